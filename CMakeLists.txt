@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+project(lumi_pack VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LUMI_PACK_PYTHON "Build the Python extension" OFF)
+option(LUMI_PACK_TESTS "Add the target 'tests'" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Without contraction, floating-point results are the same on every processor.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off
+                    -fno-semantic-interposition)
+
+include(cmake/dependencies.cmake)
+add_subdirectory(src)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tools/cli/CMakeLists.txt)
+  add_subdirectory(tools/cli)
+endif()
+if(LUMI_PACK_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+  add_subdirectory(python)
+endif()
+if(LUMI_PACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

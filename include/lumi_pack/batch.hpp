@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "lumi_pack/image.hpp"
+
+namespace lumi_pack {
+
+/// Gives `bytes` of memory, aligned for float, for the pictures of one batch. The loader calls it, and lets
+/// go of what it returned, only on the thread that calls the loader. It never writes to a batch that it
+/// handed out.
+using Allocator = std::function<std::shared_ptr<std::uint8_t>(std::size_t bytes)>;
+
+/// One view of a batch's pictures, back to back in memory.
+struct Images {
+  std::shared_ptr<std::uint8_t> data;  ///< As the allocator returned it.
+  std::vector<Shape> shapes;           ///< Of each picture. All are equal unless the loader is `ragged`.
+  DType dtype = DType::uint8;
+  bool channels_last = false;  ///< NHWC, not NCHW.
+  std::vector<Objects>
+      objects;  ///< Of each picture, in its pixels. Empty unless the dataset is for detection.
+};
+
+/// Belongs to whoever holds it, and may outlive its loader.
+struct Batch {
+  std::vector<Images> views;         ///< One, unless the loader was given `views`.
+  std::vector<std::int64_t> labels;  ///< As `Dataset::label` gives them.
+  std::vector<std::int64_t> ids;     ///< In the dataset, not in the subset.
+  /// For the caller's own augmentation: one for each sample, from the seed, epoch, id and repeat alone.
+  std::vector<std::uint64_t> seeds;
+  std::size_t padding = 0;  ///< How many samples at the end are repeats that make the ranks equally long.
+
+  [[nodiscard]] std::size_t size() const { return ids.size(); }
+  [[nodiscard]] const Images& images() const { return views.front(); }
+};
+
+}  // namespace lumi_pack

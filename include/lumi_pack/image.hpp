@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace lumi_pack {
+
+/// What pictures are converted to when read, as by Pillow's `convert("RGB")` and `convert("L")`.
+enum class Mode { rgb, grey };
+
+enum class DType { uint8, float32, float16, bfloat16 };
+
+[[nodiscard]] constexpr std::size_t element_bytes(DType dtype) {
+  if (dtype == DType::uint8) return 1;
+  return dtype == DType::float32 ? 4 : 2;
+}
+
+struct Shape {
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+
+  [[nodiscard]] constexpr std::size_t elements() const {
+    return static_cast<std::size_t>(height) * width * channels;
+  }
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// One picture: rows from the top, channels interleaved, no gaps.
+struct Image {
+  Shape shape;
+  std::vector<std::uint8_t> pixels;
+};
+
+/// The labelled objects in one picture, in its pixels.
+struct Objects {
+  std::vector<std::int64_t> labels;
+  std::vector<std::array<float, 4>> boxes;  ///< x1, y1, x2, y2 for each label.
+  /// The outline of each object as x, y points, or empty where the dataset has only boxes.
+  std::vector<std::vector<std::array<float, 2>>> polygons;
+  /// x, y and visibility (0 for absent) of each object's keypoints, or empty where the dataset has none.
+  std::vector<std::vector<std::array<float, 3>>> keypoints;
+};
+
+}  // namespace lumi_pack

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lumi_pack/batch.hpp"
+#include "lumi_pack/dataset.hpp"
+#include "lumi_pack/transforms.hpp"
+
+namespace lumi_pack {
+
+enum class Shuffle {
+  automatic,  ///< `on` for the train split, else `off`.
+  on,
+  off,     ///< Id order, or the subset's order.
+  stored,  ///< The order that is quickest to read.
+};
+
+struct LoaderOptions {
+  std::size_t batch_size = 1;
+  Transform transform;
+  /// Several views of each picture from one read: each is `transform` followed by one of these.
+  std::vector<Transform> views;
+  std::optional<std::vector<std::size_t>> subset;  ///< The ids to load, which may repeat. All by default.
+
+  Shuffle shuffle = Shuffle::automatic;
+  std::uint64_t seed = 0;
+  bool drop_last = false;
+  bool pad = true;  ///< Whether a short rank repeats a sample, so that all ranks have equally many batches.
+  std::optional<int> rank;  ///< Give both or neither. By default `find_rank()` decides.
+  std::optional<int> world_size;
+
+  bool channels_last = false;
+  bool ragged = false;  ///< Whether the pictures of a batch may differ in size.
+  /// Whether a JPEG that is shrunk a lot may be decoded at 1/2, 1/4 or 1/8 size, which changes pixels
+  /// slightly.
+  bool dct_scaling = false;
+  Allocator allocator;  ///< Plain memory by default.
+
+  std::uint64_t window_bytes = std::uint64_t{512} << 20;  ///< Stored bytes held in memory for mixing.
+  std::size_t prefetch_batches = 4;
+  int threads = 0;                  ///< For decoding. 0 means `default_threads()`.
+  std::size_t max_bad_samples = 0;  ///< Damaged samples to report and replace before one is an error.
+};
+
+/// Totals since the loader was made.
+struct LoaderStats {
+  std::uint64_t images = 0;  ///< Handed out.
+  std::uint64_t bytes_read = 0;
+  std::uint64_t reads = 0;
+  std::uint64_t bad_samples = 0;
+  /// The three parts of the time spent in epochs: waiting for a batch that lacked its bytes, waiting for one
+  /// that had them, and the caller's own time between batches.
+  double storage_seconds = 0;
+  double decode_seconds = 0;
+  double consumer_seconds = 0;
+
+  [[nodiscard]] double seconds() const { return storage_seconds + decode_seconds + consumer_seconds; }
+  [[nodiscard]] double images_per_second() const { return images ? images / seconds() : 0; }
+  [[nodiscard]] double megabytes_per_second() const { return images ? bytes_read / 1e6 / seconds() : 0; }
+};
+
+/// Reads ahead on threads that it owns. Destruction stops and joins them. Call it from one thread at a time.
+///
+/// A batch depends only on the dataset, options, seed, epoch, rank, world size and position.
+/// In a forked child the loader starts threads of its own, and leaves the parent's alone.
+class Loader {
+ public:
+  /// Throws UsageError for bad options. Reads no sample.
+  Loader(Dataset dataset, LoaderOptions options);
+  Loader(Loader&&) noexcept;
+  Loader& operator=(Loader&&) noexcept;
+  ~Loader();
+
+  /// This rank's batches in a whole epoch.
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::uint64_t epoch() const;
+  [[nodiscard]] LoaderStats stats() const;
+
+  /// Goes to the start of `epoch`, or to the restored position if that is in `epoch` and has not been used.
+  void set_epoch(std::uint64_t epoch);
+
+  /// Begins a pass. It moves to the next epoch if the last pass ended or gave more than one batch, and
+  /// otherwise goes back to where that pass began, so that a peek at one batch changes nothing.
+  void start();
+  /// Ends the threads and frees what was read ahead. The position stays.
+  void stop() noexcept;
+
+  /// Waits for a batch; nullopt at the end of the epoch, after which it goes on with the next epoch.
+  /// Throws the first error that a worker met, on this and every later call of the pass.
+  [[nodiscard]] std::optional<Batch> next();
+  /// Whether `next()` can return without waiting for workers, after waiting up to `timeout` for that.
+  [[nodiscard]] bool wait(std::chrono::milliseconds timeout);
+
+  /// The position after the batches handed out, as a small JSON object. At a step that all ranks have
+  /// reached, it is the same on every rank.
+  [[nodiscard]] std::string state_dict() const;
+  /// Continues from `state`, on any world size or batch size. Throws UsageError, with the reason, if it is
+  /// from another dataset, subset, seed or kind of order.
+  void load_state_dict(std::string_view state);
+
+  /// Makes `for (Batch& batch : loader)` one pass.
+  class Iterator {
+   public:
+    explicit Iterator(Loader& loader) : loader_(&loader), batch_(loader.next()) {}
+    Batch& operator*() { return *batch_; }
+    Iterator& operator++() {
+      batch_.reset();
+      batch_ = loader_->next();
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !batch_; }
+
+   private:
+    Loader* loader_;
+    std::optional<Batch> batch_;
+  };
+  [[nodiscard]] Iterator begin() {
+    start();
+    return Iterator(*this);
+  }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace lumi_pack

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lumi_pack/error.hpp"
+#include "lumi_pack/info.hpp"
+
+namespace lumi_pack {
+
+struct Progress {
+  std::string_view stage;  ///< "listing", "packing", "verifying" and so on.
+  std::uint64_t files = 0;
+  std::uint64_t total_files = 0;  ///< 0 while unknown.
+  std::uint64_t bytes = 0;
+  std::uint64_t total_bytes = 0;
+};
+
+/// Called on the caller's thread, about ten times a second and when a stage ends. If it throws, the work
+/// stops, nothing is published, and the exception reaches the caller.
+using ProgressHandler = std::function<void(const Progress&)>;
+
+/// One of `count` processes that pack one dataset together, counting from 0.
+struct Task {
+  int index = 0;
+  int count = 1;
+};
+
+struct PackOptions {
+  std::string format;             ///< "zip", "hdf5" or "squashfs". By default the ending of DEST, else zip.
+  std::uint64_t shard_bytes = 0;  ///< 0 chooses: at most 1 GiB, and less where that gives a split several.
+  std::string layout = "auto";
+  std::filesystem::path classes;  ///< A text file with one class a line, which sets their order.
+  int resize = 0;                 ///< Shrinks pictures to this shorter side. 0 leaves them.
+  std::string encode = "keep";    ///< Or "jpeg", "png", "raw" or "zstd".
+  int quality = 90;               ///< Of JPEGs that are written.
+  std::uint64_t seed = 0;         ///< Of the order in which training samples are stored.
+  bool strict = false;            ///< Whether a file that is no usable sample fails the pack.
+  bool check = true;              ///< Whether every picture is read through, which also makes seek tables.
+  bool overwrite = false;
+  int threads = 0;  ///< 0 for every usable core.
+  std::optional<Task> task;
+  ProgressHandler progress;
+};
+
+struct PackResult {
+  std::optional<Info> info;        ///< Empty if this task is done and the dataset waits for others.
+  std::vector<Problem> problems;   ///< Files that are no usable sample, and files that could not be stored.
+  std::uint64_t hidden_files = 0;  ///< Hidden files and folders, which are left out.
+  std::size_t kept_shards = 0;     ///< Shards that an interrupted run had finished.
+};
+
+/// Packs the dataset at `source` into the folder `dest`, or into one file if `dest` ends as a shard does.
+/// Blocks until done. The source is never written to, and `dest` holds either what it held or the whole new
+/// dataset. After an interruption the same call keeps the finished shards.
+PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
+                const PackOptions& options = {});
+
+struct Report {
+  std::uint64_t files = 0;  ///< That are intact.
+  std::uint64_t bytes = 0;
+  std::vector<Problem> problems;  ///< Empty if all is well.
+};
+
+/// Reads every byte of a pack and names what is damaged or missing.
+[[nodiscard]] Report verify(const std::filesystem::path& path, const ProgressHandler& progress = {});
+
+/// Writes every intact file of a pack under `folder`, and names the rest. It replaces no file.
+[[nodiscard]] Report unpack(const std::filesystem::path& path, const std::filesystem::path& folder,
+                            const ProgressHandler& progress = {});
+
+}  // namespace lumi_pack

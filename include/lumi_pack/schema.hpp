@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lumi_pack/image.hpp"
+
+namespace lumi_pack {
+
+/// What a dataset's pictures and labels mean. All of its splits share one.
+struct Schema {
+  std::string layout;                    ///< How the source was read, by its `--layout` name.
+  std::vector<std::string> classes;      ///< By class number: the folder name, wnid or YOLO name.
+  std::vector<std::string> class_names;  ///< Readable names where the source has such besides, else empty.
+  Mode mode = Mode::rgb;                 ///< The default mode.
+  bool upright = false;                  ///< Whether EXIF rotation is applied.
+  bool detection = false;                ///< Whether labels are objects, not one class a picture.
+  bool polygons = false;                 ///< Whether any object has an outline or an oriented box.
+  int keypoint_count = 0;                ///< Keypoints for each object.
+  int keypoint_dims = 0;      ///< Numbers for each keypoint in a label row: 2, or 3 with visibility.
+  std::vector<int> flip_idx;  ///< Which keypoint each one becomes in a mirror; may be empty.
+
+  friend bool operator==(const Schema&, const Schema&) = default;
+};
+
+}  // namespace lumi_pack

@@ -1,0 +1,22 @@
+# One layer: a static library that tests can link alone. USES names the layers above it and outside libraries.
+function(lumi_pack_layer name)
+  cmake_parse_arguments(layer "" "" "SOURCES;USES" ${ARGN})
+  add_library(lumi_pack_${name} STATIC ${layer_SOURCES})
+  target_include_directories(lumi_pack_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(lumi_pack_${name} PUBLIC ${layer_USES})
+  target_sources(lumi_pack PRIVATE $<TARGET_OBJECTS:lumi_pack_${name}>)
+  target_link_libraries(lumi_pack PRIVATE lumi_pack_${name})
+endfunction()
+
+# Shared, so that its users need none of the libraries that it is built from.
+add_library(lumi_pack SHARED)
+add_library(lumi_pack::lumi_pack ALIAS lumi_pack)
+set_target_properties(lumi_pack PROPERTIES LINKER_LANGUAGE CXX)
+target_compile_features(lumi_pack PUBLIC cxx_std_20)
+target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+foreach(layer io image archive layout dataset pack load)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

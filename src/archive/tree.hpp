@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/bytes.hpp"
+#include "lumi_pack/error.hpp"
+
+namespace lumi_pack::archive {
+
+/// A regular file in a tree.
+struct Entry {
+  std::string name;  ///< Relative, with "/" between parts, none of which is empty or begins with a dot.
+  std::uint64_t size = 0;
+  std::int64_t mtime_ns = 0;  ///< Of the file, or of the archive that holds it. Only for noticing change.
+  std::string address;        ///< Whatever else its tree needs to read it without listing. Empty in a folder.
+};
+
+struct Listing {
+  std::vector<Entry> entries;              ///< Sorted by the bytes of their names, which are distinct.
+  std::vector<std::string> empty_folders;  ///< Sorted. Visible folders with nothing visible in them.
+  std::vector<Problem> problems;  ///< Sorted. What cannot be listed or read: dangling links and such.
+  std::uint64_t hidden = 0;       ///< Hidden files and folders, and __MACOSX, which are left out.
+};
+
+struct TreeOptions {
+  int threads = 1;
+  /// Where a compressed tar is inflated to, as one temporary file. If empty, such a tar is refused.
+  std::filesystem::path scratch_folder;
+  /// Called now and then on the thread that calls `list`, with the files seen so far. It may throw.
+  std::function<void(std::uint64_t)> tick;
+};
+
+/// A folder or an archive, seen as named files. It never writes to what it reads.
+class Tree {
+ public:
+  virtual ~Tree() = default;
+
+  /// The same listing whatever the threads.
+  [[nodiscard]] virtual Listing list() const = 0;
+
+  /// Gives `sink` exactly `entry.size` bytes, or throws an IoError or DataError that names the file. The
+  /// entry may come from another process's listing of the same path. Any number of threads may call it at
+  /// once, and so may a forked child.
+  virtual void stream(const Entry& entry, const io::Sink& sink) const = 0;
+
+  /// The whole file. Throws DataError if it is larger than `limit_bytes`.
+  [[nodiscard]] io::Bytes read(const Entry& entry, std::uint64_t limit_bytes) const;
+};
+
+/// Opens a folder, or an archive of the kind that its content shows, and lists nothing yet.
+[[nodiscard]] std::shared_ptr<const Tree> open_tree(const std::filesystem::path& path,
+                                                    const TreeOptions& options);
+
+}  // namespace lumi_pack::archive

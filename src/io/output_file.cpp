@@ -1,0 +1,109 @@
+#include "io/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+#include <stdexcept>
+
+namespace lumi_pack::io {
+namespace {
+
+// The size of a Lustre request.
+constexpr std::size_t buffer_bytes = 4 << 20;
+
+std::string temporary_prefix(std::string_view name) { return fmt::format(".{}.lumi-pack-partial-", name); }
+
+// Process numbers repeat across a cluster's nodes, so the name is random.
+std::filesystem::path temporary_for(const std::filesystem::path& path) {
+  std::random_device random;
+  return path.parent_path() /
+         fmt::format("{}{:08x}{:08x}", temporary_prefix(path.filename().string()), random(), random());
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::filesystem::path path)
+    : path_(std::move(path)),
+      temporary_(temporary_for(path_)),
+      descriptor_(temporary_, O_WRONLY | O_CREAT | O_EXCL) {}
+
+OutputFile::~OutputFile() {
+  if (!published_) ::unlink(temporary_.c_str());
+}
+
+void OutputFile::append(ByteSpan bytes) {
+  const std::size_t for_head = std::min(bytes.size(), head_bytes - head_.size());
+  head_.insert(head_.end(), bytes.begin(), bytes.begin() + for_head);
+  hasher_.add(bytes.subspan(for_head));
+  while (!bytes.empty()) {
+    const std::size_t count = std::min(bytes.size(), buffer_bytes - buffer_.size());
+    buffer_.insert(buffer_.end(), bytes.begin(), bytes.begin() + count);
+    bytes = bytes.subspan(count);
+    if (buffer_.size() == buffer_bytes) flush();
+  }
+}
+
+void OutputFile::append_zeros(std::size_t count) { append(Bytes(count)); }
+
+void OutputFile::rewrite_head(std::size_t offset, ByteSpan bytes) {
+  if (offset + bytes.size() > head_.size()) throw std::logic_error("rewrite_head: past the head");
+  std::ranges::copy(bytes, head_.begin() + offset);
+  head_rewritten_ = true;
+}
+
+std::uint64_t OutputFile::digest() {
+  hasher_.add(head_);
+  return hasher_.value();
+}
+
+void OutputFile::flush() {
+  write(flushed_, buffer_);
+  // Only a hint to start writing back, so that the final sync has little left to wait for.
+  ::sync_file_range(descriptor_.get(), flushed_, buffer_.size(), SYNC_FILE_RANGE_WRITE);
+  flushed_ += buffer_.size();
+  buffer_.clear();
+}
+
+void OutputFile::write(std::uint64_t offset, ByteSpan bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = system_calls().pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) fail(path_, "write", count < 0 ? errno : EIO);
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::publish() {
+  flush();
+  if (head_rewritten_) write(0, head_);
+  if (system_calls().fsync(descriptor_.get()) != 0) fail(path_, "sync", errno);
+  if (const int error = descriptor_.close()) fail(path_, "close", error);
+  io::rename(temporary_, path_);
+  published_ = true;
+}
+
+bool is_temporary_for(std::string_view name, std::string_view final_name) {
+  return name.starts_with(temporary_prefix(final_name));
+}
+
+void publish_file(const std::filesystem::path& path, ByteSpan content) {
+  OutputFile file(path);
+  file.append(content);
+  file.publish();
+}
+
+void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (system_calls().rename(from.c_str(), to.c_str()) != 0) fail(to, "move into place", errno);
+}
+
+void sync_folder(const std::filesystem::path& folder) {
+  const Descriptor descriptor(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY);
+  // EINVAL: this file system has no such thing.
+  if (system_calls().fsync(descriptor.get()) != 0 && errno != EINVAL) fail(folder, "sync", errno);
+}
+
+}  // namespace lumi_pack::io

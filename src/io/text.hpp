@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+// Pieces of messages.
+namespace lumi_pack::io {
+
+[[nodiscard]] bool is_utf8(std::string_view text);
+
+/// With ASCII letters in lower case.
+[[nodiscard]] std::string lower(std::string_view text);
+
+/// "27.3 MiB".
+[[nodiscard]] std::string size_text(std::uint64_t bytes);
+
+/// "1,281,167".
+[[nodiscard]] std::string count_text(std::uint64_t count);
+
+/// "1 shard", "1,024 shards".
+[[nodiscard]] std::string count_text(std::uint64_t count, std::string_view noun);
+
+/// `unknown split "trian"; did you mean "train"? The choices are train, val`.
+[[nodiscard]] std::string unknown_choice(std::string_view what, std::string_view given,
+                                         std::span<const std::string> choices);
+
+}  // namespace lumi_pack::io

@@ -1,0 +1,19 @@
+find_package(Catch2 REQUIRED)
+
+add_library(test_support STATIC EXCLUDE_FROM_ALL support/main.cpp support/files.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC Catch2::Catch2 lumi_pack_io)
+# Test code is mostly assertions, which take longer to optimise than to run.
+target_compile_options(test_support PUBLIC -O0)
+
+# A program for each layer, from the files in the folder of the same name.
+add_custom_target(tests)
+foreach(layer io image archive layout dataset pack load)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources AND TARGET lumi_pack_${layer})
+    add_executable(test_${layer} EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(test_${layer} PRIVATE test_support lumi_pack_${layer})
+    add_test(NAME ${layer} COMMAND test_${layer})
+    add_dependencies(tests test_${layer})
+  endif()
+endforeach()

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/bytes.hpp"
@@ -50,10 +51,22 @@ class Tree {
 
   /// The whole file. Throws DataError if it is larger than `limit_bytes`.
   [[nodiscard]] io::Bytes read(const Entry& entry, std::uint64_t limit_bytes) const;
+
+  /// What is in an entry that is itself an archive, named as if "a/b.tar" were the folder "a/b". Any tree of
+  /// the same path can stream these entries. `expand_archives` is the usual way to call it.
+  [[nodiscard]] virtual Listing list_inside(const Entry& archive) const;
 };
 
 /// Opens a folder, or an archive of the kind that its content shows, and lists nothing yet.
 [[nodiscard]] std::shared_ptr<const Tree> open_tree(const std::filesystem::path& path,
                                                     const TreeOptions& options);
+
+/// "a/b" for "a/b.tar", "a/b.tar.gz", "a/b.zip", "a/b.sqfs" and the like. Empty for any other name.
+[[nodiscard]] std::string_view archive_stem(std::string_view name);
+
+/// Replaces each entry that has an `archive_stem` by a folder of that name with what the archive holds, and
+/// so on within those. An archive whose stem is taken stays a file and is reported as a problem. Throws
+/// DataError for one that is damaged or nested too deeply.
+[[nodiscard]] Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options);
 
 }  // namespace lumi_pack::archive

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+#include <set>
+
+#include "archive/names.hpp"
+#include "archive/tree.hpp"
+#include "io/parallel.hpp"
+
+namespace lumi_pack::archive {
+namespace {
+
+constexpr int max_nesting = 4;
+
+// Whether `name` is a file or a folder in the listing.
+bool is_taken(const Listing& listing, const std::string& name) {
+  const auto has = [&](const auto& sorted, auto name_of) {
+    const auto below = std::ranges::lower_bound(sorted, name + "/", {}, name_of);
+    return std::ranges::binary_search(sorted, name, {}, name_of) ||
+           (below != sorted.end() && std::invoke(name_of, *below).starts_with(name + "/"));
+  };
+  return has(listing.entries, &Entry::name) || has(listing.empty_folders, std::identity());
+}
+
+template <class T>
+void move_onto(std::vector<T>& all, std::vector<T> more) {
+  std::ranges::move(more, std::back_inserter(all));
+}
+
+Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, int depth,
+               std::atomic<std::uint64_t>& files) {
+  std::vector<Entry*> archives;
+  std::set<std::string_view> stems;
+  for (Entry& entry : listing.entries) {
+    const std::string_view stem = archive_stem(entry.name);
+    if (stem.empty()) continue;
+    if (depth == max_nesting) {
+      throw DataError(
+          fmt::format("{}: is past the limit of {} archives within one another", entry.name, max_nesting));
+    }
+    if (!is_taken(listing, std::string(stem)) && stems.insert(stem).second) {
+      archives.push_back(&entry);
+    } else {
+      listing.problems.push_back({entry.name, fmt::format("is not opened, because {} exists too", stem)});
+    }
+  }
+
+  // One archive in a tree is no work to share, so its threads go to the level below.
+  const TreeOptions below = archives.size() == 1 ? options : TreeOptions();
+  std::vector<Listing> insides(archives.size());
+  io::parallel_for(
+      archives.size(), options.threads,
+      [&](std::size_t i) {
+        Listing inside = tree.list_inside(*archives[i]);
+        files += inside.entries.size();
+        insides[i] = expand(tree, std::move(inside), below, depth + 1, files);
+      },
+      [&] {
+        if (options.tick) options.tick(files);
+      });
+
+  for (Entry* archive : archives) archive->name.clear();
+  std::erase_if(listing.entries, [](const Entry& entry) { return entry.name.empty(); });
+  for (Listing& inside : insides) {
+    move_onto(listing.entries, std::move(inside.entries));
+    move_onto(listing.empty_folders, std::move(inside.empty_folders));
+    move_onto(listing.problems, std::move(inside.problems));
+    listing.hidden += inside.hidden;
+  }
+  return listing;
+}
+
+}  // namespace
+
+Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options) {
+  std::atomic<std::uint64_t> files = listing.entries.size();
+  listing = expand(tree, std::move(listing), options, 0, files);
+  sort_listing(listing);
+  return listing;
+}
+
+}  // namespace lumi_pack::archive

@@ -1,0 +1,149 @@
+#include "archive/folder.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <iterator>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "archive/names.hpp"
+#include "io/parallel.hpp"
+
+namespace lumi_pack::archive {
+namespace {
+
+struct Folder {
+  std::string name;                            // Empty for the root.
+  std::vector<std::pair<dev_t, ino_t>> above;  // The folders on the way here, to notice a loop.
+};
+
+struct CloseFolder {
+  void operator()(DIR* folder) const { ::closedir(folder); }
+};
+
+std::string cannot(std::string_view action, int error) {
+  return fmt::format("cannot be {}: {}", action, std::generic_category().message(error));
+}
+
+// Goes down a level at a time. A stat is a round trip on Lustre, so they are spread over the threads name by
+// name, which also serves one huge folder.
+class Walk {
+ public:
+  Walk(const std::filesystem::path& root, const TreeOptions& options) : root_(root), options_(options) {}
+
+  Listing run() {
+    const auto tick = [&] {
+      if (options_.tick && ticks_++ % 64 == 0) options_.tick(files_);
+    };
+    for (std::vector<Folder> level(1); !level.empty(); level = std::exchange(below_, {})) {
+      io::parallel_for(level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
+      io::parallel_for(found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
+      found_.clear();
+    }
+    sort_listing(listing_);
+    return std::move(listing_);
+  }
+
+ private:
+  struct Found {
+    std::string name;
+    const Folder* parent;
+    unsigned char type;
+  };
+
+  void report(const std::string& name, std::string cause) {
+    const std::scoped_lock lock(mutex_);
+    listing_.problems.push_back({name, std::move(cause)});
+  }
+
+  void unlistable(const Folder& folder, int error) {
+    if (folder.name.empty()) io::fail(root_, "list", error);
+    report(folder.name, cannot("listed", error));
+  }
+
+  void read(Folder& folder) {
+    const std::unique_ptr<DIR, CloseFolder> stream(::opendir((root_ / folder.name).c_str()));
+    struct stat status{};
+    if (!stream || ::fstat(::dirfd(stream.get()), &status) != 0) return unlistable(folder, errno);
+    const std::pair identity(status.st_dev, status.st_ino);
+    if (std::ranges::count(folder.above, identity) != 0) {
+      return report(folder.name, "is a link that loops back to a folder above it");
+    }
+    folder.above.push_back(identity);
+
+    const std::string prefix = folder.name.empty() ? "" : folder.name + "/";
+    std::vector<Found> found;
+    std::uint64_t hidden = 0;
+    for (errno = 0; const dirent* item = ::readdir(stream.get()); errno = 0) {
+      const std::string_view part = item->d_name;
+      if (!is_hidden(part)) {
+        found.push_back({prefix + item->d_name, &folder, item->d_type});
+      } else if (part != "." && part != "..") {
+        ++hidden;
+      }
+    }
+    if (errno != 0) return unlistable(folder, errno);
+
+    const std::scoped_lock lock(mutex_);
+    listing_.hidden += hidden;
+    if (found.empty() && !folder.name.empty()) listing_.empty_folders.push_back(folder.name);
+    std::ranges::move(found, std::back_inserter(found_));
+  }
+
+  void examine(Found& item) {
+    const std::filesystem::path path = root_ / item.name;
+    struct stat status{};
+    if (item.type != DT_DIR && ::stat(path.c_str(), &status) != 0) {
+      const int error = errno;
+      if (error == ELOOP) return report(item.name, "is a link that loops");
+      const bool dangles = (error == ENOENT || error == ENOTDIR) && ::lstat(path.c_str(), &status) == 0;
+      return report(item.name, dangles ? "is a link to nothing" : cannot("read", error));
+    }
+    if (item.type == DT_DIR || S_ISDIR(status.st_mode)) {
+      const std::scoped_lock lock(mutex_);
+      below_.push_back({std::move(item.name), item.parent->above});
+      return;
+    }
+    if (!S_ISREG(status.st_mode)) return report(item.name, "is not a regular file");
+    if (::faccessat(AT_FDCWD, path.c_str(), R_OK, 0) != 0) return report(item.name, cannot("read", errno));
+    ++files_;
+    const std::scoped_lock lock(mutex_);
+    listing_.entries.push_back(
+        {.name = std::move(item.name),
+         .size = static_cast<std::uint64_t>(status.st_size),
+         .mtime_ns = std::int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec});
+  }
+
+  const std::filesystem::path& root_;
+  const TreeOptions& options_;
+  std::uint64_t ticks_ = 0;
+  std::atomic<std::uint64_t> files_ = 0;
+  std::mutex mutex_;
+  std::vector<Found> found_;
+  std::vector<Folder> below_;
+  Listing listing_;
+};
+
+}  // namespace
+
+Listing list_folder(const std::filesystem::path& root, const TreeOptions& options) {
+  return Walk(root, options).run();
+}
+
+std::shared_ptr<const io::InputFile> open_listed(const std::filesystem::path& root, const Entry& entry) {
+  auto file = std::make_shared<const io::InputFile>(root / entry.name);
+  if (file->size() != entry.size) {
+    throw DataError(fmt::format("{}: changed size from {} to {} bytes since it was listed",
+                                file->path().string(), entry.size, file->size()));
+  }
+  return file;
+}
+
+}  // namespace lumi_pack::archive

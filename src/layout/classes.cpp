@@ -1,0 +1,125 @@
+#include "layout/classes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/text.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+// The text with each run of digits padded, so that "class2" sorts before "class10".
+std::string natural_key(std::string_view name) {
+  constexpr std::string_view digits = "0123456789";
+  std::string key;
+  while (!name.empty()) {
+    const std::size_t start = std::min(name.find_first_of(digits), name.size());
+    const std::size_t end = std::min(name.find_first_not_of(digits, start), name.size());
+    key += name.substr(0, start);
+    if (end > start) key += fmt::format("{:0>20}", name.substr(start, end - start));
+    name.remove_prefix(end);
+  }
+  return key;
+}
+
+void warn_of_numeric_order(Catalog& catalog) {
+  const std::vector<std::string>& classes = catalog.schema.classes;
+  const auto pair = std::ranges::adjacent_find(classes, std::greater(), natural_key);
+  if (pair == classes.end()) return;
+  catalog.warnings.push_back(
+      fmt::format("classes are sorted as text, as by ImageFolder, so \"{}\" comes before \"{}\"; --classes "
+                  "FILE sets the order",
+                  pair[0], pair[1]));
+}
+
+void warn_of_empty_classes(const std::vector<bool>& used, Catalog& catalog) {
+  const auto first = std::find(used.begin(), used.end(), false);
+  if (first == used.end()) return;
+  catalog.warnings.push_back(fmt::format("no picture in {}, such as \"{}\", which keeps its number",
+                                         io::count_text(std::count(first, used.end(), false), "class"),
+                                         catalog.schema.classes[first - used.begin()]));
+}
+
+}  // namespace
+
+std::int32_t ClassNumbering::label(std::string_view name) {
+  if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
+  return labels_.emplace(name, labels_.size()).first->second;
+}
+
+void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
+  std::vector<std::string>& classes = catalog.schema.classes;
+  classes = request.classes;
+  if (classes.empty()) {
+    for (const auto& [name, label] : labels_) classes.push_back(name);
+    warn_of_numeric_order(catalog);
+  }
+  std::vector<std::int32_t> numbers(labels_.size(), -1);
+  for (std::size_t number = 0; number < classes.size(); ++number) {
+    const auto found = labels_.find(classes[number]);
+    if (found == labels_.end()) continue;
+    if (numbers[found->second] >= 0) {
+      throw UsageError(fmt::format("{}: lists \"{}\" twice", request.options.classes.string(), found->first));
+    }
+    numbers[found->second] = number;
+  }
+
+  std::vector<bool> used(classes.size());
+  for (Split& split : catalog.splits) {
+    for (Sample& sample : split.samples) {
+      if (sample.label < 0) continue;
+      if (numbers[sample.label] < 0) {
+        const auto lacking = std::ranges::find(labels_, sample.label, &decltype(labels_)::value_type::second);
+        throw UsageError(fmt::format("{}: does not list \"{}\", the class of {}; give every class a line",
+                                     request.options.classes.string(), lacking->first,
+                                     catalog.listing.entries[sample.entry].name));
+      }
+      sample.label = numbers[sample.label];
+      used[sample.label] = true;
+    }
+  }
+  warn_of_empty_classes(used, catalog);
+}
+
+void add_pictures(const Folder& folder, std::int32_t label, Split& split) {
+  std::vector<std::uint32_t> pictures = folder.pictures();
+  const auto parent = [&](std::uint32_t entry) {
+    const std::string_view prefix = folder_prefix(folder.path(entry));
+    return prefix.substr(0, prefix.size() - 1);
+  };
+  if (!std::ranges::is_sorted(pictures, {}, parent)) std::ranges::stable_sort(pictures, {}, parent);
+  for (const std::uint32_t entry : pictures) split.samples.push_back({entry, label});
+}
+
+void add_class_folders(const Folder& root, ClassNumbering& numbering, Split& split, Catalog& catalog) {
+  split.samples.reserve(root.last() - root.first());
+  for (const Folder& folder : root.folders()) add_pictures(folder, numbering.label(folder.name()), split);
+  for (const std::uint32_t entry : root.files()) {
+    if (!is_picture(root.path(entry))) continue;
+    catalog.problems.push_back({root.path(entry), "lies beside the class folders, not in one"});
+    ++split.unusable;
+  }
+}
+
+void name_numbered_classes(const Request& request, Catalog& catalog) {
+  std::int32_t highest = -1;
+  for (const Split& split : catalog.splits) {
+    for (const Sample& sample : split.samples) highest = std::max(highest, sample.label);
+  }
+  if (highest >= max_classes) {
+    throw DataError(fmt::format("{}: has the label {}, and the limit is {}", request.source.string(), highest,
+                                io::count_text(max_classes, "class")));
+  }
+  std::vector<std::string>& classes = catalog.schema.classes;
+  classes = request.classes;
+  if (classes.empty()) {
+    for (std::int32_t label = 0; label <= highest; ++label) classes.push_back(std::to_string(label));
+  } else if (std::ssize(classes) <= highest) {
+    throw UsageError(fmt::format("{}: lists {}, but the labels go from 0 to {}",
+                                 request.options.classes.string(), io::count_text(classes.size(), "class"),
+                                 highest));
+  }
+}
+
+}  // namespace lumi_pack::layout

@@ -1,0 +1,130 @@
+#include "layout/folder.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "io/text.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+// The end of the run of names that begin with `prefix`, of which `first` is the start.
+template <class Iterator>
+Iterator end_of_run(Iterator first, Iterator last, std::string_view prefix) {
+  return std::partition_point(first, last,
+                              [&](const archive::Entry& entry) { return entry.name.starts_with(prefix); });
+}
+
+}  // namespace
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view folder_prefix(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+std::string_view stem(std::string_view path) {
+  const std::string_view name = file_name(path);
+  return name.substr(0, name.rfind('.'));
+}
+
+std::string extension(std::string_view path) {
+  const std::size_t dot = path.find_last_of("./");
+  return dot == std::string_view::npos || path[dot] == '/' ? "" : io::lower(path.substr(dot + 1));
+}
+
+bool is_picture(std::string_view path) {
+  constexpr std::array<std::string_view, 16> endings{"jpg",  "jpeg", "png", "bmp",     "webp", "tif",
+                                                     "tiff", "ppm",  "pgm", "mpo",     "avif", "dng",
+                                                     "heic", "heif", "jp2", "jpeg2000"};
+  return std::ranges::find(endings, extension(path)) != endings.end();
+}
+
+Folder::Folder(const archive::Listing& listing, std::string prefix)
+    : listing_(&listing), prefix_(std::move(prefix)) {
+  const auto& entries = listing.entries;
+  const auto first = std::ranges::lower_bound(entries, prefix_, {}, &archive::Entry::name);
+  first_ = first - entries.begin();
+  last_ = end_of_run(first, entries.end(), prefix_) - entries.begin();
+}
+
+std::string_view Folder::name() const {
+  return file_name(std::string_view(prefix_).substr(0, prefix_.size() - 1));
+}
+
+Folder Folder::folder(std::string_view path) const {
+  return path.empty() ? *this : Folder(*listing_, prefix_ + std::string(path) + '/');
+}
+
+std::optional<std::uint32_t> Folder::file(std::string_view path) const {
+  const auto inner = [&](const archive::Entry& entry) {
+    return std::string_view(entry.name).substr(prefix_.size());
+  };
+  const auto begin = listing_->entries.begin();
+  const auto found = std::ranges::lower_bound(begin + first_, begin + last_, path, {}, inner);
+  if (found == begin + last_ || inner(*found) != path) return std::nullopt;
+  return found - begin;
+}
+
+template <class OnFile, class OnFolder>
+void Folder::walk(OnFile on_file, OnFolder on_folder) const {
+  const auto begin = listing_->entries.begin();
+  for (std::uint32_t entry = first_; entry < last_;) {
+    const std::string_view name = path(entry);
+    const std::size_t slash = name.find('/', prefix_.size());
+    if (slash == std::string_view::npos) {
+      on_file(entry++);
+    } else {
+      on_folder(name.substr(prefix_.size(), slash - prefix_.size()));
+      entry = end_of_run(begin + entry, begin + last_, name.substr(0, slash + 1)) - begin;
+    }
+  }
+}
+
+std::vector<std::uint32_t> Folder::files() const {
+  std::vector<std::uint32_t> found;
+  walk([&](std::uint32_t entry) { found.push_back(entry); }, [](std::string_view) {});
+  return found;
+}
+
+std::vector<Folder> Folder::folders() const {
+  std::vector<std::string_view> names;
+  walk([](std::uint32_t) {}, [&](std::string_view name) { names.push_back(name); });
+  const auto& empty = listing_->empty_folders;
+  for (auto it = std::ranges::lower_bound(empty, prefix_); it != empty.end() && it->starts_with(prefix_);
+       ++it) {
+    const std::string_view inner = std::string_view(*it).substr(prefix_.size());
+    if (!inner.empty()) names.push_back(inner.substr(0, inner.find('/')));
+  }
+  // The listing has "a b/" before "a/".
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+
+  std::vector<Folder> found;
+  found.reserve(names.size());
+  for (const std::string_view name : names) found.push_back(folder(name));
+  return found;
+}
+
+std::vector<Folder> Folder::picture_folders() const {
+  std::vector<Folder> found = folders();
+  std::erase_if(found, [](const Folder& child) { return !child.has_pictures(); });
+  return found;
+}
+
+std::vector<std::uint32_t> Folder::pictures() const {
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t entry = first_; entry < last_; ++entry) {
+    if (is_picture(path(entry))) found.push_back(entry);
+  }
+  return found;
+}
+
+bool Folder::has_pictures() const {
+  const auto begin = listing_->entries.begin();
+  return std::ranges::any_of(begin + first_, begin + last_, is_picture, &archive::Entry::name);
+}
+
+bool Folder::has_loose_pictures() const {
+  return std::ranges::any_of(files(), [&](std::uint32_t entry) { return is_picture(path(entry)); });
+}
+
+}  // namespace lumi_pack::layout

@@ -1,0 +1,118 @@
+// Class folders as torchvision's ImageFolder reads them, with or without split folders above.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/text.hpp"
+#include "layout/classes.hpp"
+#include "layout/layouts.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+bool is_split(const Folder& folder) { return is_split_name(folder.name()); }
+
+// Such as "seg_train" and "Testing", but also "bullet train".
+bool sounds_like_split(const Folder& folder) {
+  std::string name = ' ' + io::lower(folder.name()) + ' ';
+  std::ranges::replace_if(name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  constexpr std::array words{" train ", " training ", " val ",      " valid ", " validation ",
+                             " test ",  " testing ",  " trainval ", " eval ",  " dev "};
+  return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+bool is_listed(const Folder& folder, const Request& request) {
+  return std::ranges::find(request.classes, folder.name()) != request.classes.end();
+}
+
+// Whether the folders in `root` are splits and not classes, one of which may well be "train".
+bool holds_splits(const Folder& root, const Request& request) {
+  const std::vector<Folder> folders = root.picture_folders();
+  const auto named = std::ranges::find_if(folders, is_split);
+  const bool all_sound = folders.size() > 1 && std::ranges::all_of(folders, sounds_like_split);
+  if (named == folders.end() && !all_sound) return false;
+  if (!request.classes.empty()) {
+    return !std::ranges::all_of(folders, [&](const Folder& folder) { return is_listed(folder, request); });
+  }
+  if (all_sound || folders.size() == 1 || std::ranges::count_if(folders, is_split) > 1) return true;
+  if (named->has_loose_pictures()) return false;
+
+  // One is named as a split and has folders. The others are splits if they have the same folders, or none.
+  const auto agrees = [&](const Folder& other) {
+    return std::ranges::all_of(other.picture_folders(), [&](const Folder& inner) {
+      return named->folder(inner.name()).has_pictures();
+    });
+  };
+  if (named->picture_folders().size() > 1 && std::ranges::all_of(folders, agrees) &&
+      std::ranges::count_if(folders, &Folder::has_loose_pictures) <= 1) {
+    return true;
+  }
+  throw UsageError(fmt::format(
+      "{}: \"{}\" and \"{}\" may be splits that hold class folders, or classes that hold subfolders; "
+      "--classes FILE, with one class a line, decides",
+      request.source.string(), named->name(), folders[named == folders.begin() ? 1 : 0].name()));
+}
+
+// Whether the only folder in `parent` is there to be a folder, as in "test/images" and "train/train".
+bool is_filler(const Folder& only, const Folder& parent, const Request& request) {
+  constexpr std::array<std::string_view, 4> fillers{"images", "unknown", "unlabeled", "unlabelled"};
+  if (is_listed(only, request)) return false;
+  return only.name() == parent.name() || std::ranges::find(fillers, io::lower(only.name())) != fillers.end();
+}
+
+void add_split(std::string name, Folder folder, const Request& request, ClassNumbering& numbering,
+               Catalog& catalog) {
+  const std::vector<Folder> inner = folder.folders();
+  if (inner.size() == 1 && !folder.has_loose_pictures() && is_filler(inner[0], folder, request))
+    folder = inner[0];
+
+  Split split{std::move(name)};
+  if (folder.picture_folders().empty()) {
+    add_pictures(folder, -1, split);
+  } else {
+    add_class_folders(folder, numbering, split, catalog);
+  }
+  catalog.splits.push_back(std::move(split));
+}
+
+// Goes down while there is one folder with pictures, and it is neither a split nor a class.
+Folder unwrapped(Folder root, const Request& request) {
+  while (true) {
+    const std::vector<Folder> folders = root.picture_folders();
+    if (folders.size() != 1 || is_split(folders[0]) || is_listed(folders[0], request)) return root;
+    const Folder& only = folders[0];
+    const bool named_as_archive =
+        root.prefix().empty() && request.source.has_extension() &&
+        request.source.filename().string().starts_with(std::string(only.name()) + '.');
+    const bool wraps = named_as_archive || !only.has_loose_pictures() || only.picture_folders().size() > 1;
+    if (!wraps) return root;
+    root = only;
+  }
+}
+
+void read(const Folder& top, const Request& request, Catalog& catalog) {
+  const Folder root = unwrapped(top, request);
+  ClassNumbering numbering;
+  const bool has_splits = holds_splits(root, request);
+  if (has_splits) {
+    for (const Folder& folder : root.picture_folders()) {
+      add_split(split_name(folder.name()), folder, request, numbering, catalog);
+    }
+  } else {
+    add_split("train", root, request, numbering, catalog);
+  }
+  numbering.finish(request, catalog);
+
+  catalog.description = catalog.schema.classes.empty() ? "unlabelled pictures" : "class folders";
+  if (has_splits) catalog.description += " in " + io::count_text(catalog.splits.size(), "split");
+  if (!root.prefix().empty()) catalog.description += ", under " + root.prefix();
+}
+
+std::string evidence(const Folder& root, const Catalog&) { return root.has_pictures() ? "pictures" : ""; }
+
+}  // namespace
+
+const Layout folders_layout{"folders", evidence, read};
+
+}  // namespace lumi_pack::layout

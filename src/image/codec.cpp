@@ -1,0 +1,111 @@
+#include "image/codec.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+
+// OpenCV tells a picture's size only by decoding it, which is too late for a limit. So the headers of the
+// formats that it decodes are read here.
+namespace lumi_pack::image {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::int64_t little(io::ByteSpan file, std::uint64_t offset, int count) {
+  return static_cast<std::int64_t>(number_at(file, offset, count, false));
+}
+
+void need_bytes(io::ByteSpan file, std::int64_t count) {
+  if (count > std::ssize(file)) throw DataError("is cut short");
+}
+
+Header webp_header(io::ByteSpan file) {
+  const std::int64_t end = 8 + little(file, 4, 4);
+  need_bytes(file, std::max<std::int64_t>(end, 16));
+  const std::string_view kind = io::as_text(file).substr(12, 4);
+  if (kind == "VP8 ") return {little(file, 26, 2) & 0x3fff, little(file, 28, 2) & 0x3fff, 3};
+  if (kind == "VP8L")
+    return {(little(file, 21, 4) & 0x3fff) + 1, (little(file, 21, 4) >> 14 & 0x3fff) + 1, 3};
+  Header header{little(file, 24, 3) + 1, little(file, 27, 3) + 1, 3};
+  for (std::int64_t chunk = 12; chunk + 8 <= end;) {
+    const std::int64_t size = std::min(little(file, chunk + 4, 4), end - chunk - 8);
+    if (io::as_text(file).substr(chunk, 4) == "EXIF") header.exif = file.subspan(chunk + 8, size);
+    chunk += 8 + size + size % 2;
+  }
+  return header;
+}
+
+Header bmp_header(io::ByteSpan file) {
+  if (little(file, 14, 4) == 12) return {little(file, 18, 2), little(file, 20, 2)};
+  const auto signed_at = [&](int offset) -> std::int64_t {
+    return static_cast<std::int32_t>(little(file, offset, 4));
+  };
+  const Header header{signed_at(18), std::abs(signed_at(22))};
+  check_size(header.width, header.height);
+  const std::int64_t bits = little(file, 28, 2);
+  const bool run_lengths = little(file, 30, 4) == 1 || little(file, 30, 4) == 2;
+  const std::int64_t row_bytes = (header.width * bits + 31) / 32 * 4;
+  need_bytes(file, little(file, 10, 4) + (run_lengths ? little(file, 34, 4) : row_bytes * header.height));
+  return header;
+}
+
+Header gif_header(io::ByteSpan file) { return {little(file, 6, 2), little(file, 8, 2), 3}; }
+
+// Pillow and OpenCV both turn a TIFF upright as part of decoding it.
+Header tiff_header(io::ByteSpan file) {
+  const auto tag = [&](int number) { return static_cast<std::int64_t>(tiff_tag(file, number)); };
+  if (tag(322) != 0) check_size(tag(322), tag(323));  // A tile is decoded whole, too.
+  return exif_orientation(file) > 4 ? Header{tag(257), tag(256)} : Header{tag(256), tag(257)};
+}
+
+Header pnm_header(io::ByteSpan file) {
+  std::int64_t at = 2;
+  const auto next_number = [&] {
+    for (bool comment = false; comment || std::isdigit(little(file, at, 1)) == 0; ++at)
+      comment = little(file, at, 1) == '#' || (comment && file[at] != '\n' && file[at] != '\r');
+    std::int64_t number = 0;
+    for (; std::isdigit(little(file, at, 1)) != 0; ++at)
+      number = std::min(number * 10 + file[at] - '0', max_pixels);
+    return number;
+  };
+  const int kind = file[1] - '0';
+  const Header header{next_number(), next_number(), kind % 3 == 0 ? 3 : 1};
+  check_size(header.width, header.height);
+  const std::int64_t value_bytes = kind % 3 != 1 && next_number() > 255 ? 2 : 1;
+  const std::int64_t row_bytes =
+      kind == 4 ? (header.width + 7) / 8 : header.width * header.channels * value_bytes;
+  need_bytes(file, at + 1 + row_bytes * header.height);
+  return header;
+}
+
+constexpr std::array<Codec, 6> codecs{{
+    {[](std::string_view file) { return file.starts_with("\x89PNG\r\n\x1a\n"); }, png_header, read_png},
+    {[](std::string_view file) {
+       return file.starts_with("RIFF") && file.size() >= 12 && file.substr(8, 4) == "WEBP";
+     },
+     webp_header, read_with_opencv},
+    {[](std::string_view file) { return file.starts_with("BM"); }, bmp_header, read_with_opencv},
+    {[](std::string_view file) { return file.starts_with("GIF8"); }, gif_header, read_with_opencv},
+    {[](std::string_view file) {
+       const std::string_view start = file.substr(0, 4);
+       return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;
+     },
+     tiff_header, read_with_opencv},
+    {[](std::string_view file) {
+       return file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6' &&
+              " \t\r\n"sv.find(file[2]) != std::string_view::npos;
+     },
+     pnm_header, read_with_opencv},
+}};
+
+}  // namespace
+
+const Codec& find_codec(io::ByteSpan file) {
+  if (file.empty()) throw DataError("is empty");
+  for (const Codec& codec : codecs)
+    if (codec.matches(io::as_text(file))) return codec;
+  throw DataError("is not a JPEG, PNG, WebP, BMP, TIFF, GIF or PNM picture");
+}
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string_view>
+
+#include "image/planes.hpp"
+#include "io/bytes.hpp"
+
+// The file formats. Everything here is in a picture's stored orientation.
+namespace lumi_pack::image {
+
+struct Header {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  int channels = 0;   ///< 1 for grey, 3 for colour, 0 if only decoding tells.
+  io::ByteSpan exif;  ///< Empty if there is none.
+};
+
+struct Codec {
+  bool (*matches)(std::string_view file);
+  Header (*header)(io::ByteSpan file);
+  /// `part` lies inside the picture, whose header has passed `check_size`.
+  Planes (*read)(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
+};
+
+/// Throws DataError if the content is of no known format.
+[[nodiscard]] const Codec& find_codec(io::ByteSpan file);
+
+[[nodiscard]] Header png_header(io::ByteSpan file);
+[[nodiscard]] Planes read_png(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
+
+[[nodiscard]] Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part,
+                                      Scratch& scratch);
+
+/// The number of `count` bytes at `offset`. Throws DataError past the end.
+[[nodiscard]] std::uint64_t number_at(io::ByteSpan bytes, std::uint64_t offset, int count, bool big_endian);
+
+/// The first value of a tag in the first directory of TIFF or EXIF data, or 0. Throws DataError past the end.
+[[nodiscard]] std::uint64_t tiff_tag(io::ByteSpan tiff, int tag);
+
+/// From 1 to 8. Broken EXIF data counts as 1, upright.
+[[nodiscard]] int exif_orientation(io::ByteSpan exif);
+
+}  // namespace lumi_pack::image

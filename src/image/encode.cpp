@@ -1,0 +1,68 @@
+#include "image/encode.hpp"
+
+#include <fmt/format.h>
+#include <png.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <string>
+
+#include "image/layout.hpp"
+#include "image/render.hpp"
+#include "io/text.hpp"
+
+namespace lumi_pack::image {
+namespace {
+
+io::Bytes write_png(const Image& image) {
+  png_image png{};
+  png.version = PNG_IMAGE_VERSION;
+  png.width = image.shape.width;
+  png.height = image.shape.height;
+  png.format = image.shape.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  io::Bytes bytes(size);
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) == 0)
+    throw DataError(fmt::format("cannot be stored as PNG: {}", png.message));
+  bytes.resize(size);
+  return bytes;
+}
+
+io::Bytes write_zstd(const Image& image) {
+  io::Bytes bytes(ZSTD_compressBound(image.pixels.size()));
+  const std::size_t size =
+      ZSTD_compress(bytes.data(), bytes.size(), image.pixels.data(), image.pixels.size(), 3);
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace
+
+Encoded encode(const Image& image, std::string_view how, int quality) {
+  if (how == "png") return {write_png(image), Encoding::file, image.shape};
+  if (how == "raw") return {image.pixels, Encoding::raw, image.shape};
+  if (how == "zstd") return {write_zstd(image), Encoding::zstd, image.shape};
+  if (how != "jpeg")
+    throw UsageError(
+        io::unknown_choice("encoding", how, std::array<std::string, 4>{"jpeg", "png", "raw", "zstd"}));
+  if (quality < 1 || quality > 100)
+    throw UsageError(fmt::format("quality must be from 1 to 100, not {}", quality));
+  return {write_jpeg(image, quality), Encoding::file, image.shape};
+}
+
+Image shrink(const Source& source, Mode mode, int short_side) {
+  const Picture picture(source);
+  Transform steps;
+  if (short_side > 0 && short_side < std::min(picture.shape().width, picture.shape().height))
+    steps.emplace_back(Resize{short_side});
+  io::Random unused{0};
+  Scratch scratch;
+  return to_image(
+      render(picture, mode, make_plan(steps, picture.shape(), unused), false, nullptr, scratch)->planes,
+      mode);
+}
+
+}  // namespace lumi_pack::image

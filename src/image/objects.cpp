@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <cmath>
+
+#include "image/plan.hpp"
+
+namespace lumi_pack::image {
+namespace {
+
+using Point = std::array<float, 2>;
+using Polygon = std::vector<Point>;
+using Box = std::array<float, 4>;
+
+/// Maps one coordinate of everything, 0 for x and 1 for y. Absent keypoints have no place to move.
+void map_axis(Objects& objects, int axis, double factor, double offset) {
+  const auto map = [&](float& value) { value = static_cast<float>(value * factor + offset); };
+  for (Box& box : objects.boxes) {
+    map(box[axis]);
+    map(box[axis + 2]);
+    if (factor < 0) std::swap(box[axis], box[axis + 2]);
+  }
+  for (Polygon& polygon : objects.polygons)
+    for (Point& point : polygon) map(point[axis]);
+  for (auto& keypoints : objects.keypoints)
+    for (auto& keypoint : keypoints)
+      if (keypoint[2] != 0) map(keypoint[axis]);
+}
+
+/// The part of a polygon where `side * (coordinate - limit)` is not negative (Sutherland and Hodgman).
+Polygon cut(const Polygon& polygon, int axis, float limit, float side) {
+  Polygon kept;
+  for (std::size_t i = 0; i < polygon.size(); ++i) {
+    const Point& from = polygon[i];
+    const Point& to = polygon[(i + 1) % polygon.size()];
+    const float from_depth = side * (from[axis] - limit);
+    const float to_depth = side * (to[axis] - limit);
+    if (from_depth >= 0) kept.push_back(from);
+    if (from_depth * to_depth < 0) {
+      Point& crossing = kept.emplace_back();
+      crossing[axis] = limit;
+      crossing[1 - axis] = std::lerp(from[1 - axis], to[1 - axis], from_depth / (from_depth - to_depth));
+    }
+  }
+  return kept;
+}
+
+/// The box around what is left of a clipped polygon. Where a concave outline left the picture, clipping
+/// leaves edges along the border that enclose nothing, so a point counts only if one of its edges is off the
+/// border.
+Box bounds(const Polygon& polygon, const Point& size) {
+  const auto on_border = [&](const Point& a, const Point& b, int axis) {
+    return a[axis] == b[axis] && (a[axis] == 0 || a[axis] == size[axis]);
+  };
+  Box box{size[0], size[1], 0, 0};
+  const auto include = [&](const Point& point) {
+    box = {std::min(box[0], point[0]), std::min(box[1], point[1]), std::max(box[2], point[0]),
+           std::max(box[3], point[1])};
+  };
+  // A corner of the picture counts if the outline winds around a point just inside it.
+  for (const Point& corner : {Point{0, 0}, Point{size[0], 0}, Point{0, size[1]}, size}) {
+    const Point probe{std::abs(corner[0] - 0.01F), std::abs(corner[1] - 0.01F)};
+    bool inside = false;
+    for (std::size_t i = 0; i < polygon.size(); ++i) {
+      const Point& a = polygon[i];
+      const Point& b = polygon[(i + 1) % polygon.size()];
+      if ((a[1] > probe[1]) != (b[1] > probe[1]))
+        inside ^= probe[0] < std::lerp(a[0], b[0], (probe[1] - a[1]) / (b[1] - a[1]));
+    }
+    if (inside) include(corner);
+  }
+  for (std::size_t i = 0; i < polygon.size(); ++i) {
+    const Point& a = polygon[i];
+    const Point& b = polygon[(i + 1) % polygon.size()];
+    if (on_border(a, b, 0) || on_border(a, b, 1)) continue;
+    include(a);
+    include(b);
+  }
+  return box;
+}
+
+template <class T>
+void keep_only(std::vector<T>& items, const std::vector<std::size_t>& kept) {
+  if (items.empty()) return;
+  for (std::size_t i = 0; i < kept.size(); ++i) std::swap(items[i], items[kept[i]]);
+  items.resize(kept.size());
+}
+
+void clip(Objects& objects, const Shape& shape) {
+  const Point size{static_cast<float>(shape.width), static_cast<float>(shape.height)};
+  std::vector<std::size_t> kept;
+  for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
+    Box& box = objects.boxes[i];
+    for (int side = 0; side < 4; ++side) box[side] = std::clamp(box[side], 0.0F, size[side % 2]);
+    if (!objects.polygons.empty() && !objects.polygons[i].empty()) {
+      Polygon& polygon = objects.polygons[i];
+      for (const int axis : {0, 1}) polygon = cut(cut(polygon, axis, 0, 1), axis, size[axis], -1);
+      box = bounds(polygon, size);
+    }
+    if (box[0] < box[2] && box[1] < box[3]) kept.push_back(i);
+  }
+  keep_only(objects.labels, kept);
+  keep_only(objects.boxes, kept);
+  keep_only(objects.polygons, kept);
+  keep_only(objects.keypoints, kept);
+  for (auto& keypoints : objects.keypoints)
+    for (auto& point : keypoints)
+      if (point[0] < 0 || point[0] > size[0] || point[1] < 0 || point[1] > size[1]) point = {};
+}
+
+void swap_sides(Objects& objects, const std::vector<int>& flip_idx) {
+  for (auto& keypoints : objects.keypoints) {
+    if (keypoints.size() != flip_idx.size()) continue;
+    const auto before = keypoints;
+    for (std::size_t i = 0; i < before.size(); ++i) keypoints[i] = before[flip_idx[i]];
+  }
+}
+
+}  // namespace
+
+void move_objects(const Plan& plan, const std::vector<int>& flip_idx, Objects& objects) {
+  for (const Move& move : plan.moves) {
+    std::visit(Overloaded{[&](const Crop& crop) {
+                            map_axis(objects, 0, 1, -crop.rect.x);
+                            map_axis(objects, 1, 1, -crop.rect.y);
+                            clip(objects, move.output);
+                          },
+                          [&](const Pad& pad) {
+                            map_axis(objects, 0, 1, pad.left);
+                            map_axis(objects, 1, 1, pad.top);
+                          },
+                          [&](const Resample&) {
+                            map_axis(objects, 0, 1.0 * move.output.width / move.input.width, 0);
+                            map_axis(objects, 1, 1.0 * move.output.height / move.input.height, 0);
+                          },
+                          [&](const Flip& flip) {
+                            map_axis(objects, flip.horizontal ? 0 : 1, -1,
+                                     flip.horizontal ? move.input.width : move.input.height);
+                            swap_sides(objects, flip_idx);
+                          },
+                          [](const Desaturate&) {}},
+               move.action);
+  }
+}
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,95 @@
+#include "image/picture.hpp"
+
+#include <fmt/format.h>
+#include <zstd.h>
+
+#include <memory>
+#include <new>
+
+#include "image/layout.hpp"
+#include "io/text.hpp"
+
+namespace lumi_pack::image {
+namespace {
+
+io::ByteSpan inflate(io::ByteSpan frame, std::size_t bytes, Scratch& scratch) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  auto* pixels = scratch.take<std::uint8_t>(bytes);
+  const std::size_t size = ZSTD_decompressDCtx(context.get(), pixels, bytes, frame.data(), frame.size());
+  if (ZSTD_isError(size) != 0)
+    throw DataError(fmt::format("has damaged pixels: {}", ZSTD_getErrorName(size)));
+  return {pixels, size};
+}
+
+Planes read_pixels(const Source& source, const Rect& part, Scratch& scratch) {
+  const Shape& shape = source.shape;
+  const io::ByteSpan pixels =
+      source.encoding == Encoding::zstd ? inflate(source.bytes, shape.elements(), scratch) : source.bytes;
+  if (pixels.size() != shape.elements() || (shape.channels != 1 && shape.channels != 3)) {
+    throw DataError(fmt::format("has {} bytes, which is no grey or RGB picture of {} x {} x {}",
+                                pixels.size(), shape.width, shape.height, shape.channels));
+  }
+  const Planes planes = scratch.planes(part.width, part.height, shape.channels);
+  const std::ptrdiff_t row_bytes = shape.width * shape.channels;
+  split_channels(&pixels[part.y * row_bytes + part.x * shape.channels], row_bytes, planes);
+  return planes;
+}
+
+}  // namespace
+
+Picture::Picture(const Source& source) : source_(source) {
+  if (source.encoding != Encoding::file) {
+    header_ = {source.shape.width, source.shape.height, source.shape.channels};
+  } else if (source.bytes.size() > max_file_bytes) {
+    throw DataError(fmt::format("is larger than {}, the limit for a picture", io::size_text(max_file_bytes)));
+  } else if (is_jpeg(source.bytes)) {
+    jpeg_ = parse_jpeg(source.bytes);
+    header_ = {jpeg_->width, jpeg_->height, jpeg_->channels(), jpeg_->exif};
+  } else {
+    codec_ = &find_codec(source.bytes);
+    header_ = codec_->header(source.bytes);
+  }
+  check_size(header_.width, header_.height);
+
+  const int orientation = source.upright ? exif_orientation(header_.exif) : 1;
+  transpose_ = orientation > 4;
+  mirror_ = orientation % 4 >= 2;
+  invert_ = orientation == 3 || orientation == 4 || orientation >= 7;
+  shape_ = {static_cast<int>(header_.height), static_cast<int>(header_.width), header_.channels};
+  if (transpose_) std::swap(shape_.width, shape_.height);
+
+  const Shape& listed = source.shape;
+  if (listed.width != 0 && (listed.width != shape_.width || listed.height != shape_.height)) {
+    throw DataError(fmt::format("has {} x {} pixels but is listed with {} x {}", shape_.width, shape_.height,
+                                listed.width, listed.height));
+  }
+}
+
+std::pair<int, int> Picture::overhang(int reduction) const {
+  const auto excess = [&](int size) { return divide_up(size, reduction) * reduction - size; };
+  return {mirror_ ? excess(shape_.width) : 0, invert_ ? excess(shape_.height) : 0};
+}
+
+Planes Picture::read(Rect part, int reduction, Scratch& scratch) const {
+  if (mirror_) part.x = divide_up(shape_.width, reduction) - part.right();
+  if (invert_) part.y = divide_up(shape_.height, reduction) - part.bottom();
+  if (transpose_) part = {part.y, part.x, part.height, part.width};
+  Planes planes = read_stored(part, reduction, scratch);
+  if (transpose_) {
+    // Turning the rows over first mirrors the result for nothing.
+    planes = transpose(mirror_ ? planes.upside_down() : planes, scratch);
+  } else if (mirror_) {
+    planes = mirrored(planes, scratch);
+  }
+  return invert_ ? planes.upside_down() : planes;
+}
+
+Planes Picture::read_stored(const Rect& part, int reduction, Scratch& scratch) const {
+  if (codec_ != nullptr) return codec_->read(source_.bytes, header_, part, scratch);
+  if (!jpeg_) return read_pixels(source_, part, scratch);
+  return read_jpeg(*jpeg_, part, reduction, scratch);
+}
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,63 @@
+#include "image/planes.hpp"
+
+#include <fmt/format.h>
+
+#include "io/text.hpp"
+#include "lumi_pack/error.hpp"
+
+namespace lumi_pack::image {
+namespace {
+
+constexpr std::int64_t max_side = 1'000'000;
+
+// Enough for a crop of a camera's photo. One huge picture must not leave every thread huge.
+constexpr std::size_t max_kept_bytes = std::size_t{48} << 20;
+
+}  // namespace
+
+void check_size(std::int64_t width, std::int64_t height) {
+  if (width <= 0 || height <= 0) throw DataError("has no pixels");
+  if (width > max_side || height > max_side || width * height > max_pixels) {
+    throw DataError(fmt::format("has {} x {} pixels; the limit is {} in all and {} a side", width, height,
+                                io::count_text(max_pixels), io::count_text(max_side)));
+  }
+}
+
+std::vector<Scratch::Block>& Scratch::thread_blocks() {
+  thread_local std::vector<Block> blocks;
+  return blocks;
+}
+
+Scratch::Scratch() : blocks_(thread_blocks()) {}
+
+Scratch::~Scratch() {
+  std::size_t bytes = 0;
+  for (const Block& block : blocks_) bytes += block.bytes;
+  if (bytes > max_kept_bytes) blocks_.clear();
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  blocks_.clear();  // A block left by a larger picture would hide an overrun.
+#endif
+}
+
+void* Scratch::take_bytes(std::size_t bytes) {
+  constexpr std::size_t alignment = 64;
+  if (used_ == blocks_.size()) blocks_.emplace_back();
+  Block& block = blocks_[used_++];
+  bytes += 2 * slack + alignment;
+  if (block.bytes < bytes) {
+    block = {};
+    block = {std::make_unique_for_overwrite<std::uint8_t[]>(bytes), bytes};
+  }
+  std::uint8_t* start = block.memory.get() + slack;
+  return start + -reinterpret_cast<std::uintptr_t>(start) % alignment;
+}
+
+Planes Scratch::planes(int width, int height, int channels) {
+  check_size(width, height);
+  const std::ptrdiff_t row_step = divide_up(width, 32) * 32;
+  const std::ptrdiff_t plane_bytes = row_step * height;
+  auto* data = take<std::uint8_t>(plane_bytes * channels);
+  return {data, row_step, channels == 1 ? 0 : plane_bytes, width, height, channels};
+}
+
+}  // namespace lumi_pack::image

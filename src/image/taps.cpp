@@ -1,0 +1,81 @@
+#include "image/taps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace lumi_pack::image {
+namespace {
+
+class Filter {
+ public:
+  Filter(const Axis& axis, Interpolation interpolation)
+      : axis_(axis),
+        cubic_(interpolation == Interpolation::bicubic),
+        scale_(axis.length / axis.output),
+        squeeze_(1 / std::max(scale_, 1.0)),
+        radius_((cubic_ ? 2 : 1) * std::max(scale_, 1.0)) {}
+
+  [[nodiscard]] int max_taps() const { return 2 * static_cast<int>(std::ceil(radius_)) + 1; }
+
+  /// The first input pixel of an output pixel, and one past its last.
+  [[nodiscard]] std::pair<int, int> reach(int output) const {
+    return {std::max(static_cast<int>(centre(output) - radius_ + 0.5), 0),
+            std::min(static_cast<int>(centre(output) + radius_ + 0.5), axis_.input)};
+  }
+
+  [[nodiscard]] double weight(int output, int input) const {
+    const double x = std::abs((input + 0.5 - centre(output)) * squeeze_);
+    if (!cubic_) return std::max(1 - x, 0.0);
+    if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+    return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+  }
+
+ private:
+  [[nodiscard]] double centre(int output) const { return axis_.start + (output + 0.5) * scale_; }
+
+  Axis axis_;
+  bool cubic_;
+  double scale_;
+  double squeeze_;
+  double radius_;
+};
+
+}  // namespace
+
+Rect Resample::needs(const Rect& part) const {
+  const Filter across(x, interpolation);
+  const Filter down(y, interpolation);
+  const int left = across.reach(part.x).first;
+  const int top = down.reach(part.y).first;
+  return {left, top, across.reach(part.right() - 1).second - left,
+          down.reach(part.bottom() - 1).second - top};
+}
+
+Taps* make_taps(const Axis& axis, Interpolation interpolation, int first, int count, Scratch& scratch) {
+  const Filter filter(axis, interpolation);
+  const std::size_t room = divide_up(filter.max_taps(), 8) * 8;
+  auto* taps = scratch.take<Taps>(count);
+  auto* weights = scratch.take<std::int16_t>(count * room);
+  auto* sums = scratch.take<double>(room);
+  std::fill_n(weights, count * room, 0);
+  const int origin = filter.reach(first).first;
+  for (int i = 0; i < count; ++i, weights += room) {
+    const auto [begin, end] = filter.reach(first + i);
+    double total = 0;
+    for (int input = begin; input < end; ++input)
+      sums[input - begin] = total += filter.weight(first + i, input);
+    // Rounding the running sum keeps the errors of many small weights from adding up.
+    constexpr int one = 1 << weight_bits;
+    const double unit = one / total;
+    int given = 0;
+    for (int tap = 0; tap < end - begin; ++tap) {
+      const int due = static_cast<int>(sums[tap] * unit + (one + 0.5)) - one;
+      weights[tap] = static_cast<std::int16_t>(due - std::exchange(given, due));
+    }
+    taps[i] = {begin - origin, end - begin, weights};
+  }
+  return taps;
+}
+
+}  // namespace lumi_pack::image

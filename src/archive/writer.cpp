@@ -18,6 +18,8 @@ struct Row {
 
 constexpr std::array formats{
     Row{{"zip", ".zip", make_zip_writer}, {}},
+    Row{{"hdf5", ".h5", make_hdf5_writer}, {".hdf5"}},
+    Row{{"squashfs", ".sqfs", make_squashfs_writer}, {".sqsh", ".squashfs"}},
 };
 
 }  // namespace

@@ -5,14 +5,13 @@
 #include <iterator>
 #include <set>
 
+#include "archive/limits.hpp"
 #include "archive/names.hpp"
 #include "archive/tree.hpp"
 #include "io/parallel.hpp"
 
 namespace lumi_pack::archive {
 namespace {
-
-constexpr int max_nesting = 4;
 
 // Whether `name` is a file or a folder in the listing.
 bool is_taken(const Listing& listing, const std::string& name) {
@@ -29,7 +28,23 @@ void move_onto(std::vector<T>& all, std::vector<T> more) {
   std::ranges::move(more, std::back_inserter(all));
 }
 
-Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, int depth,
+// What all that comes out of one outermost archive adds up to. Each level alone has a limit too, but those
+// would multiply.
+struct Expansion {
+  const Entry& archive;
+  std::atomic<std::uint64_t> bytes = 0;
+
+  void add(const Listing& listing) {
+    std::uint64_t more = (listing.empty_folders.size() + listing.problems.size()) * entry_overhead_bytes;
+    for (const Entry& entry : listing.entries) {
+      // An inner archive counts by what it holds.
+      more += entry_overhead_bytes + (archive_stem(entry.name).empty() ? entry.size : 0);
+    }
+    if ((bytes += more) > expansion_limit(archive.size)) refuse_expansion(archive.name);
+  }
+};
+
+Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, int depth, Expansion* outermost,
                std::atomic<std::uint64_t>& files) {
   std::vector<Entry*> archives;
   std::set<std::string_view> stems;
@@ -47,15 +62,19 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, in
     }
   }
 
-  // One archive in a tree is no work to share, so its threads go to the level below.
-  const TreeOptions below = archives.size() == 1 ? options : TreeOptions();
+  // A few archives may hold many each, as ImageNet's do, so then the threads go to the level below.
+  const bool few = archives.size() < 16;
+  const TreeOptions below = few ? options : TreeOptions();
   std::vector<Listing> insides(archives.size());
   io::parallel_for(
-      archives.size(), options.threads,
+      archives.size(), few ? 1 : options.threads,
       [&](std::size_t i) {
         Listing inside = tree.list_inside(*archives[i]);
         files += inside.entries.size();
-        insides[i] = expand(tree, std::move(inside), below, depth + 1, files);
+        Expansion own{*archives[i]};
+        Expansion& expansion = outermost != nullptr ? *outermost : own;
+        expansion.add(inside);
+        insides[i] = expand(tree, std::move(inside), below, depth + 1, &expansion, files);
       },
       [&] {
         if (options.tick) options.tick(files);
@@ -76,7 +95,7 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, in
 
 Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options) {
   std::atomic<std::uint64_t> files = listing.entries.size();
-  listing = expand(tree, std::move(listing), options, 0, files);
+  listing = expand(tree, std::move(listing), options, 0, nullptr, files);
   sort_listing(listing);
   return listing;
 }

@@ -37,8 +37,8 @@ class Hdf5Images final : public ImageArray {
   explicit Hdf5Images(const std::filesystem::path& path) : file_(path), name_(path.string()) {
     const hdf5::Session session(name_);
     const hdf5::Handle access = session.own(H5Pcreate(H5P_FILE_ACCESS));
-    // With nothing to log, this is the default driver under another name. libhdf5 then does not share the file
-    // with h5py in the same process, which fails when their lock settings differ.
+    // With nothing to log, this is the default driver under another name. libhdf5 then does not share the
+    // file with h5py in the same process, which fails when their lock settings differ.
     session.check(H5Pset_fapl_log(access, nullptr, 0, 0));
     session.check(H5Pset_file_locking(access, false, true));
     session.check(H5Pset_cache(access, 0, chunk_cache_slots, chunk_cache_bytes, 0.75));
@@ -89,8 +89,8 @@ class Hdf5Images final : public ImageArray {
     std::vector<std::string> names;
     for (hsize_t i = 0; i < std::min<hsize_t>(root.nlinks, 10); ++i) {
       std::array<char, 100> name{};
-      session.check(
-          H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, i, name.data(), name.size(), H5P_DEFAULT));
+      session.check(H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, i, name.data(), name.size(),
+                                       H5P_DEFAULT));
       names.emplace_back(name.data());
     }
     return names.empty() ? "nothing" : fmt::format("{}", fmt::join(names, ", "));
@@ -133,8 +133,9 @@ class Hdf5Images final : public ImageArray {
     if (d.size() == 4) hwc = planar_ ? std::array{d[2], d[3], d[1]} : std::array{d[1], d[2], d[3]};
     const double values = 1.0 * hwc[0] * hwc[1] * hwc[2];
     if (channel_rank(hwc[2]) == 0 || values == 0) {
-      refuse(fmt::format("\"images\" has the shape ({}), and not N,C,H,W or N,H,W,C or N,H,W with C 1, 3 or 4",
-                         fmt::join(d, ", ")));
+      refuse(
+          fmt::format("\"images\" has the shape ({}), and not N,C,H,W or N,H,W,C or N,H,W with C 1, 3 or 4",
+                      fmt::join(d, ", ")));
     }
     if (values > max_picture_values) {
       refuse(fmt::format("a picture is past the limit of {}", io::count_text(max_picture_values, "value")));

@@ -7,8 +7,9 @@
 namespace lumi_pack::archive {
 
 void refuse_expansion(std::string_view where) {
-  throw DataError(fmt::format("{}: expands past the limit of {} times its size; if you trust it, unpack it first",
-                              where, max_expansion));
+  throw DataError(
+      fmt::format("{}: expands past the limit of {} times its size; if you trust it, unpack it first", where,
+                  max_expansion));
 }
 
 }  // namespace lumi_pack::archive

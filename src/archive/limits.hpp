@@ -12,6 +12,7 @@ constexpr std::size_t max_name_bytes = 4095;
 constexpr std::size_t max_part_bytes = 255;
 constexpr std::size_t max_name_parts = 64;
 
+constexpr std::uint64_t max_link_expansion = 100;
 constexpr std::uint64_t max_expansion = 500;
 constexpr std::uint64_t free_expansion_bytes = 256 << 20;
 /// What an entry counts for besides its content, so that empty files cannot fill the memory.

@@ -70,7 +70,8 @@ class Tables {
         children.push_back(add_file(path.substr(skip), files[0]));
       } else {
         while (taken < files.size() && files[taken].name.starts_with(path.substr(0, slash + 1))) ++taken;
-        children.push_back(add_folder(path.substr(skip, slash - skip), files.first(taken), slash + 1, number));
+        children.push_back(
+            add_folder(path.substr(skip, slash - skip), files.first(taken), slash + 1, number));
       }
       files = files.subspan(taken);
     }
@@ -195,7 +196,8 @@ class SquashfsWriter final : public Writer {
     super.put<uint16_t>(0);
     super.put<uint64_t>((uint64_t{root.block} << 16) | root.offset);
     super.put<uint64_t>(out_.size());
-    // Owners, extended attributes, inodes, directories, fragments (empty, but unsquashfs checks where), export.
+    // Owners, extended attributes, inodes, directories, fragments (empty, but unsquashfs checks where),
+    // export.
     for (const uint64_t table : {id_table, no_table, inode_table, directory_table, id_block, no_table}) {
       super.put<uint64_t>(table);
     }

@@ -2,31 +2,183 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+#include <mutex>
+#include <unordered_map>
+
 #include "archive/folder.hpp"
+#include "archive/inflate.hpp"
+#include "archive/reader.hpp"
+#include "archive/scratch.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::archive {
 namespace {
 
-class FolderTree final : public Tree {
+using Tick = std::function<void(std::uint64_t)>;
+using SharedReader = std::shared_ptr<const Reader>;
+
+// Archives within a tree that stay open. In a folder each holds a descriptor.
+constexpr std::size_t max_open_in_folder = 32;
+constexpr std::size_t max_open_in_archive = 4096;
+
+// Null for a compressed file.
+SharedReader reader_for(const Region& region) {
+  const io::Bytes head = region.read(0, std::min<std::uint64_t>(region.size(), tar_block_bytes));
+  // A tar begins with a name, which could be any of the others' magic numbers.
+  if (is_tar(head)) return make_tar_reader(region);
+  if (io::as_text(head).starts_with("PK")) return make_zip_reader(region);
+  if (io::as_text(head).starts_with("hsqs")) return make_squashfs_reader(region);
+  if (is_compressed(head)) return nullptr;
+  region.fail(head.empty() ? "is empty" : "is not a folder, or a zip, tar or SquashFS archive");
+}
+
+// Takes a number and the mark after it from the front of an address.
+std::uint64_t take_number(std::string_view& text, const Entry& entry) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) throw DataError(fmt::format("{}: is not an entry of this source", entry.name));
+  text.remove_prefix(std::min<std::size_t>(end - text.data() + 1, text.size()));
+  return number;
+}
+
+// An address is its archive's numbers, with commas between. Inside an inner archive these follow
+// "ADDRESS@STEM_LENGTH:SIZE:ENDING;", from which that archive's own entry is put together again.
+class PathTree final : public Tree {
  public:
-  FolderTree(std::filesystem::path root, TreeOptions options)
-      : root_(std::move(root)), options_(std::move(options)) {}
-  Listing list() const override { return list_folder(root_, options_); }
+  PathTree(std::filesystem::path path, TreeOptions options)
+      : path_(std::move(path)), options_(std::move(options)), scratch_(options_.scratch_folder) {
+    std::error_code ignored;
+    if (is_directory(path_, ignored)) return;
+    const auto file = std::make_shared<const io::InputFile>(path_);
+    mtime_ns_ = file->mtime_ns();
+    file_.emplace(file);
+    plain_root_ = reader_for(*file_);
+    if (!plain_root_ && options_.scratch_folder.empty()) {
+      file_->fail("is compressed as a whole, so it cannot be read in place; pack it or decompress it first");
+    }
+  }
+
+  Listing list() const override {
+    if (!file_) return list_folder(path_, options_);
+    const SharedReader reader = root(options_.tick);
+    Contents contents(file_->label(), file_->size(), options_.tick);
+    reader->list(contents);
+    return contents.listing("", "", mtime_ns_);
+  }
+
   void stream(const Entry& entry, const io::Sink& sink) const override {
-    open_listed(root_, entry)->stream(0, entry.size, sink);
+    const auto [reader, item] = locate(entry);
+    reader ? reader->stream(item, sink) : open_listed(path_, entry)->stream(0, entry.size, sink);
+  }
+
+  Listing list_inside(const Entry& archive) const override {
+    const std::string stem(archive_stem(archive.name));
+    if (stem.empty()) return Tree::list_inside(archive);
+    if (const auto [outer, item] = locate(archive); outer) outer->check_run(item);
+    const SharedReader reader = inner(archive);
+    Contents contents(reader->region().label(), archive.size, {});
+    reader->list(contents);
+    const std::string prefix = fmt::format("{}@{}:{}:{};", archive.address, stem.size(), archive.size,
+                                           archive.name.substr(stem.size()));
+    return contents.listing(stem, prefix, archive.mtime_ns);
   }
 
  private:
-  std::filesystem::path root_;
+  // The entry of the inner archive that holds `entry`, if one does.
+  static std::optional<Entry> holder_of(const Entry& entry) {
+    const std::size_t mark = entry.address.rfind('@');
+    if (mark == std::string::npos) return std::nullopt;
+    std::string_view text = std::string_view(entry.address).substr(mark + 1);
+    std::string name = entry.name.substr(0, take_number(text, entry));
+    const std::uint64_t size = take_number(text, entry);
+    name += text.substr(0, text.find(';'));
+    return Entry{.name = std::move(name), .size = size, .address = entry.address.substr(0, mark)};
+  }
+
+  // No reader for a file in the folder itself.
+  std::pair<SharedReader, Item> locate(const Entry& entry) const {
+    const std::optional<Entry> holder = holder_of(entry);
+    if (!holder && !file_) return {};
+    Item item{entry.name, entry.size};
+    if (holder) item.name.remove_prefix(std::min(archive_stem(holder->name).size() + 1, item.name.size()));
+    std::string_view numbers = std::string_view(entry.address).substr(entry.address.rfind(';') + 1);
+    do {
+      item.address.push_back(take_number(numbers, entry));
+    } while (!numbers.empty());
+    return {holder ? inner(*holder) : root({}), std::move(item)};
+  }
+
+  SharedReader root(const Tick& tick) const {
+    return plain_root_ ? plain_root_ : inflated(*file_, {file_->label(), file_->size()}, tick);
+  }
+
+  SharedReader inner(const Entry& archive) const {
+    // What leaves the cache is destroyed after the lock is gone, since readers have locks of their own.
+    decltype(open_) dropped;
+    std::unique_lock lock(mutex_);
+    if (const auto found = open_.find(archive.name); found != open_.end()) return found->second;
+    lock.unlock();
+    const Region region = region_of(archive);
+    SharedReader reader = reader_for(region);
+    if (!reader) reader = inflated(region, origin_of(archive), {});
+    const std::scoped_lock again(mutex_);
+    if (open_.size() >= (file_ ? max_open_in_archive : max_open_in_folder)) dropped.swap(open_);
+    open_.try_emplace(archive.name, reader);
+    return reader;
+  }
+
+  Region region_of(const Entry& archive) const {
+    const auto [outer, item] = locate(archive);
+    if (!outer) return Region(open_listed(path_, archive));
+    const std::string label = fmt::format("{}: {}", outer->region().label(), item.name);
+    if (const auto offset = outer->run_offset(item)) return outer->region().part(*offset, item.size, label);
+    return scratch_.keep(
+        "entry " + label, label, origin_of(archive),
+        [&reader = *outer, &file = item](const io::Sink& sink) { reader.stream(file, sink); });
+  }
+
+  Scratch::Origin origin_of(const Entry& entry) const {
+    if (file_) return {file_->label(), file_->size()};
+    const std::optional<Entry> holder = holder_of(entry);
+    return holder ? origin_of(*holder) : Scratch::Origin{path_ / entry.name, entry.size};
+  }
+
+  SharedReader inflated(const Region& region, const Scratch::Origin& origin, const Tick& tick) const {
+    return make_tar_reader(
+        scratch_.keep("tar " + region.label(), region.label(), origin, [&](const io::Sink& sink) {
+          // Something else is refused at its start, and not after all of it has been written.
+          io::Bytes head;
+          const auto require_tar = [&] {
+            if (!is_tar(head)) region.fail("is compressed, but holds no tar");
+          };
+          inflate_file(region, [&](io::ByteSpan piece) {
+            const io::ByteSpan front = piece.first(std::min(piece.size(), tar_block_bytes - head.size()));
+            head.insert(head.end(), front.begin(), front.end());
+            if (!front.empty() && head.size() == tar_block_bytes) require_tar();
+            if (tick) tick(0);
+            sink(piece);
+          });
+          require_tar();
+        }));
+  }
+
+  std::filesystem::path path_;
   TreeOptions options_;
+  std::optional<Region> file_;  // Unless it is a folder.
+  std::int64_t mtime_ns_ = 0;
+  SharedReader plain_root_;  // Unless it has to be inflated first.
+  mutable Scratch scratch_;
+  mutable io::ForkSafeMutex mutex_;
+  mutable std::unordered_map<std::string, SharedReader> open_;
 };
 
 }  // namespace
 
 io::Bytes Tree::read(const Entry& entry, std::uint64_t limit_bytes) const {
   if (entry.size > limit_bytes) {
-    throw DataError(fmt::format("{}: is larger than the limit of {}", entry.name, io::size_text(limit_bytes)));
+    throw DataError(
+        fmt::format("{}: is larger than the limit of {}", entry.name, io::size_text(limit_bytes)));
   }
   io::Bytes bytes;
   bytes.reserve(entry.size);
@@ -35,11 +187,11 @@ io::Bytes Tree::read(const Entry& entry, std::uint64_t limit_bytes) const {
 }
 
 Listing Tree::list_inside(const Entry& archive) const {
-  throw DataError(fmt::format("{}: cannot be opened as an archive here", archive.name));
+  throw DataError(fmt::format("{}: cannot be opened as an archive", archive.name));
 }
 
 std::shared_ptr<const Tree> open_tree(const std::filesystem::path& path, const TreeOptions& options) {
-  return std::make_shared<FolderTree>(path, options);
+  return std::make_shared<PathTree>(path, options);
 }
 
 }  // namespace lumi_pack::archive

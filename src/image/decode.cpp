@@ -2,6 +2,7 @@
 
 #include "image/layout.hpp"
 #include "image/picture.hpp"
+#include "image/seek_table.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -22,6 +23,13 @@ Shape probe(io::ByteSpan file, bool upright) {
 
 Inspection inspect(io::ByteSpan file, bool upright) {
   const Picture picture({.bytes = file, .upright = upright});
+  if (const Jpeg* jpeg = picture.jpeg()) {
+    Scratch scratch;
+    io::Bytes table = build_seek_table(*jpeg, scratch);
+    // Without a table, libjpeg has the last word. To give the last row it reads all the data.
+    if (table.empty()) (void)read_jpeg(*jpeg, {0, jpeg->height - 1, 1, 1}, 1, scratch);
+    return {picture.shape(), std::move(table)};
+  }
   return {decoded_shape(picture), {}};
 }
 

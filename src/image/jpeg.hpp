@@ -25,6 +25,7 @@ struct Jpeg {
   int width = 0;
   int height = 0;
   int component_count = 0;
+  int max_reduction = 8;  ///< 1 for a lossless JPEG, which has no DCT.
 
   /// Whether this is one Huffman-coded scan of grey, or of YCbCr with chroma at full or half size. Only then
   /// is the rest filled in.

@@ -126,6 +126,7 @@ class Parser {
       throw DataError(fmt::format("is a JPEG with {} components, not 1, 3 or 4", content[5]));
     frame_ = content.subspan(6);
     progressive_ = marker % 4 == 2;
+    if (marker % 4 == 3) jpeg_.max_reduction = 1;
     usual_ &= marker <= extended_frame && content[5] != 4 && std::max(jpeg_.width, jpeg_.height) <= 65'500;
   }
 

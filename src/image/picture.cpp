@@ -7,6 +7,7 @@
 #include <new>
 
 #include "image/layout.hpp"
+#include "image/seek_table.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::image {
@@ -89,7 +90,8 @@ Planes Picture::read(Rect part, int reduction, Scratch& scratch) const {
 Planes Picture::read_stored(const Rect& part, int reduction, Scratch& scratch) const {
   if (codec_ != nullptr) return codec_->read(source_.bytes, header_, part, scratch);
   if (!jpeg_) return read_pixels(source_, part, scratch);
-  return read_jpeg(*jpeg_, part, reduction, scratch);
+  if (source_.seek_table.empty()) return read_jpeg(*jpeg_, part, reduction, scratch);
+  return read_jpeg_part(*jpeg_, SeekTable(*jpeg_, source_.seek_table), part, reduction, scratch);
 }
 
 }  // namespace lumi_pack::image

@@ -22,7 +22,7 @@ class Picture {
   [[nodiscard]] const Jpeg* jpeg() const { return jpeg_ ? &*jpeg_ : nullptr; }
 
   /// `read` takes this, or a smaller power of two.
-  [[nodiscard]] int max_reduction() const { return jpeg_ ? 8 : 1; }
+  [[nodiscard]] int max_reduction() const { return jpeg_ ? jpeg_->max_reduction : 1; }
 
   /// A reduced picture's size is rounded up. This is how many full-size pixels that adds on the left and at
   /// the top, where rotation has brought the stored right or bottom edge.

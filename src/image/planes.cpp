@@ -53,7 +53,6 @@ void* Scratch::take_bytes(std::size_t bytes) {
 }
 
 Planes Scratch::planes(int width, int height, int channels) {
-  check_size(width, height);
   const std::ptrdiff_t row_step = divide_up(width, 32) * 32;
   const std::ptrdiff_t plane_bytes = row_step * height;
   auto* data = take<std::uint8_t>(plane_bytes * channels);

@@ -120,7 +120,10 @@ std::optional<Rendered> render(const Picture& picture, Mode mode, Plan plan, boo
   // parts[i] is what is needed of the input of move i. With those known, a crop has nothing left to do.
   auto* parts = scratch.take<Rect>(moves.size() + 1);
   parts[moves.size()] = {0, 0, plan.output.width, plan.output.height};
-  for (std::size_t i = moves.size(); i-- > 0;) parts[i] = needs(moves[i], parts[i + 1]);
+  for (std::size_t i = moves.size(); i-- > 0;) {
+    parts[i] = needs(moves[i], parts[i + 1]);
+    check_size(std::max(parts[i].width, parts[i + 1].width), parts[i].height);
+  }
 
   Planes planes = picture.read(parts[0], reduction, scratch);
   if (mode == Mode::grey) planes = to_grey(planes, scratch);

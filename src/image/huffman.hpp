@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "image/jpeg.hpp"
+
+// The coded data of a seekable JPEG, as needed both to build a seek table and to decode from one.
+namespace lumi_pack::image {
+
+/// A Huffman code together with the bits of the value that follow it.
+struct Symbol {
+  std::uint8_t length = 0;  ///< Of both, or 0 for no symbol.
+  std::uint8_t zeros = 0;   ///< Coefficients that it skips. 63 ends any block.
+  std::uint16_t bias = 0;   ///< Turns its bits, read as one number, into the value.
+
+  /// `bits` begin with this symbol.
+  [[nodiscard]] std::int16_t value(std::uint64_t bits) const {
+    return static_cast<std::int16_t>((bits >> (-length & 63)) + bias);
+  }
+};
+
+/// No MCU has more blocks than this, and the number that one has divides it.
+constexpr int batch_blocks = 24;
+
+/// The most that so many blocks can consume, with room to peek. A decoder checks its position only after
+/// them.
+constexpr std::size_t overrun_bytes = batch_blocks * 64 * 4 + 16;
+
+/// Where each coefficient, in the order of the file, lies in its block.
+constexpr std::array<std::uint8_t, 64> zigzag = [] {
+  std::array<std::uint8_t, 64> places{};
+  int next = 0;
+  for (int diagonal = 0; diagonal < 15; ++diagonal) {
+    for (int i = 0; i <= diagonal; ++i) {
+      const int row = diagonal % 2 == 0 ? diagonal - i : i;
+      if (row < 8 && diagonal - row < 8) places[next++] = row * 8 + diagonal - row;
+    }
+  }
+  return places;
+}();
+
+/// The Huffman tables of one picture. Kept from picture to picture, it rebuilds only those that differ.
+class Codes {
+ public:
+  static constexpr int quick_bits = 11;
+  /// Three quick symbols fit in one `peek`.
+  static constexpr int max_quick_length = 19;
+  /// A table that has no quick symbol.
+  static constexpr int empty_table = 6;
+
+  /// False if one is not a valid table.
+  [[nodiscard]] bool load(const Jpeg& jpeg);
+
+  [[nodiscard]] int dc_table(int component) const { return chosen_[2 * component]; }
+  [[nodiscard]] int ac_table(int component) const { return chosen_[2 * component + 1]; }
+
+  /// The symbol that `bits` begin with, if it is short. `start` is a table's number << quick_bits.
+  [[nodiscard]] const Symbol& quick(std::size_t start, std::uint64_t bits) const {
+    return quick_[start + (bits >> (64 - quick_bits))];
+  }
+
+  /// The symbol that `bits` begin with, if there is one.
+  [[nodiscard]] Symbol search(int table, std::uint64_t bits) const;
+
+ private:
+  struct Table {
+    io::Bytes definition;                  ///< Empty until it is built.
+    std::array<std::uint32_t, 17> ends{};  ///< For each length, the first 16 bits that begin a longer code.
+    std::array<int, 17> offsets{};         ///< For each length, from a code to its place in `definition`.
+  };
+
+  bool build(int number, io::ByteSpan definition);
+
+  std::array<Symbol, (empty_table + 1) << quick_bits> quick_;
+  std::array<Table, empty_table> tables_;  // DC tables have even numbers.
+  std::array<int, empty_table> chosen_{};
+};
+
+/// The component of each block of an MCU, and the block's place among that component's.
+struct McuLayout {
+  struct Block {
+    int component = 0;
+    int x = 0;
+    int y = 0;
+  };
+
+  explicit McuLayout(const Jpeg& jpeg);
+
+  std::array<Block, 8> blocks;
+  int count = 0;
+};
+
+/// The 57 or more bits from bit `position` on, at the top of the result.
+inline std::uint64_t peek(const std::uint8_t* data, std::size_t position) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, data + position / 8, sizeof word);
+  return __builtin_bswap64(word) << position % 8;
+}
+
+/// Two bytes of the file that became a 0xFF of data, or that were a restart marker.
+struct Escape {
+  std::uint32_t end = 0;    ///< How many bytes of data there are up to and including it.
+  std::uint8_t marker = 0;  ///< 0 for data.
+};
+
+/// Copies coded data without its escapes, up to the first marker that is no restart. Returns the bytes
+/// written.
+std::size_t unescape(io::ByteSpan coded, std::uint8_t* data, std::vector<Escape>& escapes);
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,172 @@
+#include "image/seek_table.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "image/huffman.hpp"
+#include "image/source.hpp"
+
+namespace lumi_pack::image {
+namespace {
+
+constexpr std::size_t header_bytes = 2;
+
+// Within these bounds on a block's dequantised coefficients, no 16-bit step of the inverse DCT overflows, so
+// libjpeg's and the one here agree. Only damage or full-contrast noise passes them.
+constexpr int max_dc = 2047;
+constexpr int max_magnitudes = 5800;
+
+std::size_t point_bytes(const Jpeg& jpeg) { return 4 + 2 * jpeg.component_count; }
+
+/// A point every 64 pixels, or fewer to keep the table under 4% of the scan. 0 if no table fits.
+int choose_spacing(const Jpeg& jpeg) {
+  const std::size_t column_bytes = point_bytes(jpeg) * jpeg.mcu_rows();
+  const std::size_t room = max_seek_table_bytes - header_bytes;
+  if (column_bytes > room || jpeg.scan.size() >= std::size_t{1} << 29) return 0;
+  const int most =
+      static_cast<int>(std::max<std::size_t>(std::min(jpeg.scan.size() / 25, room) / column_bytes, 1));
+  return std::max(64 / jpeg.mcu_width(), divide_up(jpeg.mcu_columns(), most));
+}
+
+class Walker {
+ public:
+  Walker(const Jpeg& jpeg, const Codes& codes, Scratch& scratch)
+      : jpeg_(jpeg),
+        codes_(codes),
+        layout_(jpeg),
+        data_(scratch.take<std::uint8_t>(jpeg.scan.size() + overrun_bytes)) {
+    size_ = unescape(jpeg.scan, data_, escapes_);
+    find_interval_end();
+  }
+
+  /// Appends a point every `spacing` MCUs. False if the data is irregular.
+  bool walk(int spacing, io::ByteWriter& table) {
+    const int rows = jpeg_.mcu_rows();
+    const int columns = jpeg_.mcu_columns();
+    int until_restart = jpeg_.restart_interval != 0 ? jpeg_.restart_interval : rows * columns;
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0, next_point = 0; column < columns; ++column, --until_restart) {
+        if (until_restart == 0) {
+          if (!restart()) return false;
+          until_restart = jpeg_.restart_interval;
+        }
+        if (column == next_point) {
+          put_point(table);
+          next_point += spacing;
+        }
+        for (int block = 0; block < layout_.count; ++block)
+          if (!pass_block(layout_.blocks[block].component)) return false;
+        if (position_ > interval_end_) return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  void find_interval_end() {
+    while (next_restart_ < escapes_.size() && escapes_[next_restart_].marker == 0) ++next_restart_;
+    interval_end_ = 8 * (next_restart_ < escapes_.size() ? escapes_[next_restart_].end : size_);
+  }
+
+  bool restart() {
+    if (next_restart_ == escapes_.size() || escapes_[next_restart_++].marker != 0xd0 + restarts_++ % 8)
+      return false;
+    position_ = interval_end_;
+    dc_ = {};
+    find_interval_end();
+    return true;
+  }
+
+  void put_point(io::ByteWriter& table) {
+    for (; passed_ < escapes_.size() && escapes_[passed_].end <= position_ / 8; ++passed_)
+      dropped_bytes_ += escapes_[passed_].marker == 0 ? 1 : 2;
+    table.put<std::uint32_t>(position_ + 8 * dropped_bytes_);
+    for (int component = 0; component < jpeg_.component_count; ++component)
+      table.put<std::int16_t>(dc_[component]);
+  }
+
+  bool pass_block(int component) {
+    const std::uint8_t* steps = jpeg_.components[component].quantisation.data();
+    std::size_t position = position_;
+    std::uint64_t bits = peek(data_, position);
+    // Gives the next value, or false. The bits for the symbol after it come from shifting and not from the
+    // new position, which keeps a load off the chain from one symbol's length to the next.
+    Symbol symbol;
+    int value = 0;
+    const auto next = [&](int table) {
+      const std::uint64_t fresh = peek(data_, position);
+      symbol = codes_.quick(table << Codes::quick_bits, bits);
+      if (symbol.length == 0) [[unlikely]] {
+        symbol = codes_.search(table, fresh);
+        if (symbol.length == 0) return false;
+      }
+      value = symbol.value(fresh);
+      bits = fresh << symbol.length;
+      position += symbol.length;
+      return true;
+    };
+
+    if (!next(codes_.dc_table(component))) return false;
+    dc_[component] += value;
+    int magnitudes = std::abs(dc_[component]) * std::max<int>(steps[0], 1);
+    if (magnitudes > max_dc) return false;
+    const int table = codes_.ac_table(component);
+    for (int index = 0; index < 63;) {
+      if (!next(table)) return false;
+      index += symbol.zeros + 1;
+      magnitudes += std::abs(value) * steps[std::min(index, 63)];
+    }
+    position_ = position;
+    return magnitudes <= max_magnitudes;
+  }
+
+  const Jpeg& jpeg_;
+  const Codes& codes_;
+  McuLayout layout_;
+  std::uint8_t* data_;
+  std::size_t size_ = 0;
+  std::vector<Escape> escapes_;
+
+  std::size_t position_ = 0;  // In bits of `data_`, like `interval_end_`.
+  std::size_t interval_end_ = 0;
+  std::array<int, 3> dc_{};
+  std::size_t next_restart_ = 0;
+  int restarts_ = 0;
+  std::size_t passed_ = 0;
+  std::size_t dropped_bytes_ = 0;
+};
+
+}  // namespace
+
+io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch) {
+  thread_local const auto codes = std::make_unique<Codes>();
+  const int spacing = jpeg.seekable ? choose_spacing(jpeg) : 0;
+  if (spacing == 0 || !codes->load(jpeg)) return {};
+  io::ByteWriter table;
+  table.put<std::uint16_t>(spacing);
+  if (!Walker(jpeg, *codes, scratch).walk(spacing, table)) return {};
+  return std::move(table.bytes());
+}
+
+SeekTable::SeekTable(const Jpeg& jpeg, io::ByteSpan bytes) : point_bytes_(point_bytes(jpeg)) {
+  if (!jpeg.seekable || bytes.size() < header_bytes) mismatch();
+  spacing_ = io::ByteReader(bytes).get<std::uint16_t>();
+  if (spacing_ == 0) mismatch();
+  points_ = bytes.subspan(header_bytes);
+  points_in_row_ = divide_up(jpeg.mcu_columns(), spacing_);
+  size_ = points_in_row_ * jpeg.mcu_rows();
+  if (points_.size() != size_ * point_bytes_) mismatch();
+}
+
+SeekPoint SeekTable::operator[](int index) const {
+  io::ByteReader reader(points_.subspan(index * point_bytes_, point_bytes_));
+  SeekPoint point{reader.get<std::uint32_t>()};
+  for (std::int16_t& dc : point.dc)
+    if (reader.remaining() != 0) dc = reader.get<std::int16_t>();
+  return point;
+}
+
+void SeekTable::mismatch() { throw DataError("does not match its seek table"); }
+
+}  // namespace lumi_pack::image

@@ -13,6 +13,8 @@
 namespace lumi_pack::archive {
 namespace {
 
+using Choose = std::function<std::vector<bool>(const Listing&)>;
+
 // Whether `name` is a file or a folder in the listing.
 bool is_taken(const Listing& listing, const std::string& name) {
   const auto has = [&](const auto& sorted, auto name_of) {
@@ -44,13 +46,14 @@ struct Expansion {
   }
 };
 
-Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, int depth, Expansion* outermost,
-               std::atomic<std::uint64_t>& files) {
+Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, const Choose& choose, int depth,
+               Expansion* outermost, std::atomic<std::uint64_t>& files) {
   std::vector<Entry*> archives;
   std::set<std::string_view> stems;
+  const std::vector<bool> chosen = choose ? choose(listing) : std::vector<bool>(listing.entries.size(), true);
   for (Entry& entry : listing.entries) {
     const std::string_view stem = archive_stem(entry.name);
-    if (stem.empty()) continue;
+    if (stem.empty() || !chosen[&entry - listing.entries.data()]) continue;
     if (depth == max_nesting) {
       throw DataError(
           fmt::format("{}: is past the limit of {} archives within one another", entry.name, max_nesting));
@@ -74,7 +77,7 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, in
         Expansion own{*archives[i]};
         Expansion& expansion = outermost != nullptr ? *outermost : own;
         expansion.add(inside);
-        insides[i] = expand(tree, std::move(inside), below, depth + 1, &expansion, files);
+        insides[i] = expand(tree, std::move(inside), below, choose, depth + 1, &expansion, files);
       },
       [&] {
         if (options.tick) options.tick(files);
@@ -93,9 +96,9 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, in
 
 }  // namespace
 
-Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options) {
+Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options, const Choose& choose) {
   std::atomic<std::uint64_t> files = listing.entries.size();
-  listing = expand(tree, std::move(listing), options, 0, nullptr, files);
+  listing = expand(tree, std::move(listing), options, choose, 0, nullptr, files);
   sort_listing(listing);
   return listing;
 }

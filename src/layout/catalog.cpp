@@ -5,57 +5,131 @@
 #include <algorithm>
 #include <array>
 
+#include "archive/image_array.hpp"
 #include "io/text.hpp"
+#include "layout/idx.hpp"
+#include "layout/inner_archives.hpp"
 #include "layout/layouts.hpp"
+#include "layout/raw_samples.hpp"
 #include "layout/text_file.hpp"
+#include "layout/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-constexpr std::array<std::string_view, 3> usual_splits{"train", "val", "test"};
+constexpr std::array layouts{&folders_layout, &imagenet_layout, &yolo_layout, &idx_layout, &hdf5_layout};
+
+// Null for "auto".
+const Layout* layout_named(std::string_view name) {
+  std::vector<std::string> choices{"auto"};
+  for (const Layout* layout : layouts) {
+    if (layout->name == name) return layout;
+    choices.emplace_back(layout->name);
+  }
+  if (name == choices.front()) return nullptr;
+  throw UsageError(io::unknown_choice("layout", name, choices));
+}
+
+const Layout& detect(const Request& request, const Catalog& catalog) {
+  const Layout* found = nullptr;
+  Evidence first;
+  const auto refuse = [&](const Layout& other, std::string_view sign) {
+    throw UsageError(
+        fmt::format("{0}: can be read as {1}, because of {2}, or as {3}, because of {4}; "
+                    "--layout {1} or --layout {3} decides",
+                    request.source.string(), found->name, first.sign, other.name, sign));
+  };
+  for (const Layout* layout : layouts) {
+    const std::optional<Evidence> evidence = layout->detect(request, catalog);
+    if (!evidence) continue;
+    if (found != nullptr) refuse(*layout, evidence->sign);
+    found = layout;
+    first = *evidence;
+  }
+  if (found == nullptr) return folders_layout;
+  if (first.or_folders) refuse(folders_layout, "its folders of pictures");
+  return *found;
+}
+
+[[noreturn]] void refuse_empty(const Request& request, const Catalog& catalog) {
+  const std::string source = request.source.string();
+  for (const std::vector<Problem>* problems : {&catalog.problems, &catalog.listing.problems}) {
+    if (problems->empty()) continue;
+    throw DataError(fmt::format("{}: holds no usable picture when read as {}, with {}; the first is {}: {}",
+                                source, catalog.schema.layout, io::count_text(problems->size(), "problem"),
+                                problems->front().file, problems->front().cause));
+  }
+  for (const archive::Entry& entry : catalog.listing.entries) {
+    if (const std::string ending = extension(entry.name); ending == "h5" || ending == "hdf5") {
+      throw DataError(
+          fmt::format("{}: holds no pictures; to read {}, give that file itself", source, entry.name));
+    }
+  }
+  throw DataError(
+      fmt::format("{}: holds no pictures when read as {}; a picture's name ends in .jpg, .png or the like",
+                  source, catalog.schema.layout));
+}
 
 void finish(const Request& request, Catalog& catalog) {
+  std::ranges::sort(catalog.problems);
+  catalog.problems.erase(std::unique(catalog.problems.begin(), catalog.problems.end()),
+                         catalog.problems.end());
   std::erase_if(catalog.splits, [](const Split& split) { return split.samples.empty(); });
-  if (catalog.splits.empty()) throw DataError(fmt::format("{}: holds no pictures", request.source.string()));
+  if (catalog.splits.empty()) refuse_empty(request, catalog);
   std::ranges::sort(catalog.splits, {}, [](const Split& split) {
     return std::pair(std::ranges::find(usual_splits, split.name), std::string_view(split.name));
   });
-  std::ranges::sort(catalog.problems);
+  if (catalog.splits.front().name != "train") {
+    catalog.warnings.emplace_back("no split is named train, which is the one that is shuffled by default");
+  }
+}
+
+Request request_for(const std::filesystem::path& source, const LayoutOptions& options) {
+  (void)layout_named(options.layout);
+  Request request{source, options};
+  if (options.classes.empty()) return request;
+  request.classes = read_names(TextFile(options.classes, max_table_bytes));
+  if (request.classes.empty()) throw UsageError(options.classes.string() + ": lists no class");
+  return request;
+}
+
+std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& source,
+                                                 const archive::TreeOptions& options) {
+  return archive::is_hdf5(source) ? open_array_tree(source)
+                                  : archive::open_tree(source_root(source), options);
+}
+
+Catalog read_tree(std::shared_ptr<const archive::Tree> tree, const Request& request) {
+  Catalog catalog{std::move(tree)};
+  catalog.listing = catalog.tree->list();
+  open_inner_archives(request.options.tree, catalog);
+  const Layout* layout = layout_named(request.options.layout);
+  if (layout == nullptr) layout = is_yolo_settings(request.source) ? &yolo_layout : &detect(request, catalog);
+  catalog.schema.layout = layout->name;
+  layout->read(request, catalog);
+  finish(request, catalog);
+  return catalog;
 }
 
 }  // namespace
 
 Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
-  return read_catalog(archive::open_tree(source_root(source), options.tree), source, options);
+  const Request request = request_for(source, options);
+  return read_tree(open_source(source, options.tree), request);
 }
 
 Catalog read_catalog(std::shared_ptr<const archive::Tree> tree, const std::filesystem::path& source,
                      const LayoutOptions& options) {
-  Request request{source, options};
-  if (!options.classes.empty()) request.classes = read_names(TextFile(options.classes, max_settings_bytes));
-  Catalog catalog{std::move(tree)};
-  catalog.listing = catalog.tree->list();
-  catalog.schema.layout = folders_layout.name;
-  folders_layout.read(Folder(catalog.listing), request, catalog);
-  finish(request, catalog);
-  return catalog;
+  return read_tree(std::move(tree), request_for(source, options));
 }
 
 std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,
                                                  const archive::TreeOptions& options) {
-  return archive::open_tree(source_root(source), options);
+  return std::make_shared<IdxTree>(open_source(source, options));
 }
 
-std::filesystem::path source_root(const std::filesystem::path& source) { return source; }
-
-std::string split_name(std::string_view name) {
-  const std::string lower = io::lower(name);
-  if (lower == "valid" || lower == "validation") return "val";
-  return std::ranges::find(usual_splits, lower) != usual_splits.end() ? lower : std::string(name);
-}
-
-bool is_split_name(std::string_view name) {
-  return std::ranges::find(usual_splits, split_name(name)) != usual_splits.end();
+std::filesystem::path source_root(const std::filesystem::path& source) {
+  return is_yolo_settings(source) ? yolo_root(source) : source;
 }
 
 }  // namespace lumi_pack::layout

@@ -33,12 +33,20 @@ void warn_of_numeric_order(Catalog& catalog) {
                   pair[0], pair[1]));
 }
 
-void warn_of_empty_classes(const std::vector<bool>& used, Catalog& catalog) {
-  const auto first = std::find(used.begin(), used.end(), false);
-  if (first == used.end()) return;
-  catalog.warnings.push_back(fmt::format("no picture in {}, such as \"{}\", which keeps its number",
-                                         io::count_text(std::count(first, used.end(), false), "class"),
-                                         catalog.schema.classes[first - used.begin()]));
+// Training cannot learn a class that only other splits have, and a misspelt folder is the usual cause.
+void warn_of_untrained_classes(Catalog& catalog) {
+  const std::vector<std::string>& classes = catalog.schema.classes;
+  const auto train = std::ranges::find(catalog.splits, "train", &Split::name);
+  if (train == catalog.splits.end()) return;
+  std::vector<bool> trained(classes.size());
+  for (const Sample& sample : train->samples) {
+    if (sample.label >= 0) trained[sample.label] = true;
+  }
+  Tally untrained;
+  for (std::size_t label = 0; label < classes.size(); ++label) {
+    if (!trained[label]) untrained.add(classes[label]);
+  }
+  untrained.warn("numbered, but without a training picture", "class", catalog);
 }
 
 }  // namespace
@@ -65,7 +73,6 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
     numbers[found->second] = number;
   }
 
-  std::vector<bool> used(classes.size());
   for (Split& split : catalog.splits) {
     for (Sample& sample : split.samples) {
       if (sample.label < 0) continue;
@@ -76,30 +83,17 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
                                      catalog.listing.entries[sample.entry].name));
       }
       sample.label = numbers[sample.label];
-      used[sample.label] = true;
     }
   }
-  warn_of_empty_classes(used, catalog);
+  warn_of_untrained_classes(catalog);
 }
 
-void add_pictures(const Folder& folder, std::int32_t label, Split& split) {
-  std::vector<std::uint32_t> pictures = folder.pictures();
-  const auto parent = [&](std::uint32_t entry) {
-    const std::string_view prefix = folder_prefix(folder.path(entry));
+void sort_by_folder(std::span<Sample> samples, const archive::Listing& listing) {
+  const auto parent = [&](const Sample& sample) {
+    const std::string_view prefix = folder_prefix(listing.entries[sample.entry].name);
     return prefix.substr(0, prefix.size() - 1);
   };
-  if (!std::ranges::is_sorted(pictures, {}, parent)) std::ranges::stable_sort(pictures, {}, parent);
-  for (const std::uint32_t entry : pictures) split.samples.push_back({entry, label});
-}
-
-void add_class_folders(const Folder& root, ClassNumbering& numbering, Split& split, Catalog& catalog) {
-  split.samples.reserve(root.last() - root.first());
-  for (const Folder& folder : root.folders()) add_pictures(folder, numbering.label(folder.name()), split);
-  for (const std::uint32_t entry : root.files()) {
-    if (!is_picture(root.path(entry))) continue;
-    catalog.problems.push_back({root.path(entry), "lies beside the class folders, not in one"});
-    ++split.unusable;
-  }
+  if (!std::ranges::is_sorted(samples, {}, parent)) std::ranges::stable_sort(samples, {}, parent);
 }
 
 void name_numbered_classes(const Request& request, Catalog& catalog) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +26,8 @@ class ClassNumbering {
   std::map<std::string, std::int32_t, std::less<>> labels_;
 };
 
-/// The pictures at any depth in the order of ImageFolder: by folder, then by name.
-void add_pictures(const Folder& folder, std::int32_t label, Split& split);
-
-/// Adds a class for each folder in `root`. Pictures beside them are reported.
-void add_class_folders(const Folder& root, ClassNumbering& numbering, Split& split, Catalog& catalog);
+/// Takes the samples of one class from the listing's order to ImageFolder's: by folder, then by name.
+void sort_by_folder(std::span<Sample> samples, const archive::Listing& listing);
 
 /// Sets the schema's classes where labels are bare numbers: the lines of `--classes`, or "0", "1" and so on.
 void name_numbered_classes(const Request& request, Catalog& catalog);

@@ -31,6 +31,15 @@ std::string extension(std::string_view path) {
   return dot == std::string_view::npos || path[dot] == '/' ? "" : io::lower(path.substr(dot + 1));
 }
 
+std::vector<std::string_view> path_parts(std::string_view path) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0, end = 0; start < path.size(); start = end + 1) {
+    end = std::min(path.find('/', start), path.size());
+    if (end > start) parts.push_back(path.substr(start, end - start));
+  }
+  return parts;
+}
+
 bool is_picture(std::string_view path) {
   constexpr std::array<std::string_view, 16> endings{"jpg",  "jpeg", "png", "bmp",     "webp", "tif",
                                                      "tiff", "ppm",  "pgm", "mpo",     "avif", "dng",

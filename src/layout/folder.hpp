@@ -16,6 +16,9 @@ namespace lumi_pack::layout {
 [[nodiscard]] std::string_view stem(std::string_view path);
 [[nodiscard]] std::string extension(std::string_view path);
 
+/// The parts between slashes, less the empty ones.
+[[nodiscard]] std::vector<std::string_view> path_parts(std::string_view path);
+
 /// Whether ImageFolder or Ultralytics takes a file of this name for a picture.
 [[nodiscard]] bool is_picture(std::string_view path);
 

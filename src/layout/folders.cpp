@@ -61,17 +61,34 @@ bool is_filler(const Folder& only, const Folder& parent, const Request& request)
   return only.name() == parent.name() || std::ranges::find(fillers, io::lower(only.name())) != fillers.end();
 }
 
+void add_pictures(const Folder& folder, std::int32_t label, Split& split, const Catalog& catalog) {
+  const std::size_t before = split.samples.size();
+  for (const std::uint32_t entry : folder.pictures()) split.samples.push_back({entry, label});
+  sort_by_folder(std::span(split.samples).subspan(before), catalog.listing);
+}
+
 void add_split(std::string name, Folder folder, const Request& request, ClassNumbering& numbering,
                Catalog& catalog) {
   const std::vector<Folder> inner = folder.folders();
   if (inner.size() == 1 && !folder.has_loose_pictures() && is_filler(inner[0], folder, request))
     folder = inner[0];
 
+  if (std::ranges::find(catalog.splits, name, &Split::name) != catalog.splits.end()) {
+    throw DataError(fmt::format("{}: is the second folder that means the split \"{}\"; rename one of them",
+                                folder.prefix(), name));
+  }
   Split split{std::move(name)};
+  split.samples.reserve(folder.last() - folder.first());
   if (folder.picture_folders().empty()) {
-    add_pictures(folder, -1, split);
+    add_pictures(folder, -1, split, catalog);
   } else {
-    add_class_folders(folder, numbering, split, catalog);
+    for (const Folder& child : folder.folders())
+      add_pictures(child, numbering.label(child.name()), split, catalog);
+    for (const std::uint32_t entry : folder.files()) {
+      if (!is_picture(folder.path(entry))) continue;
+      catalog.problems.push_back({folder.path(entry), "lies beside the class folders, not in one"});
+      ++split.unusable;
+    }
   }
   catalog.splits.push_back(std::move(split));
 }
@@ -91,8 +108,8 @@ Folder unwrapped(Folder root, const Request& request) {
   }
 }
 
-void read(const Folder& top, const Request& request, Catalog& catalog) {
-  const Folder root = unwrapped(top, request);
+void read(const Request& request, Catalog& catalog) {
+  const Folder root = unwrapped(Folder(catalog.listing), request);
   ClassNumbering numbering;
   const bool has_splits = holds_splits(root, request);
   if (has_splits) {
@@ -103,16 +120,18 @@ void read(const Folder& top, const Request& request, Catalog& catalog) {
     add_split("train", root, request, numbering, catalog);
   }
   numbering.finish(request, catalog);
+  warn_of_other_pictures(catalog);
 
   catalog.description = catalog.schema.classes.empty() ? "unlabelled pictures" : "class folders";
   if (has_splits) catalog.description += " in " + io::count_text(catalog.splits.size(), "split");
   if (!root.prefix().empty()) catalog.description += ", under " + root.prefix();
 }
 
-std::string evidence(const Folder& root, const Catalog&) { return root.has_pictures() ? "pictures" : ""; }
+// This is the reading that is left when no other has evidence.
+std::optional<Evidence> detect(const Request&, const Catalog&) { return std::nullopt; }
 
 }  // namespace
 
-const Layout folders_layout{"folders", evidence, read};
+const Layout folders_layout{"folders", detect, read};
 
 }  // namespace lumi_pack::layout

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,22 +16,53 @@ namespace lumi_pack::layout {
 
 /// What the user asked for.
 struct Request {
-  std::filesystem::path source;
+  std::filesystem::path source;  ///< As it was given, for messages.
   LayoutOptions options;
   std::vector<std::string> classes;  ///< The lines of `options.classes`.
 };
 
+/// Why a source seems to have some layout.
+struct Evidence {
+  std::string sign;         ///< A file that shows it.
+  bool or_folders = false;  ///< Whether class folders are as good a reading.
+};
+
+/// Both functions get a catalog that has a tree and a listing, in which the dataset may lie at any depth.
 struct Layout {
   std::string_view name;
-  /// What shows that a dataset of this layout starts right at `root`, or nothing.
-  std::string (*evidence)(const Folder& root, const Catalog& catalog);
-  /// Gives `catalog`, which has a tree and a listing, all the rest. Splits may be empty and in any order.
-  void (*read)(const Folder& root, const Request& request, Catalog& catalog);
+  std::optional<Evidence> (*detect)(const Request& request, const Catalog& catalog);
+  /// Fills in the rest. Splits may be empty and in any order. With `--layout` it is called without evidence.
+  void (*read)(const Request& request, Catalog& catalog);
 };
+
+extern const Layout folders_layout;
+extern const Layout hdf5_layout;
+extern const Layout idx_layout;
+extern const Layout imagenet_layout;
+extern const Layout yolo_layout;
+
+inline constexpr std::array<std::string_view, 3> usual_splits{"train", "val", "test"};
 
 /// Whether `split_name` gives train, val or test.
 [[nodiscard]] bool is_split_name(std::string_view name);
 
-extern const Layout folders_layout;
+/// Whether this names one of ImageNet's classes, as "n01440764" does.
+[[nodiscard]] bool is_wnid(std::string_view name);
+
+/// The split of this name, which is added if it is new. Adding one moves the others.
+[[nodiscard]] Split& split_named(std::string_view name, Catalog& catalog);
+
+/// Warns of the pictures that are neither in a split nor the subject of a problem.
+void warn_of_other_pictures(Catalog& catalog);
+
+/// Counts things of one kind for a warning, and remembers the first.
+struct Tally {
+  std::uint64_t count = 0;
+  std::string first;
+
+  void add(std::string_view example, std::uint64_t more = 1);
+  /// Adds "WHAT: 3 NOUNs, such as FIRST" if there were any.
+  void warn(std::string_view what, std::string_view noun, Catalog& catalog) const;
+};
 
 }  // namespace lumi_pack::layout

@@ -114,6 +114,13 @@ std::pair<std::string_view, std::string_view> first_cell(std::string_view row) {
 
 std::optional<double> number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  std::string dotted;
+  if (const std::size_t comma = text.find(','); comma != std::string_view::npos) {
+    if (comma == 0 || comma + 1 == text.size()) return std::nullopt;
+    dotted = text;
+    dotted[comma] = '.';
+    text = dotted;
+  }
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;

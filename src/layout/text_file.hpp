@@ -13,9 +13,9 @@
 // The one reader of the text files that describe a dataset.
 namespace lumi_pack::layout {
 
+constexpr std::uint64_t max_settings_bytes = 1 << 20;  ///< A YAML or Darknet file.
 constexpr std::uint64_t max_label_bytes = 16 << 20;    ///< One picture's label file.
-constexpr std::uint64_t max_settings_bytes = 4 << 20;  ///< A YAML or Darknet file, and a list of classes.
-constexpr std::uint64_t max_table_bytes = 256 << 20;   ///< A table of names or labels, such as a CSV file.
+constexpr std::uint64_t max_table_bytes = 64 << 20;    ///< A CSV file, or a list of classes.
 constexpr std::uint64_t max_list_bytes = 2ULL << 30;   ///< A list of pictures.
 
 /// A DataError whose place and cause can be had apart, for those who go on without the file.
@@ -69,7 +69,7 @@ class TextFile {
 /// The first cell of a table's row, and the rest. A comma, a semicolon or white space ends the cell.
 [[nodiscard]] std::pair<std::string_view, std::string_view> first_cell(std::string_view row);
 
-/// A finite number, such as "+1.5e-3".
+/// A finite number, such as "+1.5e-3". A comma between digits is a decimal point.
 [[nodiscard]] std::optional<double> number(std::string_view text);
 
 /// A whole number from 0 up, which may be written as "1.0".

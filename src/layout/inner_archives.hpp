@@ -1,0 +1,11 @@
+#pragma once
+
+#include "layout/catalog.hpp"
+
+namespace lumi_pack::layout {
+
+/// Lists the content of the archives that are the dataset in their place. Those that only lie beside one stay
+/// files, with a warning.
+void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog);
+
+}  // namespace lumi_pack::layout

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "layout/layouts.hpp"
+#include "layout/text_file.hpp"
+
+namespace lumi_pack::layout {
+
+/// What one label file says.
+struct Labels {
+  std::vector<float> rows;  ///< As in `Sample`.
+  std::uint64_t objects = 0;
+  int highest_class = -1;
+  bool polygons = false;
+  Tally outside;  ///< Rows with a coordinate a little outside the picture, which are kept.
+  Tally repeats;  ///< Rows that equal an earlier one, which are dropped.
+};
+
+/// Takes the keypoints from `schema`, and the classes too if it has any.
+/// Throws TextError for the first row that cannot be read.
+[[nodiscard]] Labels read_labels(const TextFile& file, const Schema& schema);
+
+}  // namespace lumi_pack::layout

@@ -127,14 +127,12 @@ fs::path yolo_root(const fs::path& path) {
       const bool beside = written.starts_with("../") && exists_quietly(base / written.substr(3));
       fs::path target = plain(base / (beside ? written.substr(3) : written));
       if (!exists_quietly(target)) continue;
-      if (is_within(target, base)) {
-        target = base;
-      } else if (const std::size_t at = find_folder(target.string() + '/', "images");
-                 at != std::string::npos) {
-        target = plain(target.string().substr(0, at));
-      } else if (fs::is_regular_file(target)) {
-        target = target.parent_path();
+      if (const std::size_t at = find_folder(target.string() + '/', "images"); at != std::string::npos) {
+        const fs::path above = plain(target.string().substr(0, at));
+        if (exists_quietly(above / "labels")) target = above;
       }
+      if (is_within(target, base)) target = base;
+      if (fs::is_regular_file(target)) target = target.parent_path();
       if (!root) root = target;
       while (!is_within(target, *root)) root = root->parent_path();
     }

@@ -65,9 +65,10 @@ const Layout& detect(const Request& request, const Catalog& catalog) {
           fmt::format("{}: holds no pictures; to read {}, give that file itself", source, entry.name));
     }
   }
+  const std::string hint =
+      catalog.warnings.empty() ? "their names end in .jpg, .png or the like" : catalog.warnings.front();
   throw DataError(
-      fmt::format("{}: holds no pictures when read as {}; a picture's name ends in .jpg, .png or the like",
-                  source, catalog.schema.layout));
+      fmt::format("{}: holds no pictures when read as {}; {}", source, catalog.schema.layout, hint));
 }
 
 void finish(const Request& request, Catalog& catalog) {

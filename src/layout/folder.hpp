@@ -35,6 +35,8 @@ class Folder {
   [[nodiscard]] std::uint32_t last() const { return last_; }
   [[nodiscard]] const std::string& path(std::uint32_t entry) const { return listing_->entries[entry].name; }
 
+  [[nodiscard]] bool has_files() const { return first_ != last_; }
+
   /// Both take a relative path.
   [[nodiscard]] Folder folder(std::string_view path) const;
   [[nodiscard]] std::optional<std::uint32_t> file(std::string_view path) const;

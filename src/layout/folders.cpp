@@ -97,8 +97,9 @@ void add_split(std::string name, Folder folder, const Request& request, ClassNum
 Folder unwrapped(Folder root, const Request& request) {
   while (true) {
     const std::vector<Folder> folders = root.picture_folders();
-    if (folders.size() != 1 || is_split(folders[0]) || is_listed(folders[0], request)) return root;
+    if (folders.size() != 1 || is_listed(folders[0], request)) return root;
     const Folder& only = folders[0];
+    if (is_split(only) && std::ranges::count_if(only.picture_folders(), is_split) < 2) return root;
     const bool named_as_archive =
         root.prefix().empty() && request.source.has_extension() &&
         request.source.filename().string().starts_with(std::string(only.name()) + '.');

@@ -10,33 +10,45 @@ namespace {
 
 bool is_archive(const archive::Entry& entry) { return !archive::archive_stem(entry.name).empty(); }
 
-bool is_sample_file(const archive::Entry& entry) {
-  return is_picture(entry.name) || is_idx_images(entry.name);
+// Whether the dataset lies outside the archives. A few small pictures at the top are only its cover.
+bool is_unpacked(const archive::Listing& listing) {
+  std::uint64_t archive_bytes = 0;
+  std::optional<std::uint64_t> cover_bytes;
+  for (const archive::Entry& entry : listing.entries) {
+    if (is_idx_images(entry.name)) return true;
+    if (is_archive(entry)) archive_bytes += entry.size;
+    if (!is_picture(entry.name)) continue;
+    if (!folder_prefix(entry.name).empty()) return true;
+    cover_bytes = cover_bytes.value_or(0) + entry.size;
+  }
+  return cover_bytes && *cover_bytes >= archive_bytes / 10;
 }
 
 // Whether the archive that stands for the folder `path` fills a gap in a partly unpacked dataset.
 bool is_missing_part(std::string_view path, const archive::Listing& listing) {
-  const Folder unpacked = Folder(listing).folder(path);
-  if (unpacked.first() != unpacked.last()) return false;
+  if (Folder(listing).folder(path).has_files()) return false;
   const std::string_view name = file_name(path);
   if (name.starts_with("ILSVRC2012_devkit")) return true;
 
-  // It is named as a split or a class, and no folder of the dataset has that part already.
   const Folder parent(listing, std::string(folder_prefix(path)));
-  if (name == "labels" || name == "images") return true;
+  if (name == "labels") return parent.folder("images").has_files();
+  if (name == "images") return parent.folder("labels").has_files();
   const bool official = name.starts_with("ILSVRC2012_img_");
   const std::string_view split = official ? name.substr(name.find("img_") + 4) : name;
   if (!is_split_name(split)) return is_wnid(name);
+
+  // A split, which no folder beside it has already.
   const std::vector<Folder> others = parent.picture_folders();
   const auto is_same = [&](const Folder& other) { return split_name(other.name()) == split_name(split); };
   const auto is_split = [](const Folder& other) {
     return is_split_name(other.name()) || other.name().starts_with("ILSVRC2012_img_");
   };
-  return std::ranges::none_of(others, is_same) && (others.empty() || std::ranges::any_of(others, is_split));
+  return std::ranges::none_of(others, is_same) &&
+         (!parent.has_pictures() || std::ranges::any_of(others, is_split));
 }
 
 std::vector<bool> choose(const archive::Listing& listing) {
-  const bool unpacked = std::ranges::any_of(listing.entries, is_sample_file);
+  const bool unpacked = is_unpacked(listing);
   std::vector<bool> chosen;
   chosen.reserve(listing.entries.size());
   for (const archive::Entry& entry : listing.entries) {

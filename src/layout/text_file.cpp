@@ -13,8 +13,6 @@
 namespace lumi_pack::layout {
 namespace {
 
-constexpr std::string_view no_break_space = "\xc2\xa0";
-
 bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 
 // The length of the white space character that `text` begins with, or 0.

@@ -18,6 +18,8 @@ constexpr std::uint64_t max_label_bytes = 16 << 20;    ///< One picture's label 
 constexpr std::uint64_t max_table_bytes = 64 << 20;    ///< A CSV file, or a list of classes.
 constexpr std::uint64_t max_list_bytes = 2ULL << 30;   ///< A list of pictures.
 
+inline constexpr std::string_view no_break_space = "\xc2\xa0";
+
 /// A DataError whose place and cause can be had apart, for those who go on without the file.
 class TextError : public DataError {
  public:

@@ -41,6 +41,11 @@ TEST_CASE("a class may be called train") {
   CHECK(nested.read("auto", "red\nold\nnew").splits.size() == 2);
 }
 
+TEST_CASE("a wrapper may be called test") {
+  CHECK(samples_of(Source({"test/train/a/1.jpg", "test/val/a/1.jpg"}).read()) ==
+        Strings{"train test/train/a/1.jpg 0", "val test/val/a/1.jpg 0"});
+}
+
 TEST_CASE("two folders for one split are refused") {
   CHECK(contains(Source({"val/a/1.jpg", "valid/a/1.jpg"}).refusal<DataError>(), "rename one"));
 }
@@ -68,14 +73,14 @@ TEST_CASE("numbers sorted as text get a warning, and a list of classes renumbers
 
 TEST_CASE("captions, other YAML files and a backup leave class folders as they are") {
   const Source source({"a/1.jpg", "b/1.jpg"}, {{"a/1.txt", "2 cats on a mat"},
-                                               {"backup.zip", "never opened"},
+                                               {"images.zip", "never opened"},
                                                {"broken.yaml", "a: ["},
                                                {"model.yaml", "nc: 2\nbackbone: []"},
                                                {"iris.data", "5.1,3.5,setosa"}});
   const layout::Catalog catalog = source.read();
   CHECK(catalog.schema.layout == "folders");
   CHECK(catalog.listing.entries.size() == 7);
-  CHECK(warns(catalog, "backup.zip"));
+  CHECK(warns(catalog, "images.zip"));
 }
 
 TEST_CASE("two readings get a message with both flags, and either flag decides") {

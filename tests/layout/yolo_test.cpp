@@ -112,9 +112,10 @@ TEST_CASE("a picture whose label cannot be read is no sample, and never a backgr
 }
 
 TEST_CASE("YAML as people save it gives the same classes") {
-  const std::string names = GENERATE(
-      "names: [no, 'big cat']", "names:\n\t1: big cat\n\t0: no", "nc: 2.0\r\nnames:\r\n- no\r\n\r\n- big cat",
-      "names:\r  '0': no\r  '1': big cat # comment", "all: &all [no, big cat]\nnames: *all");
+  const std::string names =
+      GENERATE("names: [no, 'big cat']", "names:\n\xc2\xa0-\xc2\xa0no\n - big cat",
+               "names:\n\t1: big cat\n\t0: no", "nc: 2.0\r\nnames:\r\n- no\r\n\r\n- big cat",
+               "names:\r  '0': no\r  '1': big cat # comment", "all: &all [no, big cat]\nnames: *all");
   CAPTURE(names);
   CHECK(Source(pictures, with_yaml("\xef\xbb\xbf" + splits + names)).read().schema.classes ==
         Strings{"no", "big cat"});

@@ -50,7 +50,7 @@ std::optional<std::string> PathFinder::prefix_of(const fs::path& folder) const {
 std::vector<Folder> PathFinder::folders(std::string_view path, std::size_t least_parts) const {
   std::vector<Folder> found;
   const auto consider = [&](const Folder& folder) {
-    if (folder.first() != folder.last()) found.push_back(folder);
+    if (folder.has_files()) found.push_back(folder);
   };
   if (const auto exact = prefix_of(plain(home_ / path))) consider(Folder(listing_, *exact));
 

@@ -20,11 +20,16 @@ std::string forward(std::string_view path) {
   return out;
 }
 
-// YAML forbids tabs as indentation, and editors insert them.
-std::string indented_with_spaces(std::string_view text) {
+// YAML's syntax takes only plain spaces. Editors indent with tabs, and web pages with no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
   std::string out;
   bool in_indent = true;
-  for (const char letter : text) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    char letter = text.front();
+    if (text.starts_with(no_break_space)) {
+      text.remove_prefix(no_break_space.size() - 1);
+      letter = ' ';
+    }
     in_indent = letter == '\n' || (in_indent && (letter == ' ' || letter == '\t'));
     in_indent&& letter == '\t' ? out.append("  ") : out.append(1, letter);
   }
@@ -38,7 +43,7 @@ class YamlReader {
   explicit YamlReader(const TextFile& file) : file_(file) {
     YAML::Node document;
     try {
-      document = YAML::Load(indented_with_spaces(file.text()));
+      document = YAML::Load(with_plain_spaces(file.text()));
     } catch (const YAML::Exception& error) {
       file.fail(error.mark.line + 1, "is not valid YAML: " + error.msg);
     }
@@ -114,7 +119,9 @@ class YamlReader {
           node.IsMap() ? whole(item.first, "a key of names", 0, static_cast<int>(found.size()) - 1) : place++;
       if (given[label]) fail(item.first, fmt::format("names has the key {} twice", label));
       given[label] = true;
-      found[label] = text(node.IsMap() ? item.second : static_cast<const YAML::Node&>(item));
+      const YAML::Node& name = node.IsMap() ? item.second : static_cast<const YAML::Node&>(item);
+      if (name.IsNull()) fail(node, fmt::format("names gives class {} no name", label));
+      found[label] = text(name);
     }
     return found;
   }

@@ -35,7 +35,9 @@ class SplitBuilder {
   void add_list(std::uint32_t entry) {
     const TextFile list(catalog_, entry, max_list_bytes);
     PathFinder finder(catalog_.listing, root_, root_ / folder_prefix(list.name()));
-    for (const Line& line : list.lines()) {
+    const std::vector<Line> lines = list.lines();
+    if (lines.empty()) catalog_.warnings.push_back(list.name() + ": lists no picture");
+    for (const Line& line : lines) {
       std::string path(unquoted(line.text));
       std::ranges::replace(path, '\\', '/');
       const std::optional<std::uint32_t> picture = is_picture(path) ? finder.file(path) : std::nullopt;

@@ -14,11 +14,14 @@ namespace {
 // The size of a Lustre request.
 constexpr std::size_t buffer_bytes = 4 << 20;
 
-std::string temporary_prefix(std::string_view name) { return fmt::format(".{}.lumi-pack-partial-", name); }
+// The name is shortened, so that the longest one that a file system takes still has a temporary.
+std::string temporary_prefix(std::string_view name) {
+  return fmt::format(".{}.lumi-pack-partial-", name.substr(0, 128));
+}
 
 // Process numbers repeat across a cluster's nodes, so the name is random.
 std::filesystem::path temporary_for(const std::filesystem::path& path) {
-  std::random_device random;
+  thread_local std::random_device random;
   return path.parent_path() /
          fmt::format("{}{:08x}{:08x}", temporary_prefix(path.filename().string()), random(), random());
 }
@@ -77,17 +80,39 @@ void OutputFile::write(std::uint64_t offset, ByteSpan bytes) {
   }
 }
 
-void OutputFile::publish() {
-  flush();
+void OutputFile::write_rest() {
+  write(flushed_, buffer_);
   if (head_rewritten_) write(0, head_);
+}
+
+void OutputFile::publish(bool replace) {
+  write_rest();
   if (system_calls().fsync(descriptor_.get()) != 0) fail(path_, "sync", errno);
+  close_and_rename(replace);
+}
+
+void OutputFile::publish_unsynced() {
+  write_rest();
+  close_and_rename(true);
+}
+
+void OutputFile::close_and_rename(bool replace) {
   if (const int error = descriptor_.close()) fail(path_, "close", error);
+  if (!replace) {
+    // Lustre lacks RENAME_NOREPLACE, but a link does the same. Where there are no links either, rename.
+    if (::link(temporary_.c_str(), path_.c_str()) == 0) return;
+    if (errno == EEXIST) fail(path_, "create", errno);
+  }
   io::rename(temporary_, path_);
   published_ = true;
 }
 
-bool is_temporary_for(std::string_view name, std::string_view final_name) {
-  return name.starts_with(temporary_prefix(final_name));
+void remove_temporaries(const std::filesystem::path& path) {
+  const std::string prefix = temporary_prefix(path.filename().string());
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(absolute(path).parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(prefix)) remove(entry.path(), ignored);
+  }
 }
 
 void publish_file(const std::filesystem::path& path, ByteSpan content) {
@@ -104,6 +129,10 @@ void sync_folder(const std::filesystem::path& folder) {
   const Descriptor descriptor(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY);
   // EINVAL: this file system has no such thing.
   if (system_calls().fsync(descriptor.get()) != 0 && errno != EINVAL) fail(folder, "sync", errno);
+}
+
+void sync_file_system(const std::filesystem::path& folder) {
+  if (::syncfs(Descriptor(folder, O_RDONLY | O_DIRECTORY).get()) != 0) fail(folder, "sync", errno);
 }
 
 }  // namespace lumi_pack::io

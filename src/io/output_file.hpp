@@ -31,11 +31,15 @@ class OutputFile {
   /// The checksum of the bytes so far, with the head taken last. Ask only once.
   [[nodiscard]] std::uint64_t digest();
 
-  /// Syncs, closes and renames it, replacing any file of that name.
-  void publish();
+  /// Syncs, closes and renames it. A file of that name is replaced if `replace`, and is otherwise an error.
+  void publish(bool replace = true);
+  /// For one of very many files, after which the caller calls `sync_file_system`.
+  void publish_unsynced();
 
  private:
   void flush();
+  void write_rest();
+  void close_and_rename(bool replace);
   void write(std::uint64_t offset, ByteSpan bytes);
 
   std::filesystem::path path_;
@@ -49,8 +53,8 @@ class OutputFile {
   bool published_ = false;
 };
 
-/// Whether `name` is one that an OutputFile, perhaps a killed one, gives the file `final_name` meanwhile.
-[[nodiscard]] bool is_temporary_for(std::string_view name, std::string_view final_name);
+/// Removes what killed writers of `path` left.
+void remove_temporaries(const std::filesystem::path& path);
 
 void publish_file(const std::filesystem::path& path, ByteSpan content);
 
@@ -59,5 +63,7 @@ void rename(const std::filesystem::path& from, const std::filesystem::path& to);
 
 /// Makes the folder's entries survive a power cut.
 void sync_folder(const std::filesystem::path& folder);
+/// The same for all that was written to the file system that holds it.
+void sync_file_system(const std::filesystem::path& folder);
 
 }  // namespace lumi_pack::io

@@ -1,0 +1,118 @@
+#include "lumi_pack/dataset.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "dataset/in_place.hpp"
+#include "dataset/split.hpp"
+#include "dataset/stored_pack.hpp"
+#include "image/decode.hpp"
+#include "image/pipeline.hpp"
+#include "io/random.hpp"
+#include "layout/rows.hpp"
+
+namespace lumi_pack {
+namespace {
+
+std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path, const std::string& name) {
+  std::error_code ignored;
+  if (is_regular_file(path, ignored) && !dataset::is_pack(path)) return dataset::open_in_place(path, name);
+
+  const auto pack = std::make_shared<dataset::StoredPack>(path);
+  const dataset::Manifest& manifest = pack->manifest();
+  const dataset::SplitIndex& index =
+      manifest.indexes.splits.at(dataset::choose_split(path, manifest.header.splits, name));
+  auto split = std::make_shared<dataset::Split>();
+  split->name = index.info.name;
+  split->schema = manifest.header.schema;
+  split->identity = index.identity;
+  split->samples = pack->read_table(index.part);
+  split->store = pack;
+  return split;
+}
+
+// The split, once `id` is known to be in it.
+const dataset::Split& holding(const dataset::Split& split, std::size_t id) {
+  if (id < split.samples.size()) return split;
+  throw UsageError(
+      fmt::format("there is no sample {} among the {} of {}", id, split.samples.size(), split.name));
+}
+
+}  // namespace
+
+Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
+    : split_(open_split(path, options.split)),
+      mode_(options.mode.value_or(split_->schema.mode)),
+      label_offset_(options.label_offset) {}
+
+std::size_t Dataset::size() const { return split_->samples.size(); }
+
+const std::string& Dataset::split() const { return split_->name; }
+
+const Schema& Dataset::schema() const { return split_->schema; }
+
+std::string Dataset::name(std::size_t id) const { return holding(*split_, id).samples.name(id); }
+
+std::int64_t Dataset::label(std::size_t id) const {
+  const std::int64_t label = holding(*split_, id).samples[id].label;
+  return label < 0 ? label : label + label_offset_;
+}
+
+Shape Dataset::shape(std::size_t id) const {
+  const Shape stored = holding(*split_, id).shape(id);
+  return {stored.height, stored.width, mode_ == Mode::grey ? 1 : 3};
+}
+
+Objects Dataset::objects(std::size_t id) const { return split_->objects(id, shape(id), label_offset_); }
+
+std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
+  std::vector<std::vector<float>> rows;
+  for (const auto row : layout::split_rows(holding(*split_, id).samples.rows(id))) {
+    rows.emplace_back(row.begin(), row.end());
+  }
+  return rows;
+}
+
+std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
+  io::Bytes run = holding(*split_, id).read_run(id);
+  run.erase(run.begin(), run.end() - split_->content(id, run).size());
+  return run;
+}
+
+Image Dataset::image(std::size_t id) const {
+  const io::Bytes run = holding(*split_, id).read_run(id);
+  const image::Source source = split_->source(id, run);
+  return split_->naming(id, [&] { return image::decode(source, mode_); });
+}
+
+Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
+  const image::Pipeline pipeline(transform,
+                                 {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
+  const io::Bytes run = holding(*split_, id).read_run(id);
+  const image::Source source = split_->source(id, run);
+  Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
+  split_->naming(id, [&] {
+    sample.shape = pipeline.output_shape(source.shape);
+    sample.data.resize(sample.shape.elements() * element_bytes(sample.dtype));
+    io::Random random{seed};
+    pipeline.run(source, random, schema().detection ? &sample.objects : nullptr, sample.data.data());
+  });
+  return sample;
+}
+
+std::vector<std::vector<std::size_t>> random_split(std::span<const std::size_t> lengths, std::uint64_t seed) {
+  std::vector<std::size_t> numbers(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0}));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  io::Random{seed, numbers.size()}.shuffle(numbers);
+  std::vector<std::vector<std::size_t>> parts;
+  parts.reserve(lengths.size());
+  auto next = numbers.begin();
+  for (const std::size_t length : lengths) {
+    parts.emplace_back(next, next + length);
+    next += length;
+  }
+  return parts;
+}
+
+}  // namespace lumi_pack

@@ -1,0 +1,199 @@
+#include "dataset/in_place.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
+#include "dataset/saved_catalog.hpp"
+#include "image/decode.hpp"
+#include "io/checksum.hpp"
+#include "io/input_file.hpp"
+#include "io/log.hpp"
+#include "io/naming.hpp"
+#include "io/output_file.hpp"
+#include "io/parallel.hpp"
+#include "io/paths.hpp"
+#include "io/text.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view index_ending = ".lumi-index";
+constexpr std::uint64_t max_index_bytes = std::uint64_t{16} << 30;
+
+// What tells a changed archive from the one that was indexed.
+std::vector<std::uint64_t> stamp_of(const fs::path& archive) {
+  const io::InputFile file(archive);
+  return {file.size(), static_cast<std::uint64_t>(file.mtime_ns())};
+}
+
+// Each sample counts as a shard of its own, which the tree reads whole.
+class TreeStore final : public Store {
+ public:
+  TreeStore(fs::path archive, std::shared_ptr<const archive::Tree> tree)
+      : archive_(std::move(archive)), tree_(std::move(tree)) {}
+
+  void add(const archive::Entry& entry) {
+    names_.add(entry.name);
+    addresses_.add(entry.address);
+    mtime_ns_ = entry.mtime_ns;
+  }
+
+  void read(std::uint32_t sample, std::uint64_t /*offset*/, std::span<std::uint8_t> out) const override {
+    const archive::Entry entry{std::string(names_.text(sample)), out.size(), mtime_ns_,
+                               std::string(addresses_.text(sample))};
+    auto next = out.begin();
+    tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
+  }
+  [[nodiscard]] std::string location(std::uint32_t /*sample*/) const override { return archive_; }
+  void diagnose(std::uint32_t /*sample*/) const override {}
+
+ private:
+  fs::path archive_;
+  std::shared_ptr<const archive::Tree> tree_;
+  Strings names_;
+  Strings addresses_;
+  std::int64_t mtime_ns_ = 0;
+};
+
+struct Index {
+  layout::Catalog catalog;
+  std::vector<std::int32_t> shapes;  // Height, width and channels of each entry. Empty without a saved index.
+};
+
+fs::path index_beside(const fs::path& archive) { return archive.string() + std::string(index_ending); }
+
+fs::path index_in_cache(const fs::path& archive) {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  const fs::path folder = cache && *cache ? fs::path(cache) : fs::path(home ? home : "/") / ".cache";
+  const std::uint64_t key = io::checksum(io::as_bytes(fs::weakly_canonical(archive).string()));
+  return folder / "lumi-pack" / fmt::format("{:016x}{}", key, index_ending);
+}
+
+Index read_index(const fs::path& path, const fs::path& archive) {
+  const io::Bytes bytes = io::read_file(path, max_index_bytes);
+  const std::vector<std::uint64_t> stamp = stamp_of(archive);
+  return io::naming(path.string(), [&] {
+    ColumnReader in(unseal(bytes));
+    std::vector<std::uint64_t> indexed;
+    in(indexed);
+    if (indexed != stamp) throw DataError("is stale, since the archive has changed");
+    Index index{read_saved_catalog(in)};
+    in(index.shapes);
+    if (index.shapes.size() != 3 * index.catalog.listing.entries.size()) throw DataError("is cut short");
+    return index;
+  });
+}
+
+Index find_index(const fs::path& archive) {
+  const archive::TreeOptions options{.threads = io::usable_cores()};
+  for (const fs::path& path : {index_beside(archive), index_in_cache(archive)}) {
+    if (!io::present(path)) continue;
+    try {
+      Index index = read_index(path, archive);
+      index.catalog.tree = layout::reopen_tree(archive, options);
+      return index;
+    } catch (const Error& error) {
+      io::warn(fmt::format("{}; it is not used, and `lumi-pack index` renews it", error.what()));
+    }
+  }
+  return {layout::read_catalog(archive, {.tree = options})};
+}
+
+void report(const layout::Catalog& catalog, const fs::path& archive) {
+  for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
+    if (problems->empty()) continue;
+    io::warn(fmt::format("{}: {} left out, such as {}: {}", archive.string(),
+                         io::count_text(problems->size(), "file"), problems->front().file,
+                         problems->front().cause));
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::string& split_name) {
+  const fs::path path = fs::absolute(archive);
+  const auto [catalog, shapes] = find_index(path);
+  report(catalog, archive);
+  std::vector<std::string> names;
+  std::ranges::transform(catalog.splits, std::back_inserter(names), &layout::Split::name);
+  const layout::Split& found = catalog.splits[choose_split(archive, names, split_name)];
+
+  auto split = std::make_shared<Split>();
+  auto store = std::make_shared<TreeStore>(path, catalog.tree);
+  io::Hasher identity;
+  for (const layout::Sample& sample : found.samples) {
+    const archive::Entry& entry = catalog.listing.entries[sample.entry];
+    if (entry.size > image::max_file_bytes) {
+      throw DataError(fmt::format("{}: {} is larger than the limit of {} for a picture", archive.string(),
+                                  entry.name, io::size_text(image::max_file_bytes)));
+    }
+    Record record{.shard = static_cast<std::uint32_t>(split->samples.size()),
+                  .size = entry.size,
+                  .label = sample.label};
+    if (found.raw_shape) {
+      record.encoding = image::Encoding::raw;
+      record.shape = *found.raw_shape;
+    } else if (!shapes.empty()) {
+      const std::int32_t* shape = &shapes[std::size_t{3} * sample.entry];
+      record.shape = {shape[0], shape[1], shape[2]};
+    }
+    split->samples.add(entry.name, record, sample.rows);
+    store->add(entry);
+    identity.add_string(entry.name);
+    identity.add_number(entry.size);
+    identity.add_number(sample.label);
+  }
+  split->name = found.name;
+  split->schema = catalog.schema;
+  split->identity = identity.value();
+  split->store = std::move(store);
+  split->in_place = true;
+  return split;
+}
+
+fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions& options,
+                            const std::function<void(std::size_t, std::size_t)>& tick) {
+  ColumnWriter out;
+  out(stamp_of(archive));
+  const layout::Catalog catalog = layout::read_catalog(archive, options);
+  io::notice("found " + catalog.description);
+  report(catalog, archive);
+  write_catalog(catalog, out);
+
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  std::vector<bool> is_picture(entries.size());
+  for (const layout::Split& split : catalog.splits) {
+    for (const layout::Sample& sample : split.samples) is_picture[sample.entry] = !split.raw_shape;
+  }
+  std::vector<std::int32_t> shapes(3 * entries.size());
+  std::atomic<std::size_t> done = 0;
+  const auto measure = [&](std::size_t i) {
+    ++done;
+    if (!is_picture[i]) return;
+    try {
+      const Shape shape =
+          image::probe(catalog.tree->read(entries[i], image::max_file_bytes), catalog.schema.upright);
+      std::ranges::copy(std::array{shape.height, shape.width, shape.channels}, shapes.begin() + 3 * i);
+    } catch (const DataError& error) {
+      // It keeps its id, so that ids are the same with and without an index.
+      io::warn(fmt::format("{}: {}", entries[i].name, io::cause_of(error, entries[i].name)));
+    }
+  };
+  io::parallel_for(entries.size(), options.tree.threads, measure, [&] { tick(done, entries.size()); });
+  out(shapes);
+
+  const bool writable = ::access(fs::absolute(archive).parent_path().c_str(), W_OK) == 0;
+  fs::path path = writable ? index_beside(archive) : index_in_cache(archive);
+  if (!writable) io::make_folder(path.parent_path());
+  io::publish_file(path, seal(out.take()));
+  return path;
+}
+
+}  // namespace lumi_pack::dataset

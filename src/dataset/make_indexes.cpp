@@ -1,0 +1,96 @@
+#include "dataset/make_indexes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/checksum.hpp"
+#include "io/output_file.hpp"
+#include "layout/rows.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+struct Row {
+  std::uint32_t place;
+  std::uint32_t shard;
+  std::uint32_t row;
+};
+
+FileTable gather(std::span<const ShardContents> shards, std::vector<Row> rows) {
+  std::ranges::stable_sort(rows, {}, &Row::place);
+  FileTable table;
+  for (const Row& row : rows) table.add_from(shards[row.shard].table.files, row.row);
+  return table;
+}
+
+Part store(const FileTable& table, const std::string& name, const PartWriter& write) {
+  ColumnWriter out;
+  table.write(out);
+  return write(name, out.take());
+}
+
+SplitIndex summarise(const FileTable& table, const Schema& schema) {
+  SplitIndex index;
+  SplitInfo& info = index.info;
+  io::Hasher identity;
+  std::optional<std::uint32_t> last_shard;
+  for (const std::uint32_t id : table.stored_order()) {
+    const Record record = table[id];
+    const std::span<const float> rows = table.rows(id);
+    ++info.samples;
+    info.bytes += record.size;
+    info.shards += std::exchange(last_shard, record.shard) != record.shard;
+    info.unlabelled += schema.detection ? rows.empty() : record.label < 0;
+    info.objects += layout::split_rows(rows).size();
+    const std::uint64_t rows_checksum =
+        io::checksum({reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size_bytes()});
+    for (const std::uint64_t number :
+         {std::uint64_t{id}, record.checksum, static_cast<std::uint64_t>(record.label), rows_checksum}) {
+      identity.add_number(number);
+    }
+  }
+  index.identity = identity.value();
+  return index;
+}
+
+}  // namespace
+
+Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& write) {
+  const Header& header = shards.front().description.header;
+  std::vector<Row> other_rows;
+  std::vector<std::vector<Row>> split_rows(header.splits.size());
+  for (std::uint32_t shard = 0; shard < shards.size(); ++shard) {
+    const ShardTable& table = shards[shard].table;
+    for (std::uint32_t row = 0; row < table.files.size(); ++row) {
+      const std::int32_t split = table.splits[row];
+      (split == ShardTable::no_split ? other_rows : split_rows.at(split))
+          .push_back({table.places[row], shard, row});
+    }
+  }
+
+  Indexes indexes;
+  for (std::size_t split = 0; split < header.splits.size(); ++split) {
+    const FileTable table = gather(shards, std::move(split_rows[split]));
+    SplitIndex& index = indexes.splits.emplace_back(summarise(table, header.schema));
+    index.info.name = header.splits[split];
+    for (const ShardContents& shard : shards) index.info.unusable += shard.description.unusable.at(split);
+    index.part = store(table, index.info.name + std::string(index_extension), write);
+  }
+  indexes.other_files = other_rows.size();
+  indexes.other_part = store(gather(shards, std::move(other_rows)), std::string(other_files_name), write);
+  return indexes;
+}
+
+Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder) {
+  Manifest manifest{shards.front().description.header};
+  for (const ShardContents& contents : shards) manifest.shards.push_back(contents.shard);
+  manifest.indexes = make_indexes(shards, [&](const std::string& name, io::ByteSpan content) {
+    io::publish_file(folder / name, content);
+    return Part{name, 0, content.size(), io::checksum(content)};
+  });
+  io::publish_file(folder / manifest_name, io::as_bytes(to_json(manifest)));
+  io::sync_folder(folder);
+  return manifest;
+}
+
+}  // namespace lumi_pack::dataset

@@ -1,0 +1,205 @@
+#include "dataset/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "io/checksum.hpp"
+#include "io/text.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* version_key = "lumi_pack_format";
+constexpr int max_json_depth = 16;
+
+// A hash is written in hexadecimal, since many JSON readers round large numbers.
+struct Hex {
+  std::uint64_t& value;
+};
+
+// Each struct names its fields once, for both directions.
+#define FIELD(name) visit(#name, value.name)
+#define HEX_FIELD(name) visit(#name, Hex{value.name})
+
+void fields(Problem& value, auto&& visit) { FIELD(file), FIELD(cause); }
+void fields(Shard& value, auto&& visit) { FIELD(name), FIELD(bytes), HEX_FIELD(digest); }
+void fields(Part& value, auto&& visit) { FIELD(name), FIELD(offset), FIELD(bytes), HEX_FIELD(checksum); }
+void fields(StoredOptions& value, auto&& visit) {
+  FIELD(format), FIELD(shard_bytes), FIELD(seed), FIELD(resize), FIELD(encode), FIELD(quality), FIELD(check);
+}
+void fields(Schema& value, auto&& visit) {
+  FIELD(layout), FIELD(mode), FIELD(upright), FIELD(detection), FIELD(polygons), FIELD(keypoint_count);
+  FIELD(keypoint_dims), FIELD(flip_idx), FIELD(classes), FIELD(class_names);
+}
+void fields(Header& value, auto&& visit) {
+  HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
+  FIELD(empty_folders);
+}
+void fields(SplitInfo& value, auto&& visit) {
+  FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
+      FIELD(objects);
+}
+void fields(SplitIndex& value, auto&& visit) { fields(value.info, visit), HEX_FIELD(identity), FIELD(part); }
+void fields(Indexes& value, auto&& visit) { FIELD(splits), FIELD(other_files), FIELD(other_part); }
+void fields(Manifest& value, auto&& visit) { FIELD(header), FIELD(shards), FIELD(indexes); }
+void fields(Description& value, auto&& visit) {
+  FIELD(header), FIELD(number), FIELD(name), FIELD(files), FIELD(unusable), FIELD(problems), FIELD(unstored);
+  FIELD(indexes);
+}
+void fields(Info& value, auto&& visit) {
+  FIELD(format_version), FIELD(format), FIELD(identity), FIELD(bytes), FIELD(originals), FIELD(splits);
+  FIELD(other_files), fields(value.schema, visit);
+}
+
+#undef FIELD
+#undef HEX_FIELD
+
+template <class T>
+Json encode(T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, Hex>) {
+    return fmt::format("{:016x}", value.value);
+  } else if constexpr (std::is_same_v<T, Mode>) {
+    return value == Mode::rgb ? "RGB" : "L";
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    // JSON has no room for a file name that is not UTF-8, so that becomes a list of bytes.
+    return io::is_utf8(value) ? Json(value) : Json(io::Bytes(value.begin(), value.end()));
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (requires { value.begin(); }) {
+    Json list = Json::array();
+    for (auto& item : value) list.push_back(encode(item));
+    return list;
+  } else {
+    Json object;
+    fields(value, [&](const char* key, auto&& field) { object[key] = encode(field); });
+    return object;
+  }
+}
+
+template <class T>
+void decode(const Json& json, T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    json.get_to(value);
+  } else if constexpr (std::is_same_v<T, Hex>) {
+    const auto& text = json.get_ref<const std::string&>();
+    std::from_chars(text.data(), text.data() + text.size(), value.value, 16);
+  } else if constexpr (std::is_same_v<T, Mode>) {
+    value = json == "L" ? Mode::grey : Mode::rgb;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = json.is_array() ? std::string(io::as_text(json.get<io::Bytes>())) : json.get<std::string>();
+  } else if constexpr (requires { value.has_value(); }) {
+    if (!json.is_null()) decode(json, value.emplace());
+  } else if constexpr (requires { value.begin(); }) {
+    for (const Json& item : json) decode(item, value.emplace_back());
+  } else {
+    fields(value, [&](const char* key, auto&& field) { decode(json.at(key), field); });
+  }
+}
+
+// Over the compact form with sorted keys, so that an editor's line endings and indents change nothing.
+std::string checksum_of(const Json& json) {
+  return fmt::format("{:016x}", io::checksum(io::as_bytes(nlohmann::json(json).dump())));
+}
+
+template <class T>
+std::string write_document(T value) {
+  Json json{{version_key, format_version}};
+  json.update(encode(value));
+  json["checksum"] = checksum_of(json);
+  return json.dump(1) + '\n';
+}
+
+template <class T>
+T read_document(std::string_view text) try {
+  Json json = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > max_json_depth) throw DataError("is nested too deeply");
+    return true;
+  });
+  if (!json.contains(version_key)) throw DataError("was not written by lumi-pack");
+  require_known_version(json[version_key].get<std::int64_t>());
+  const Json checksum = json.at("checksum");
+  json.erase("checksum");
+  if (checksum != checksum_of(json)) throw DataError("fails its checksum");
+  T value;
+  decode(json, value);
+  return value;
+} catch (const Json::exception&) {
+  throw DataError("is not the JSON that lumi-pack writes");
+}
+
+// These names are opened and, by --overwrite, deleted.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name[0] != '.' && name.find_first_of(std::string_view("/\0", 2)) == name.npos;
+}
+
+void check(const Header& header) {
+  if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
+}
+
+}  // namespace
+
+std::vector<Part> Indexes::parts() const {
+  std::vector<Part> all{other_part};
+  for (const SplitIndex& split : splits) all.push_back(split.part);
+  return all;
+}
+
+std::uint64_t Manifest::identity() const {
+  io::Hasher hasher;
+  for (const Shard& shard : shards) hasher.add_number(shard.digest);
+  return hasher.value();
+}
+
+std::vector<std::string> Manifest::file_names() const {
+  std::vector<std::string> names;
+  names.reserve(shards.size());
+  for (const Shard& shard : shards) names.push_back(shard.name);
+  for (const Part& part : indexes.parts()) names.push_back(part.name);
+  return names;
+}
+
+std::string to_json(const Manifest& manifest) { return write_document(manifest); }
+std::string to_json(const Description& description) { return write_document(description); }
+std::string to_json(const Header& header) { return write_document(header); }
+
+Manifest parse_manifest(std::string_view json) {
+  auto manifest = read_document<Manifest>(json);
+  check(manifest.header);
+  if (!std::ranges::all_of(manifest.file_names(), is_plain_name)) throw DataError("names a file elsewhere");
+  if (manifest.shards.size() != manifest.header.shard_count) throw DataError("miscounts its shards");
+  return manifest;
+}
+
+Description parse_description(std::string_view json) {
+  auto description = read_document<Description>(json);
+  const Header& header = description.header;
+  check(header);
+  if (description.number >= header.shard_count || description.unusable.size() != header.splits.size() ||
+      !is_plain_name(description.name) || (description.indexes && header.shard_count != 1)) {
+    throw DataError("has a description that contradicts itself");
+  }
+  return description;
+}
+
+Header parse_header(std::string_view json) { return read_document<Header>(json); }
+
+void require_known_version(std::int64_t version) {
+  if (version == format_version) return;
+  throw DataError(
+      fmt::format("has format version {}, and lumi-pack {} reads only version {}; upgrade lumi-pack", version,
+                  lumi_pack::version(), format_version));
+}
+
+}  // namespace lumi_pack::dataset
+
+std::string lumi_pack::to_json(const Info& info) {
+  Info copy = info;
+  return dataset::encode(copy).dump(2, ' ', true);
+}

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lumi_pack/error.hpp"
+#include "lumi_pack/info.hpp"
+
+// What a pack says about itself in JSON. docs/format.md specifies it.
+namespace lumi_pack::dataset {
+
+constexpr int format_version = 1;
+
+constexpr std::string_view manifest_name = "manifest.json";
+/// The folder inside a shard that holds all but the source's files.
+constexpr std::string_view own_folder = ".lumi-pack/";
+/// The folder inside DEST from which a committed pack is being moved up.
+constexpr std::string_view ready_folder = ".lumi-pack-ready";
+
+/// The options that decide what is stored.
+struct StoredOptions {
+  std::string format;
+  std::uint64_t shard_bytes = 0;
+  std::uint64_t seed = 0;
+  int resize = 0;
+  std::string encode;
+  int quality = 0;
+  bool check = true;
+};
+
+/// The same in the manifest and in every shard.
+struct Header {
+  std::uint64_t plan = 0;  ///< A hash of the names, sizes, labels and options.
+  StoredOptions options;
+  Schema schema;
+  bool originals = true;
+  std::uint32_t shard_count = 0;
+  std::vector<std::string> splits;
+  std::vector<std::string> empty_folders;
+};
+
+/// A checksummed run of bytes: a file beside the manifest, or a member of the shard that names it.
+struct Part {
+  std::string name;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
+struct SplitIndex {
+  SplitInfo info;
+  std::uint64_t identity = 0;  ///< A hash of the samples and their order, the same in every shard format.
+  Part part;
+};
+
+struct Indexes {
+  std::vector<SplitIndex> splits;
+  std::uint64_t other_files = 0;
+  Part other_part;  ///< The table of the files that are no sample.
+
+  /// Every table.
+  [[nodiscard]] std::vector<Part> parts() const;
+};
+
+struct Shard {
+  std::string name;
+  std::uint64_t bytes = 0;
+  std::uint64_t digest = 0;
+};
+
+struct Manifest {
+  Header header;
+  std::vector<Shard> shards;
+  Indexes indexes;
+
+  [[nodiscard]] std::uint64_t identity() const;
+  /// Of the files beside the manifest.
+  [[nodiscard]] std::vector<std::string> file_names() const;
+};
+
+/// What one shard says about itself.
+struct Description {
+  Header header;
+  std::uint32_t number = 0;
+  std::string name;
+  Part files;
+  std::vector<std::uint64_t> unusable;  ///< For each split, the pictures that have no id.
+  std::vector<Problem> problems;        ///< Pictures that are stored, but are no sample.
+  std::vector<Problem> unstored;        ///< Files that could not be read.
+  std::optional<Indexes> indexes;       ///< In a pack that is one file.
+};
+
+[[nodiscard]] std::string to_json(const Manifest& manifest);
+[[nodiscard]] std::string to_json(const Description& description);
+[[nodiscard]] std::string to_json(const Header& header);
+
+/// These throw DataError with the bare cause.
+[[nodiscard]] Manifest parse_manifest(std::string_view json);
+[[nodiscard]] Description parse_description(std::string_view json);
+[[nodiscard]] Header parse_header(std::string_view json);
+void require_known_version(std::int64_t version);
+
+}  // namespace lumi_pack::dataset

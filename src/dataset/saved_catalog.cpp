@@ -1,0 +1,102 @@
+#include "dataset/saved_catalog.hpp"
+
+#include "dataset/manifest.hpp"
+#include "dataset/shard_file.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+// One walk over the fields serves both directions: a Saver reads each and a Restorer assigns it.
+struct Saver {
+  io::ByteWriter out;
+
+  template <class T>
+  void number(const T& value) {
+    out.put<T>(value);
+  }
+  void text(const std::string& value) { out.put_string(value); }
+  void list(const auto& items, auto&& each) {
+    out.put<std::uint64_t>(items.size());
+    for (const auto& item : items) each(item);
+  }
+  void shape(const std::optional<Shape>& value) {
+    const Shape shape = value.value_or(Shape{});
+    for (const int side : {shape.height, shape.width, shape.channels}) number(side);
+  }
+};
+
+struct Restorer {
+  io::ByteReader in;
+
+  template <class T>
+  void number(T& value) {
+    value = in.get<T>();
+  }
+  void text(std::string& value) { value = in.get_string(); }
+  void list(auto& items, auto&& each) {
+    const auto count = in.get<std::uint64_t>();
+    if (count > in.remaining()) throw DataError("is cut short");
+    items.resize(count);
+    for (auto& item : items) each(item);
+  }
+  void shape(std::optional<Shape>& value) {
+    const Shape shape{in.get<int>(), in.get<int>(), in.get<int>()};
+    if (shape != Shape{}) value = shape;
+  }
+};
+
+void walk(auto& catalog, auto& io) {
+  const auto problem = [&](auto& item) { io.text(item.file), io.text(item.cause); };
+  io.list(catalog.listing.entries, [&](auto& entry) {
+    io.text(entry.name), io.number(entry.size), io.number(entry.mtime_ns), io.text(entry.address);
+  });
+  io.list(catalog.listing.problems, problem);
+  io.number(catalog.listing.hidden);
+  io.list(catalog.splits, [&](auto& split) {
+    io.text(split.name), io.number(split.unusable), io.shape(split.raw_shape);
+    io.list(split.samples, [&](auto& sample) {
+      io.number(sample.entry), io.number(sample.label);
+      io.list(sample.rows, [&](auto& value) { io.number(value); });
+    });
+  });
+  io.list(catalog.problems, problem);
+  io.list(catalog.warnings, [&](auto& warning) { io.text(warning); });
+  io.text(catalog.description);
+}
+
+}  // namespace
+
+void write_catalog(const layout::Catalog& catalog, ColumnWriter& out) {
+  out(to_json(Header{.schema = catalog.schema, .empty_folders = catalog.listing.empty_folders}));
+  Saver saver;
+  walk(catalog, saver);
+  out(saver.out.bytes());
+}
+
+layout::Catalog read_saved_catalog(ColumnReader& in) {
+  std::string json;
+  in(json);
+  Header header = parse_header(json);
+  layout::Catalog catalog{.listing = {.empty_folders = std::move(header.empty_folders)},
+                          .schema = header.schema};
+  io::Bytes fields;
+  in(fields);
+  Restorer restorer{io::ByteReader(fields)};
+  walk(catalog, restorer);
+  for (const layout::Split& split : catalog.splits) {
+    for (const layout::Sample& sample : split.samples) {
+      if (sample.entry >= catalog.listing.entries.size()) throw DataError("has a field that is out of range");
+    }
+  }
+  return catalog;
+}
+
+io::Bytes seal(io::Bytes columns) { return seal_prefix(std::move(columns), 0); }
+
+io::ByteSpan unseal(io::ByteSpan sealed) {
+  const auto columns = open_prefix(sealed, 0);
+  if (!columns) throw DataError("fails its checksum");
+  return *columns;
+}
+
+}  // namespace lumi_pack::dataset

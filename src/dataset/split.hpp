@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "dataset/file_table.hpp"
+#include "dataset/store.hpp"
+#include "lumi_pack/schema.hpp"
+
+namespace lumi_pack::dataset {
+
+/// The samples of one split, by id. Any number of threads may use it at once.
+class Split {
+ public:
+  std::string name;
+  Schema schema;
+  std::uint64_t identity = 0;
+  FileTable samples;
+  std::shared_ptr<const Store> store;
+  /// Whether it is somebody's own archive. The records then have no checksums, and no runs are neighbours.
+  bool in_place = false;
+
+  /// The sample's run, unchecked.
+  [[nodiscard]] io::Bytes read_run(std::size_t id) const;
+
+  /// Checks a sample's run, and gives the picture in it, whose shape is known.
+  [[nodiscard]] image::Source source(std::size_t id, io::ByteSpan run) const;
+  /// Checks a sample's run, and gives the stored file in it.
+  [[nodiscard]] io::ByteSpan content(std::size_t id, io::ByteSpan run) const;
+
+  /// As `image::Source::shape`. It reads the sample if the index does not know.
+  [[nodiscard]] Shape shape(std::size_t id) const;
+
+  /// Its objects in a picture of `shape`, with `label_offset` added to their classes.
+  [[nodiscard]] Objects objects(std::size_t id, const Shape& shape, int label_offset) const;
+
+  /// Calls `work`, and names the sample in front of the bare cause that it may throw.
+  template <class Work>
+  auto naming(std::size_t id, Work&& work) const {
+    try {
+      return work();
+    } catch (const DataError& error) {
+      fail(id, error.what());
+    }
+  }
+
+ private:
+  [[noreturn]] void fail(std::size_t id, std::string_view cause) const;
+
+  mutable std::atomic_flag warned_of_table_;
+};
+
+/// The place of split `wanted` among `names`, as `DatasetOptions::split` means it. Throws UsageError.
+[[nodiscard]] std::size_t choose_split(const std::string& path, const std::vector<std::string>& names,
+                                       const std::string& wanted);
+
+}  // namespace lumi_pack::dataset

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,20 +9,9 @@
 
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/info.hpp"
+#include "lumi_pack/progress.hpp"
 
 namespace lumi_pack {
-
-struct Progress {
-  std::string_view stage;  ///< "listing", "packing", "verifying" and so on.
-  std::uint64_t files = 0;
-  std::uint64_t total_files = 0;  ///< 0 while unknown.
-  std::uint64_t bytes = 0;
-  std::uint64_t total_bytes = 0;
-};
-
-/// Called on the caller's thread, about ten times a second and when a stage ends. If it throws, the work
-/// stops, nothing is published, and the exception reaches the caller.
-using ProgressHandler = std::function<void(const Progress&)>;
 
 /// One of `count` processes that pack one dataset together, counting from 0.
 struct Task {
@@ -52,7 +40,9 @@ struct PackResult {
   std::optional<Info> info;        ///< Empty if this task is done and the dataset waits for others.
   std::vector<Problem> problems;   ///< Files that are no usable sample, and files that could not be stored.
   std::uint64_t hidden_files = 0;  ///< Hidden files and folders, which are left out.
-  std::size_t kept_shards = 0;     ///< Shards that an interrupted run had finished.
+  std::uint64_t unstored_files =
+      0;                        ///< Files among the problems that could not be read, and so are not stored.
+  std::size_t kept_shards = 0;  ///< Shards that an interrupted run had finished.
 };
 
 /// Packs the dataset at `source` into the folder `dest`, or into one file if `dest` ends as a shard does.
@@ -60,6 +50,12 @@ struct PackResult {
 /// dataset. After an interruption the same call keeps the finished shards.
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
                 const PackOptions& options = {});
+
+/// The summary that the command prints: every problem, and a table of the splits.
+[[nodiscard]] std::string to_text(const PackResult& result);
+
+/// "512M", "1.5GiB" or "4096" as bytes. K, M, G and T are powers of 1024. Throws UsageError.
+[[nodiscard]] std::uint64_t parse_size(std::string_view text);
 
 struct Report {
   std::uint64_t files = 0;  ///< That are intact.
@@ -73,5 +69,15 @@ struct Report {
 /// Writes every intact file of a pack under `folder`, and names the rest. It replaces no file.
 [[nodiscard]] Report unpack(const std::filesystem::path& path, const std::filesystem::path& folder,
                             const ProgressHandler& progress = {});
+
+struct IndexOptions {
+  std::string layout = "auto";  ///< This and `classes` are as in PackOptions, and only for an archive.
+  std::filesystem::path classes;
+  ProgressHandler progress;
+};
+
+/// Rebuilds the manifest and indexes of a pack from its shards, or saves an index that makes a zip, tar,
+/// SquashFS or HDF5 file quick to open in place. Returns the path of the manifest or index.
+std::filesystem::path make_index(const std::filesystem::path& path, const IndexOptions& options = {});
 
 }  // namespace lumi_pack

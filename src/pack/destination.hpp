@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pack/plan.hpp"
+
+namespace lumi_pack::packing {
+
+/// The folder DEST, and the steps by which a new pack takes it over. Readers see the old pack until the build
+/// folder is renamed to the ready folder, and the new one from then on. Any step may be repeated after a
+/// kill, and several processes may take it at once.
+class Destination {
+ public:
+  Destination(std::filesystem::path folder, bool overwrite)
+      : folder_(std::move(folder)), overwrite_(overwrite) {}
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  /// Its name holds the plan's stamp, so whatever is finished in it belongs to this plan.
+  [[nodiscard]] std::filesystem::path build_folder(const Plan& plan) const;
+  /// Where the tasks of one command share a listing.
+  [[nodiscard]] std::filesystem::path listing_file(std::uint64_t command_key) const;
+
+  /// The manifest of the pack that is there, if it can be read.
+  [[nodiscard]] std::optional<dataset::Manifest> current() const;
+  /// The same, if that pack follows `plan` and is newer than all of the source.
+  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Plan& plan) const;
+
+  /// Throws UsageError if there is a pack that may not be overwritten.
+  void require_vacant() const;
+  /// Also if a file that lumi-pack did not write has a name that the plan needs.
+  void require_room_for(const Plan& plan) const;
+
+  /// Makes the build folder, and removes those of other plans.
+  void begin(const Plan& plan) const;
+  /// The one rename.
+  void commit(const Plan& plan) const;
+  /// Moves a committed pack up and deletes what it replaces. Returns whether there was one.
+  bool finish_move() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> own_files() const;
+  void discard(const std::string& name) const;
+
+  std::filesystem::path folder_;
+  bool overwrite_;
+};
+
+/// The same check for a pack in one file.
+void require_vacant_file(const std::filesystem::path& file, bool overwrite);
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "dataset/in_place.hpp"
+#include "dataset/make_indexes.hpp"
+#include "io/parallel.hpp"
+#include "io/paths.hpp"
+#include "lumi_pack/pack.hpp"
+#include "pack/destination.hpp"
+#include "pack/inventory.hpp"
+#include "pack/meter.hpp"
+
+namespace lumi_pack {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path index_archive(const fs::path& path, const IndexOptions& options) {
+  std::optional<packing::Meter> meter(std::in_place, options.progress, "listing");
+  const archive::TreeOptions tree{.threads = io::usable_cores(),
+                                  .tick = [&](std::uint64_t files) { meter->reach(files); }};
+  bool measuring = false;
+  return dataset::save_archive_index(path, {options.layout, options.classes, tree},
+                                     [&](std::size_t done, std::size_t all) {
+                                       if (!std::exchange(measuring, true))
+                                         meter.emplace(options.progress, "indexing", all);
+                                       meter->reach(done);
+                                     });
+}
+
+fs::path index_pack(const fs::path& folder) {
+  const packing::Destination destination(folder, false);
+  destination.finish_move();
+  const packing::Survey found = packing::survey(folder);
+  std::string faults;
+  for (const Problem& problem : found.problems) faults += fmt::format("{} {}; ", problem.file, problem.cause);
+  // A manifest that can still be read knows a swapped shard that the plan alone does not.
+  if (const auto old = destination.current(); old && old->shards.size() == found.shards.size()) {
+    for (std::size_t i = 0; i < found.shards.size(); ++i) {
+      const dataset::Shard& shard = found.shards[i].shard;
+      if (shard.name.empty()) faults += fmt::format("{} is needed; ", old->shards[i].name);
+      if (!shard.name.empty() && shard.digest != old->shards[i].digest) {
+        faults += fmt::format("{} is not the shard that the manifest names; ", shard.name);
+      }
+    }
+  }
+  if (!faults.empty()) {
+    throw DataError(fmt::format("{}: {}`lumi-pack unpack` saves what is intact", folder.string(), faults));
+  }
+  dataset::write_manifest(found.shards, folder);
+  return folder / dataset::manifest_name;
+}
+
+}  // namespace
+
+fs::path make_index(const fs::path& path, const IndexOptions& options) {
+  if (!io::is_folder(path) && !dataset::is_pack(path)) return index_archive(path, options);
+  if (options.layout != "auto" || !options.classes.empty()) {
+    throw UsageError(path.string() +
+                     ": --layout and --classes are for an archive, since a pack has its labels");
+  }
+  if (io::is_folder(path)) return index_pack(path);
+  // A pack in one file has its indexes inside, so they can only be checked.
+  const dataset::StoredPack pack(path);
+  for (const dataset::Part& part : pack.manifest().indexes.parts()) (void)pack.read_table(part);
+  return path;
+}
+
+}  // namespace lumi_pack

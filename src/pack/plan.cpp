@@ -1,0 +1,156 @@
+#include "pack/plan.hpp"
+
+#include <algorithm>
+
+#include "archive/writer.hpp"
+#include "dataset/stored_pack.hpp"
+#include "io/checksum.hpp"
+#include "io/random.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+// By default a split gets this many shards, so that reads go to several storage targets at once.
+constexpr std::uint64_t wanted_shards = 16;
+constexpr std::uint64_t least_default_bytes = 32 << 20;
+constexpr std::uint64_t most_default_bytes = 1 << 30;
+constexpr std::uint64_t header_bytes_per_file = 192;
+// How much larger a photo's pixels are than its JPEG, as a guess: a plan opens no file.
+constexpr std::uint64_t lossless_expansion = 8;
+
+std::size_t shared_length(std::string_view a, std::string_view b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
+// Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
+std::vector<std::vector<std::uint32_t>> deal_entries(const layout::Catalog& catalog, std::uint64_t seed) {
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  std::vector<bool> dealt(entries.size());
+  std::vector<std::vector<std::uint32_t>> hands;
+  std::vector<std::string_view> folders;
+  for (const layout::Split& split : catalog.splits) {
+    std::vector<std::uint32_t>& hand = hands.emplace_back();
+    std::string_view folder = entries[split.samples.at(0).entry].name;
+    for (const layout::Sample& sample : split.samples) {
+      folder = folder.substr(0, shared_length(folder, entries[sample.entry].name));
+      if (!dealt[sample.entry]) hand.push_back(sample.entry);
+      dealt[sample.entry] = true;
+    }
+    folders.push_back(folder);
+    if (split.name == "train") io::Random{seed}.shuffle(hand);
+  }
+  for (std::uint32_t entry = 0; entry < entries.size(); ++entry) {
+    if (dealt[entry]) continue;
+    const auto nearness = [&](std::string_view folder) { return shared_length(folder, entries[entry].name); };
+    hands[std::ranges::max_element(folders, {}, nearness) - folders.begin()].push_back(entry);
+  }
+  return hands;
+}
+
+// An upper bound, unless pictures are encoded anew.
+std::uint64_t stored_bytes(const Plan& plan, std::uint32_t number) {
+  const archive::Entry& entry = plan.catalog.listing.entries[number];
+  const dataset::StoredOptions& options = plan.header.options;
+  std::uint64_t bytes = entry.size;
+  if (const auto roles = plan.roles_of(number);
+      !roles.empty() && !plan.catalog.splits[roles[0].split].raw_shape) {
+    const bool lossless = options.encode != "keep" && options.encode != "jpeg";
+    const std::uint64_t shrunk_pixels = std::uint64_t{4} * options.resize * options.resize;
+    if (lossless) bytes *= lossless_expansion;
+    if (options.resize > 0)
+      bytes = std::min(bytes, lossless ? shrunk_pixels : shrunk_pixels / lossless_expansion);
+    bytes += bytes / seek_table_share;
+  }
+  return bytes + header_bytes_per_file + 3 * entry.name.size();
+}
+
+// Into the fewest shards that the size allows, about equally full.
+void cut_into_shards(Plan& plan, std::string_view split, std::span<const std::uint32_t> hand) {
+  std::vector<std::uint64_t> sizes;
+  std::uint64_t total = 0;
+  for (const std::uint32_t entry : hand) total += sizes.emplace_back(stored_bytes(plan, entry));
+  const dataset::StoredOptions& options = plan.header.options;
+  const std::uint64_t limit =
+      options.shard_bytes > 0 ? options.shard_bytes
+                              : std::clamp(total / wanted_shards, least_default_bytes, most_default_bytes);
+  std::uint64_t share = 0;
+  std::uint64_t filled = 0;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < hand.size(); ++i) {
+    if (filled >= share || filled + sizes[i] > limit) {
+      plan.shards.push_back({dataset::shard_name(split, count++, archive::format_named(options.format))});
+      share = total / ((total + limit - 1) / limit);
+      filled = 0;
+    }
+    plan.shards.back().entries.push_back(hand[i]);
+    filled += sizes[i];
+    total -= sizes[i];
+  }
+}
+
+void identify(Plan& plan) {
+  io::Hasher hasher;
+  hasher.add_string(dataset::to_json(plan.header));
+  hasher.add_number(plan.one_file);
+  for (const archive::Entry& entry : plan.catalog.listing.entries) {
+    hasher.add_string(entry.name);
+    hasher.add_number(entry.size);
+  }
+  for (const layout::Split& split : plan.catalog.splits) {
+    hasher.add_number(split.samples.size());
+    for (const layout::Sample& sample : split.samples) {
+      hasher.add_number(sample.entry);
+      hasher.add_number(sample.label);
+      hasher.add(io::bytes_of(sample.rows));
+    }
+  }
+  plan.header.plan = hasher.value();
+  for (const archive::Entry& entry : plan.catalog.listing.entries) {
+    hasher.add_number(entry.mtime_ns);
+    plan.newest_mtime_ns = std::max(plan.newest_mtime_ns, entry.mtime_ns);
+  }
+  plan.stamp = hasher.value();
+}
+
+}  // namespace
+
+std::span<const Role> Plan::roles_of(std::uint32_t entry) const {
+  return std::ranges::equal_range(roles, entry, {}, &Role::entry);
+}
+
+Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
+               bool originals) {
+  Plan plan{.catalog = std::move(catalog), .one_file = one_file};
+  const std::vector<layout::Split>& splits = plan.catalog.splits;
+  plan.header = {.options = options,
+                 .schema = plan.catalog.schema,
+                 .originals = originals && options.resize == 0 && options.encode == "keep",
+                 .empty_folders = plan.catalog.listing.empty_folders};
+  for (std::uint32_t split = 0; split < splits.size(); ++split) {
+    plan.header.splits.push_back(splits[split].name);
+    for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {
+      plan.roles.push_back({splits[split].samples[place].entry, split, place});
+    }
+  }
+  std::ranges::stable_sort(plan.roles, {}, &Role::entry);
+
+  const auto hands = deal_entries(plan.catalog, options.seed);
+  if (one_file) {
+    ShardPlan& shard = plan.shards.emplace_back(ShardPlan{"all"});
+    for (const auto& hand : hands) shard.entries.insert(shard.entries.end(), hand.begin(), hand.end());
+    std::ranges::stable_partition(shard.entries,
+                                  [&](std::uint32_t entry) { return !plan.roles_of(entry).empty(); });
+  } else {
+    for (std::size_t split = 0; split < splits.size(); ++split)
+      cut_into_shards(plan, splits[split].name, hands[split]);
+  }
+  for (ShardPlan& shard : plan.shards) {
+    for (const std::uint32_t entry : shard.entries)
+      shard.source_bytes += plan.catalog.listing.entries[entry].size;
+  }
+  plan.header.shard_count = plan.shards.size();
+  identify(plan);
+  return plan;
+}
+
+}  // namespace lumi_pack::packing

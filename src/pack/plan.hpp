@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataset/manifest.hpp"
+#include "layout/catalog.hpp"
+
+namespace lumi_pack::packing {
+
+/// Seek tables take at most one part in this many of a shard's pictures, which keeps shards within their
+/// size.
+constexpr std::uint64_t seek_table_share = 8;
+
+struct ShardPlan {
+  std::string name;
+  std::vector<std::uint32_t> entries;  ///< In stored order: samples, then other files.
+  std::uint64_t source_bytes = 0;
+};
+
+/// That an entry is `catalog.splits[split].samples[place]`.
+struct Role {
+  std::uint32_t entry;
+  std::uint32_t split;
+  std::uint32_t place;
+};
+
+/// Which shard holds which file. It follows from names, sizes, labels and options alone.
+struct Plan {
+  layout::Catalog catalog;
+  dataset::Header header;
+  std::vector<ShardPlan> shards;
+  std::vector<Role> roles;  ///< Sorted by entry.
+  bool one_file = false;
+  std::uint64_t stamp = 0;  ///< A hash of the plan and the files' modification times.
+  std::int64_t newest_mtime_ns = 0;
+
+  [[nodiscard]] std::span<const Role> roles_of(std::uint32_t entry) const;
+};
+
+/// `originals` is false if the source is a pack that lacks them.
+[[nodiscard]] Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
+                             bool originals);
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,58 @@
+#include "pack/source.hpp"
+
+#include <algorithm>
+
+#include "dataset/pack_tree.hpp"
+#include "io/paths.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+bool is_pack_source(const std::filesystem::path& source) {
+  return io::present(source) && dataset::is_pack(source);
+}
+
+layout::Catalog catalog_of_pack(const std::filesystem::path& source) {
+  const auto tree = std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
+  const dataset::Manifest& manifest = tree->pack().manifest();
+  layout::Catalog catalog{tree, tree->list_with_cut_samples(), manifest.header.schema};
+  catalog.description = "a pack of " + manifest.header.options.format + " shards";
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  for (const dataset::SplitIndex& index : manifest.indexes.splits) {
+    const dataset::FileTable table = tree->pack().read_table(index.part);
+    if (table.size() == 0) continue;
+    layout::Split& split =
+        catalog.splits.emplace_back(layout::Split{index.info.name, {}, index.info.unusable});
+    if (dataset::is_cut_pixels(table.name(0), table[0])) split.raw_shape = table[0].shape;
+    for (std::size_t id = 0; id < table.size(); ++id) {
+      const auto entry = std::ranges::lower_bound(entries, table.name(id), {}, &archive::Entry::name);
+      const std::span<const float> rows = table.rows(id);
+      split.samples.push_back(
+          {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label, {rows.begin(), rows.end()}});
+    }
+  }
+  return catalog;
+}
+
+}  // namespace
+
+layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options) {
+  if (!is_pack_source(source)) return layout::read_catalog(source, options);
+  if (options.layout != "auto" || !options.classes.empty()) {
+    throw UsageError(source.string() +
+                     ": is a pack, whose labels are kept; unpack it to use --layout or --classes");
+  }
+  return catalog_of_pack(source);
+}
+
+std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,
+                                                   const archive::TreeOptions& options) {
+  if (!is_pack_source(source)) return layout::reopen_tree(source, options);
+  return std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
+}
+
+bool has_originals(const std::filesystem::path& source) {
+  return !is_pack_source(source) || dataset::read_manifest(source).header.originals;
+}
+
+}  // namespace lumi_pack::packing

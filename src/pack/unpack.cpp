@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <mutex>
+
+#include "dataset/pack_tree.hpp"
+#include "io/checksum.hpp"
+#include "io/naming.hpp"
+#include "io/output_file.hpp"
+#include "io/parallel.hpp"
+#include "io/paths.hpp"
+#include "lumi_pack/pack.hpp"
+#include "pack/inventory.hpp"
+#include "pack/meter.hpp"
+
+namespace lumi_pack {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A shard may come from anybody, and its names with it.
+bool stays_inside(std::string_view name) {
+  if (name.empty() || name.find('\0') != name.npos || name[0] == '/') return false;
+  return std::ranges::none_of(fs::path(name), [](const fs::path& part) { return part == ".."; });
+}
+
+// Tells a failure to write, which ends the work, from a failure to read, which loses one file.
+struct WriteFailure {
+  std::exception_ptr error;
+};
+
+template <class Write>
+void writing(Write&& write) {
+  try {
+    write();
+  } catch (const IoError&) {
+    throw WriteFailure{std::current_exception()};
+  }
+}
+
+bool has_same_content(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& path) {
+  const io::InputFile file(path);
+  if (file.size() != entry.size) return false;
+  io::Hasher ours;
+  io::Hasher theirs;
+  tree.stream(entry, [&](io::ByteSpan piece) { ours.add(piece); });
+  file.stream(0, file.size(), [&](io::ByteSpan piece) { theirs.add(piece); });
+  return ours.value() == theirs.value();
+}
+
+// Throws Error if the file is damaged or in the way.
+void restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder) {
+  if (!stays_inside(entry.name)) throw DataError("has a name that leads outside the folder");
+  const fs::path path = folder / entry.name;
+  if (io::present(path)) {
+    if (has_same_content(tree, entry, path)) return;
+    throw DataError("exists with other content, and is left as it is");
+  }
+  std::optional<io::OutputFile> out;
+  writing([&] {
+    io::make_folder(path.parent_path());
+    out.emplace(path);
+  });
+  tree.stream(entry, [&](io::ByteSpan piece) { writing([&] { out->append(piece); }); });
+  writing([&] { out->publish_unsynced(); });
+}
+
+}  // namespace
+
+Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
+  const packing::Inventory inventory = packing::take_inventory(path);
+  const dataset::PackTree tree(inventory.pack);
+  io::make_folder(folder);
+  for (const std::string& name : inventory.pack->manifest().header.empty_folders) {
+    if (stays_inside(name)) io::make_folder(folder / name);
+  }
+  std::vector<std::uint32_t> files;
+  for (const auto& group : inventory.files_by_shard) files.insert(files.end(), group.begin(), group.end());
+
+  Report report{.problems = inventory.problems};
+  std::mutex mutex;
+  packing::Meter meter(progress, "unpacking", inventory.file_count, inventory.file_bytes);
+  io::parallel_for(files.size(), io::usable_cores(), [&](std::size_t i) {
+    const dataset::Record record = inventory.files[files[i]];
+    const archive::Entry entry = dataset::PackTree::entry_for(inventory.files.name(files[i]), record);
+    try {
+      if (!entry.name.starts_with(dataset::own_folder)) {
+        restore(tree, entry, folder);
+        const std::scoped_lock lock(mutex);
+        ++report.files;
+        report.bytes += entry.size;
+      }
+    } catch (const WriteFailure& failure) {
+      std::rethrow_exception(failure.error);
+    } catch (const Error& error) {
+      const std::scoped_lock lock(mutex);
+      report.problems.push_back({entry.name, io::cause_of(error, entry.name)});
+    }
+    meter.add(1, record.size);
+  });
+  meter.report();
+  io::sync_file_system(folder);
+  std::ranges::sort(report.problems);
+  return report;
+}
+
+}  // namespace lumi_pack

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dataset/pack_tree.hpp"
+#include "io/checksum.hpp"
+#include "io/naming.hpp"
+#include "io/output_file.hpp"
+#include "io/parallel.hpp"
+#include "io/text.hpp"
+#include "lumi_pack/pack.hpp"
+#include "pack/inventory.hpp"
+#include "pack/meter.hpp"
+
+namespace lumi_pack {
+namespace {
+
+using packing::Inventory;
+using packing::Meter;
+
+// Whether every byte is as it was written.
+bool is_whole(const io::InputFile& file, const dataset::Shard& expected, Meter& meter) try {
+  if (file.size() != expected.bytes) return false;
+  const dataset::Footer footer = dataset::read_footer(file);
+  (void)dataset::read_part(file, footer.description);
+  const std::uint64_t body = file.size() - dataset::Footer::bytes;
+  const std::uint64_t head = std::min<std::uint64_t>(body, io::OutputFile::head_bytes);
+  io::Hasher hasher;
+  const io::Sink add = [&](io::ByteSpan piece) {
+    hasher.add(piece);
+    meter.add(0, piece.size());
+  };
+  file.stream(head, body - head, add);
+  file.stream(0, head, add);
+  return footer.digest == expected.digest && hasher.value() == expected.digest;
+} catch (const Error&) {
+  return false;
+}
+
+Report verify_shard(const Inventory& inventory, std::uint32_t number, Meter& meter) {
+  const dataset::Shard& shard = inventory.pack->manifest().shards[number];
+  const std::vector<std::uint32_t>& files = inventory.files_by_shard[number];
+  if (shard.name.empty()) return {};
+  std::shared_ptr<const io::InputFile> file;
+  bool whole = false;
+  try {
+    file = inventory.pack->shard_file(number);
+    whole = is_whole(*file, shard, meter);
+    if (!whole) inventory.pack->diagnose(number);
+  } catch (const Error& error) {
+    const std::string lost = io::count_text(files.size(), "file");
+    return {.problems = {{shard.name, fmt::format("{}; it held {}", io::cause_of(error, shard.name), lost)}}};
+  }
+
+  Report report;
+  const dataset::PackTree tree(inventory.pack);
+  for (const std::uint32_t i : files) {
+    const dataset::Record record = inventory.files[i];
+    try {
+      if (!whole)
+        tree.stream(dataset::PackTree::entry_for(inventory.files.name(i), record), [](io::ByteSpan) {});
+      ++report.files;
+      report.bytes += record.size;
+    } catch (const Error&) {
+      const bool cut = record.offset + record.size > file->size();
+      report.problems.push_back(
+          {inventory.files.name(i), (cut ? "is cut off in " : "is damaged in ") + shard.name});
+    }
+  }
+  if (file->size() != shard.bytes) {
+    report.problems.push_back({shard.name, fmt::format("has {} bytes, not {}", file->size(), shard.bytes)});
+  } else if (!whole && report.problems.empty()) {
+    report.problems.push_back({shard.name, "is damaged between its files, which are all intact"});
+  }
+  return report;
+}
+
+}  // namespace
+
+Report verify(const std::filesystem::path& path, const ProgressHandler& progress) {
+  const Inventory inventory = packing::take_inventory(path);
+  const dataset::Manifest& manifest = inventory.pack->manifest();
+  Meter meter(progress, "verifying", inventory.file_count, dataset::to_info(manifest).bytes);
+  std::vector<Report> reports(manifest.shards.size());
+  io::parallel_for(reports.size(), io::usable_cores(), [&](std::size_t shard) {
+    reports[shard] = verify_shard(inventory, shard, meter);
+    meter.add(inventory.files_by_shard[shard].size(), 0);
+  });
+  meter.report();
+
+  Report total{.problems = inventory.problems};
+  for (const Report& report : reports) {
+    total.files += report.files;
+    total.bytes += report.bytes;
+    std::ranges::copy(report.problems, std::back_inserter(total.problems));
+  }
+  std::ranges::sort(total.problems);
+  return total;
+}
+
+}  // namespace lumi_pack

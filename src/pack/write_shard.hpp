@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "io/output_file.hpp"
+#include "pack/meter.hpp"
+#include "pack/plan.hpp"
+
+namespace lumi_pack::packing {
+
+struct WriteOptions {
+  int threads = 1;
+  bool strict = false;
+};
+
+/// Writes shard `number` of the plan to `out`, for the caller to publish. Returns what the shard says of
+/// itself.
+dataset::Description write_shard(const Plan& plan, std::uint32_t number, io::OutputFile& out,
+                                 const WriteOptions& options, Meter& meter);
+
+/// The error with which --strict refuses `problem`.
+[[noreturn]] void refuse(const Problem& problem);
+
+}  // namespace lumi_pack::packing

@@ -33,7 +33,7 @@ struct LoaderOptions {
   std::uint64_t seed = 0;
   bool drop_last = false;
   bool pad = true;  ///< Whether a short rank repeats a sample, so that all ranks have equally many batches.
-  std::optional<int> rank;  ///< Give both or neither. By default `find_rank()` decides.
+  std::optional<int> rank;  ///< Give both, or only a world_size of 1. By default `find_rank()` decides.
   std::optional<int> world_size;
 
   bool channels_last = false;
@@ -73,7 +73,7 @@ struct LoaderStats {
 class Loader {
  public:
   /// Throws UsageError for bad options. Reads no sample.
-  Loader(Dataset dataset, LoaderOptions options);
+  Loader(const Dataset& dataset, LoaderOptions options);
   Loader(Loader&&) noexcept;
   Loader& operator=(Loader&&) noexcept;
   ~Loader();

@@ -1,0 +1,152 @@
+#include "load/batch_maker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <new>
+
+#include "load/buffer_pool.hpp"
+
+namespace lumi_pack::load {
+namespace {
+
+// Keys beside the view numbers, for the other uses of chance that a sample has.
+constexpr std::uint64_t callers_stream = std::uint64_t{1} << 32;
+constexpr std::uint64_t replacement_stream = callers_stream + 1;
+constexpr int replacement_attempts = 64;
+
+Allocator plain_allocator() {
+  return [pool = BufferPool(BufferPool::OnFork::copy)](std::size_t bytes) { return pool.take(bytes); };
+}
+
+}  // namespace
+
+BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, int label_offset,
+                       const LoaderOptions& options)
+    : split_(std::move(split)),
+      label_offset_(label_offset),
+      seed_(options.seed),
+      channels_last_(options.channels_last),
+      ragged_(options.ragged),
+      allocator_(options.allocator ? options.allocator : plain_allocator()) {
+  const image::PipelineOptions common{mode, options.channels_last, options.dct_scaling,
+                                      split_->schema.flip_idx};
+  if (options.views.empty()) views_.emplace_back(options.transform, common);
+  for (const Transform& view : options.views) {
+    Transform steps = options.transform;
+    steps.insert(steps.end(), view.begin(), view.end());
+    views_.emplace_back(steps, common);
+  }
+}
+
+Shape BatchMaker::output_shape(std::size_t view, std::uint32_t id) const {
+  if (const auto fixed = views_[view].fixed_shape()) return *fixed;
+  const Shape input = split_->shape(id);
+  return split_->naming(id, [&] { return views_[view].output_shape(input); });
+}
+
+std::vector<Shape> BatchMaker::output_shapes(std::size_t view, Draft& draft) const {
+  std::vector<Shape> shapes(draft.items.size());
+  std::optional<std::size_t> first_good;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    try {
+      shapes[i] = output_shape(view, draft.items[i].id);
+    } catch (const Error&) {
+      draft.errors[i] = std::current_exception();
+      continue;
+    }
+    if (!first_good) first_good = i;
+    const Shape& first = shapes[*first_good];
+    if (ragged_ || shapes[i] == first) continue;
+    throw UsageError(
+        fmt::format("{} comes out {}x{} and {} comes out {}x{}, but a batch has one size; end the "
+                    "transform with a crop, Letterbox, or Resize to a height and width",
+                    split_->samples.name(draft.items[*first_good].id), first.width, first.height,
+                    split_->samples.name(draft.items[i].id), shapes[i].width, shapes[i].height));
+  }
+  if (!first_good) std::rethrow_exception(draft.errors[0]);
+  // A sample whose size is unknown keeps room for a replacement.
+  std::ranges::replace(shapes, Shape{}, Shape(shapes[*first_good]));
+  return shapes;
+}
+
+void BatchMaker::assign(Draft& draft, std::size_t index, const Item& item) const {
+  const std::int64_t label = split_->samples[item.id].label;
+  draft.items[index] = item;
+  draft.batch.ids[index] = item.id;
+  draft.batch.labels[index] = label < 0 ? label : label + label_offset_;
+  draft.batch.seeds[index] = io::Random{seed_, draft.epoch, item.id, item.repeat, callers_stream}.next();
+}
+
+Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) const {
+  const std::size_t count = visits.size();
+  Draft draft{
+      .epoch = epoch, .items = std::vector<Item>(count), .errors = std::vector<std::exception_ptr>(count)};
+  draft.batch.ids.resize(count);
+  draft.batch.labels.resize(count);
+  draft.batch.seeds.resize(count);
+  for (std::size_t i = 0; i < count; ++i) assign(draft, i, visits[i].item);
+
+  for (std::size_t view = 0; view < views_.size(); ++view) {
+    Images& images = draft.batch.views.emplace_back(Images{.shapes = output_shapes(view, draft),
+                                                           .dtype = views_[view].dtype(),
+                                                           .channels_last = channels_last_});
+    if (split_->schema.detection) images.objects.resize(count);
+    std::size_t elements = 0;
+    for (const Shape& shape : images.shapes) elements += shape.elements();
+    images.data = allocator_(elements * element_bytes(images.dtype));
+    if (!images.data) throw std::bad_alloc();
+    std::uint8_t* next = images.data.get();
+    std::vector<std::uint8_t*>& targets = draft.targets.emplace_back();
+    for (const Shape& shape : images.shapes) {
+      targets.push_back(next);
+      next += shape.elements() * element_bytes(images.dtype);
+    }
+  }
+  return draft;
+}
+
+void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
+  const Item& item = draft.items[index];
+  const image::Source source = split_->source(item.id, run);
+  for (std::size_t view = 0; view < views_.size(); ++view) {
+    Images& images = draft.batch.views[view];
+    Objects* objects = images.objects.empty() ? nullptr : &images.objects[index];
+    if (objects) *objects = split_->objects(item.id, source.shape, label_offset_);
+    io::Random random{seed_, draft.epoch, item.id, item.repeat, view};
+    split_->naming(item.id, [&] {
+      // An archive that is read in place can change between the look at a picture's size and this.
+      if (split_->in_place && views_[view].output_shape(source.shape) != images.shapes[index]) {
+        throw DataError("has changed its size");
+      }
+      views_[view].run(source, random, objects, draft.targets[view][index]);
+    });
+  }
+}
+
+bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const {
+  const Item damaged = draft.items[index];
+  const auto fits = [&](const Item& candidate) {
+    for (std::size_t view = 0; view < views_.size(); ++view) {
+      if (output_shape(view, candidate.id) != draft.batch.views[view].shapes[index]) return false;
+    }
+    return candidate.id != damaged.id;
+  };
+  io::Random random{seed_, draft.epoch, damaged.id, damaged.repeat, replacement_stream};
+  for (int attempt = 0; attempt < replacement_attempts; ++attempt) {
+    try {
+      const auto start = candidates.begin() + random.below(candidates.size());
+      auto found = std::find_if(start, candidates.end(), fits);
+      if (found == candidates.end() && (found = std::find_if(candidates.begin(), start, fits)) == start)
+        return false;
+      assign(draft, index, {found->id, static_cast<std::uint32_t>(random.next())});
+      fill(draft, index, split_->read_run(found->id));
+      return true;
+    } catch (const Error&) {
+      continue;  // Damaged too. It is reported when its own turn comes.
+    }
+  }
+  return false;
+}
+
+}  // namespace lumi_pack::load

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <exception>
+#include <span>
+#include <vector>
+
+#include "dataset/split.hpp"
+#include "image/pipeline.hpp"
+#include "load/order.hpp"
+#include "lumi_pack/loader.hpp"
+
+namespace lumi_pack::load {
+
+/// A batch that has its memory, labels and ids, and is being filled.
+struct Draft {
+  Batch batch;
+  std::uint64_t epoch = 0;
+  std::vector<Item> items;
+  std::vector<std::vector<std::uint8_t*>> targets;  ///< By view and sample.
+  std::vector<std::exception_ptr> errors;           ///< By sample.
+};
+
+/// Turns samples into batches, and knows nothing of order or threads.
+class BatchMaker {
+ public:
+  /// Throws UsageError for a bad transform.
+  BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, int label_offset,
+             const LoaderOptions& options);
+
+  [[nodiscard]] const dataset::Split& split() const { return *split_; }
+
+  /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
+  [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits) const;
+
+  /// Writes sample `index` from its run. Threads may fill different samples of one draft at once.
+  void fill(Draft& draft, std::size_t index, io::ByteSpan run) const;
+
+  /// Puts one of `candidates` in the place of a damaged sample, chosen alike on every run. Returns false if
+  /// it finds none that is intact and of the same size.
+  [[nodiscard]] bool replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const;
+
+ private:
+  [[nodiscard]] Shape output_shape(std::size_t view, std::uint32_t id) const;
+  [[nodiscard]] std::vector<Shape> output_shapes(std::size_t view, Draft& draft) const;
+  void assign(Draft& draft, std::size_t index, const Item& item) const;
+
+  std::shared_ptr<const dataset::Split> split_;
+  int label_offset_;
+  std::uint64_t seed_;
+  bool channels_last_;
+  bool ragged_;
+  Allocator allocator_;
+  std::vector<image::Pipeline> views_;
+};
+
+}  // namespace lumi_pack::load

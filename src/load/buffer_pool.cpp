@@ -1,0 +1,91 @@
+#include "load/buffer_pool.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <list>
+#include <mutex>
+#include <new>
+
+#include "io/fork_safe_mutex.hpp"
+
+namespace lumi_pack::load {
+namespace {
+
+// Below this, malloc does well.
+constexpr std::size_t least_pooled_bytes = 256 << 10;
+// A caller who kept a whole epoch's batches and lets them go should get the memory back.
+constexpr std::size_t most_idle_batches = 8;
+
+struct Mapping {
+  Mapping(std::size_t size, BufferPool::OnFork on_fork)
+      : data(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)), bytes(size) {
+    if (data == MAP_FAILED) throw std::bad_alloc();
+    ::madvise(data, bytes, MADV_HUGEPAGE);
+    if (on_fork == BufferPool::OnFork::nothing) ::madvise(data, bytes, MADV_DONTFORK);
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { ::munmap(data, bytes); }
+
+  void* data;
+  std::size_t bytes;
+};
+
+// Mappings move between lists by splicing, which cannot fail, and are unmapped outside the lock.
+using Mappings = std::list<Mapping>;
+
+}  // namespace
+
+class BufferPool::Shelf {
+ public:
+  explicit Shelf(std::size_t most_idle) : most_idle_(most_idle) {}
+
+  // One that fits, or else none, and as many bytes of those that do not fit are freed.
+  Mappings take(std::size_t bytes) {
+    Mappings freed;
+    Mappings taken;
+    const std::scoped_lock lock(mutex_);
+    const auto fits = [&](const Mapping& idle) {
+      return idle.bytes >= bytes && idle.bytes <= bytes + bytes / 8;
+    };
+    if (const auto found = std::ranges::find_if(idle_, fits); found != idle_.end()) {
+      taken.splice(taken.end(), idle_, found);
+      return taken;
+    }
+    for (std::size_t count = 0; count < bytes && !idle_.empty(); count += freed.back().bytes) {
+      freed.splice(freed.end(), idle_, std::prev(idle_.end()));
+    }
+    return taken;
+  }
+
+  void put_back(Mappings& one) {
+    const std::scoped_lock lock(mutex_);
+    idle_.splice(idle_.begin(), one);
+    if (idle_.size() > most_idle_) one.splice(one.end(), idle_, std::prev(idle_.end()));
+  }
+
+ private:
+  io::ForkSafeMutex mutex_;
+  std::size_t most_idle_;
+  Mappings idle_;  // The latest first.
+};
+
+BufferPool::BufferPool(OnFork on_fork)
+    : shelf_(std::make_shared<Shelf>(on_fork == OnFork::copy ? most_idle_batches : SIZE_MAX)),
+      on_fork_(on_fork) {}
+
+std::shared_ptr<std::uint8_t> BufferPool::take(std::size_t bytes) const {
+  if (bytes < least_pooled_bytes) return {new std::uint8_t[bytes], std::default_delete<std::uint8_t[]>()};
+  const std::size_t step = std::bit_floor(bytes) / 16;
+  const std::size_t rounded = (bytes + step - 1) / step * step;
+  const auto one = std::make_shared<Mappings>(shelf_->take(rounded));
+  if (one->empty()) one->emplace_back(rounded, on_fork_);
+  return {static_cast<std::uint8_t*>(one->front().data), [one, weak = std::weak_ptr(shelf_)](std::uint8_t*) {
+            if (const auto shelf = weak.lock()) shelf->put_back(*one);
+            one->clear();
+          }};
+}
+
+}  // namespace lumi_pack::load

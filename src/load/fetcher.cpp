@@ -1,0 +1,107 @@
+#include "load/fetcher.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lumi_pack::load {
+namespace {
+
+// They mostly sleep. This many keep several storage targets busy for one rank.
+constexpr std::size_t io_threads = 8;
+
+}  // namespace
+
+Fetcher::Fetcher(const dataset::Store& store, ReadPlan plan, std::uint64_t budget_bytes,
+                 const BufferPool& pool, ReadCounts& counts)
+    : store_(store),
+      plan_(std::move(plan)),
+      budget_bytes_(budget_bytes),
+      pool_(pool),
+      counts_(counts),
+      fetched_(plan_.reads.size()) {
+  try {
+    while (threads_.size() < std::min(io_threads, plan_.reads.size()))
+      threads_.emplace_back([this] { work(); });
+  } catch (...) {
+    close();
+    throw;
+  }
+}
+
+void Fetcher::close() {
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  room_.notify_all();
+  arrival_.notify_all();
+}
+
+bool Fetcher::may_issue() const {
+  return issued_ < plan_.reads.size() &&
+         (issued_ < awaited_ || held_bytes_ + plan_.reads[issued_].kept_bytes <= budget_bytes_);
+}
+
+void Fetcher::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    room_.wait(lock, [&] { return closed_ || may_issue(); });
+    if (closed_) return;
+    const std::size_t number = issued_++;
+    held_bytes_ += plan_.reads[number].kept_bytes;
+    if (may_issue()) room_.notify_one();
+    lock.unlock();
+    fetched_[number].data = fetch(plan_.reads[number]);
+    lock.lock();
+    fetched_[number].done = true;
+    if (waiters_ > 0) arrival_.notify_all();
+  }
+}
+
+std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
+  std::shared_ptr<std::uint8_t> whole = pool_.take(read.bytes);
+  store_.read(read.shard, read.offset, {whole.get(), read.bytes});
+  ++counts_.reads;
+  counts_.bytes += read.bytes;
+  if (read.kept_bytes == read.bytes) return whole;
+  std::shared_ptr<std::uint8_t> kept = pool_.take(read.kept_bytes);
+  for (const Piece& piece : std::span(plan_.pieces).subspan(read.first_piece, read.piece_count)) {
+    std::memcpy(kept.get() + piece.kept, whole.get() + piece.source, piece.bytes);
+  }
+  return kept;
+} catch (const std::exception&) {
+  // Each sample is then read by itself, which finds exactly the ones that are lost, and why.
+  return nullptr;
+}
+
+std::optional<io::ByteSpan> Fetcher::acquire(std::size_t visit) {
+  const ReadPlan::Place place = plan_.places[visit];
+  const Fetched& fetched = fetched_[place.read];
+  if (!fetched.done) {
+    std::unique_lock lock(mutex_);
+    awaited_ = std::max<std::size_t>(awaited_, place.read + 1);
+    if (may_issue()) room_.notify_one();
+    if (waiters_++ == 0) starved_since_ = Clock::now();
+    arrival_.wait(lock, [&] { return closed_ || fetched.done; });
+    if (--waiters_ == 0) starved_ += Clock::now() - starved_since_;
+    if (!fetched.done) return std::nullopt;
+  }
+  if (!fetched.data) return std::nullopt;
+  const Piece& piece = plan_.pieces[place.piece];
+  return io::ByteSpan(fetched.data.get() + piece.kept, piece.bytes);
+}
+
+void Fetcher::release(std::size_t visit) {
+  const std::uint32_t number = plan_.places[visit].read;
+  Fetched& fetched = fetched_[number];
+  if (++fetched.released < plan_.reads[number].piece_count || !fetched.done) return;
+  fetched.data.reset();
+  const std::scoped_lock lock(mutex_);
+  held_bytes_ -= plan_.reads[number].kept_bytes;
+  if (may_issue()) room_.notify_one();
+}
+
+Clock::duration Fetcher::starved_time() const {
+  const std::scoped_lock lock(mutex_);
+  return waiters_ > 0 ? starved_ + (Clock::now() - starved_since_) : starved_;
+}
+
+}  // namespace lumi_pack::load

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "dataset/store.hpp"
+#include "load/buffer_pool.hpp"
+#include "load/read_plan.hpp"
+
+namespace lumi_pack::load {
+
+using Clock = std::chrono::steady_clock;
+
+struct ReadCounts {
+  std::atomic<std::uint64_t> reads = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+};
+
+/// Carries out a read plan on threads that it owns, as far ahead as a budget allows. It exceeds the budget
+/// only for a read that somebody waits for. Its arguments outlive it.
+class Fetcher {
+ public:
+  Fetcher(const dataset::Store& store, ReadPlan plan, std::uint64_t budget_bytes, const BufferPool& pool,
+          ReadCounts& counts);
+  ~Fetcher() { close(); }
+
+  /// Waits for a visit's run, which is valid until `release`. Nullopt if the request failed or was closed.
+  [[nodiscard]] std::optional<io::ByteSpan> acquire(std::size_t visit);
+  /// Once for each visit, after `acquire`.
+  void release(std::size_t visit);
+
+  /// Ends every wait, now and later.
+  void close();
+
+  /// For how long, so far, anybody has waited in `acquire`.
+  [[nodiscard]] Clock::duration starved_time() const;
+
+ private:
+  struct Fetched {
+    std::shared_ptr<std::uint8_t> data;  ///< Null if the request failed.
+    std::atomic<std::uint32_t> released = 0;
+    std::atomic<bool> done = false;
+  };
+
+  void work();
+  [[nodiscard]] bool may_issue() const;
+  [[nodiscard]] std::shared_ptr<std::uint8_t> fetch(const Read& read) const;
+
+  const dataset::Store& store_;
+  const ReadPlan plan_;
+  const std::uint64_t budget_bytes_;
+  const BufferPool& pool_;
+  ReadCounts& counts_;
+  std::vector<Fetched> fetched_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable room_;
+  std::condition_variable arrival_;
+  std::size_t issued_ = 0;
+  std::size_t awaited_ = 0;  ///< The reads before this are issued whatever the budget.
+  std::uint64_t held_bytes_ = 0;
+  int waiters_ = 0;
+  Clock::time_point starved_since_;
+  Clock::duration starved_{};
+  bool closed_ = false;
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace lumi_pack::load

@@ -1,0 +1,171 @@
+#include "load/order.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "io/random.hpp"
+
+namespace lumi_pack::load {
+namespace {
+
+constexpr std::uint64_t blocks_per_rank = 32;
+constexpr std::uint64_t blocks_per_window = 16;
+constexpr std::uint64_t least_block_bytes = 64 << 10;
+constexpr std::uint64_t most_block_bytes = 4 << 20;
+constexpr std::uint32_t padding_repeat = 1U << 31;
+
+// A place among the items, and the group that it is read with.
+struct Stop {
+  std::uint32_t place;
+  std::uint32_t group;
+};
+
+// The items of one leg in one sequence, of which each rank gets a slice.
+class Deal {
+ public:
+  Deal(std::span<const Item> items, const EpochKey& key, std::uint64_t leg, int world_size)
+      : items_(items), key_(key), leg_(leg), world_size_(world_size) {
+    if (items.empty()) return;
+    io::Random random{key.seed, key.epoch, leg};
+    if (key.mixing == Mixing::none) {
+      blocks_.push_back({0, static_cast<std::uint32_t>(items.size())});
+    } else {
+      cut_blocks(random.below(items.size()), key.mixing == Mixing::blocks ? block_bytes() : 0);
+      random.shuffle(blocks_);
+    }
+    std::size_t end = 0;
+    for (const Block& block : blocks_) ends_.push_back(end += block.count);
+  }
+
+  [[nodiscard]] std::vector<Stop> slice(std::size_t rank) const {
+    std::vector<Stop> stops = stretch(slice_start(rank), slice_start(rank + 1));
+    key_.mixing == Mixing::blocks ? mix(stops, rank) : group_by_bytes(stops);
+    return stops;
+  }
+
+  // Of the whole sequence. Each stop's group is its block.
+  [[nodiscard]] std::vector<Stop> stretch(std::size_t begin, std::size_t end) const {
+    std::vector<Stop> stops;
+    stops.reserve(end - begin);
+    std::uint32_t block = std::ranges::upper_bound(ends_, begin) - ends_.begin();
+    for (std::size_t at = begin; at < end; ++at) {
+      block += at == ends_[block];
+      const std::size_t place = blocks_[block].first + blocks_[block].count - (ends_[block] - at);
+      stops.push_back({static_cast<std::uint32_t>(place % items_.size()), block});
+    }
+    return stops;
+  }
+
+ private:
+  struct Block {
+    std::uint32_t first;
+    std::uint32_t count;
+  };
+
+  [[nodiscard]] std::size_t slice_start(std::size_t rank) const {
+    return items_.size() / world_size_ * rank + std::min(rank, items_.size() % world_size_);
+  }
+
+  [[nodiscard]] std::uint64_t block_bytes() const {
+    std::uint64_t total = 0;
+    for (const Item& item : items_) total += item.bytes;
+    const std::uint64_t share = total / world_size_;
+    // However small a rank's share is, it has a few blocks, so that it changes from epoch to epoch.
+    const std::uint64_t least = std::min(least_block_bytes, share / 4);
+    return std::min(std::clamp(share / blocks_per_rank, least, most_block_bytes),
+                    key_.window_bytes / blocks_per_window);
+  }
+
+  // From `start` round to it again, so that the cuts fall elsewhere in each epoch.
+  void cut_blocks(std::size_t start, std::uint64_t bytes) {
+    std::uint64_t filled = bytes;
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      const std::uint32_t place = (start + i) % items_.size();
+      if (filled >= bytes) {
+        blocks_.push_back({place, 0});
+        filled = 0;
+      }
+      ++blocks_.back().count;
+      filled += items_[place].bytes;
+    }
+  }
+
+  // Each sample is due at a random time within one window after its block's turn. Unlike a shuffle buffer,
+  // that bounds how long a block stays in memory. An eighth of the window is left for seek tables and file
+  // headers.
+  void mix(std::vector<Stop>& stops, std::uint64_t rank) const {
+    io::Random random{key_.seed, key_.epoch, leg_, rank};
+    struct Due {
+      std::uint64_t time;
+      Stop stop;
+    };
+    std::vector<Due> dues;
+    dues.reserve(stops.size());
+    std::uint64_t bytes_before = 0;
+    std::uint64_t turn = 0;
+    for (const Stop& stop : stops) {
+      if (!dues.empty() && stop.group != dues.back().stop.group) turn = bytes_before;
+      dues.push_back({turn + random.below(key_.window_bytes - key_.window_bytes / 8), stop});
+      bytes_before += items_[stop.place].bytes;
+    }
+    std::ranges::sort(dues, {}, [](const Due& due) { return std::pair(due.time, due.stop.place); });
+    std::ranges::transform(dues, stops.begin(), &Due::stop);
+  }
+
+  // Half a window is in use while the next half is fetched.
+  void group_by_bytes(std::vector<Stop>& stops) const {
+    std::uint64_t bytes_before = 0;
+    for (Stop& stop : stops) {
+      stop.group = bytes_before / (key_.window_bytes / 2 + 1);
+      bytes_before += items_[stop.place].bytes;
+    }
+  }
+
+  std::span<const Item> items_;
+  const EpochKey& key_;
+  std::uint64_t leg_;
+  std::size_t world_size_;
+  std::vector<Block> blocks_;
+  std::vector<std::uint32_t> ends_;  // Of each block in the sequence.
+};
+
+std::vector<Item> unseen_after(std::span<const Item> items, const EpochKey& key, std::uint64_t number,
+                               const Leg& leg) {
+  const Deal deal(items, key, number, leg.world_size);
+  std::vector<bool> seen(items.size());
+  for (std::size_t rank = 0; rank < std::min<std::size_t>(leg.world_size, items.size()); ++rank) {
+    const std::vector<Stop> stops = deal.slice(rank);
+    for (std::size_t i = 0; i < std::min<std::uint64_t>(leg.consumed, stops.size()); ++i)
+      seen[stops[i].place] = true;
+  }
+  std::vector<Item> unseen;
+  for (std::size_t place = 0; place < items.size(); ++place) {
+    if (!seen[place]) unseen.push_back(items[place]);
+  }
+  return unseen;
+}
+
+}  // namespace
+
+Route plan_route(std::span<const Item> items, const EpochKey& key, std::span<const Leg> earlier, int rank,
+                 int world_size, bool pad) {
+  std::vector<Item> unseen;
+  for (std::size_t number = 0; number < earlier.size(); ++number) {
+    unseen = unseen_after(items, key, number, earlier[number]);
+    items = unseen;
+  }
+  const Deal deal(items, key, earlier.size(), world_size);
+  const std::vector<Stop> stops = deal.slice(rank);
+  Route route{.own = stops.size(), .longest = (items.size() + world_size - 1) / world_size};
+  route.visits.reserve(route.longest);
+  for (const Stop& stop : stops) route.visits.push_back({items[stop.place], stop.group});
+  if (pad && route.own < route.longest) {
+    const std::size_t at = rank % items.size();
+    Item repeated = items[stops.empty() ? deal.stretch(at, at + 1)[0].place : stops[0].place];
+    repeated.repeat = padding_repeat + rank;
+    route.visits.push_back({repeated, UINT32_MAX});
+  }
+  return route;
+}
+
+}  // namespace lumi_pack::load

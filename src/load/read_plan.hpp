@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "dataset/file_table.hpp"
+#include "load/order.hpp"
+
+namespace lumi_pack::load {
+
+/// One request to storage.
+struct Read {
+  std::uint64_t offset = 0;
+  std::uint32_t shard = 0;
+  std::uint32_t bytes = 0;
+  /// What stays in memory. If it is less than `bytes`, the runs are moved together and the gaps dropped.
+  std::uint32_t kept_bytes = 0;
+  std::uint32_t first_visit = 0;  ///< The earliest that needs it.
+  std::uint32_t first_piece = 0;
+  std::uint32_t piece_count = 0;  ///< One for each visit that it serves.
+};
+
+/// One visit's run within a read.
+struct Piece {
+  std::uint32_t source = 0;  ///< From the start of the request.
+  std::uint32_t kept = 0;    ///< From the start of what is kept.
+  std::uint32_t bytes = 0;
+};
+
+struct ReadPlan {
+  struct Place {
+    std::uint32_t read;
+    std::uint32_t piece;
+  };
+  std::vector<Read> reads;  ///< In the order in which they are first needed.
+  std::vector<Piece> pieces;
+  std::vector<Place> places;  ///< By visit.
+};
+
+/// Joins the runs that a group wants into few large requests.
+[[nodiscard]] ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits);
+
+}  // namespace lumi_pack::load

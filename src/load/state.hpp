@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "load/order.hpp"
+
+namespace lumi_pack::load {
+
+/// What must be the same for a position to mean the same.
+struct Identity {
+  std::string split;
+  std::uint64_t dataset = 0;
+  std::uint64_t subset = 0;  ///< A hash of its ids; 0 without one.
+  std::uint64_t samples = 0;
+  std::uint64_t seed = 0;
+  std::string shuffle;
+};
+
+struct Position {
+  std::uint64_t epoch = 0;
+  std::uint64_t window_bytes = 0;  ///< That this epoch was begun with.
+  std::vector<Leg> legs;           ///< Empty at the start of the epoch.
+  bool ended = false;              ///< Whether the caller was told that the epoch is over.
+};
+
+[[nodiscard]] std::string save_state(const Identity& identity, const Position& position);
+
+/// Throws UsageError, with the reason, unless `json` is a state that was saved with this identity.
+[[nodiscard]] Position restore_state(const Identity& identity, std::string_view json);
+
+}  // namespace lumi_pack::load

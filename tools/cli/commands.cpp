@@ -1,0 +1,92 @@
+#include "commands.hpp"
+
+#include <csignal>
+#include <iostream>
+#include <sstream>
+
+#include "lumi_pack/log.hpp"
+#include "lumi_pack/rank.hpp"
+
+namespace lumi_pack::cli {
+namespace {
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+// A progress bar that also turns Ctrl-C and Slurm's SIGTERM into an error, so that unfinished files are
+// removed. A second signal ends the process at once.
+ProgressHandler interruptible_bar() {
+  struct sigaction action{};
+  action.sa_handler = [](int number) { caught_signal = number; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  return [bar = ProgressBar()](const Progress& progress) {
+    if (caught_signal != 0) throw Interrupted{caught_signal};
+    bar(progress);
+  };
+}
+
+Task parse_task(const std::string& text) {
+  Task task;
+  char slash = 0;
+  std::istringstream in(text);
+  if (!(in >> task.index >> slash >> task.count) || slash != '/' || !in.eof()) {
+    throw UsageError("--task expects I/N, such as 0/16, found \"" + text + '"');
+  }
+  return task;
+}
+
+int print(const Report& report, const char* outcome) {
+  for (const Problem& problem : report.problems)
+    std::cout << printable(problem.file + ": " + problem.cause) << '\n';
+  std::cout << report.files << (report.files == 1 ? " file " : " files ") << outcome;
+  if (const std::size_t count = report.problems.size())
+    std::cout << "; " << count << (count == 1 ? " problem" : " problems");
+  std::cout << '\n';
+  return report.problems.empty() ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+int run_pack(const Arguments& arguments) {
+  PackOptions options = arguments.pack;
+  options.classes = arguments.classes;
+  if (!arguments.shard_size.empty()) options.shard_bytes = parse_size(arguments.shard_size);
+  if (!arguments.task.empty()) options.task = parse_task(arguments.task);
+  if (arguments.distributed) {
+    const Rank rank = find_rank();
+    options.task = Task{rank.rank, rank.world_size};
+    if (options.threads == 0) options.threads = default_threads();
+    std::cerr << "lumi-pack: task " + std::to_string(rank.rank) + " of " + std::to_string(rank.world_size) +
+                     (rank.source.empty() ? ", since no launcher was found\n"
+                                          : ", from " + rank.source + '\n');
+  }
+  options.progress = interruptible_bar();
+  std::cout << to_text(pack(arguments.source, arguments.dest, options));
+  return exit_done;
+}
+
+int run_info(const Arguments& arguments) {
+  const Info found = info(arguments.dest);
+  std::cout << (arguments.json ? to_json(found) + '\n' : to_text(found));
+  return exit_done;
+}
+
+int run_verify(const Arguments& arguments) {
+  const Report report = verify(arguments.dest, interruptible_bar());
+  return print(report, "intact");
+}
+
+int run_unpack(const Arguments& arguments) {
+  const Report report = unpack(arguments.dest, arguments.folder, interruptible_bar());
+  return print(report, "unpacked");
+}
+
+int run_index(const Arguments& arguments) {
+  const auto path =
+      make_index(arguments.dest, {arguments.pack.layout, arguments.classes, interruptible_bar()});
+  std::cout << "The index is in " << printable(path.string()) << '\n';
+  return exit_done;
+}
+
+}  // namespace lumi_pack::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "lumi_pack/pack.hpp"
+
+// What each command does once its arguments are parsed. Each returns the exit status.
+namespace lumi_pack::cli {
+
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_bad_usage = 2;
+
+/// Thrown out of the library when a signal asks the command to stop.
+struct Interrupted {
+  int signal;
+};
+
+struct Arguments {
+  std::string source;
+  std::string dest;
+  std::string folder;
+  std::string classes;
+  std::string shard_size;
+  std::string task;
+  bool distributed = false;
+  bool json = false;
+  PackOptions pack;
+};
+
+int run_pack(const Arguments& arguments);
+int run_info(const Arguments& arguments);
+int run_verify(const Arguments& arguments);
+int run_unpack(const Arguments& arguments);
+int run_index(const Arguments& arguments);
+
+}  // namespace lumi_pack::cli

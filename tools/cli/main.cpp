@@ -1,0 +1,164 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+#include <map>
+
+#include "commands.hpp"
+#include "io/text.hpp"
+#include "lumi_pack/log.hpp"
+
+namespace lumi_pack::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string("lumi-pack ") + version());
+    app_.allow_extras();
+    app_.footer(examples({"pack imagenet packed", "info packed", "pack --help"}) +
+                "\n\nExit status: 0 done, 1 bad data or I/O, 2 bad usage.");
+    add_pack();
+    add_readers();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      refuse_unknown_words();
+      throw UsageError(std::string(error.what()) + "; see --help");
+    }
+    refuse_unknown_words();
+    if (!app_.get_subcommands().empty()) return actions_.at(app_.get_subcommands().front())(arguments_);
+    std::cerr << app_.help();
+    return exit_bad_usage;
+  }
+
+ private:
+  using Action = int (*)(const Arguments&);
+
+  static std::string examples(std::initializer_list<const char*> lines) {
+    std::string text = "Examples:";
+    for (const char* line : lines) text += std::string("\n  lumi-pack ") + line;
+    return text;
+  }
+
+  CLI::App& command(const char* name, Action action, const char* purpose,
+                    std::initializer_list<const char*> lines) {
+    CLI::App* added = app_.add_subcommand(name, purpose)->footer(examples(lines));
+    app_.require_subcommand(0, 1);
+    actions_[added] = action;
+    return *added;
+  }
+
+  void add_layout_options(CLI::App& to) {
+    to.add_option("--layout", arguments_.pack.layout, "auto (default), folders, imagenet, yolo, idx or hdf5");
+    to.add_option("--classes", arguments_.classes, "A file with one class a line, which sets their order")
+        ->type_name("FILE");
+  }
+
+  void add_pack() {
+    CLI::App& pack = command("pack", run_pack, "Pack a dataset into shards",
+                             {"pack imagenet packed", "pack roboflow.zip packed --format squashfs",
+                              "pack photos photos.h5 --resize 256", "pack imagenet packed --task 3/16"});
+    PackOptions& options = arguments_.pack;
+    pack.add_option("SOURCE", arguments_.source, "A folder, an archive, a YOLO YAML file or an earlier pack")
+        ->required();
+    pack.add_option("DEST", arguments_.dest, "A folder for shards, or one file ending in .zip, .h5 or .sqfs")
+        ->required();
+    pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs");
+    pack.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
+        ->type_name("SIZE");
+    add_layout_options(pack);
+    pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side")
+        ->type_name("SHORT_SIDE");
+    pack.add_option("--encode", options.encode, "keep (default), jpeg, png, raw or zstd");
+    pack.add_option("--quality", options.quality, "Of JPEGs that are written (default 90)");
+    pack.add_option("--seed", options.seed, "Of the order in which training samples are stored (default 0)");
+    pack.add_flag("--strict", options.strict, "Fail if a picture or label cannot be used");
+    pack.add_flag_callback(
+        "--no-check", [&] { options.check = false; },
+        "Read only each picture's header: packs faster, loads slower");
+    pack.add_flag("--overwrite", options.overwrite, "Replace the dataset in DEST once the new one is whole");
+    pack.add_option("--threads", options.threads, "By default every usable core");
+    pack.add_option("--task", arguments_.task, "Be task I of N, counting from 0, as in a job array")
+        ->type_name("I/N")
+        ->excludes(
+            pack.add_flag("--distributed", arguments_.distributed, "Be one of the tasks of srun or mpirun"));
+  }
+
+  CLI::App& reader(const char* name, Action action, const char* purpose,
+                   std::initializer_list<const char*> lines) {
+    CLI::App& added = command(name, action, purpose, lines);
+    added.add_option("DEST", arguments_.dest, "A pack")->required();
+    return added;
+  }
+
+  void add_readers() {
+    reader("info", run_info, "Describe a pack", {"info packed", "info packed --json"})
+        .add_flag("--json", arguments_.json, "Print JSON");
+    reader("verify", run_verify, "Read every byte of a pack and name what is damaged", {"verify packed"});
+    reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"})
+        .add_option("DIR", arguments_.folder, "Where the tree goes; no file there is replaced")
+        ->required();
+    CLI::App& index =
+        command("index", run_index, "Rebuild a pack's index, or index an archive to open it in place",
+                {"index packed", "index tiny-imagenet-200.zip"});
+    index.add_option("ARCHIVE_OR_DEST", arguments_.dest, "A zip, tar, SquashFS or HDF5 file, or a pack")
+        ->required();
+    add_layout_options(index);
+  }
+
+  // CLI11 would refuse them too, but with no suggestion.
+  void refuse_unknown_words() const {
+    std::vector<std::string> words = app_.remaining(true);
+    std::erase(words, "--");
+    if (words.empty()) return;
+    const std::string word = words.front().substr(0, words.front().find('='));
+    const bool in_command = !app_.get_subcommands().empty();
+    std::vector<std::string> known;
+    if (word.starts_with('-')) {
+      for (const CLI::Option* option : (in_command ? app_.get_subcommands().front() : &app_)->get_options()) {
+        if (option->nonpositional()) known.push_back(option->get_name());
+      }
+      throw UsageError(io::unknown_choice("option", word, known));
+    }
+    if (in_command) throw UsageError("unexpected argument \"" + words.front() + "\"; see --help");
+    for (const CLI::App* added : app_.get_subcommands({})) known.push_back(added->get_name());
+    throw UsageError(io::unknown_choice("command", word, known));
+  }
+
+  CLI::App app_{"Packs folders of small images into shards that stream fast from Lustre.", "lumi-pack"};
+  Arguments arguments_;
+  std::map<const CLI::App*, Action> actions_;
+};
+
+int complain(std::string_view message, int status) {
+  std::cerr << "lumi-pack: " + printable(message) + '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace lumi_pack::cli
+
+int main(int argc, char** argv) {
+  using namespace lumi_pack::cli;
+  // A file size limit is then a failed write, with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = CommandLine().run(argc, argv);
+    return std::cout.flush() ? status : complain("cannot write to standard output", exit_failed);
+  } catch (const Interrupted& interrupted) {
+    complain("stopped; the same command goes on from here", exit_failed);
+    std::raise(interrupted.signal);
+    return exit_failed;
+  } catch (const lumi_pack::UsageError& error) {
+    return complain(error.what(), exit_bad_usage);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", exit_failed);
+  } catch (const std::exception& error) {
+    return complain(error.what(), exit_failed);
+  }
+}

@@ -42,7 +42,7 @@ std::string joined(const std::string& folder, std::string_view name) {
 
 }  // namespace
 
-Contents::Contents(std::string label, std::uint64_t stored_bytes, std::function<void(std::uint64_t)> tick)
+Contents::Contents(std::string label, std::uint64_t stored_bytes, Tick tick)
     : label_(std::move(label)), allowance_bytes_(expansion_limit(stored_bytes)), tick_(std::move(tick)) {}
 
 void Contents::charge(std::uint64_t bytes) {

@@ -20,7 +20,7 @@ using Address = std::vector<std::uint64_t>;
 class Contents {
  public:
   /// `stored_bytes` is the archive's size.
-  Contents(std::string label, std::uint64_t stored_bytes, std::function<void(std::uint64_t)> tick);
+  Contents(std::string label, std::uint64_t stored_bytes, Tick tick);
 
   void add_file(std::string_view name, std::uint64_t size, const Address& address);
   void add_folder(std::string_view name);
@@ -53,7 +53,7 @@ class Contents {
 
   std::string label_;
   std::uint64_t allowance_bytes_;
-  std::function<void(std::uint64_t)> tick_;
+  Tick tick_;
   std::uint64_t nodes_ = 0;
   std::uint64_t added_ = 0;
   Node root_;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <iterator>
 #include <set>
+#include <thread>
 
 #include "archive/limits.hpp"
 #include "archive/names.hpp"
@@ -68,20 +69,18 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, co
   // A few archives may hold many each, as ImageNet's do, so then the threads go to the level below.
   const bool few = archives.size() < 16;
   const TreeOptions below = few ? options : TreeOptions();
+  const Tick tick = [&, caller = std::this_thread::get_id()](std::uint64_t more) {
+    if (options.tick && std::this_thread::get_id() == caller) options.tick(files + more);
+  };
   std::vector<Listing> insides(archives.size());
-  io::parallel_for(
-      archives.size(), few ? 1 : options.threads,
-      [&](std::size_t i) {
-        Listing inside = tree.list_inside(*archives[i]);
-        files += inside.entries.size();
-        Expansion own{*archives[i]};
-        Expansion& expansion = outermost != nullptr ? *outermost : own;
-        expansion.add(inside);
-        insides[i] = expand(tree, std::move(inside), below, choose, depth + 1, &expansion, files);
-      },
-      [&] {
-        if (options.tick) options.tick(files);
-      });
+  io::parallel_for(archives.size(), few ? 1 : options.threads, [&](std::size_t i) {
+    Listing inside = tree.list_inside(*archives[i], tick);
+    files += inside.entries.size();
+    Expansion own{*archives[i]};
+    Expansion& expansion = outermost != nullptr ? *outermost : own;
+    expansion.add(inside);
+    insides[i] = expand(tree, std::move(inside), below, choose, depth + 1, &expansion, files);
+  });
 
   for (Entry* archive : archives) archive->name.clear();
   std::erase_if(listing.entries, [](const Entry& entry) { return entry.name.empty(); });

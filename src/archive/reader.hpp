@@ -38,8 +38,9 @@ class Reader {
     return item.address.size() == 1 ? std::optional(item.address[0]) : std::nullopt;
   }
 
-  /// Checks what `stream` would, for a caller that is going to read the run by itself.
-  virtual void check_run(const Item& /*item*/) const {}
+  /// Checks what `stream` would, for a caller that is going to read the run by itself. `sink` gets
+  /// whatever that takes reading.
+  virtual void check_run(const Item& /*item*/, const io::Sink& /*sink*/) const {}
 
  private:
   /// `stream` for an address of several numbers.

@@ -15,12 +15,16 @@
 namespace lumi_pack::archive {
 namespace {
 
-using Tick = std::function<void(std::uint64_t)>;
 using SharedReader = std::shared_ptr<const Reader>;
 
 // Archives within a tree that stay open. In a folder each holds a descriptor.
 constexpr std::size_t max_open_in_folder = 32;
 constexpr std::size_t max_open_in_archive = 4096;
+
+// For long work that finds no files, so that it can be interrupted.
+void keep_alive(const Tick& tick) {
+  if (tick) tick(0);
+}
 
 // Null for a compressed file.
 SharedReader reader_for(const Region& region) {
@@ -31,6 +35,22 @@ SharedReader reader_for(const Region& region) {
   if (io::as_text(head).starts_with("hsqs")) return make_squashfs_reader(region);
   if (is_compressed(head)) return nullptr;
   region.fail(head.empty() ? "is empty" : "is not a folder, or a zip, tar or SquashFS archive");
+}
+
+// Anything but a tar is refused at its start, and not after all of it has been written.
+void inflate_tar(const Region& region, const Tick& tick, const io::Sink& sink) {
+  io::Bytes head;
+  const auto require_tar = [&] {
+    if (!is_tar(head)) region.fail("is compressed, but holds no tar");
+  };
+  inflate_file(region, [&](io::ByteSpan piece) {
+    const io::ByteSpan front = piece.first(std::min(piece.size(), tar_block_bytes - head.size()));
+    head.insert(head.end(), front.begin(), front.end());
+    if (!front.empty() && head.size() == tar_block_bytes) require_tar();
+    keep_alive(tick);
+    sink(piece);
+  });
+  require_tar();
 }
 
 // Takes a number and the mark after it from the front of an address.
@@ -72,12 +92,13 @@ class PathTree final : public Tree {
     reader ? reader->stream(item, sink) : open_listed(path_, entry)->stream(0, entry.size, sink);
   }
 
-  Listing list_inside(const Entry& archive) const override {
+  Listing list_inside(const Entry& archive, const Tick& tick) const override {
     const std::string stem(archive_stem(archive.name));
-    if (stem.empty()) return Tree::list_inside(archive);
-    if (const auto [outer, item] = locate(archive); outer) outer->check_run(item);
-    const SharedReader reader = inner(archive);
-    Contents contents(reader->region().label(), archive.size, {});
+    if (stem.empty()) return Tree::list_inside(archive, tick);
+    if (const auto [outer, item] = locate(archive); outer)
+      outer->check_run(item, [&](io::ByteSpan) { keep_alive(tick); });
+    const SharedReader reader = inner(archive, tick);
+    Contents contents(reader->region().label(), archive.size, tick);
     reader->list(contents);
     const std::string prefix = fmt::format("{}@{}:{}:{};", archive.address, stem.size(), archive.size,
                                            archive.name.substr(stem.size()));
@@ -106,36 +127,40 @@ class PathTree final : public Tree {
     do {
       item.address.push_back(take_number(numbers, entry));
     } while (!numbers.empty());
-    return {holder ? inner(*holder) : root({}), std::move(item)};
+    return {holder ? inner(*holder, {}) : root({}), std::move(item)};
   }
 
   SharedReader root(const Tick& tick) const {
     return plain_root_ ? plain_root_ : inflated(*file_, {file_->label(), file_->size()}, tick);
   }
 
-  SharedReader inner(const Entry& archive) const {
+  SharedReader inner(const Entry& archive, const Tick& tick) const {
     // What leaves the cache is destroyed after the lock is gone, since readers have locks of their own.
     decltype(open_) dropped;
     std::unique_lock lock(mutex_);
     if (const auto found = open_.find(archive.name); found != open_.end()) return found->second;
     lock.unlock();
-    const Region region = region_of(archive);
+    const Region region = region_of(archive, tick);
     SharedReader reader = reader_for(region);
-    if (!reader) reader = inflated(region, origin_of(archive), {});
+    if (!reader) reader = inflated(region, origin_of(archive), tick);
     const std::scoped_lock again(mutex_);
     if (open_.size() >= (file_ ? max_open_in_archive : max_open_in_folder)) dropped.swap(open_);
     open_.try_emplace(archive.name, reader);
     return reader;
   }
 
-  Region region_of(const Entry& archive) const {
+  Region region_of(const Entry& archive, const Tick& tick) const {
     const auto [outer, item] = locate(archive);
     if (!outer) return Region(open_listed(path_, archive));
     const std::string label = fmt::format("{}: {}", outer->region().label(), item.name);
     if (const auto offset = outer->run_offset(item)) return outer->region().part(*offset, item.size, label);
-    return scratch_.keep(
-        "entry " + label, label, origin_of(archive),
-        [&reader = *outer, &file = item](const io::Sink& sink) { reader.stream(file, sink); });
+    const auto inflate = [&, &reader = *outer, &file = item](const io::Sink& sink) {
+      reader.stream(file, [&](io::ByteSpan piece) {
+        keep_alive(tick);
+        sink(piece);
+      });
+    };
+    return scratch_.keep("entry " + label, label, origin_of(archive), inflate);
   }
 
   Scratch::Origin origin_of(const Entry& entry) const {
@@ -145,22 +170,8 @@ class PathTree final : public Tree {
   }
 
   SharedReader inflated(const Region& region, const Scratch::Origin& origin, const Tick& tick) const {
-    return make_tar_reader(
-        scratch_.keep("tar " + region.label(), region.label(), origin, [&](const io::Sink& sink) {
-          // Something else is refused at its start, and not after all of it has been written.
-          io::Bytes head;
-          const auto require_tar = [&] {
-            if (!is_tar(head)) region.fail("is compressed, but holds no tar");
-          };
-          inflate_file(region, [&](io::ByteSpan piece) {
-            const io::ByteSpan front = piece.first(std::min(piece.size(), tar_block_bytes - head.size()));
-            head.insert(head.end(), front.begin(), front.end());
-            if (!front.empty() && head.size() == tar_block_bytes) require_tar();
-            if (tick) tick(0);
-            sink(piece);
-          });
-          require_tar();
-        }));
+    const auto inflate = [&](const io::Sink& sink) { inflate_tar(region, tick, sink); };
+    return make_tar_reader(scratch_.keep("tar " + region.label(), region.label(), origin, inflate));
   }
 
   std::filesystem::path path_;
@@ -186,7 +197,7 @@ io::Bytes Tree::read(const Entry& entry, std::uint64_t limit_bytes) const {
   return bytes;
 }
 
-Listing Tree::list_inside(const Entry& archive) const {
+Listing Tree::list_inside(const Entry& archive, const Tick& /*tick*/) const {
   throw DataError(fmt::format("{}: cannot be opened as an archive", archive.name));
 }
 

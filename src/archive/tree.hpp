@@ -28,12 +28,15 @@ struct Listing {
   std::uint64_t hidden = 0;       ///< Hidden files and folders, and __MACOSX, which are left out.
 };
 
+using Tick = std::function<void(std::uint64_t)>;
+
 struct TreeOptions {
   int threads = 1;
-  /// Where a compressed tar is inflated to, as one temporary file. If empty, such a tar is refused.
+  /// Where a compressed tar is inflated to, as one temporary file. If empty, such a tar is refused,
+  /// unless it is a small one inside the tree.
   std::filesystem::path scratch_folder;
   /// Called now and then on the thread that calls `list`, with the files seen so far. It may throw.
-  std::function<void(std::uint64_t)> tick;
+  Tick tick;
 };
 
 /// A folder or an archive, seen as named files. It never writes to what it reads.
@@ -53,8 +56,9 @@ class Tree {
   [[nodiscard]] io::Bytes read(const Entry& entry, std::uint64_t limit_bytes) const;
 
   /// What is in an entry that is itself an archive, named as if "a/b.tar" were the folder "a/b". Any tree of
-  /// the same path can stream these entries. `expand_archives` is the usual way to call it.
-  [[nodiscard]] virtual Listing list_inside(const Entry& archive) const;
+  /// the same path can stream these entries. `tick` is as in TreeOptions. `expand_archives` is the usual way
+  /// to call it.
+  [[nodiscard]] virtual Listing list_inside(const Entry& archive, const Tick& tick) const;
 };
 
 /// Opens a folder, or an archive of the kind that its content shows, and lists nothing yet.

@@ -132,8 +132,8 @@ class ZipReader final : public Reader {
     return zip_data_offset(region(), item.address[place], item.name);
   }
 
-  void check_run(const Item& item) const override {
-    if (run_offset(item)) decode(item, [](io::ByteSpan) {});
+  void check_run(const Item& item, const io::Sink& sink) const override {
+    if (run_offset(item)) decode(item, sink);
   }
 
  private:

@@ -32,8 +32,8 @@ class IdxTree final : public archive::Tree {
   [[nodiscard]] std::shared_ptr<const IdxArray> array(const std::string& address) const;
 
   archive::Listing list() const override { return files_->list(); }
-  archive::Listing list_inside(const archive::Entry& entry) const override {
-    return files_->list_inside(entry);
+  archive::Listing list_inside(const archive::Entry& entry, const archive::Tick& tick) const override {
+    return files_->list_inside(entry, tick);
   }
   void stream(const archive::Entry& entry, const io::Sink& sink) const override;
 

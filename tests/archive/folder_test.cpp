@@ -94,6 +94,8 @@ TEST_CASE("a tick that throws ends a listing") {
   write_file(folder / "a.tar", tar_entry("a", "1") + tar_end);
   const archive::TreeOptions options{.tick = [](std::uint64_t) { throw UsageError("stop"); }};
   CHECK_THROWS_AS(archive::open_tree(folder / GENERATE("", "a.tar"), options)->list(), UsageError);
+  const auto tree = archive::open_tree(folder.path(), {});
+  CHECK_THROWS_AS(archive::expand_archives(*tree, tree->list(), options), UsageError);
 }
 
 }  // namespace lumi_pack::test

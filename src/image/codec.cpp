@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 
 // OpenCV tells a picture's size only by decoding it, which is too late for a limit. So the headers of the
@@ -59,24 +58,13 @@ Header tiff_header(io::ByteSpan file) {
   return exif_orientation(file) > 4 ? Header{tag(257), tag(256)} : Header{tag(256), tag(257)};
 }
 
-Header pnm_header(io::ByteSpan file) {
-  std::int64_t at = 2;
-  const auto next_number = [&] {
-    for (bool comment = false; comment || std::isdigit(little(file, at, 1)) == 0; ++at)
-      comment = little(file, at, 1) == '#' || (comment && file[at] != '\n' && file[at] != '\r');
-    std::int64_t number = 0;
-    for (; std::isdigit(little(file, at, 1)) != 0; ++at)
-      number = std::min(number * 10 + file[at] - '0', max_pixels);
-    return number;
-  };
-  const int kind = file[1] - '0';
-  const Header header{next_number(), next_number(), kind % 3 == 0 ? 3 : 1};
-  check_size(header.width, header.height);
-  const std::int64_t value_bytes = kind % 3 != 1 && next_number() > 255 ? 2 : 1;
-  const std::int64_t row_bytes =
-      kind == 4 ? (header.width + 7) / 8 : header.width * header.channels * value_bytes;
-  need_bytes(file, at + 1 + row_bytes * header.height);
-  return header;
+// Under OpenCV, libtiff multiplies the colours by alpha unless the file says that they already are.
+Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
+  constexpr int extra_samples = 338;
+  if (tiff_tag(file, extra_samples) != 2) return read_with_opencv(file, header, part, scratch);
+  io::Bytes copy(file.begin(), file.end());
+  for (const std::uint8_t& byte : tiff_field(file, extra_samples)) copy[&byte - file.data()] /= 2;
+  return read_with_opencv(copy, header, part, scratch);
 }
 
 constexpr std::array<Codec, 6> codecs{{
@@ -91,12 +79,12 @@ constexpr std::array<Codec, 6> codecs{{
        const std::string_view start = file.substr(0, 4);
        return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;
      },
-     tiff_header, read_with_opencv},
+     tiff_header, read_tiff},
     {[](std::string_view file) {
        return file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6' &&
               " \t\r\n"sv.find(file[2]) != std::string_view::npos;
      },
-     pnm_header, read_with_opencv},
+     pnm_header, read_pnm},
 }};
 
 }  // namespace

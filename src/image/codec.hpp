@@ -28,13 +28,20 @@ struct Codec {
 [[nodiscard]] Header png_header(io::ByteSpan file);
 [[nodiscard]] Planes read_png(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
 
+[[nodiscard]] Header pnm_header(io::ByteSpan file);
+[[nodiscard]] Planes read_pnm(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
+
 [[nodiscard]] Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part,
                                       Scratch& scratch);
 
 /// The number of `count` bytes at `offset`. Throws DataError past the end.
 [[nodiscard]] std::uint64_t number_at(io::ByteSpan bytes, std::uint64_t offset, int count, bool big_endian);
 
-/// The first value of a tag in the first directory of TIFF or EXIF data, or 0. Throws DataError past the end.
+/// The bytes of a tag's first value in the first directory of TIFF or EXIF data, or none. Throws DataError
+/// past the end.
+[[nodiscard]] io::ByteSpan tiff_field(io::ByteSpan tiff, int tag);
+
+/// That value, or 0.
 [[nodiscard]] std::uint64_t tiff_tag(io::ByteSpan tiff, int tag);
 
 /// From 1 to 8. Broken EXIF data counts as 1, upright.

@@ -90,8 +90,12 @@ Planes Picture::read(Rect part, int reduction, Scratch& scratch) const {
 Planes Picture::read_stored(const Rect& part, int reduction, Scratch& scratch) const {
   if (codec_ != nullptr) return codec_->read(source_.bytes, header_, part, scratch);
   if (!jpeg_) return read_pixels(source_, part, scratch);
-  if (source_.seek_table.empty()) return read_jpeg(*jpeg_, part, reduction, scratch);
-  return read_jpeg_part(*jpeg_, SeekTable(*jpeg_, source_.seek_table), part, reduction, scratch);
+  // Making a table and using it takes less time than libjpeg does. Upsampling looks one row further down.
+  io::Bytes made;
+  if (source_.seek_table.empty()) made = build_seek_table(*jpeg_, scratch, (part.bottom() + 1) * reduction);
+  const io::ByteSpan table = made.empty() ? source_.seek_table : made;
+  if (table.empty()) return read_jpeg(*jpeg_, part, reduction, scratch);
+  return read_jpeg_part(*jpeg_, SeekTable(*jpeg_, table), part, reduction, scratch);
 }
 
 }  // namespace lumi_pack::image

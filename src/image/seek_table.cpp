@@ -1,7 +1,6 @@
 #include "image/seek_table.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "image/huffman.hpp"
@@ -12,10 +11,11 @@ namespace {
 
 constexpr std::size_t header_bytes = 2;
 
-// Within these bounds on a block's dequantised coefficients, no 16-bit step of the inverse DCT overflows, so
-// libjpeg's and the one here agree. Only damage or full-contrast noise passes them.
-constexpr int max_dc = 2047;
-constexpr int max_magnitudes = 5800;
+// The most that the squares of a block's dequantised coefficients may add up to. Within it no 16-bit step of
+// the inverse DCT overflows, so libjpeg's and the one here agree. 8-bit pixels reach a quarter of it.
+constexpr std::int64_t max_energy = 2040 * 2040;
+
+std::int64_t square(std::int64_t value) { return value * value; }
 
 std::size_t point_bytes(const Jpeg& jpeg) { return 4 + 2 * jpeg.component_count; }
 
@@ -41,8 +41,7 @@ class Walker {
   }
 
   /// Appends a point every `spacing` MCUs. False if the data is irregular.
-  bool walk(int spacing, io::ByteWriter& table) {
-    const int rows = jpeg_.mcu_rows();
+  bool walk(int rows, int spacing, io::ByteWriter& table) {
     const int columns = jpeg_.mcu_columns();
     int until_restart = jpeg_.restart_interval != 0 ? jpeg_.restart_interval : rows * columns;
     for (int row = 0; row < rows; ++row) {
@@ -109,16 +108,15 @@ class Walker {
 
     if (!next(codes_.dc_table(component))) return false;
     dc_[component] += value;
-    int magnitudes = std::abs(dc_[component]) * std::max<int>(steps[0], 1);
-    if (magnitudes > max_dc) return false;
+    std::int64_t energy = square(dc_[component] * std::max<int>(steps[0], 1));
     const int table = codes_.ac_table(component);
     for (int index = 0; index < 63;) {
       if (!next(table)) return false;
       index += symbol.zeros + 1;
-      magnitudes += std::abs(value) * steps[std::min(index, 63)];
+      energy += square(value * steps[std::min(index, 63)]);
     }
     position_ = position;
-    return magnitudes <= max_magnitudes;
+    return energy <= max_energy;
   }
 
   const Jpeg& jpeg_;
@@ -139,13 +137,17 @@ class Walker {
 
 }  // namespace
 
-io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch) {
+io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch, int height) {
   thread_local const auto codes = std::make_unique<Codes>();
   const int spacing = jpeg.seekable ? choose_spacing(jpeg) : 0;
   if (spacing == 0 || !codes->load(jpeg)) return {};
   io::ByteWriter table;
   table.put<std::uint16_t>(spacing);
-  if (!Walker(jpeg, *codes, scratch).walk(spacing, table)) return {};
+  const int rows = std::min(divide_up(height, jpeg.mcu_height()), jpeg.mcu_rows());
+  if (!Walker(jpeg, *codes, scratch).walk(rows, spacing, table)) return {};
+  // The points that were not reached lie past the end.
+  table.bytes().resize(
+      header_bytes + point_bytes(jpeg) * divide_up(jpeg.mcu_columns(), spacing) * jpeg.mcu_rows(), 0xff);
   return std::move(table.bytes());
 }
 

@@ -15,8 +15,8 @@ struct SeekPoint {
 };
 
 /// Walks through the coded data. The result is empty unless all of it is regular, in which case
-/// `read_jpeg_part` gives libjpeg's pixels.
-[[nodiscard]] io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch);
+/// `read_jpeg_part` gives libjpeg's pixels. With a `height`, the table serves only so many rows of pixels.
+[[nodiscard]] io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch, int height = 65'535);
 
 /// A view of a stored table.
 class SeekTable {

@@ -43,7 +43,8 @@ struct Expansion {
       // An inner archive counts by what it holds.
       more += entry_overhead_bytes + (archive_stem(entry.name).empty() ? entry.size : 0);
     }
-    if ((bytes += more) > expansion_limit(archive.size)) refuse_expansion(archive.name);
+    bytes += more;
+    if (bytes > expansion_limit(archive.size)) refuse_expansion(archive.name);
   }
 };
 

@@ -17,7 +17,7 @@ enum Marker {
   arithmetic_conditioning = 0xcc,
   last_frame = 0xcf,
   first_restart = 0xd0,
-  start_of_image = 0xd8,
+  last_restart = 0xd7,
   end_of_image = 0xd9,
   start_of_scan = 0xda,
   quantisation_tables = 0xdb,
@@ -41,7 +41,7 @@ class Segments {
       if (at == std::string_view::npos || rest_.size() - at < 4) return false;
       marker = rest_[at + 1];
       rest_ = rest_.subspan(at + 1);
-    } while (marker <= 1 || marker == 0xff || (marker >= first_restart && marker <= start_of_image));
+    } while (marker <= 1 || marker == 0xff || (marker >= first_restart && marker <= last_restart));
     const std::size_t length = std::max(rest_[1] << 8 | rest_[2], 2);
     if (marker == end_of_image || length >= rest_.size()) return false;
     content = rest_.subspan(3, length - 2);
@@ -82,6 +82,7 @@ class Parser {
  private:
   void take(int marker, io::ByteSpan content) {
     const std::string_view text = io::as_text(content);
+    usual_ &= !content.empty() || marker >= jfif;
     if (marker == huffman_tables) {
       take_huffman_tables(content);
     } else if (marker == quantisation_tables) {

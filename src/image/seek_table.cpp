@@ -38,6 +38,10 @@ class Walker {
         data_(scratch.take<std::uint8_t>(jpeg.scan.size() + overrun_bytes)) {
     size_ = unescape(jpeg.scan, data_, escapes_);
     find_interval_end();
+    // Zeros that run past a block's end put their value in its last coefficient.
+    for (int component = 0; component < jpeg.component_count; ++component)
+      for (int i = 0; i < 64 + 16; ++i)
+        steps_[component][i] = jpeg.components[component].quantisation[std::min(i, 63)];
   }
 
   /// Appends a point every `spacing` MCUs. False if the data is irregular.
@@ -86,34 +90,32 @@ class Walker {
   }
 
   bool pass_block(int component) {
-    const std::uint8_t* steps = jpeg_.components[component].quantisation.data();
+    const std::uint8_t* data = data_;
+    const std::array<int, 128>& steps = steps_[component];
     std::size_t position = position_;
-    std::uint64_t bits = peek(data_, position);
-    // Gives the next value, or false. The bits for the symbol after it come from shifting and not from the
-    // new position, which keeps a load off the chain from one symbol's length to the next.
-    Symbol symbol;
-    int value = 0;
-    const auto next = [&](int table) {
-      const std::uint64_t fresh = peek(data_, position);
-      symbol = codes_.quick(table << Codes::quick_bits, bits);
-      if (symbol.length == 0) [[unlikely]] {
-        symbol = codes_.search(table, fresh);
-        if (symbol.length == 0) return false;
-      }
-      value = symbol.value(fresh);
-      bits = fresh << symbol.length;
-      position += symbol.length;
-      return true;
-    };
+    std::uint64_t bits = peek(data, position);
+    Symbol dc = codes_.quick(codes_.dc_table(component) << Codes::quick_bits, bits);
+    if (dc.length == 0) dc = codes_.search(codes_.dc_table(component), bits);
+    if (dc.length == 0) return false;
+    dc_[component] += dc.value(bits);
+    std::int64_t energy = square(dc_[component] * std::max(steps[0], 1));
+    bits <<= dc.length;
+    position += dc.length;
 
-    if (!next(codes_.dc_table(component))) return false;
-    dc_[component] += value;
-    std::int64_t energy = square(dc_[component] * std::max<int>(steps[0], 1));
+    // The look-up uses bits left from the symbol before, and so need not wait for the new ones to load.
     const int table = codes_.ac_table(component);
-    for (int index = 0; index < 63;) {
-      if (!next(table)) return false;
-      index += symbol.zeros + 1;
-      energy += square(value * steps[std::min(index, 63)]);
+    Symbol long_symbol;
+    for (std::size_t index = 0; index < 63;) {
+      const Symbol* symbol = &codes_.quick(table << Codes::quick_bits, bits);
+      bits = peek(data, position);
+      if (symbol->length == 0) [[unlikely]] {
+        symbol = &(long_symbol = codes_.search(table, bits));
+        if (symbol->length == 0) return false;
+      }
+      index += symbol->zeros + 1;
+      energy += square(symbol->value(bits) * steps[index]);
+      bits <<= symbol->length;
+      position += symbol->length;
     }
     position_ = position;
     return energy <= max_energy;
@@ -125,6 +127,7 @@ class Walker {
   std::uint8_t* data_;
   std::size_t size_ = 0;
   std::vector<Escape> escapes_;
+  std::array<std::array<int, 128>, 3> steps_{};
 
   std::size_t position_ = 0;  // In bits of `data_`, like `interval_end_`.
   std::size_t interval_end_ = 0;

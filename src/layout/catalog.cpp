@@ -86,7 +86,6 @@ void finish(const Request& request, Catalog& catalog) {
 }
 
 Request request_for(const std::filesystem::path& source, const LayoutOptions& options) {
-  (void)layout_named(options.layout);
   Request request{source, options};
   if (options.classes.empty()) return request;
   request.classes = read_names(TextFile(options.classes, max_table_bytes));
@@ -100,28 +99,19 @@ std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& so
                                   : archive::open_tree(source_root(source), options);
 }
 
-Catalog read_tree(std::shared_ptr<const archive::Tree> tree, const Request& request) {
-  Catalog catalog{std::move(tree)};
+}  // namespace
+
+Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
+  const Layout* layout = layout_named(options.layout);
+  const Request request = request_for(source, options);
+  Catalog catalog{open_source(source, options.tree)};
   catalog.listing = catalog.tree->list();
-  open_inner_archives(request.options.tree, catalog);
-  const Layout* layout = layout_named(request.options.layout);
-  if (layout == nullptr) layout = is_yolo_settings(request.source) ? &yolo_layout : &detect(request, catalog);
+  open_inner_archives(options.tree, catalog);
+  if (layout == nullptr) layout = is_yolo_settings(source) ? &yolo_layout : &detect(request, catalog);
   catalog.schema.layout = layout->name;
   layout->read(request, catalog);
   finish(request, catalog);
   return catalog;
-}
-
-}  // namespace
-
-Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
-  const Request request = request_for(source, options);
-  return read_tree(open_source(source, options.tree), request);
-}
-
-Catalog read_catalog(std::shared_ptr<const archive::Tree> tree, const std::filesystem::path& source,
-                     const LayoutOptions& options) {
-  return read_tree(std::move(tree), request_for(source, options));
 }
 
 std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,

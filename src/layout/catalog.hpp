@@ -50,10 +50,6 @@ struct LayoutOptions {
 /// directory nor the threads. Throws DataError if there is no sample, and UsageError if a flag must decide.
 [[nodiscard]] Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options);
 
-/// The same for a tree that the caller has opened, such as an earlier pack's. `source` is its path.
-[[nodiscard]] Catalog read_catalog(std::shared_ptr<const archive::Tree> tree,
-                                   const std::filesystem::path& source, const LayoutOptions& options);
-
 /// A tree that reads the entries of another process's `read_catalog(source, ...)` without listing.
 [[nodiscard]] std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,
                                                                const archive::TreeOptions& options);

@@ -146,7 +146,7 @@ std::shared_ptr<const IdxArray> IdxTree::array(const std::string& address) const
 }
 
 void IdxTree::stream(const archive::Entry& entry, const io::Sink& sink) const {
-  if (!entry.name.starts_with(raw_prefix) || entry.address.empty()) return files_->stream(entry, sink);
+  if (!entry.name.starts_with(raw_prefix)) return files_->stream(entry, sink);
   const std::shared_ptr<const IdxArray> images = array(entry.address);
   const std::uint64_t index = raw_index(entry);
   if (index >= images->sizes[0] || entry.size != images->bytes.size() / images->sizes[0]) {

@@ -13,8 +13,6 @@ namespace lumi_pack::layout {
 void add_raw_splits(const std::vector<RawSplit>& splits, const Request& request, Catalog& catalog) {
   const auto prefix_of = [](const RawSplit& split) { return fmt::format("{}{}/", raw_prefix, split.name); };
   std::vector<archive::Entry>& entries = catalog.listing.entries;
-  // An earlier pack has them already.
-  std::erase_if(entries, [](const archive::Entry& entry) { return entry.name.starts_with(raw_prefix); });
   for (const RawSplit& split : splits) {
     const std::string prefix = prefix_of(split);
     const std::uint32_t first = Folder(catalog.listing, prefix).first();

@@ -44,6 +44,8 @@ class Dataset {
   [[nodiscard]] const std::string& split() const;
   [[nodiscard]] const Schema& schema() const;
   [[nodiscard]] Mode mode() const { return mode_; }
+  /// A hash of what the split holds, to tell whether two processes opened the same data.
+  [[nodiscard]] std::uint64_t identity() const;
 
   /// The sample's path in the source.
   [[nodiscard]] std::string name(std::size_t id) const;
@@ -69,6 +71,11 @@ class Dataset {
   Mode mode_;
   int label_offset_;
 };
+
+/// As `Dataset::sample`, for a picture of 1 or 3 channels that is in memory. `flip_idx` is as in Schema.
+/// Throws UsageError if the pixels do not fit the shape, or the objects' lists differ in length.
+[[nodiscard]] Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed,
+                                 Objects objects = {}, const std::vector<int>& flip_idx = {});
 
 /// Deals the numbers below the sum of `lengths` into parts of those lengths, the same on every machine.
 [[nodiscard]] std::vector<std::vector<std::size_t>> random_split(std::span<const std::size_t> lengths,

@@ -50,6 +50,8 @@ std::size_t Dataset::size() const { return split_->samples.size(); }
 
 const std::string& Dataset::split() const { return split_->name; }
 
+std::uint64_t Dataset::identity() const { return split_->identity; }
+
 const Schema& Dataset::schema() const { return split_->schema; }
 
 std::string Dataset::name(std::size_t id) const { return holding(*split_, id).samples.name(id); }
@@ -98,6 +100,30 @@ Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t
     io::Random random{seed};
     pipeline.run(source, random, schema().detection ? &sample.objects : nullptr, sample.data.data());
   });
+  return sample;
+}
+
+Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed, Objects objects,
+                   const std::vector<int>& flip_idx) {
+  const Shape& shape = picture.shape;
+  if ((shape.channels != 1 && shape.channels != 3) || shape.height < 1 || shape.width < 1 ||
+      picture.pixels.size() != shape.elements()) {
+    throw UsageError(fmt::format("{} values of shape {}x{}x{} are no picture of 1 or 3 channels",
+                                 picture.pixels.size(), shape.height, shape.width, shape.channels));
+  }
+  const std::size_t count = objects.labels.size();
+  const auto fits = [&](const auto& list) { return list.empty() || list.size() == count; };
+  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints))
+    throw UsageError("the labels, boxes, polygons and keypoints of a picture must be equally many");
+
+  const Mode mode = shape.channels == 1 ? Mode::grey : Mode::rgb;
+  const image::Pipeline pipeline(transform, {.mode = mode, .channels_last = true, .flip_idx = flip_idx});
+  Sample sample{
+      .shape = pipeline.output_shape(shape), .dtype = pipeline.dtype(), .objects = std::move(objects)};
+  sample.data.resize(sample.shape.elements() * element_bytes(sample.dtype));
+  io::Random random{seed};
+  pipeline.run({.bytes = picture.pixels, .encoding = image::Encoding::raw, .shape = shape}, random,
+               &sample.objects, sample.data.data());
   return sample;
 }
 

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from drawn import draw_class_folders
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +26,22 @@ def need_tool():
         return path
 
     return need
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """Class folders: 61 pictures in train and 13 in val, of 3 classes and many sizes. Do not change it."""
+    root = tmp_path_factory.mktemp("folder")
+    draw_class_folders(root / "train", 61)
+    draw_class_folders(root / "val", 13, seed=1)
+    return root
+
+
+@pytest.fixture(scope="session")
+def packed(folder, tmp_path_factory):
+    """`folder` as zip shards. Do not change it."""
+    import lumi_pack as lp
+
+    dest = tmp_path_factory.mktemp("packed") / "pack"
+    lp.pack(folder, dest, shard_size="64K", progress=False)
+    return dest

@@ -1,0 +1,21 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir OUTPUT_VARIABLE pybind11_hint
+                OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(pybind11 2.12 CONFIG QUIET HINTS ${pybind11_hint})
+if(NOT pybind11_FOUND)
+  message(FATAL_ERROR "The Python extension needs pybind11: ${Python_EXECUTABLE} -m pip install pybind11")
+endif()
+
+pybind11_add_module(_core NO_EXTRAS bindings/dataset.cpp bindings/loader.cpp bindings/module.cpp)
+target_link_libraries(_core PRIVATE lumi_pack::lumi_pack)
+
+# The build tree holds an importable package: the extension, and links to the Python sources.
+set(package ${PROJECT_BINARY_DIR}/python/lumi_pack)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lumi_pack lumi_pack/*.py
+     lumi_pack/*.pyi lumi_pack/*.typed)
+foreach(source ${sources})
+  get_filename_component(folder ${package}/${source} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lumi_pack/${source} ${package}/${source} SYMBOLIC)
+endforeach()

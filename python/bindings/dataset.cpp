@@ -1,0 +1,184 @@
+// Transform steps and random access.
+
+#include "lumi_pack/dataset.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "bindings.hpp"
+#include "lumi_pack/error.hpp"
+
+namespace lumi_pack::python {
+namespace {
+
+using Steps = std::vector<BoxedStep>;
+using Pixels = py::array_t<std::uint8_t, py::array::c_style>;
+
+// In the order of the enum.
+constexpr std::array<const char*, 4> dtype_names{"uint8", "float32", "float16", "bfloat16"};
+
+// Adds a function that makes a `Kind` from its fields in order.
+template <class Kind, class... Fields>
+void add_step(py::module_& module, const char* name) {
+  module.def(name, [](const Fields&... fields) { return BoxedStep{Kind{fields...}}; });
+}
+
+void bind_steps(py::module_& module) {
+  py::enum_<Interpolation>(module, "Interpolation")
+      .value("bilinear", Interpolation::bilinear)
+      .value("bicubic", Interpolation::bicubic);
+  py::enum_<PaddingMode>(module, "PaddingMode")
+      .value("constant", PaddingMode::constant)
+      .value("edge", PaddingMode::edge)
+      .value("reflect", PaddingMode::reflect)
+      .value("symmetric", PaddingMode::symmetric);
+  py::enum_<DType> dtypes(module, "DType");
+  for (std::size_t i = 0; i < dtype_names.size(); ++i) dtypes.value(dtype_names[i], static_cast<DType>(i));
+
+  using Colour = std::array<int, 3>;
+  using Range = std::array<double, 2>;
+  const py::class_<BoxedStep> step(module, "Step");
+  add_step<Resize, int, int, Interpolation, int>(module, "resize");
+  add_step<CenterCrop, int, int>(module, "center_crop");
+  add_step<RandomCrop, int, int, std::array<int, 4>, bool, Colour, PaddingMode>(module, "random_crop");
+  add_step<RandomResizedCrop, int, int, Range, Range, Interpolation>(module, "random_resized_crop");
+  add_step<Letterbox, int, int, Colour, bool, Interpolation>(module, "letterbox");
+  add_step<RandomHorizontalFlip, double>(module, "random_horizontal_flip");
+  add_step<RandomVerticalFlip, double>(module, "random_vertical_flip");
+  add_step<Grayscale, int>(module, "grayscale");
+  add_step<ToTensor>(module, "to_tensor");
+  add_step<ToDtype, DType, bool>(module, "to_dtype");
+  add_step<Normalize, std::vector<float>, std::vector<float>>(module, "normalize");
+}
+
+py::list to_names(const std::vector<std::string>& names) {
+  py::list list;
+  for (const std::string& name : names) list.append(file_name(name));
+  return list;
+}
+
+template <std::size_t Width>
+py::array to_rows(const std::vector<std::array<float, Width>>& rows) {
+  return py::array_t<float>({rows.size(), Width}, reinterpret_cast<const float*>(rows.data()));
+}
+
+Objects from_dict(const py::dict& dict) {
+  Objects objects;
+  const auto read = [&]<class Field>(const char* key, Field& field) {
+    if (dict.contains(key)) field = dict[key].cast<Field>();
+  };
+  read("labels", objects.labels);
+  read("boxes", objects.boxes);
+  read("polygons", objects.polygons);
+  read("keypoints", objects.keypoints);
+  return objects;
+}
+
+py::tuple to_tuple(Sample sample, const Schema* schema) {
+  const auto [height, width, channels] = sample.shape;
+  return py::make_tuple(
+      to_array(std::move(sample.data)), std::tuple(height, width, channels), dtype_name(sample.dtype),
+      schema != nullptr && schema->detection ? py::object(to_dict(sample.objects, *schema)) : py::none());
+}
+
+py::tuple transform_pixels(const Steps& steps, const Pixels& pixels, std::uint64_t seed,
+                           const std::optional<py::dict>& label, const Schema* schema) {
+  const auto extent = [&](int axis) { return static_cast<int>(pixels.shape(axis)); };
+  const Image image{{extent(0), extent(1), extent(2)}, {pixels.data(), pixels.data() + pixels.size()}};
+  const Objects objects = label ? from_dict(*label) : Objects();
+  const std::vector<int> flip_idx = schema != nullptr ? schema->flip_idx : std::vector<int>();
+  return to_tuple(without_gil([&] { return transformed(image, unbox(steps), seed, objects, flip_idx); }),
+                  schema);
+}
+
+void bind_schema(py::module_& module) {
+  py::class_<Schema>(module, "Schema")
+      .def_readonly("layout", &Schema::layout)
+      .def_property_readonly("classes", [](const Schema& schema) { return to_names(schema.classes); })
+      .def_property_readonly("class_names", [](const Schema& schema) { return to_names(schema.class_names); })
+      .def_readonly("upright", &Schema::upright)
+      .def_readonly("detection", &Schema::detection)
+      .def_readonly("polygons", &Schema::polygons)
+      .def_readonly("keypoint_count", &Schema::keypoint_count)
+      .def_readonly("keypoint_dims", &Schema::keypoint_dims)
+      .def_readonly("flip_idx", &Schema::flip_idx);
+}
+
+Dataset open(const std::filesystem::path& path, const std::string& split, std::optional<bool> grey,
+             int label_offset) {
+  DatasetOptions options{.split = split, .label_offset = label_offset};
+  if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
+  return without_gil([&] { return Dataset(path, options); });
+}
+
+}  // namespace
+
+Transform unbox(const Steps& steps) {
+  Transform transform;
+  for (const BoxedStep& boxed : steps) transform.push_back(boxed.step);
+  return transform;
+}
+
+const char* dtype_name(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
+
+py::dict to_dict(const Objects& objects, const Schema& schema) {
+  py::dict dict;
+  dict["boxes"] = to_rows(objects.boxes);
+  dict["labels"] = to_array(objects.labels);
+  if (schema.polygons) {
+    py::list polygons;
+    for (const auto& polygon : objects.polygons) polygons.append(to_rows(polygon));
+    dict["polygons"] = polygons;
+  }
+  if (schema.keypoint_count > 0) {
+    std::vector<std::array<float, 3>> points;
+    for (const auto& object : objects.keypoints) points.insert(points.end(), object.begin(), object.end());
+    dict["keypoints"] = to_rows(points).attr("reshape")(objects.keypoints.size(), schema.keypoint_count, 3);
+  }
+  return dict;
+}
+
+void bind_dataset(py::module_& module) {
+  bind_steps(module);
+  bind_schema(module);
+  py::class_<Dataset>(module, "Dataset")
+      .def(py::init(&open))
+      .def("size", &Dataset::size)
+      .def("split", [](const Dataset& data) { return file_name(data.split()); })
+      .def("identity", &Dataset::identity)
+      .def("schema", &Dataset::schema)
+      .def("grey", [](const Dataset& data) { return data.mode() == Mode::grey; })
+      .def("name", [](const Dataset& data, std::size_t id) { return file_name(data.name(id)); })
+      .def("label", &Dataset::label)
+      .def("labels",
+           [](const Dataset& data) {
+             std::vector<std::int64_t> labels(data.size());
+             for (std::size_t id = 0; id < labels.size(); ++id) labels[id] = data.label(id);
+             return to_array(std::move(labels));
+           })
+      .def("shape",
+           [](const Dataset& data, std::size_t id) {
+             const Shape shape = without_gil([&] { return data.shape(id); });
+             return std::tuple(shape.height, shape.width, shape.channels);
+           })
+      .def("objects",
+           [](const Dataset& data, std::size_t id) {
+             return to_dict(without_gil([&] { return data.objects(id); }), data.schema());
+           })
+      .def("label_rows", &Dataset::label_rows)
+      .def("read",
+           [](const Dataset& data, std::size_t id) {
+             const std::vector<std::uint8_t> bytes = without_gil([&] { return data.read(id); });
+             return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+           })
+      .def("sample", [](const Dataset& data, std::size_t id, const Steps& steps, std::uint64_t seed) {
+        return to_tuple(without_gil([&] { return data.sample(id, unbox(steps), seed); }), &data.schema());
+      });
+  module.def("transformed", &transform_pixels);
+  module.def("random_split", [](const std::vector<std::size_t>& lengths, std::uint64_t seed) {
+    return random_split(lengths, seed);
+  });
+}
+
+}  // namespace lumi_pack::python

@@ -1,0 +1,118 @@
+// The module, its exceptions, and what works on whole packs.
+
+#include "bindings.hpp"
+#include "lumi_pack/log.hpp"
+#include "lumi_pack/pack.hpp"
+#include "lumi_pack/rank.hpp"
+
+namespace lumi_pack::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+template <class Exception>
+py::object add_exception(py::module_& module, const char* name, py::handle bases, const char* doc) {
+  py::object type = py::register_exception<Exception>(module, name, bases);
+  type.attr("__module__") = "lumi_pack";
+  type.attr("__doc__") = doc;
+  return type;
+}
+
+void bind_errors(py::module_& module) {
+  const py::object base =
+      add_exception<Error>(module, "Error", PyExc_Exception, "The base of all that lumi_pack raises.");
+  add_exception<UsageError>(module, "UsageError", py::make_tuple(base, py::handle(PyExc_ValueError)),
+                            "An option or argument is wrong.");
+  add_exception<IoError>(module, "IoError", py::make_tuple(base, py::handle(PyExc_OSError)),
+                         "The operating system refused a read or a write.");
+  add_exception<DataError>(module, "DataError", base,
+                           "A file's content is damaged, not understood, or past a stated limit.");
+}
+
+// Runs `work` with a handler through which Ctrl-C stops it.
+template <class Work>
+auto with_progress(bool show, Work work) {
+  return without_gil([&] {
+    const ProgressHandler bar = show ? ProgressHandler(ProgressBar()) : nullptr;
+    return work([&](const Progress& progress) {
+      if (bar) bar(progress);
+      const WithGil gil;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
+  });
+}
+
+py::list to_list(const std::vector<Problem>& problems) {
+  py::list list;
+  for (const Problem& problem : problems)
+    list.append(py::make_tuple(file_name(problem.file), printable(problem.cause)));
+  return list;
+}
+
+py::tuple to_tuple(const Report& report) {
+  return py::make_tuple(report.files, report.bytes, to_list(report.problems));
+}
+
+py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, bool show) {
+  const auto classes = given["classes"].cast<std::optional<Path>>();
+  PackOptions options{.format = given["format"].cast<std::string>(),
+                      .shard_bytes = given["shard_bytes"].cast<std::uint64_t>(),
+                      .layout = given["layout"].cast<std::string>(),
+                      .classes = classes.value_or(Path()),
+                      .resize = given["resize"].cast<int>(),
+                      .encode = given["encode"].cast<std::string>(),
+                      .quality = given["quality"].cast<int>(),
+                      .seed = given["seed"].cast<std::uint64_t>(),
+                      .strict = given["strict"].cast<bool>(),
+                      .check = given["check"].cast<bool>(),
+                      .overwrite = given["overwrite"].cast<bool>(),
+                      .threads = given["threads"].cast<int>()};
+  if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
+    options.task = Task{task->first, task->second};
+  const PackResult result = with_progress(show, [&](const ProgressHandler& progress) {
+    options.progress = progress;
+    return pack(source, dest, options);
+  });
+  return py::make_tuple(result.info ? std::optional(to_json(*result.info)) : std::nullopt,
+                        to_list(result.problems), result.hidden_files, result.unstored_files,
+                        result.kept_shards, to_text(result));
+}
+
+void bind_packs(py::module_& module) {
+  module.def("parse_size", [](const std::string& text) { return parse_size(text); });
+  module.def("pack", &run_pack);
+  module.def("info", [](const Path& path) { return to_json(info(path)); }, py::call_guard<WithoutGil>());
+  module.def("verify", [](const Path& path, bool show) {
+    return to_tuple(
+        with_progress(show, [&](const ProgressHandler& progress) { return verify(path, progress); }));
+  });
+  module.def("unpack", [](const Path& path, const Path& folder, bool show) {
+    return to_tuple(
+        with_progress(show, [&](const ProgressHandler& progress) { return unpack(path, folder, progress); }));
+  });
+}
+
+}  // namespace
+
+py::str file_name(std::string_view bytes) {
+  PyObject* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<py::ssize_t>(bytes.size()));
+  if (text == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::str>(text);
+}
+
+}  // namespace lumi_pack::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace lumi_pack;
+  python::bind_errors(module);
+  python::bind_packs(module);
+  python::bind_dataset(module);
+  python::bind_loader(module);
+  module.def("version", &version);
+  module.def("printable", &printable);
+  module.def("default_threads", &default_threads);
+  module.def("find_rank", [] {
+    const Rank found = find_rank();
+    return std::tuple(found.rank, found.world_size, found.source);
+  });
+}

@@ -1,0 +1,31 @@
+"""Packs image folders into zip, HDF5 or SquashFS shards and streams them to training scripts."""
+
+from . import _core, transforms
+from ._batch import Batch
+from ._core import DataError, Error, IoError, UsageError
+from ._dataset import Dataset
+from ._loader import Loader
+from ._pack import PackResult, Problem, Report, info, pack, unpack, verify
+from ._subset import Subset, random_split
+
+__version__ = _core.version()
+
+__all__ = [
+    "Batch",
+    "DataError",
+    "Dataset",
+    "Error",
+    "IoError",
+    "Loader",
+    "PackResult",
+    "Problem",
+    "Report",
+    "Subset",
+    "UsageError",
+    "info",
+    "pack",
+    "random_split",
+    "transforms",
+    "unpack",
+    "verify",
+]

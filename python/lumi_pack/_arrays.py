@@ -1,0 +1,109 @@
+"""Moves pictures between Pillow, NumPy and torch. torch is imported only when a tensor is wanted."""
+
+import functools
+import importlib.util
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from ._core import UsageError
+
+
+class Planar(np.ndarray[Any, Any]):
+    """A picture of shape (C, H, W), which stands in for a tensor where there is no torch.
+
+    A plain array is taken to be (H, W, C), as torchvision takes it.
+    """
+
+
+@functools.cache
+def torch_installed() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_plain_picture(value: Any) -> bool:
+    return isinstance(value, PIL.Image.Image) and value.mode in ("RGB", "L")
+
+
+def dtype_name(dtype: Any) -> str:
+    """Of a torch dtype, a NumPy dtype or type, or a name."""
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+
+
+def byte_size(shape: Sequence[int], dtype: str) -> int:
+    return math.prod(shape) * (2 if dtype == "bfloat16" else np.dtype(dtype).itemsize)
+
+
+def to_tensor(array: Any) -> Any:
+    """Shares the array's memory."""
+    import torch
+
+    return torch.from_numpy(array) if isinstance(array, np.ndarray) else array
+
+
+def typed(memory: Any, shape: Sequence[int], dtype: str, use_torch: bool) -> Any:
+    """The first bytes of a flat uint8 array or tensor as an array or tensor of that shape, with no copy."""
+    memory = memory[: byte_size(shape, dtype)]
+    if use_torch:
+        import torch
+
+        kind = getattr(torch, dtype)
+        return to_tensor(memory).view(kind).view(shape) if len(memory) else torch.empty(shape, dtype=kind)
+    if dtype == "bfloat16":
+        raise UsageError("NumPy has no bfloat16; use float16 or float32")
+    return memory.view(dtype).reshape(shape)
+
+
+def cast(values: Any, dtype: str, copy: bool = False) -> Any:
+    if is_tensor(values):
+        return values.to(getattr(sys.modules["torch"], dtype), copy=copy)
+    return values.astype(dtype, copy=copy)
+
+
+def rounded_like(values: Any, numbers: NDArray[Any]) -> list[float]:
+    """`numbers` as the dtype of `values` holds them."""
+    rounded: list[float] = cast(
+        to_tensor(numbers) if is_tensor(values) else numbers, dtype_name(values.dtype)
+    ).tolist()
+    return rounded
+
+
+def to_planar(interleaved: Any) -> Any:
+    """A contiguous (C, H, W) tensor or Planar from an (H, W, C) tensor or array."""
+    if is_tensor(interleaved):
+        return interleaved.permute(2, 0, 1).contiguous()
+    return np.ascontiguousarray(interleaved.transpose(2, 0, 1)).view(Planar)
+
+
+def to_interleaved(image: Any) -> NDArray[Any]:
+    """An (H, W, C) array from any kind of picture."""
+    if is_tensor(image) or isinstance(image, Planar):
+        return np.asarray(image).transpose(1, 2, 0)
+    return np.atleast_3d(np.asarray(image))
+
+
+def to_pillow(interleaved: NDArray[np.uint8]) -> PIL.Image.Image:
+    return PIL.Image.fromarray(interleaved[:, :, 0] if interleaved.shape[2] == 1 else interleaved)
+
+
+def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
+    """Copies nested dicts, lists and tuples with `change` applied to what they hold. Tuples become lists."""
+    if isinstance(tree, dict):
+        return {key: map_leaves(change, value) for key, value in tree.items()}
+    if isinstance(tree, list | tuple):
+        return [map_leaves(change, value) for value in tree]
+    return change(tree)
+
+
+def to_output(arrays: Any, use_torch: bool) -> Any:
+    return map_leaves(to_tensor, arrays) if use_torch else arrays

@@ -1,0 +1,179 @@
+"""Random access to one split."""
+
+import functools
+import operator
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from . import _arrays, _core, _plan, _steps, transforms
+from ._arguments import AnyPath, choice, whole
+from ._log import printable
+from ._twins import flatten
+
+
+class LazyList(Sequence[Any]):
+    """A read-only list whose items are made when they are asked for."""
+
+    def __init__(self, length: int, make: Callable[[int], Any]) -> None:
+        self._indices = range(length)
+        self._make = make
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._make(each) for each in self._indices[index]]
+        return self._make(self._indices[index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
+
+
+class Dataset:
+    """One split of a pack, or of a zip, SquashFS or HDF5 file. It stands in for torchvision's ImageFolder.
+
+    Any number of threads may use it at once. It can be forked and pickled.
+    """
+
+    def __init__(
+        self,
+        path: AnyPath,
+        split: str | None = None,
+        transform: Any = None,
+        target_transform: Callable[[Any], Any] | None = None,
+        mode: str | None = None,
+        *,
+        label_offset: int = 0,
+    ) -> None:
+        if not isinstance(split, str | None):
+            raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
+        self.root = os.path.join(os.getcwd(), os.fsdecode(path))
+        self.label_offset = whole("label_offset", label_offset)
+        self._open(split or "", mode)
+        self.classes = self._schema.classes
+        self.class_names = self._schema.class_names or list(self.classes)
+        self.class_to_idx = {name: index for index, name in enumerate(self.classes, self.label_offset)}
+        self.transform = transform
+        self.target_transform = target_transform
+
+    def _open(self, split: str, mode: str | None) -> None:
+        grey = choice("mode", mode, {None: None, "RGB": False, "L": True})
+        self._native = _core.Dataset(self.root, os.fsencode(split), grey, self.label_offset)
+        self._schema = self._native.schema()
+        self._reader: Callable[[int], tuple[Any, Any]] | None = None
+        self.split = self._native.split()
+        self.mode = "L" if self._native.grey() else "RGB"
+
+    @property
+    def transform(self) -> Any:
+        return self._transform
+
+    @transform.setter
+    def transform(self, transform: Any) -> None:
+        flatten(transform)  # Refuses what is no transform.
+        self._transform = transform
+        self._reader = None
+
+    @property
+    def detection(self) -> bool:
+        """Whether a label is a dict of objects, not a class."""
+        return self._schema.detection
+
+    @functools.cached_property
+    def targets(self) -> Sequence[Any]:
+        """Every label: a list of class numbers, or for detection a sequence of dicts made on demand."""
+        if self.detection:
+            return LazyList(len(self), self.label)
+        labels = self._native.labels()
+        numbers = np.arange(-1, labels.max(initial=0) + 1).astype(object)  # One int object for each class.
+        targets: list[int] = numbers[labels + 1].tolist()
+        return targets
+
+    @property
+    def samples(self) -> Sequence[tuple[str, Any]]:
+        """Every name and label, made on demand."""
+        return LazyList(len(self), self._name_and_label)
+
+    imgs = samples
+
+    def name(self, index: SupportsIndex) -> str:
+        """The sample's path in the source."""
+        return self._native.name(self._id(index))
+
+    def label(self, index: SupportsIndex) -> Any:
+        """Its label before any transform, without a read."""
+        if self.detection:
+            return _arrays.to_output(self._native.objects(self._id(index)), _arrays.torch_installed())
+        return self._native.label(self._id(index))
+
+    def read(self, index: SupportsIndex) -> bytes:
+        """Its stored bytes, after their checksum has been checked."""
+        return self._native.read(self._id(index))
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __getitem__(self, index: SupportsIndex) -> tuple[Any, Any]:
+        if self._reader is None:
+            self._reader = _reader(self._native, self._transform)
+        image, label = self._reader(self._id(index))
+        return image, label if self.target_transform is None else self.target_transform(label)
+
+    def __enter__(self) -> "Dataset":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """There is nothing to flush, and loaders made in the block stay usable after it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {
+            key: value for key, value in vars(self).items() if key not in ("_native", "_schema", "_reader")
+        }
+        return {**state, "_identity": self._native.identity()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open(self.split, self.mode)
+        if vars(self).pop("_identity") != self._native.identity():
+            raise _core.DataError(f"{printable(self.root)}: was replaced after this Dataset was opened")
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.root!r}, {self.split}: {len(self)} samples, {len(self.classes)} classes>"
+
+    def _id(self, index: SupportsIndex) -> int:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is out of range for {len(self)} samples")
+        return operator.index(index) % len(self)
+
+    def _name_and_label(self, index: int) -> tuple[str, Any]:
+        return self.name(index), self.label(index)
+
+
+def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, Any]]:
+    """Makes the function that gives one transformed sample."""
+    schema = data.schema()
+    use_torch = _arrays.torch_installed()
+    steps = flatten(transform)
+    if schema.detection or any(isinstance(step, _steps.Step | transforms.Views) for step in steps):
+        # Only a native twin can make the boxes follow one of torchvision's v1 steps.
+        branch = _plan.split(steps, twins=schema.detection)
+    else:  # Called just as ImageFolder calls it, even if it is changed in place later.
+        branch = _plan.Branch(rest=[transform] if callable(transform) else steps)
+    native = _steps.native(branch.native)
+    rest = _plan.chain(branch.rest, schema, use_torch)
+    tensors = use_torch and branch.form.container != "pillow"
+
+    def read(index: int) -> tuple[Any, Any]:
+        memory, shape, dtype, objects = data.sample(
+            index, native, _steps.draw_seed(use_torch) if native else 0
+        )
+        image = _plan.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
+        if objects is None:
+            return rest(image, None)[0], data.label(index)
+        return rest(image, _arrays.to_output(objects, use_torch))
+
+    return read

@@ -1,0 +1,157 @@
+"""Runs Python steps on a picture together with its boxes, polygons and keypoints."""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import PIL.Image
+
+from . import _arrays
+from ._core import Schema, UsageError
+from ._twins import is_v2, torchvision_name
+
+Label = dict[str, Any]
+
+_CONTAINERS = {"Compose", "RandomApply", "RandomChoice", "RandomOrder"}
+# torchvision's v1 steps that leave every pixel where it is.
+_STILL = {
+    "ColorJitter",
+    "ConvertImageDtype",
+    "GaussianBlur",
+    "Grayscale",
+    "Normalize",
+    "PILToTensor",
+    "RandomAdjustSharpness",
+    "RandomAutocontrast",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomInvert",
+    "RandomPosterize",
+    "RandomSolarize",
+    "ToPILImage",
+    "ToTensor",
+}
+# The v2 steps that do not move boxes with the picture.
+_BLIND = {"AugMix", "AutoAugment", "FiveCrop", "Lambda", "RandAugment", "TenCrop", "TrivialAugmentWide"}
+
+
+def describe(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def tv_tensors() -> Any:
+    try:
+        return importlib.import_module("torchvision.tv_tensors")
+    except ModuleNotFoundError as error:
+        raise UsageError("torchvision's v2 steps need torchvision 0.16 or newer here") from error
+
+
+def on_picture(step: Callable[[Any], Any]) -> Callable[[Any, Any], tuple[Any, Any]]:
+    return lambda image, label: (step(image), label)
+
+
+def stage(step: Any, schema: Schema) -> Callable[[Any, Label], tuple[Any, Label]]:
+    """Wraps `step` to take a picture and its label, or refuses it."""
+    parts = list(_parts(step))
+    if all(is_v2(part) and torchvision_name(part) not in _BLIND for part in parts):
+        _check_points(parts, schema)
+        return functools.partial(_run_v2, step)
+    if all(torchvision_name(part) in _STILL | _CONTAINERS for part in parts):
+        return on_picture(step)
+    if torchvision_name(step) is None and _takes_label(step):
+        return functools.partial(_run_joint, step)
+    raise UsageError(
+        f"{describe(step)} may move the picture and not its boxes. Use a step from lumi_pack.transforms or "
+        "torchvision.transforms.v2 that takes boxes, or a function (image, label) -> (image, label)"
+    )
+
+
+def _parts(step: Any) -> Iterator[Any]:
+    yield step
+    if torchvision_name(step) in _CONTAINERS:
+        for part in step.transforms:
+            yield from _parts(part)
+
+
+def _takes_label(step: Any) -> bool:
+    """Whether it has a second parameter that is required, or is named as a label is."""
+    try:
+        _, second, *_ = inspect.signature(getattr(step, "forward", step)).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    required = second.kind <= second.POSITIONAL_OR_KEYWORD and second.default is second.empty
+    return required or second.name in ("label", "target")
+
+
+def _check_points(parts: list[Any], schema: Schema) -> None:
+    names = {torchvision_name(part) for part in parts}
+    if schema.flip_idx and "RandomHorizontalFlip" in names:
+        raise UsageError(
+            "torchvision's RandomHorizontalFlip does not swap left and right keypoints. "
+            "Put it before the steps that are not native, or use the one from lumi_pack.transforms"
+        )
+    has_points = schema.polygons or schema.keypoint_count
+    if has_points and not hasattr(tv_tensors(), "KeyPoints") and not names <= _STILL | {"ToDtype", "ToImage"}:
+        raise UsageError(
+            f"{describe(parts[0])} needs torchvision 0.23 or newer to move polygons and keypoints"
+        )
+
+
+def _run_joint(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
+    result = step(image, label)
+    if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], dict)):
+        raise UsageError(f"{describe(step)} must return the picture and its label")
+    return result[0], result[1]
+
+
+def _canvas(image: Any) -> tuple[int, int]:
+    if isinstance(image, PIL.Image.Image):
+        return image.height, image.width
+    return image.shape[-2], image.shape[-1]
+
+
+def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
+    import torch
+
+    types = tv_tensors()
+    given = _arrays.to_output(label, use_torch=True)
+    if not isinstance(given["boxes"], types.BoundingBoxes):
+        given["boxes"] = types.BoundingBoxes(given["boxes"], format="XYXY", canvas_size=_canvas(image))
+    polygons, keypoints = given.pop("polygons", None), given.pop("keypoints", None)
+
+    # All points travel as one tv_tensor, which is far quicker than one for each outline.
+    points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
+    counts = [len(part) for part in points]
+    if sum(counts) and hasattr(types, "KeyPoints"):
+        given["points"] = types.KeyPoints(torch.cat(points), canvas_size=_canvas(image))
+    # This step drops boxes and labels only, so numbers in place of the labels tell which it kept.
+    labels = given["labels"]
+    if drops := torchvision_name(step) == "SanitizeBoundingBoxes":
+        given["labels"] = torch.arange(len(labels))
+
+    image, moved = step(image, given)
+
+    kept = moved["labels"].tolist() if drops else list(range(len(labels)))
+    if drops:
+        moved["labels"] = labels[kept]
+    if points and len(moved["boxes"]) != len(kept):
+        raise UsageError(f"{describe(step)} dropped boxes, and not their polygons or keypoints")
+    if "points" in moved:
+        points = list(moved.pop("points").as_subclass(torch.Tensor).split(counts))
+    if polygons is not None:
+        moved["polygons"] = [points[index] for index in kept]
+    if keypoints is not None:
+        moved["keypoints"] = _placed(keypoints, points[-1], _canvas(image))[kept]
+    return image, moved
+
+
+def _placed(keypoints: Any, places: Any, canvas: tuple[int, int]) -> Any:
+    """The keypoints at their new places. One that was absent, or has left the picture, is all zeros."""
+    result = keypoints.clone()
+    result[..., :2] = places.reshape(*keypoints.shape[:2], 2)
+    x, y, visibility = result.unbind(-1)
+    result[(visibility == 0) | (x < 0) | (y < 0) | (x > canvas[1]) | (y > canvas[0])] = 0
+    return result

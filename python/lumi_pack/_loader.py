@@ -1,0 +1,168 @@
+"""The Loader."""
+
+import contextlib
+import json
+import os
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import _arrays, _core, _device, _ranks
+from ._arguments import byte_count, choice, whole
+from ._batch import Batch
+from ._dataset import Dataset
+from ._delivery import Delivery
+from ._engine import Engine, Settings
+from ._pass import Pass
+from ._subset import resolve
+
+_SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored"}
+
+
+class Loader:
+    """Streams batches to one rank. It replaces a DataLoader and its sampler.
+
+    A batch depends only on the dataset, options, seed, epoch, rank, world size and position.
+    A Loader has one pass at a time: `iter`, `set_epoch` and `load_state_dict` end the one that is running.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int = 1,
+        *,
+        split: str | None = None,
+        transform: Any = None,
+        shuffle: bool | str | None = None,
+        seed: int = 0,
+        drop_last: bool = False,
+        pad: bool = True,
+        window_bytes: int | str = 512 << 20,
+        prefetch_batches: int = 4,
+        max_bad_samples: int = 0,
+        threads: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        device: Any = None,
+        pin_memory: bool | None = None,
+        channels_last: bool = False,
+        output: str = "torch",
+        ragged: bool = False,
+        dct_scaling: bool = False,
+    ) -> None:
+        if isinstance(data, str | bytes | os.PathLike):
+            data = Dataset(data, split)
+        elif split is not None:
+            raise _core.UsageError("split= goes with a path; this Dataset has its split already")
+        self._data = data
+        base, subset = resolve(data)
+        if transform is not None and base.transform is not None:
+            raise _core.UsageError("both the Dataset and the Loader have a transform; give it to one of them")
+        use_torch = choice("output", output, {"torch": True, "numpy": False})
+        if use_torch and not _arrays.torch_installed():
+            raise _core.UsageError('torch is not installed; install it, or pass output="numpy"')
+        if not use_torch and (device is not None or pin_memory):
+            raise _core.UsageError('device= and pin_memory= need output="torch"')
+
+        delivery = Delivery(
+            base,
+            base.transform if transform is None else transform,
+            use_torch=use_torch,
+            device=_device.find_device(device),
+            channels_last=bool(channels_last),
+            ragged=bool(ragged),
+        )
+        order = choice("shuffle", shuffle, _SHUFFLES)
+        seed = whole("seed", seed, bits=64)
+        options = {
+            "batch_size": whole("batch_size", batch_size, 1),
+            "subset": subset,
+            "shuffle": _core.Shuffle.__members__[order],
+            "seed": seed,
+            "drop_last": bool(drop_last),
+            "pad": bool(pad),
+            "window_bytes": byte_count("window_bytes", window_bytes),
+            "prefetch_batches": whole("prefetch_batches", prefetch_batches, 1),
+            "max_bad_samples": whole("max_bad_samples", max_bad_samples, bits=63),
+            "threads": whole("threads", threads or 0),
+            "dct_scaling": bool(dct_scaling),
+        }
+        given = _ranks.given_rank(rank, world_size)
+        shuffled = order == "on" or (order == "automatic" and base.split == "train")
+        selection = None if given else _ranks.Selection(base._native, subset, seed if shuffled else None)
+        self._engine = Engine(
+            Settings(delivery, options, given, pin_memory if use_torch else False, selection)
+        )
+        self._pass: weakref.ref[Pass] | None = None
+
+    @property
+    def dataset(self) -> Any:
+        return self._data
+
+    @property
+    def batch_size(self) -> int:
+        return int(self._engine.settings.options["batch_size"])
+
+    @property
+    def sampler(self) -> "Sampler":
+        """For scripts and frameworks that call `loader.sampler.set_epoch`."""
+        return Sampler(self)
+
+    @property
+    def epoch(self) -> int:
+        return self._engine.where().epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        """Goes to the start of `epoch`, or to the restored position if that is in `epoch`."""
+        epoch = whole("epoch", epoch, bits=63)
+        with self._moving("set_epoch") as native:
+            native.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position after the batches handed out. At a step that all ranks have reached, they agree."""
+        state: dict[str, Any] = json.loads(self._engine.where().state)
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Continues from `state`, on any world size or batch size."""
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError):
+            raise _core.UsageError("the state is not one that Loader.state_dict returned") from None
+        with self._moving("load_state_dict") as native:
+            native.load_state_dict(text)
+
+    def stats(self) -> dict[str, float]:
+        """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
+        return self._engine.stats()
+
+    def __len__(self) -> int:
+        """This rank's batches in a whole epoch."""
+        return self._engine.size()
+
+    def __iter__(self) -> Iterator[Batch]:
+        with self._moving("a newer iter", keep_unstarted=False) as native:
+            native.start()
+            started = Pass(self._engine)
+            self._pass = weakref.ref(started)
+            return started
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on from the same position, as if through `load_state_dict`."""
+        return {**vars(self), "_pass": None}
+
+    @contextlib.contextmanager
+    def _moving(self, cause: str, keep_unstarted: bool = True) -> Iterator[_core.Loader]:
+        """Ends the current pass, and gives the C++ loader to have its position changed."""
+        with self._engine.lock():
+            if self._pass and (current := self._pass()) and (current.running or not keep_unstarted):
+                current.interrupt(cause)
+            yield self._engine.native
+            self._engine.position = None
+
+
+class Sampler:
+    """The part of a DistributedSampler that training loops use."""
+
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch

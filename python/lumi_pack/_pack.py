@@ -1,0 +1,117 @@
+"""What works on whole packs: the commands pack, info, verify and unpack."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from . import _core
+from ._arguments import AnyPath, byte_count, whole
+from ._log import notice
+
+
+class Problem(NamedTuple):
+    """Something wrong with one file that did not stop the work."""
+
+    file: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class PackResult:
+    info: dict[str, Any] | None  # As `info` gives it. None while the dataset waits for other tasks.
+    problems: list[Problem]
+    hidden_files: int  # Hidden files and folders, which are left out.
+    unstored_files: int  # Files among the problems that could not be read, and so are not stored.
+    kept_shards: int  # Shards that an interrupted run had finished.
+
+
+@dataclass(frozen=True)
+class Report:
+    files: int  # That are intact.
+    bytes: int
+    problems: list[Problem]  # Empty if all is well.
+
+
+def pack(
+    source: AnyPath,
+    dest: AnyPath,
+    *,
+    format: str | None = None,
+    shard_size: int | str | None = None,
+    layout: str = "auto",
+    resize: int | None = None,
+    encode: str = "keep",
+    quality: int = 90,
+    classes: AnyPath | None = None,
+    seed: int = 0,
+    strict: bool = False,
+    check: bool = True,
+    overwrite: bool = False,
+    threads: int | None = None,
+    distributed: bool = False,
+    task: tuple[int, int] | None = None,
+    progress: bool = True,
+) -> PackResult:
+    """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
+
+    After Ctrl-C or any other interruption, the same call keeps the finished shards.
+    """
+    if distributed and task is not None:
+        raise _core.UsageError("give either distributed=True or task=, not both")
+    if distributed:
+        task = _core.find_rank()[:2]
+    if task is not None and (isinstance(task, str) or len(task) != 2):
+        raise _core.UsageError(f"task must be a pair (index, count), not {task!r}")
+    if not isinstance(classes, str | bytes | os.PathLike | None):
+        raise _core.UsageError("classes must be the path of a text file with one class a line")
+    options = {
+        "format": str(format or ""),
+        "shard_bytes": 0 if shard_size is None else byte_count("shard_size", shard_size),
+        "layout": str(layout),
+        "classes": classes,
+        "resize": whole("resize", resize or 0),
+        "encode": str(encode),
+        "quality": whole("quality", quality),
+        "seed": whole("seed", seed, bits=64),
+        "strict": bool(strict),
+        "check": bool(check),
+        "overwrite": bool(overwrite),
+        "threads": whole("threads", threads or 0),
+        "task": task and (whole("a task's index", task[0]), whole("the count of tasks", task[1], 1)),
+    }
+    described, problems, hidden, unstored, kept, summary = _core.pack(source, dest, options, progress)
+    if progress:
+        print(summary.rstrip("\n"), file=sys.stderr)
+    return PackResult(
+        json.loads(described) if described else None,
+        [Problem(*problem) for problem in problems],
+        hidden,
+        unstored,
+        kept,
+    )
+
+
+def info(path: AnyPath) -> dict[str, Any]:
+    """Describes a pack from its manifest alone, as `lumi-pack info --json` does."""
+    described: dict[str, Any] = json.loads(_core.info(path))
+    return described
+
+
+def verify(path: AnyPath, *, progress: bool = True) -> Report:
+    """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`."""
+    return _report(*_core.verify(path, progress))
+
+
+def unpack(path: AnyPath, folder: AnyPath, *, progress: bool = True) -> Report:
+    """Writes every intact file under `folder`, replacing none, and lists the rest in `problems`."""
+    return _report(*_core.unpack(path, folder, progress))
+
+
+def _report(files: int, size: int, problems: list[tuple[str, str]]) -> Report:
+    report = Report(files, size, [Problem(*problem) for problem in problems])
+    if problems:  # A script that drops the report must not look as if all was well.
+        file, cause = problems[0]
+        notice(f"warning: {file}: {cause} (problem 1 of {len(problems)} in the report)")
+    return report

@@ -1,0 +1,121 @@
+"""Divides a transform into what runs natively, what runs in Python, and what runs on the device."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import _arrays, _core, _detection, _steps, transforms
+from ._steps import Conversion, Step
+from ._twins import Form, flatten, twin
+
+# Takes and returns a picture and its objects, which are None unless the dataset is for detection.
+Stage = Callable[[Any, Any], tuple[Any, Any]]
+
+
+@dataclass
+class Branch:
+    """One chain of steps."""
+
+    native: list[Step] = field(default_factory=list)
+    form: Form = field(default_factory=Form)  # What `native` leaves, and so what `rest` receives.
+    rest: list[Any] = field(default_factory=list)  # From the first step that has no native twin.
+    deferred: list[Conversion] = field(default_factory=list)  # Left to the device.
+    tail: list[Any] = field(default_factory=list)  # The end of `rest` that `deferred` replaces.
+
+
+@dataclass
+class Plan:
+    shared: list[Step]  # The native steps before Views.
+    branches: list[Branch]
+    views: bool
+
+    @property
+    def python_steps(self) -> list[Any]:
+        return [step for branch in self.branches for step in branch.rest]
+
+
+def split(steps: list[Any], form: Form | None = None, twins: bool = True) -> Branch:
+    """Takes the leading steps that are native, or with `twins` have a native twin."""
+    branch = Branch(form=form or Form())
+    for position, step in enumerate(steps):
+        found = twin(step, branch.form) if twins else None
+        if isinstance(step, Step):
+            found = [step], _form_after(step, branch.form)
+        if found is None:
+            branch.rest = steps[position:]
+            break
+        branch.native += found[0]
+        branch.form = found[1]
+    return branch
+
+
+def _form_after(step: Step, form: Form) -> Form:
+    if not isinstance(step, Conversion):
+        return form
+    floating = _arrays.dtype_name(getattr(step, "dtype", "float32")) != "uint8"
+    return Form("tensor" if form.container == "pillow" else form.container, floating)
+
+
+def plan(transform: Any, on_device: bool) -> Plan:
+    """The Loader's plan. With `on_device`, the last conversions wait until the batch is there."""
+    head = split(flatten(transform))
+    # The C++ loader would make the random choices before Views anew for each view, and they are shared.
+    certain = not any(type(step).__name__.startswith("Random") for step in head.native)
+    if certain and head.rest and type(head.rest[0]) is transforms.Views:
+        views, *after = head.rest
+        result = Plan(
+            head.native, [split(flatten([view, after]), head.form) for view in views.transforms], True
+        )
+    else:
+        result = Plan([], [head], False)
+    if on_device and not (result.views and head.form.floating):
+        for branch in result.branches:
+            _defer(branch)
+    return result
+
+
+def _defer(branch: Branch) -> None:
+    flips = (transforms.RandomHorizontalFlip, transforms.RandomVerticalFlip)
+    if not branch.rest:
+        ending = itertools.dropwhile(lambda step: not isinstance(step, Conversion), branch.native)
+        if all(isinstance(step, (Conversion, *flips)) for step in ending):  # These commute.
+            branch.deferred = [step for step in branch.native if isinstance(step, Conversion)]
+            branch.native = [step for step in branch.native if not isinstance(step, Conversion)]
+            branch.form = Form()
+        return
+    for start in range(1, len(branch.rest)):
+        ending_branch = split(branch.rest[start:])
+        conversions = [step for step in ending_branch.native if isinstance(step, Conversion)]
+        if not ending_branch.rest and len(conversions) == len(ending_branch.native):
+            branch.rest, branch.tail, branch.deferred = branch.rest[:start], branch.rest[start:], conversions
+            return
+
+
+def in_form(interleaved: Any, form: Form) -> Any:
+    """A native result of shape (H, W, C) as the next step expects it. Pillow needs an array."""
+    if form.container == "pillow":
+        return _arrays.to_pillow(interleaved)
+    planar = _arrays.to_planar(interleaved)
+    return _detection.tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
+
+
+def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
+    """Runs `steps` on one sample. Refuses at once a step that would leave the sample's objects behind."""
+    stages: list[Stage] = []
+    apply = functools.partial(_steps.apply, schema=schema if schema.detection else None, use_torch=use_torch)
+    for is_native, group in itertools.groupby(steps, lambda step: isinstance(step, Step)):
+        if is_native:
+            stages.append(functools.partial(apply, list(group)))
+        elif schema.detection:
+            stages += [_detection.stage(step, schema) for step in group]
+        else:
+            stages += [_detection.on_picture(step) for step in group]
+
+    def run(image: Any, label: Any) -> tuple[Any, Any]:
+        for stage in stages:
+            image, label = stage(image, label)
+        return image, label
+
+    return run

@@ -1,0 +1,98 @@
+"""What the native steps have in common, and how they run on a picture that is already in memory."""
+
+import itertools
+import random
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from . import _arrays, _core
+
+
+class Step(ABC):
+    """A step that the C++ library runs."""
+
+    def __post_init__(self) -> None:
+        self._native()  # Checks the arguments on the line that gave them.
+
+    @abstractmethod
+    def _native(self) -> _core.Step: ...
+
+    def __call__(self, image: Any) -> Any:
+        return apply([self], image, None, None, _arrays.torch_installed())[0]
+
+
+class Conversion(Step):
+    """A step that changes each value on its own, and so can also run on a whole batch on a device."""
+
+    @abstractmethod
+    def _convert(self, images: Any) -> Any:
+        """Takes a tensor or array of shape (..., C, H, W), leaves it as it is, and rounds as torch does."""
+
+
+def native(steps: Sequence[Step]) -> list[_core.Step]:
+    return [step._native() for step in steps]
+
+
+def convert(steps: Sequence[Conversion], images: Any) -> Any:
+    for step in steps:
+        images = step._convert(images)
+    return images
+
+
+def draw_seed(use_torch: bool) -> int:
+    """From the generator that a DataLoader's worker, or `torch.manual_seed`, has seeded."""
+    torch = sys.modules.get("torch") if use_torch else None
+    if torch is None:
+        return random.getrandbits(63)
+    return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+
+
+def apply(
+    steps: Sequence[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
+) -> tuple[Any, Any]:
+    """Runs `steps` on a Pillow image, tensor or array. `label` is the objects of `schema`, or None."""
+    if not (_arrays.is_plain_picture(image) or _arrays.is_tensor(image) or isinstance(image, np.ndarray)):
+        found = f"mode {image.mode}" if isinstance(image, PIL.Image.Image) else type(image).__name__
+        raise _core.UsageError(f"{steps[0]} takes an RGB or L image, a tensor or an array, not {found}")
+    for converts, group in itertools.groupby(steps, lambda step: isinstance(step, Conversion)):
+        run: list[Any] = list(group)
+        if converts:
+            image = convert(run, _as_planar(image, use_torch))
+        else:
+            image, label = _move(run, image, label, schema, use_torch)
+    return image, label
+
+
+def _as_planar(image: Any, use_torch: bool) -> Any:
+    if _arrays.is_tensor(image) or isinstance(image, _arrays.Planar):
+        return image
+    planar = _arrays.to_interleaved(image).transpose(2, 0, 1).copy()
+    return _arrays.to_tensor(planar) if use_torch else planar.view(_arrays.Planar)
+
+
+def _move(
+    steps: list[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
+) -> tuple[Any, Any]:
+    if _arrays.dtype_name(getattr(image, "dtype", "uint8")) != "uint8":
+        raise _core.UsageError(f"{steps[0]} needs uint8 pixels here; put it before ToTensor or ToDtype")
+    objects = label and _arrays.map_leaves(lambda value: value.tolist(), _native_keys(label))
+    memory, shape, _, moved = _core.transformed(
+        native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema
+    )
+    pixels = memory.reshape(shape)
+    if moved is not None:
+        label = {**label, **_arrays.to_output(moved, use_torch)}
+    if isinstance(image, PIL.Image.Image):
+        return _arrays.to_pillow(pixels), label
+    if _arrays.is_tensor(image):
+        return _arrays.to_planar(_arrays.to_tensor(pixels)), label
+    return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), label
+
+
+def _native_keys(label: dict[str, Any]) -> dict[str, Any]:
+    return {key: label[key] for key in ("boxes", "labels", "polygons", "keypoints") if key in label}

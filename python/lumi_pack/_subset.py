@@ -1,0 +1,75 @@
+"""Parts of a dataset."""
+
+import math
+import sys
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import whole
+from ._dataset import Dataset
+
+
+class Subset:
+    """The samples of `dataset` at `indices`, which may repeat. It is torch's Subset without torch."""
+
+    def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
+        self.dataset = dataset
+        self.indices = indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.dataset[self.indices[index]]
+
+
+def random_split(dataset: Any, lengths: Sequence[float], seed: int = 0) -> list[Subset]:
+    """Deals `dataset` into parts, the same on every rank and machine.
+
+    `lengths` are counts that add up to its length, or fractions that add up to 1.
+    """
+    size = len(dataset)
+    counts = [int(length) for length in lengths]
+    counted = all(isinstance(length, Integral) for length in lengths) and sum(counts) == size
+    if not (counted or math.isclose(sum(lengths), 1)) or min(lengths, default=-1) < 0:
+        raise _core.UsageError(
+            f"lengths must be counts that add up to {size} or fractions that add up to 1, not {list(lengths)}"
+        )
+    if not counted:
+        counts = [math.floor(size * fraction) for fraction in lengths]
+        takers = [part for part, fraction in enumerate(lengths) if fraction > 0]
+        for extra in range(size - sum(counts)):
+            counts[takers[extra % len(takers)]] += 1
+    return [Subset(dataset, indices) for indices in _core.random_split(counts, whole("seed", seed, bits=64))]
+
+
+def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
+    """The Dataset under any number of Subsets, and the ids that they pick; None for all."""
+    torch_data = sys.modules.get("torch.utils.data")
+    subsets: tuple[Any, ...] = (Subset, torch_data.Subset) if torch_data else (Subset,)
+    for kind in (Dataset, *subsets):
+        if isinstance(data, kind) and type(data).__getitem__ is not kind.__getitem__:
+            raise _core.UsageError(
+                f"a Loader would bypass the __getitem__ of {type(data).__name__}; "
+                "move that work into transform= or target_transform="
+            )
+    if isinstance(data, Dataset):
+        return data, None
+    if not isinstance(data, subsets):
+        raise _core.UsageError(
+            f"a Loader takes a lumi_pack Dataset, a Subset of one or a path, not {type(data).__name__}"
+        )
+    dataset, ids = resolve(data.dataset)
+    size = len(data.dataset)
+    indices = np.asarray(data.indices)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise _core.UsageError("the indices of a Subset must be a flat sequence of whole numbers")
+    indices = indices.astype(np.int64)
+    if (outside := indices[(indices < -size) | (indices >= size)]).size:
+        raise _core.UsageError(f"a Subset has the index {outside[0]}, but there are {size} samples")
+    return dataset, indices % max(size, 1) if ids is None else ids[indices]

@@ -1,0 +1,170 @@
+"""Deals the samples of each batch out to worker processes, and puts the batch together again."""
+
+import contextlib
+import io
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from multiprocessing.connection import wait
+from typing import Any
+
+from . import _arrays, _core, _shared
+from ._log import printable
+from ._processes import Worker
+from ._remainder import Chunk, Failure, Picture, Remainder, Result
+from ._source import HostBatch, Source, Taken
+
+_LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
+
+
+@dataclass
+class _Part:
+    ids: list[int]
+    file: io.FileIO
+    reply: list[Result] | Failure | None = None
+
+
+@dataclass
+class _Job:
+    taken: Taken
+    parts: list[_Part] = field(default_factory=list)
+
+
+class Workers:
+    """The processes of one pass."""
+
+    def __init__(
+        self, remainder: Remainder, count: int, name: Callable[[int], str], ragged: bool, use_torch: bool
+    ) -> None:
+        self._name = name
+        self._ragged = ragged
+        self._use_torch = use_torch
+        self._jobs: deque[_Job] = deque()
+        self._queues: dict[Worker, deque[_Part]] = {}
+        self.waited_seconds = 0.0
+        try:
+            for _ in range(count):
+                worker = Worker(lambda chunk, files: remainder.run(chunk, files[:-1], files[-1]))
+                self._queues[worker] = deque()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for worker in self._queues:
+            worker.close()
+        while self._jobs:
+            for part in self._jobs.pop().parts:
+                part.file.close()
+
+    def batches(self, source: Source, depth: int) -> Iterator[HostBatch]:
+        """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
+        more = True
+        error = None
+        while more or self._jobs:
+            parts = sum(len(job.parts) for job in self._jobs)
+            room = more and (len(self._jobs) < depth or parts < 2 * len(self._queues))
+            taken = None
+            try:
+                if room and (not self._jobs or source.ready()):
+                    more = (taken := source.take()) is not None
+            except _core.Error as raised:  # It comes after the batches before it.
+                more, error = False, raised
+            if taken is not None:
+                self._submit(taken)
+            elif self._jobs and all(part.reply is not None for part in self._jobs[0].parts):
+                yield self._assemble(self._jobs.popleft())
+            elif self._jobs:
+                self._receive(0.005 if room else 0.2)
+        if error is not None:
+            raise error
+
+    def _submit(self, taken: Taken) -> None:
+        self._receive(0)
+        count = len(taken.ids)
+        size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
+        pictures = [list(views) for views in zip(*map(_locate, taken.views), strict=True)]
+        inputs = [memory.file for memory, *_ in taken.views]
+        job = _Job(taken._replace(views=[]))
+        self._jobs.append(job)
+        for first in range(0, count, size):
+            span = slice(first, first + size)
+            file = job.parts[0].file if job.parts and not self._ragged else _shared.memory_file()
+            job.parts.append(_Part(taken.ids[span].tolist(), file))
+            worker = min(self._queues, key=lambda each: len(self._queues[each]))
+            self._queues[worker].append(job.parts[-1])
+            chunk = Chunk(first, None if self._ragged else count, taken.seeds[span].tolist(), pictures[span])
+            try:
+                worker.send(chunk, [*inputs, file])
+            except ConnectionError:
+                raise self._lost(worker) from None
+
+    def _receive(self, timeout: float) -> None:
+        started = time.perf_counter()
+        busy = [worker for worker, parts in self._queues.items() if parts]
+        ready = wait([worker.connection for worker in busy], timeout)
+        self.waited_seconds += time.perf_counter() - started
+        for worker in busy:
+            if worker.connection in ready:
+                try:
+                    self._queues[worker][0].reply = worker.connection.recv()
+                except (EOFError, OSError):
+                    raise self._lost(worker) from None
+                self._queues[worker].popleft()
+            elif not ready and timeout and worker.ended():
+                raise self._lost(worker)
+
+    def _lost(self, worker: Worker) -> _core.Error:
+        ids = self._queues[worker][0].ids
+        return _core.Error(
+            f"transform worker {worker.pid} {worker.close()}; "
+            f"it had {self._file(ids[0])} and {len(ids) - 1} more"
+        )
+
+    def _file(self, id: Any) -> str:
+        return printable(self._name(int(id)))
+
+    def _assemble(self, job: _Job) -> HostBatch:
+        with contextlib.ExitStack() as files:
+            replies = []
+            for part in job.parts:
+                files.enter_context(part.file)
+            for part in job.parts:
+                if isinstance(part.reply, Failure):
+                    raise part.reply.kind(f"{self._file(job.taken.ids[part.reply.slot])}: {part.reply.text}")
+                replies.append(part.reply or [])
+            results = [result for reply in replies for result in reply]
+            self._check_alike(results, job.taken.ids)
+            if self._ragged:
+                samples = [
+                    sample
+                    for part, reply in zip(job.parts, replies, strict=True)
+                    for sample in _shared.read(
+                        part.file, [each.layouts for each in reply], None, self._use_torch
+                    )
+                ]
+                images = [list(view) for view in zip(*samples, strict=True)]
+            else:
+                [images] = _shared.read(
+                    job.parts[0].file, [results[0].layouts], len(results), self._use_torch
+                )
+        objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]
+        return HostBatch(job.taken, images, objects, results[0].deferred)
+
+    def _check_alike(self, results: list[Result], ids: Any) -> None:
+        first = results[0]
+        for id, result in zip(ids, results, strict=True):
+            if result.deferred != first.deferred or not (self._ragged or result.layouts == first.layouts):
+                raise _core.UsageError(
+                    f"the transform gave {first.layouts} for {self._file(ids[0])} but {result.layouts} for "
+                    f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"
+                )
+
+
+def _locate(view: Any) -> Iterator[Picture]:
+    _, shapes, dtype, objects = view
+    offset = 0
+    for slot, shape in enumerate(shapes.tolist()):
+        yield Picture(offset, shape, dtype, objects[slot] if objects else None)
+        offset += _arrays.byte_size(shape, dtype)

@@ -1,0 +1,59 @@
+import lightning
+import pytest
+import torch
+from drawn import contents
+from lightning.pytorch.callbacks import ModelCheckpoint
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+
+class Recorder(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(3 * 4 * 4, 3)
+        self.trained, self.validated = [], []
+
+    def training_step(self, batch, _):
+        self.trained += contents([batch])
+        return torch.nn.functional.cross_entropy(self.layer(batch.images.flatten(1)), batch.labels)
+
+    def validation_step(self, batch, _):
+        self.validated += batch.ids.tolist()
+        self.log("mean", batch.images.mean())
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+
+
+def fit(packed, rest, callbacks=(), checkpoint=None):
+    transform = [T.RandomResizedCrop(4), *rest, T.ToTensor()]
+    loaders = [
+        lp.Loader(packed, 16, split=split, transform=transform, threads=1) for split in ("train", "val")
+    ]
+    model = Recorder()
+    trainer = lightning.Trainer(
+        accelerator="cpu",
+        max_epochs=3,
+        callbacks=list(callbacks),
+        enable_checkpointing=bool(callbacks),
+        logger=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+    )
+    trainer.fit(model, *loaders, ckpt_path=checkpoint)
+    return model
+
+
+@pytest.mark.parametrize("rest", [[], [lambda image: image]], ids=["native", "python"])
+def test_the_trainer_resumes_inside_an_epoch_and_at_its_end(packed, tmp_path, rest):
+    by_step = ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
+    by_epoch = ModelCheckpoint(tmp_path, "{epoch}", save_top_k=-1)
+    unbroken = fit(packed, rest, [by_step, by_epoch])
+    assert len({images for images, *_ in unbroken.trained}) == 12
+    assert unbroken.validated == list(range(13)) * 4  # One is the check before training.
+
+    for name, step in [("step=1", 1), ("step=6", 6), ("step=8", 8), ("epoch=0", 4)]:
+        resumed = fit(packed, rest, checkpoint=tmp_path / f"{name}.ckpt")
+        assert resumed.trained == unbroken.trained[step:], name
+        assert torch.equal(resumed.layer.weight, unbroken.layer.weight)

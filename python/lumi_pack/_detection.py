@@ -125,8 +125,10 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     # All points travel as one tv_tensor, which is far quicker than one for each outline.
     points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
     counts = [len(part) for part in points]
+    # torchvision flips points as pixel numbers, and boxes as the edges of pixels, which is what these are.
+    shift = 0.5 if torchvision_name(step) in ("RandomHorizontalFlip", "RandomVerticalFlip") else 0
     if sum(counts) and hasattr(types, "KeyPoints"):
-        given["points"] = types.KeyPoints(torch.cat(points), canvas_size=_canvas(image))
+        given["points"] = types.KeyPoints(torch.cat(points) - shift, canvas_size=_canvas(image))
     # This step drops boxes and labels only, so numbers in place of the labels tell which it kept.
     labels = given["labels"]
     if drops := torchvision_name(step) == "SanitizeBoundingBoxes":
@@ -140,7 +142,7 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     if points and len(moved["boxes"]) != len(kept):
         raise UsageError(f"{describe(step)} dropped boxes, and not their polygons or keypoints")
     if "points" in moved:
-        points = list(moved.pop("points").as_subclass(torch.Tensor).split(counts))
+        points = list((moved.pop("points").as_subclass(torch.Tensor) + shift).split(counts))
     if polygons is not None:
         moved["polygons"] = [points[index] for index in kept]
     if keypoints is not None:

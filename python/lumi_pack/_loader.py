@@ -26,6 +26,8 @@ class Loader:
     A Loader has one pass at a time: `iter`, `set_epoch` and `load_state_dict` end the one that is running.
     """
 
+    batch_sampler = None  # Lightning reads this of whatever has a sampler.
+
     def __init__(
         self,
         data: Any,

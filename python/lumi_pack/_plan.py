@@ -64,9 +64,8 @@ def plan(transform: Any, on_device: bool) -> Plan:
     # The C++ loader would make the random choices before Views anew for each view, and they are shared.
     certain = not any(type(step).__name__.startswith("Random") for step in head.native)
     if certain and head.rest and type(head.rest[0]) is transforms.Views:
-        views, *after = head.rest
         result = Plan(
-            head.native, [split(flatten([view, after]), head.form) for view in views.transforms], True
+            head.native, [split(flatten(view), head.form) for view in head.rest[0].transforms], True
         )
     else:
         result = Plan([], [head], False)

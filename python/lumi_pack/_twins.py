@@ -39,7 +39,7 @@ def flatten(transform: Any) -> list[Any]:
         "Sequential",
         "torch.",
     ):
-        return [step for part in transform for step in flatten(part)]
+        return _into_views([step for part in transform for step in flatten(part)])
     if name == "ObjectDetection":
         return [transforms.ToTensor()]
     if name == "ImageClassification":
@@ -57,6 +57,18 @@ def flatten(transform: Any) -> list[Any]:
     if not callable(transform):
         raise UsageError(f"a transform is a callable or a list of them, not {transform!r}")
     return [transform]
+
+
+def _into_views(steps: list[Any]) -> list[Any]:
+    """Steps after Views apply to each view."""
+    for position, step in enumerate(steps[:-1]):
+        if type(step) is transforms.Views:
+            after = steps[position + 1 :]
+            return [
+                *steps[:position],
+                transforms.Views(*(flatten([view, after]) for view in step.transforms)),
+            ]
+    return steps
 
 
 def twin(step: Any, form: Form) -> tuple[list[Step], Form] | None:

@@ -20,9 +20,10 @@ def packs(tmp_path_factory):
 def assert_marks_the_white_rectangle(image, label):
     rows, columns = (image[0] > image.max() * 0.7).nonzero(as_tuple=True)
     white = torch.tensor([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], dtype=torch.float32)
-    torch.testing.assert_close(torch.as_tensor(label["boxes"]).data, white[None], rtol=0, atol=1.5)
+    [box] = label["boxes"].tolist()
+    assert box == pytest.approx(white.tolist(), abs=1.5)
     for polygon in label.get("polygons", []):
-        torch.testing.assert_close(torch.cat([polygon.amin(0), polygon.amax(0)]), white, rtol=0, atol=1.5)
+        assert torch.cat([polygon.amin(0), polygon.amax(0)]).tolist() == pytest.approx(box, abs=1e-3)
     for x, y, _ in label.get("keypoints", torch.empty(0, 3)).reshape(-1, 3):
         assert white[0] < x < white[2]
         assert white[1] < y < white[3]

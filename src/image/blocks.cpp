@@ -196,7 +196,7 @@ class Decoder {
 
 void decode_in_lanes(const Jpeg& jpeg, const std::uint8_t* data, std::span<const Run> runs,
                      const std::array<Samples, 3>& samples) {
-  thread_local const std::unique_ptr<Decoder> decoder(new Decoder);
+  thread_local const auto decoder = std::make_unique<Decoder>();
   decoder->decode(jpeg, data, runs, samples);
 }
 

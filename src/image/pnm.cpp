@@ -49,7 +49,8 @@ class PnmReader {
 
   int binary_number() {
     const int bytes = maximum_ > 255 ? 2 : 1;
-    if ((at_ += bytes) > file_.size()) throw DataError("is cut short");
+    at_ += bytes;
+    if (at_ > file_.size()) throw DataError("is cut short");
     return bytes == 2 ? file_[at_ - 2] << 8 | file_[at_ - 1] : file_[at_ - 1];
   }
 

@@ -73,8 +73,10 @@ class Walker {
   }
 
   bool restart() {
-    if (next_restart_ == escapes_.size() || escapes_[next_restart_++].marker != 0xd0 + restarts_++ % 8)
+    if (next_restart_ == escapes_.size() || escapes_[next_restart_].marker != 0xd0 + restarts_ % 8)
       return false;
+    ++next_restart_;
+    ++restarts_;
     position_ = interval_end_;
     dc_ = {};
     find_interval_end();

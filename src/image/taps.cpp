@@ -20,8 +20,9 @@ class Filter {
 
   /// The first input pixel of an output pixel, and one past its last.
   [[nodiscard]] std::pair<int, int> reach(int output) const {
-    return {std::max(static_cast<int>(centre(output) - radius_ + 0.5), 0),
-            std::min(static_cast<int>(centre(output) + radius_ + 0.5), axis_.input)};
+    const double middle = centre(output) + 0.5;  // Truncating then rounds, as in Pillow.
+    return {std::max(static_cast<int>(middle - radius_), 0),
+            std::min(static_cast<int>(middle + radius_), axis_.input)};
   }
 
   [[nodiscard]] double weight(int output, int input) const {

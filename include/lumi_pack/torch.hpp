@@ -1,0 +1,319 @@
+#pragma once
+
+#include <ATen/Context.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/Event.h>
+#include <c10/core/StreamGuard.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <utility>
+
+#include "lumi_pack/error.hpp"
+#include "lumi_pack/loader.hpp"
+
+// The Loader for libtorch. It is all in this header and names no vendor, so it takes whichever libtorch the
+// program is built with: ROCm, CUDA or CPU.
+namespace lumi_pack {
+
+struct TorchOptions {
+  c10::Device device = c10::kCPU;  ///< ROCm builds call their GPUs `kCUDA` too.
+  std::optional<bool> pin_memory;  ///< By default, for a GPU `device`. Never without a GPU.
+};
+
+/// The labelled objects in one picture, in its pixels.
+struct TorchObjects {
+  at::Tensor boxes;                  ///< float32 (N, 4): x1, y1, x2, y2.
+  at::Tensor labels;                 ///< int64 (N).
+  std::vector<at::Tensor> polygons;  ///< float32 (points, 2) for each object, if the dataset has outlines.
+  at::Tensor keypoints;              ///< float32 (N, K, 3). Undefined if the dataset has none.
+};
+
+struct TorchImages {
+  at::Tensor data;                    ///< NCHW; `channels_last` changes only its strides.
+  std::vector<at::Tensor> ragged;     ///< CHW each, in place of `data`, if the loader is `ragged`.
+  std::vector<TorchObjects> objects;  ///< Of each picture. Empty unless the dataset is for detection.
+};
+
+/// Belongs to whoever holds it, and may outlive its loader.
+struct TorchBatch {
+  std::vector<TorchImages> views;  ///< One, unless the loader was given `views`.
+  at::Tensor labels;               ///< int64 (N).
+  at::Tensor ids;                  ///< int64 (N). They stay in host memory.
+  std::size_t padding = 0;
+
+  [[nodiscard]] const at::Tensor& images() const { return views.front().data; }
+};
+
+namespace detail {
+
+inline at::ScalarType scalar_type(DType dtype) {
+  return std::array{at::kByte, at::kFloat, at::kHalf, at::kBFloat16}[static_cast<int>(dtype)];
+}
+
+template <class T>
+at::Tensor copy_of(const T* values, at::IntArrayRef sizes, bool pin) {
+  at::Tensor tensor = at::empty(sizes, at::dtype<T>().pinned_memory(pin));
+  std::copy_n(values, tensor.numel(), tensor.data_ptr<T>());
+  return tensor;
+}
+
+template <class... Kinds>
+bool is(const Step& step) {
+  return (std::holds_alternative<Kinds>(step) || ...);
+}
+
+/// Takes the steps that convert values out of `steps`, if only flips, with which they commute, follow them.
+inline Transform take_conversions(Transform& steps) {
+  const auto converts = is<ToTensor, ToDtype, Normalize>;
+  const auto commutes = is<ToTensor, ToDtype, Normalize, RandomHorizontalFlip, RandomVerticalFlip>;
+  if (!std::all_of(std::ranges::find_if(steps, converts), steps.end(), commutes)) return {};
+  Transform taken;
+  std::ranges::copy_if(steps, std::back_inserter(taken), converts);
+  std::erase_if(steps, converts);
+  return taken;
+}
+
+/// Applies what `take_conversions` took, on the device that `images` is on.
+inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
+  const auto per_channel = [&](const std::vector<float>& values) {
+    const at::Tensor host = copy_of(values.data(), {std::ssize(values), 1, 1}, pin);
+    return host.to(images.device(), /*non_blocking=*/true).to(images.scalar_type());
+  };
+  for (const Step& step : steps) {
+    const bool is_bytes = images.scalar_type() == at::kByte;
+    if (const auto* to = std::get_if<ToDtype>(&step)) {
+      const at::ScalarType type = scalar_type(to->dtype);
+      if (to->scale && is_bytes && type != at::kByte) images = images.to(at::kFloat).mul_(1.0 / 255);
+      if (to->scale && !is_bytes && type == at::kByte) images = images.mul(255.999);
+      images = images.to(type);
+    } else if (is_bytes) {
+      images = images.to(at::kFloat).div_(255);
+    }
+    if (const auto* by = std::get_if<Normalize>(&step)) {
+      images.sub_(per_channel(by->mean)).div_(per_channel(by->std));
+    }
+  }
+  return images;
+}
+
+/// The deleter of pinned batch memory. Only torch's own tensor is kept from reuse until its copy is done.
+struct Pinned {
+  at::Tensor bytes;
+  void operator()(std::uint8_t* /*data*/) { bytes.reset(); }
+};
+
+/// The pictures of `images` in one row, without a copy.
+inline at::Tensor flat(const Images& images) {
+  const at::ScalarType type = scalar_type(images.dtype);
+  if (const auto* pinned = std::get_deleter<Pinned>(images.data)) return pinned->bytes.view(type);
+  std::int64_t elements = 0;
+  for (const Shape& shape : images.shapes) elements += static_cast<std::int64_t>(shape.elements());
+  return at::from_blob(images.data.get(), {elements}, [owner = images.data](void*) {}, at::dtype(type));
+}
+
+inline at::Tensor as_nchw(const at::Tensor& flat, Shape shape, bool channels_last) {
+  if (!channels_last) return flat.view({-1, shape.channels, shape.height, shape.width});
+  return flat.view({-1, shape.height, shape.width, shape.channels}).permute({0, 3, 1, 2});
+}
+
+}  // namespace detail
+
+/// A Loader that yields tensors, and whose members mean what Loader's do. For a GPU, pictures are decoded
+/// into pinned memory, cross the bus as uint8 on a side stream one batch ahead, and are converted there.
+class TorchLoader {
+ public:
+  /// Throws UsageError for bad options, or for a GPU that libtorch does not find.
+  TorchLoader(const Dataset& dataset, LoaderOptions options, const TorchOptions& torch = {})
+      : side_(side_stream(torch.device)),
+        pin_(torch.pin_memory.value_or(torch.device.is_cuda()) && at::hasCUDA()),
+        ragged_(options.ragged),
+        keypoint_count_(dataset.schema().keypoint_count),
+        loader_(dataset, host_options(dataset, std::move(options))) {}
+
+  [[nodiscard]] std::size_t size() const { return loader_.size(); }
+  [[nodiscard]] std::uint64_t epoch() const { return loader_.epoch(); }
+  [[nodiscard]] LoaderStats stats() const {
+    LoaderStats stats = loader_.stats();
+    stats.images = images_;
+    return stats;
+  }
+  /// The position after the batches handed out, which leaves out the one that was copied ahead.
+  [[nodiscard]] std::string state_dict() const { return ahead_ ? state_ : loader_.state_dict(); }
+
+  void load_state_dict(std::string_view state) {
+    loader_.load_state_dict(state);
+    begin_pass();
+  }
+  void set_epoch(std::uint64_t epoch) {
+    loader_.set_epoch(epoch);
+    begin_pass();
+  }
+  void start() {
+    loader_.start();
+    begin_pass();
+  }
+  void stop() noexcept { loader_.stop(); }
+
+  /// Waits for a batch; nullopt at the end of the epoch. Its tensors are ready for work on the calling
+  /// thread's current stream.
+  [[nodiscard]] std::optional<TorchBatch> next() {
+    if (ahead_ && ahead_->error) std::rethrow_exception(ahead_->error);
+    Sent sent = ahead_ ? *std::exchange(ahead_, std::nullopt) : send();
+    const bool was_first = std::exchange(is_first_, !sent.batch);
+    if (!sent.batch) return std::nullopt;
+    images_ += sent.batch->ids.numel();
+    if (!side_) return std::move(sent.batch);
+
+    const c10::impl::VirtualGuardImpl backend(side_->device_type());
+    const c10::Stream consumer = backend.getStream(side_->device());
+    sent.done->block(consumer);
+    for (const at::Tensor& tensor : sent.tensors) {
+      backend.recordDataPtrOnStream(tensor.storage().data_ptr(), consumer);
+    }
+    // Not after the first batch, so that to the Loader a peek is still a peek.
+    if (!was_first) send_ahead();
+    return std::move(sent.batch);
+  }
+
+  /// Makes `for (TorchBatch& batch : loader)` one pass.
+  struct Iterator {
+    TorchLoader* loader;
+    std::optional<TorchBatch> batch;
+
+    TorchBatch& operator*() { return *batch; }
+    void operator++() { batch = loader->next(); }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !batch; }
+  };
+  [[nodiscard]] Iterator begin() {
+    start();
+    return {this, next()};
+  }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+ private:
+  struct Sent {
+    std::optional<TorchBatch> batch;
+    std::vector<at::Tensor> tensors;  // Those of `batch` that are on the device.
+    std::optional<c10::Event> done;
+    std::exception_ptr error;  // It is thrown in its own turn.
+  };
+
+  static std::optional<c10::Stream> side_stream(c10::Device device) {
+    if (device.is_cpu()) return std::nullopt;
+    if (device.is_cuda() && !at::hasCUDA()) {
+      throw UsageError("the device is " + device.str() + ", but this libtorch finds no GPU");
+    }
+    const c10::DeviceGuard guard(device);
+    return c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(guard.current_device());
+  }
+
+  LoaderOptions host_options(const Dataset& dataset, LoaderOptions options) {
+    if (pin_ && !options.allocator) {
+      options.allocator = [](std::size_t size) {
+        const at::Tensor bytes =
+            at::empty({static_cast<std::int64_t>(size)}, at::dtype(at::kByte).pinned_memory(true));
+        return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), detail::Pinned{bytes});
+      };
+    }
+    if (options.views.empty()) options.views.emplace_back();
+    conversions_.resize(options.views.size());
+    if (!side_) return options;
+    std::ignore = Loader(dataset, options);  // Checks the steps that are about to be taken out.
+    for (std::size_t view = 0; view < options.views.size(); ++view) {
+      Transform& steps = options.views[view];
+      steps.insert(steps.begin(), options.transform.begin(), options.transform.end());
+      conversions_[view] = detail::take_conversions(steps);
+    }
+    options.transform.clear();
+    return options;
+  }
+
+  void begin_pass() {
+    ahead_.reset();
+    is_first_ = true;
+  }
+
+  void send_ahead() {
+    state_ = loader_.state_dict();
+    try {
+      ahead_ = send();
+    } catch (...) {
+      ahead_.emplace().error = std::current_exception();
+    }
+  }
+
+  Sent send() {
+    const c10::OptionalStreamGuard guard(side_);
+    const std::optional<Batch> host = loader_.next();
+    Sent sent;
+    if (!host) return sent;
+    TorchBatch& batch = sent.batch.emplace();
+    for (std::size_t view = 0; view < host->views.size(); ++view) {
+      batch.views.push_back(send(host->views[view], conversions_[view], sent));
+    }
+    batch.labels = send(host->labels.data(), {std::ssize(host->labels)}, sent);
+    batch.ids = detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
+    batch.padding = host->padding;
+    if (side_) sent.done.emplace(side_->device_type()).record(*side_);
+    return sent;
+  }
+
+  TorchImages send(const Images& host, const Transform& conversions, Sent& sent) const {
+    const auto finish = [&](const at::Tensor& part, Shape shape) {
+      const at::Tensor pictures = detail::as_nchw(part, shape, host.channels_last);
+      return sent.tensors.emplace_back(detail::convert(pictures, conversions, pin_));
+    };
+    TorchImages images;
+    const at::Tensor all = to_device(detail::flat(host));
+    if (!ragged_) images.data = finish(all, host.shapes.front());
+    for (std::int64_t i = 0, start = 0; ragged_ && i < std::ssize(host.shapes); ++i) {
+      const auto length = static_cast<std::int64_t>(host.shapes[i].elements());
+      images.ragged.push_back(finish(all.narrow(0, start, length), host.shapes[i])[0]);
+      start += length;
+    }
+    for (const Objects& objects : host.objects) images.objects.push_back(send(objects, sent));
+    return images;
+  }
+
+  TorchObjects send(const Objects& host, Sent& sent) const {
+    const auto rows = [&](const auto& arrays, at::IntArrayRef sizes) {
+      return send(reinterpret_cast<const float*>(arrays.data()), sizes, sent);
+    };
+    const std::int64_t count = std::ssize(host.labels);
+    TorchObjects objects{rows(host.boxes, {count, 4}), send(host.labels.data(), {count}, sent), {}, {}};
+    for (const auto& points : host.polygons)
+      objects.polygons.push_back(rows(points, {std::ssize(points), 2}));
+    std::vector<std::array<float, 3>> points;
+    for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
+    if (keypoint_count_ > 0) objects.keypoints = rows(points, {count, keypoint_count_, 3});
+    return objects;
+  }
+
+  template <class T>
+  at::Tensor send(const T* values, at::IntArrayRef sizes, Sent& sent) const {
+    return sent.tensors.emplace_back(to_device(detail::copy_of(values, sizes, pin_)));
+  }
+
+  [[nodiscard]] at::Tensor to_device(const at::Tensor& host) const {
+    return side_ ? host.to(side_->device(), /*non_blocking=*/true) : host;
+  }
+
+  std::optional<c10::Stream> side_;  // Empty for the CPU.
+  bool pin_;
+  bool ragged_;
+  std::int64_t keypoint_count_;
+  std::vector<Transform> conversions_;  // For each view, the steps that are left to the device.
+  Loader loader_;
+
+  std::optional<Sent> ahead_;
+  std::string state_;  // From before `ahead_` was taken.
+  bool is_first_ = true;
+  std::uint64_t images_ = 0;
+};
+
+}  // namespace lumi_pack

@@ -4,9 +4,10 @@ import io
 import warnings
 from pathlib import Path
 
-import lumi_pack as lp
 import numpy as np
 from PIL import Image, ImageOps
+
+import lumi_pack as lp
 
 # Once imported, Ultralytics replaces Image.open with one that tries to install a package when it fails.
 pillow_open = Image.open

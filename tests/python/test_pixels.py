@@ -2,15 +2,16 @@
 
 import itertools
 
-import lumi_pack as lp
 import numpy as np
 import pytest
 import torch
-from lumi_pack import transforms as T
 from PIL import Image
 from torchvision import transforms as v1
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
 
 FILTERS = [Image.BILINEAR, Image.BICUBIC]
 SIZES = [(500, 375), (333, 500), (256, 256), (97, 61), (40, 41), (1400, 300), (3, 7), (64, 1)]

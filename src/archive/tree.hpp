@@ -26,6 +26,7 @@ struct Listing {
   std::vector<std::string> empty_folders;  ///< Sorted. Visible folders with nothing visible in them.
   std::vector<Problem> problems;  ///< Sorted. What cannot be listed or read: dangling links and such.
   std::uint64_t hidden = 0;       ///< Hidden files and folders, and __MACOSX, which are left out.
+  bool is_shard = false;  ///< Whether it is an archive with the hidden folder that a pack's shard has.
 };
 
 using Tick = std::function<void(std::uint64_t)>;

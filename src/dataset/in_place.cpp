@@ -61,6 +61,14 @@ class TreeStore final : public Store {
   std::int64_t mtime_ns_ = 0;
 };
 
+// A pack that lost its footer is still an archive, but read as one its ids and labels could differ.
+layout::Catalog read_foreign_catalog(const fs::path& archive, const layout::LayoutOptions& options) {
+  layout::Catalog catalog = layout::read_catalog(archive, options);
+  if (!catalog.listing.is_shard) return catalog;
+  throw DataError(archive.string() +
+                  ": is a pack that was cut short or rewritten; pack it again as a source");
+}
+
 struct Index {
   layout::Catalog catalog;
   std::vector<std::int32_t> shapes;  // Height, width and channels of each entry. Empty without a saved index.
@@ -76,34 +84,43 @@ fs::path index_in_cache(const fs::path& archive) {
   return folder / "lumi-pack" / fmt::format("{:016x}{}", key, index_ending);
 }
 
-Index read_index(const fs::path& path, const fs::path& archive) {
+// Nullopt if the archive has changed and listing it again gives what a new index would.
+std::optional<Index> read_index(const fs::path& path, const fs::path& archive) {
   const io::Bytes bytes = io::read_file(path, max_index_bytes);
-  const std::vector<std::uint64_t> stamp = stamp_of(archive);
-  return io::naming(path.string(), [&] {
-    ColumnReader in(unseal(bytes));
-    std::vector<std::uint64_t> indexed;
-    in(indexed);
-    if (indexed != stamp) throw DataError("is stale, since the archive has changed");
-    Index index{read_saved_catalog(in)};
-    in(index.shapes);
-    if (index.shapes.size() != 3 * index.catalog.listing.entries.size()) throw DataError("is cut short");
-    return index;
-  });
+  ColumnReader in(unseal(bytes));
+  std::vector<std::uint64_t> stamp;
+  std::string flags;
+  in(stamp);
+  in(flags);
+  if (stamp != stamp_of(archive)) {
+    if (flags.empty()) return std::nullopt;
+    throw DataError("is stale, since the archive has changed, and was made with" + flags);
+  }
+  Index index{read_saved_catalog(in)};
+  in(index.shapes);
+  if (index.shapes.size() != 3 * index.catalog.listing.entries.size()) throw DataError("is cut short");
+  return index;
 }
 
 Index find_index(const fs::path& archive) {
   const archive::TreeOptions options{.threads = io::usable_cores()};
   for (const fs::path& path : {index_beside(archive), index_in_cache(archive)}) {
     if (!io::present(path)) continue;
+    std::optional<Index> index;
     try {
-      Index index = read_index(path, archive);
-      index.catalog.tree = layout::reopen_tree(archive, options);
-      return index;
-    } catch (const Error& error) {
-      io::warn(fmt::format("{}; it is not used, and `lumi-pack index` renews it", error.what()));
+      index = read_index(path, archive);
+    } catch (const DataError& error) {
+      // It may have held a choice of layout or classes, without which the labels would differ.
+      throw DataError(
+          fmt::format("{}: {}; renew it with `lumi-pack index`, or delete it", path.string(), error.what()));
     }
+    if (index) {
+      index->catalog.tree = layout::reopen_tree(archive, options);
+      return std::move(*index);
+    }
+    io::warn(path.string() + ": is stale, since the archive has changed; `lumi-pack index` renews it");
   }
-  return {layout::read_catalog(archive, {.tree = options})};
+  return {read_foreign_catalog(archive, {.tree = options})};
 }
 
 void report(const layout::Catalog& catalog, const fs::path& archive) {
@@ -162,7 +179,9 @@ fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions
                             const std::function<void(std::size_t, std::size_t)>& tick) {
   ColumnWriter out;
   out(stamp_of(archive));
-  const layout::Catalog catalog = layout::read_catalog(archive, options);
+  out(std::string(options.layout == "auto" ? "" : " --layout") +
+      (options.classes.empty() ? "" : " --classes"));
+  const layout::Catalog catalog = read_foreign_catalog(archive, options);
   io::notice("found " + catalog.description);
   report(catalog, archive);
   write_catalog(catalog, out);

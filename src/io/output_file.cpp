@@ -100,7 +100,10 @@ void OutputFile::close_and_rename(bool replace) {
   if (const int error = descriptor_.close()) fail(path_, "close", error);
   if (!replace) {
     // Lustre lacks RENAME_NOREPLACE, but a link does the same. Where there are no links either, rename.
-    if (::link(temporary_.c_str(), path_.c_str()) == 0) return;
+    if (::link(temporary_.c_str(), path_.c_str()) == 0) {
+      ::unlink(temporary_.c_str());
+      return;
+    }
     if (errno == EEXIST) fail(path_, "create", errno);
   }
   io::rename(temporary_, path_);

@@ -89,4 +89,10 @@ int run_index(const Arguments& arguments) {
   return exit_done;
 }
 
+int run_preview(const Arguments& arguments) {
+  preview(Dataset(arguments.dest, {.split = arguments.split}), arguments.output, arguments.preview);
+  std::cout << "Wrote " << printable(arguments.output) << '\n';
+  return exit_done;
+}
+
 }  // namespace lumi_pack::cli

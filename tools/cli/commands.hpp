@@ -3,6 +3,7 @@
 #include <string>
 
 #include "lumi_pack/pack.hpp"
+#include "lumi_pack/preview.hpp"
 
 // What each command does once its arguments are parsed. Each returns the exit status.
 namespace lumi_pack::cli {
@@ -26,6 +27,13 @@ struct Arguments {
   bool distributed = false;
   bool json = false;
   PackOptions pack;
+
+  std::string split;
+  std::string output = "sheet.png";
+  PreviewOptions preview;
+  bool foreground = false;
+  double seconds = 20;
+  std::size_t batch_size = 64;
 };
 
 int run_pack(const Arguments& arguments);
@@ -33,5 +41,8 @@ int run_info(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_unpack(const Arguments& arguments);
 int run_index(const Arguments& arguments);
+int run_preview(const Arguments& arguments);
+int run_mount(const Arguments& arguments);
+int run_bench(const Arguments& arguments);
 
 }  // namespace lumi_pack::cli

@@ -19,6 +19,7 @@ class CommandLine {
                 "\n\nExit status: 0 done, 1 bad data or I/O, 2 bad usage.");
     add_pack();
     add_readers();
+    add_viewers();
   }
 
   int run(int argc, char** argv) {
@@ -109,6 +110,29 @@ class CommandLine {
     index.add_option("ARCHIVE_OR_DEST", arguments_.dest, "A zip, tar, SquashFS or HDF5 file, or a pack")
         ->required();
     add_layout_options(index);
+  }
+
+  void add_viewers() {
+    CLI::App& sheet = reader("preview", run_preview, "Draw a contact sheet with the labels on it",
+                             {"preview packed -o sheet.png", "preview packed --split val --count 60"});
+    sheet.add_option("-o,--output", arguments_.output, "A .png or .jpg file (default sheet.png)")
+        ->type_name("FILE");
+    sheet.add_option("--count", arguments_.preview.count, "How many pictures (default 24)");
+    sheet.add_option("--seed", arguments_.preview.seed, "Chooses other pictures");
+
+    CLI::App& mount = reader("mount", run_mount, "Show the original tree, read-only, through FUSE",
+                             {"mount packed files     (and later: fusermount3 -u files)"});
+    mount.add_option("DIR", arguments_.folder, "An empty folder, which is made if need be")->required();
+    mount.add_flag("--foreground", arguments_.foreground, "Stay until Ctrl-C, and print each read error");
+
+    CLI::App& bench = reader("bench", run_bench, "Measure images/s here, and say what limits it",
+                             {"bench packed", "bench packed --threads 7 --seconds 60"});
+    bench.add_option("--seconds", arguments_.seconds,
+                     "For how long, unless the epoch ends first (default 20)");
+    bench.add_option("--threads", arguments_.pack.threads, "By default this process's share of the cores");
+    bench.add_option("--batch-size", arguments_.batch_size, "Default 64");
+    for (CLI::App* viewer : {&sheet, &bench})
+      viewer->add_option("--split", arguments_.split, "By default train");
   }
 
   // CLI11 would refuse them too, but with no suggestion.

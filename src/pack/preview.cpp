@@ -1,0 +1,122 @@
+#include "lumi_pack/preview.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <opencv2/imgproc.hpp>
+
+#include "image/encode.hpp"
+#include "io/output_file.hpp"
+#include "io/text.hpp"
+
+namespace lumi_pack {
+namespace {
+
+constexpr std::size_t max_count = 400;
+constexpr int tile_side = 320;
+constexpr int caption_height = 36;
+constexpr int gap = 6;
+constexpr int background = 32;
+// With more objects than this, their names would hide the picture.
+constexpr std::size_t max_named_objects = 20;
+constexpr int font = cv::FONT_HERSHEY_SIMPLEX;
+constexpr double font_scale = 0.42;
+
+// Neighbouring classes get hues that lie far apart.
+cv::Scalar colour_of(std::int64_t label) {
+  const auto wave = [&](double phase) {
+    return 165 + 90 * std::cos(2.4 * static_cast<double>(label) + phase);
+  };
+  return {wave(0), wave(2.1), wave(4.2)};
+}
+
+std::string class_name(const Schema& schema, std::int64_t label) {
+  if (label < 0) return "(no label)";
+  const std::vector<std::string>& names = schema.class_names.empty() ? schema.classes : schema.class_names;
+  return std::to_string(label) + (label < std::ssize(names) ? ' ' + names[label] : "");
+}
+
+// The font has only ASCII, so each other character becomes one question mark.
+std::string ascii(std::string text) {
+  std::erase_if(text, [](unsigned char byte) { return (byte & 0xc0) == 0x80; });
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return text;
+}
+
+cv::Size size_of(const std::string& text) { return cv::getTextSize(text, font, font_scale, 1, nullptr); }
+
+void write(cv::Mat& tile, const std::string& text, cv::Point origin, const cv::Scalar& colour) {
+  cv::putText(tile, text, origin, font, font_scale, colour, 1, cv::LINE_AA);
+}
+
+void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema) {
+  const auto point = [](float x, float y) { return cv::Point(cvRound(x), cvRound(y)); };
+  for (std::size_t i = 0; i < objects.labels.size(); ++i) {
+    const cv::Scalar colour = colour_of(objects.labels[i]);
+    const auto [x1, y1, x2, y2] = objects.boxes[i];
+    cv::Point corner = point(x1, y1);
+    if (objects.polygons.empty()) {
+      cv::rectangle(picture, corner, point(x2, y2), colour);
+    } else {
+      std::vector<cv::Point> outline;
+      for (const auto [x, y] : objects.polygons[i]) outline.push_back(point(x, y));
+      cv::polylines(picture, outline, true, colour, 1, cv::LINE_AA);
+      if (!outline.empty()) corner = *std::ranges::min_element(outline, {}, &cv::Point::y);
+    }
+    for (std::size_t k = 0; !objects.keypoints.empty() && k < objects.keypoints[i].size(); ++k) {
+      const auto [x, y, visible] = objects.keypoints[i][k];
+      if (visible > 0) cv::circle(picture, point(x, y), 2, colour_of(k), cv::FILLED, cv::LINE_AA);
+    }
+    if (objects.labels.size() > max_named_objects) continue;
+    const std::string name = ascii(class_name(schema, objects.labels[i]));
+    const cv::Size size = size_of(name) + cv::Size(2, 4);
+    corner = {std::max(0, std::min(corner.x, tile_side - size.width)), std::max(0, corner.y - size.height)};
+    cv::rectangle(picture, {corner, size}, colour, cv::FILLED);
+    write(picture, name, corner + cv::Point(1, size.height - 3), cv::Scalar::all(0));
+  }
+}
+
+void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
+  const Schema& schema = data.schema();
+  const Letterbox fit{.height = tile_side, .fill = {background, background, background}};
+  Sample sample = data.sample(id, {fit}, 0);
+  const cv::Mat pixels(tile_side, tile_side, CV_8UC(sample.shape.channels), sample.data.data());
+  const cv::Mat picture = tile.rowRange(0, tile_side);
+  sample.shape.channels == 1 ? cv::cvtColor(pixels, picture, cv::COLOR_GRAY2RGB) : pixels.copyTo(picture);
+  draw_objects(picture, sample.objects, schema);
+
+  const std::string label = schema.detection ? io::count_text(sample.objects.labels.size(), "object")
+                                             : class_name(schema, data.label(id));
+  write(tile, ascii(label), {2, tile_side + 14}, cv::Scalar::all(255));
+  std::string name = ascii(data.name(id));
+  while (size_of(name).width > tile_side) name = "..." + name.substr(4);
+  write(tile, name, {2, tile_side + 30}, cv::Scalar::all(160));
+}
+
+}  // namespace
+
+void preview(const Dataset& data, const std::filesystem::path& file, const PreviewOptions& options) {
+  const std::string ending = io::lower(file.extension().string());
+  if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
+    throw UsageError(file.string() + ": a contact sheet's name must end in .png or .jpg");
+  }
+  if (options.count == 0 || options.count > max_count)
+    throw UsageError("a contact sheet has 1 to 400 pictures");
+  if (data.size() == 0) throw DataError("the split " + data.split() + " has no samples");
+  const std::size_t count = std::min(options.count, data.size());
+  std::vector<std::size_t> ids = random_split(std::array{count, data.size() - count}, options.seed)[0];
+  std::ranges::sort(ids);
+
+  const int columns = std::min<int>(count, std::ceil(std::sqrt(1.5 * count)));
+  const int rows = (count + columns - 1) / columns;
+  const cv::Size tile(tile_side, tile_side + caption_height);
+  Image sheet{{gap + rows * (tile.height + gap), gap + columns * (tile.width + gap), 3}};
+  sheet.pixels.assign(sheet.shape.elements(), background);
+  const cv::Mat canvas(sheet.shape.height, sheet.shape.width, CV_8UC3, sheet.pixels.data());
+  for (int i = 0; i < count; ++i) {
+    const cv::Point corner(gap + i % columns * (tile.width + gap), gap + i / columns * (tile.height + gap));
+    draw_tile(canvas(cv::Rect(corner, tile)), data, ids[i]);
+  }
+  io::publish_file(file, image::encode(sheet, ending == ".png" ? "png" : "jpeg", 90).bytes);
+}
+
+}  // namespace lumi_pack

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+
+#include "commands.hpp"
+#include "dataset/stored_pack.hpp"
+#include "io/text.hpp"
+#include "lumi_pack/loader.hpp"
+#include "lumi_pack/rank.hpp"
+
+namespace lumi_pack::cli {
+namespace {
+
+constexpr int usual_side = 224;
+
+// The middle of a few pictures' shorter sides.
+int typical_side(const Dataset& data) {
+  std::vector<int> sides;
+  for (std::size_t i = 0; i < 9; ++i) {
+    const Shape shape = data.shape(i * data.size() / 9);
+    sides.push_back(std::min(shape.height, shape.width));
+  }
+  std::ranges::sort(sides);
+  return sides[sides.size() / 2];
+}
+
+std::string advice(const std::string& path, const LoaderStats& stats, int side, int crop) {
+  const bool is_pack = dataset::is_pack(path);
+  const bool is_large = side > 2 * crop;
+  const std::string shrink = "pack with --resize " + std::to_string(crop * 8 / 7);
+  if (stats.storage_seconds > stats.decode_seconds) {
+    const std::string limit = "Storage is the limit: ";
+    if (!is_pack) return limit + "pack the archive, so that it is read in large blocks.";
+    return limit + "spread the pack over more storage targets (a smaller --shard-size, or striping), or " +
+           (is_large ? shrink : "move it to flash") + ".";
+  }
+  const std::string limit = "Decoding is the limit: give the loader more cores, or ";
+  if (!is_pack) return limit + "pack the archive, which adds seek tables.";
+  const dataset::StoredOptions stored = dataset::read_manifest(path).header.options;
+  if (is_large) return limit + shrink + ".";
+  if (stored.encode == "raw") return limit + "use a smaller crop.";
+  return limit +
+         (stored.check ? "pack with --encode raw." : "pack without --no-check, which adds seek tables.");
+}
+
+}  // namespace
+
+int run_bench(const Arguments& arguments) {
+  if (!(arguments.seconds > 0)) throw UsageError("--seconds must be above 0");
+  const Dataset data(arguments.dest, {.split = arguments.split});
+  if (data.size() == 0) throw DataError(arguments.dest + ": that split has no samples");
+  const int side = typical_side(data);
+  const bool detection = data.schema().detection;
+  const int crop = detection ? 640 : std::min(side, usual_side);
+  const int threads = arguments.pack.threads != 0 ? arguments.pack.threads : default_threads();
+  Loader loader(data, {.batch_size = arguments.batch_size,
+                       .transform = {detection ? Step(Letterbox{crop}) : RandomResizedCrop{crop},
+                                     RandomHorizontalFlip{}},
+                       .shuffle = Shuffle::on,
+                       .threads = threads});
+  // One epoch at most, since a second would come from the page cache.
+  while (loader.stats().seconds() < arguments.seconds && loader.next()) continue;
+
+  const LoaderStats stats = loader.stats();
+  std::cout << (detection ? "Letterbox(" : "RandomResizedCrop(") << crop << ") and a flip, "
+            << io::count_text(threads, "thread") << ", " << io::count_text(stats.images, "image") << " in "
+            << std::fixed << std::setprecision(1) << stats.seconds() << " s\n"
+            << io::count_text(std::llround(stats.images_per_second())) << " images/s, "
+            << stats.megabytes_per_second() << " MB/s read, " << std::setprecision(0)
+            << 100 * stats.storage_seconds / stats.seconds() << "% of the time waiting for storage\n"
+            << advice(arguments.dest, stats, side, crop) << '\n'
+            << "Data that was read or written a moment ago may have come from memory, not from storage.\n";
+  return exit_done;
+}
+
+}  // namespace lumi_pack::cli

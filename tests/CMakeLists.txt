@@ -6,17 +6,23 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 lumi_pack_io)
 # Test code is mostly assertions, which take longer to optimise than to run.
 target_compile_options(test_support PUBLIC -O0)
 
+add_library(test_packs STATIC EXCLUDE_FROM_ALL support/packs.cpp)
+target_link_libraries(test_packs PUBLIC test_support lumi_pack_pack lumi_pack_load)
+
 # A program for each layer, from the files in the folder of the same name.
 add_custom_target(tests)
 foreach(layer io image archive layout dataset pack load)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  if(sources AND TARGET lumi_pack_${layer})
-    add_executable(test_${layer} EXCLUDE_FROM_ALL ${sources})
-    target_link_libraries(test_${layer} PRIVATE test_support lumi_pack_${layer})
-    add_test(NAME ${layer} COMMAND test_${layer})
-    add_dependencies(tests test_${layer})
-  endif()
+  add_executable(test_${layer} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(test_${layer} PRIVATE test_support lumi_pack_${layer})
+  add_test(NAME ${layer} COMMAND test_${layer})
+  add_dependencies(tests test_${layer})
 endforeach()
+foreach(layer dataset pack load)
+  target_link_libraries(test_${layer} PRIVATE test_packs)
+endforeach()
+
+add_subdirectory(fuzz)
 
 # tests/python/test_native.py builds these against an installed copy. This target tells clang-tidy their flags.
 add_library(native_programs OBJECT EXCLUDE_FROM_ALL native/adapter.cpp ../examples/native/read.cpp

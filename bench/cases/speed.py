@@ -1,0 +1,111 @@
+"""Images per second from a warm cache."""
+
+from harness import data
+from harness.results import Result, Target
+from harness.timing import Contender, race
+
+from . import Job
+
+OURS = "lumi-pack"
+TORCHVISION = {"torchvision, Pillow": "pillow", "torchvision, decode_image": "decode_image"}
+
+
+def _race(job: Job, title: str, contenders: list[Contender]) -> Result:
+    return Result(title, "images/s", *race(contenders, job.repeats, job.seconds))
+
+
+def _torchvision(job: Job, recipe: str, prefix: str = "") -> list[Contender]:
+    return [
+        Contender(prefix + name, "torchvision", data.photos(job.data), recipe, options={"decoder": decoder})
+        for name, decoder in TORCHVISION.items()
+    ]
+
+
+def _against_all(job: Job, title: str, recipe: str, bound: float) -> Result:
+    photos = data.photos(job.data)
+    peers = [
+        *_torchvision(job, recipe),
+        Contender("WebDataset", "webdataset", data.converted(photos, "webdataset"), recipe),
+        Contender("DALI on the CPU", "dali", photos, recipe),
+        Contender("FFCV, re-encoded", "ffcv", data.converted(photos, "ffcv", mode="jpg"), recipe),
+        Contender("SPDL", "spdl", photos, recipe),
+    ]
+    result = _race(job, title, [Contender(OURS, "lumi_pack", data.packed(photos), recipe), *peers])
+    result.compare(OURS, [peer.name for peer in peers], ">=", bound)
+    return result
+
+
+def train(job: Job) -> Result:
+    result = _against_all(job, "ImageNet photos, RandomResizedCrop(224) and flip", "train", 2.5)
+    result.compare(OURS, list(TORCHVISION), ">=", 2)
+    return result
+
+
+def evaluate(job: Job) -> Result:
+    return _against_all(job, "ImageNet photos, Resize(256) and CenterCrop(224)", "eval", 1.5)
+
+
+def resized(job: Job) -> Result:
+    photos = data.photos(job.data)
+    copies = [
+        ("lumi-pack, JPEG", "lumi_pack", data.packed(photos, resize=256, encode="jpeg")),
+        ("FFCV, JPEG", "ffcv", data.converted(photos, "ffcv", mode="jpg", resize=256)),
+        ("lumi-pack, raw", "lumi_pack", data.packed(photos, resize=256, encode="raw")),
+        ("FFCV, raw", "ffcv", data.converted(photos, "ffcv", mode="raw", resize=256)),
+    ]
+    title = "Photos stored at 256 pixels, RandomResizedCrop(224) and flip"
+    result = _race(job, title, [Contender(*copy, "train") for copy in copies])
+    result.compare("lumi-pack, JPEG", ["FFCV, JPEG"], ">=", 2.5)
+    result.compare("lumi-pack, raw", ["FFCV, raw"], ">=", 2.5)
+    return result
+
+
+def tiny(job: Job) -> Result:
+    pictures = data.tiny(job.data)
+    copies = [
+        ("lumi-pack, JPEG", "lumi_pack", data.packed(pictures)),
+        # FFCV must encode anew. At the originals' quality its files are as large as they are.
+        ("FFCV, JPEG", "ffcv", data.converted(pictures, "ffcv", mode="jpg", quality=75)),
+        ("lumi-pack, raw", "lumi_pack", data.packed(pictures, encode="raw")),
+        ("FFCV, raw", "ffcv", data.converted(pictures, "ffcv", mode="raw")),
+        ("h5py, raw", "h5py", data.converted(pictures, "h5py", side=64)),
+    ]
+    result = _race(job, "Tiny ImageNet, flip", [Contender(*copy, "flip", batch_size=256) for copy in copies])
+    result.compare("lumi-pack, JPEG", ["FFCV, JPEG"], ">=", 1.2)
+    result.compare("lumi-pack, raw", ["FFCV, raw"], ">=", 2)
+    return result
+
+
+def recipes(job: Job) -> Result:
+    pack = data.packed(data.photos(job.data))
+    # An epoch takes too long here. With a small window, reading goes on all the time and so is counted.
+    options: dict[str, object] = {"whole_epochs": False, "window_bytes": 32 << 20}
+    prefixes = {"trivial_augment": "TrivialAugment: ", "simclr": "SimCLR: "}
+    result = Result("Recipes with Python steps", "images/s", {})
+    for recipe, prefix in prefixes.items():
+        peers = _torchvision(job, recipe, prefix)
+        ours = Contender(prefix + OURS, "lumi_pack", pack, recipe, options=options)
+        rates, versions = race([ours, *peers], job.repeats, job.seconds)
+        result.rows |= rates
+        result.versions |= versions
+        result.compare(ours.name, [peer.name for peer in peers], ">", 1)
+    return result
+
+
+def variants(job: Job) -> Result:
+    photos = data.photos(job.data)
+    formats = {name: data.packed(photos, format=name) for name in ["hdf5", "squashfs"]}
+    formats["zip"] = data.packed(photos)
+    contenders = [
+        *(Contender(name, "lumi_pack", path, "train") for name, path in formats.items()),
+        Contender("zip, from C++", "c++", formats["zip"], "train"),
+        Contender("zip, 1 thread", "lumi_pack", formats["zip"], "train", workers=1),
+    ]
+    if contenders[0].workers != 2:
+        contenders.append(Contender("zip, 2 threads", "lumi_pack", formats["zip"], "train", workers=2))
+    result = _race(job, "lumi-pack by format, language and threads", contenders)
+    two = result.median("zip, 2 threads" if "zip, 2 threads" in result.rows else "zip")
+    result.targets.append(Target("2 threads / 1 thread", two / result.median("zip, 1 thread"), ">=", 1.85))
+    result.compare(min(formats, key=result.median), list(formats), ">=", 0.95)
+    result.compare("zip", ["zip, from C++"], ">=", 0.95)
+    return result

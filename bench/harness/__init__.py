@@ -1,0 +1,1 @@
+"""What the benchmarks share: data, environments, mounts, timing and results."""

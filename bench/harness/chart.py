@@ -1,0 +1,39 @@
+"""Draws the comparisons in results.json."""
+
+import json
+import statistics
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from .results import number
+
+_CASES = ["train", "eval", "lustre"]
+
+
+def draw(folder: Path) -> None:
+    """Writes performance.svg, with a bar for each median and a line for each range."""
+    recorded = json.loads((folder / "results.json").read_text())
+    cases = [recorded[name] for name in _CASES if name in recorded]
+    if not cases:
+        return
+    # The rows with more workers than cores are left to the table.
+    panels = [
+        {row: rates for row, rates in case["rows"].items() if not row.endswith("workers")} for case in cases
+    ]
+    heights = [len(rows) + 1 for rows in panels]
+    figure = Figure(figsize=(8, 0.27 * sum(heights) + 0.5), layout="constrained")
+    all_axes = figure.subplots(len(cases), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    for axes, case, rows in zip(all_axes, cases, panels, strict=True):
+        for place, row in enumerate(sorted(rows, key=lambda row: statistics.median(rows[row]))):
+            median, low, high = statistics.median(rows[row]), min(rows[row]), max(rows[row])
+            colour = "#1f6fb2" if row.startswith("lumi-pack") else "#b4b9bf"
+            axes.barh(row, median, color=colour, xerr=[[median - low], [high - median]], error_kw={"lw": 0.8})
+            axes.annotate(number(median), (high, place), (4, 0), textcoords="offset points", va="center")
+        axes.set_title(case["title"], loc="left", fontsize=10, fontweight="bold")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.margins(x=0.1)
+    all_axes[-1].set_xlabel(f"images/s on {cases[0]['cores']} cores ({cases[0]['processor']})")
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "lumi-pack"}):
+        figure.savefig(folder / "performance.svg", metadata={"Date": None, "Creator": None})

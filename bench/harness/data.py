@@ -1,0 +1,82 @@
+"""The benchmarks' datasets, each made once from the folder given as --data."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .cache import made
+from .timing import peer_command
+
+
+def _find(folder: Path, pattern: str) -> list[Path]:
+    return sorted(folder.glob(pattern)) or sys.exit(f"{folder}: has no {pattern}; see docs/performance.md")
+
+
+def _copy_into_classes(pictures: Iterable[tuple[str, Path]], copies: int, folder: Path) -> None:
+    for label, source in pictures:
+        content = source.read_bytes()
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        for copy in range(copies):
+            # A JPEG comment tells the copies apart, or mksquashfs would store each picture only once.
+            comment = b"\xff\xfe\x00\x04%02d" % copy
+            target = folder / label / f"{source.stem}_{copy:02d}.JPEG"
+            target.write_bytes(content[:2] + comment + content[2:])
+
+
+def photos(data: Path) -> Path:
+    """20 copies of each ImageNet photo, in class folders."""
+    sources = _find(data, "imagenet-photos/*.JPEG")
+    pictures = [(source.name.split("_")[0], source) for source in sources]
+    return made("data/photos", lambda folder: _copy_into_classes(pictures, 20, folder))
+
+
+def tiny(data: Path) -> Path:
+    """10 copies of each Tiny ImageNet training picture, in class folders."""
+    sources = _find(data, "tiny-imagenet-200/train/*/images/*.JPEG")
+    pictures = [(source.parents[1].name, source) for source in sources]
+    return made("data/tiny", lambda folder: _copy_into_classes(pictures, 10, folder))
+
+
+def _variant(source: Path, kind: str, options: dict[str, object]) -> str:
+    return "-".join([f"data/{source.name}", kind, *(f"{name}={value}" for name, value in options.items())])
+
+
+def packed(source: Path, **options: object) -> Path:
+    """`source` as this build of lumi-pack packs it, with `options` as flags."""
+    library = Path(os.environ["LUMI_PACK_BUILD"]) / "src/liblumi_pack.so"
+    flags = [f"--{name}={value}" for name, value in options.items()]
+
+    def pack(folder: Path) -> None:
+        subprocess.run(["lumi-pack", "pack", source, folder, *flags], check=True, stdout=subprocess.DEVNULL)
+
+    return made(_variant(source, "pack", options), pack, hashlib.sha256(library.read_bytes()).hexdigest())
+
+
+def converted(source: Path, peer: str, **options: object) -> Path:
+    """A folder with `source` in the format of `peer`, written by that peer's `convert`."""
+
+    def convert(folder: Path) -> None:
+        folder.mkdir()
+        command, variables = peer_command(peer)
+        arguments = json.dumps({"source": str(source), "folder": str(folder), **options})
+        subprocess.run([*command, "convert", arguments], env=variables, check=True)
+
+    return made(_variant(source, peer, options), convert)
+
+
+def squashed(source: Path) -> Path:
+    """A folder with data.sqfs, as `mksquashfs` makes it by default."""
+
+    def squash(folder: Path) -> None:
+        folder.mkdir()
+        subprocess.run(["mksquashfs", source, folder / "data.sqfs"], check=True, stdout=subprocess.DEVNULL)
+
+    return made(_variant(source, "squashfs", {}), squash)
+
+
+def stored_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,70 @@
+"""The part that every peer's script shares. It needs only the standard library.
+
+`with_X.py convert JSON` writes the peer's own format. `with_X.py load JSON` prints its versions once
+batches flow. Then, for each line of input, it loads for that many seconds and prints images/s.
+"""
+
+import importlib
+import itertools
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Stream(NamedTuple):
+    """Endless batches of images, or lists with a batch for each view.
+
+    Timing starts and ends at a multiple of `period` batches, because workers deliver in bursts.
+    """
+
+    batches: Iterator[Any]
+    period: int = 1
+
+
+def epochs(loader: Iterable[Any]) -> Iterator[Any]:
+    """The images of one epoch after another."""
+    while True:
+        for images, _labels in loader:
+            yield images
+
+
+def labelled_files(folder: str) -> list[tuple[Path, int]]:
+    classes = sorted(Path(folder).iterdir())
+    return [(path, label) for label, members in enumerate(classes) for path in sorted(members.iterdir())]
+
+
+def _shape(batch: Any) -> tuple[int, ...]:
+    return tuple((batch[0] if isinstance(batch, list | tuple) else batch).shape)
+
+
+def _time(stream: Stream, seconds: float, side: int) -> float:
+    images, start = 0, time.perf_counter()
+    while not images or time.perf_counter() - start < seconds:
+        for shape in map(_shape, itertools.islice(stream.batches, stream.period)):
+            if math.prod(shape[1:]) != 3 * side * side:
+                raise ValueError(f"expected RGB images of {side} pixels, got a batch of shape {shape}")
+            images += shape[0]
+    return images / (time.perf_counter() - start)
+
+
+def serve(
+    load: Callable[..., Stream], modules: list[str], convert: Callable[..., None] | None = None
+) -> None:
+    action, arguments = sys.argv[1], json.loads(sys.argv[2])
+    if action == "convert" and convert:
+        return convert(**arguments)
+    # Whatever the peer prints must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    versions = ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in modules)
+    side = 64 if arguments["recipe"] == "flip" else 224
+    stream = load(**arguments)
+    _time(stream, 0, side)
+    print(versions, file=answers)
+    for line in sys.stdin:
+        print(_time(stream, float(line), side), file=answers)

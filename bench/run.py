@@ -1,0 +1,53 @@
+"""Benchmarks lumi-pack beside other loaders.
+
+    tools/dev run python bench/run.py [CASE...] --data DIR
+
+docs/performance.md says what DIR must hold. Data and the peers' environments are made on first use.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from cases import Job, accuracy, lustre, memory, packing, reads, speed
+from harness import chart, results
+from harness.cache import say
+
+CASES = {
+    "train": speed.train,
+    "eval": speed.evaluate,
+    "resized": speed.resized,
+    "tiny": speed.tiny,
+    "lustre": lustre.run,
+    "recipes": speed.recipes,
+    "variants": speed.variants,
+    "packing": packing.run,
+    "reads": reads.run,
+    "memory": memory.run,
+    "accuracy": accuracy.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; all by default")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of source pictures")
+    parser.add_argument("--out", type=Path, default=results.DEFAULT_FOLDER, help="for the JSON and the chart")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=2, help="the least time for a loader in a repeat")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.cases if name not in CASES]:
+        parser.error(f"no case is named {unknown[0]}; there are {', '.join(CASES)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+
+    job = Job(arguments.data.resolve(), arguments.repeats, arguments.seconds)
+    for name in arguments.cases or CASES:
+        start = time.monotonic()
+        results.record(arguments.out, name, CASES[name](job))
+        say(f"{name} took {time.monotonic() - start:.0f} s")
+    chart.draw(arguments.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -54,14 +54,14 @@ def to_tensor(array: Any) -> Any:
 def typed(memory: Any, shape: Sequence[int], dtype: str, use_torch: bool) -> Any:
     """The first bytes of a flat uint8 array or tensor as an array or tensor of that shape, with no copy."""
     memory = memory[: byte_size(shape, dtype)]
-    if use_torch:
-        import torch
-
-        kind = getattr(torch, dtype)
-        return to_tensor(memory).view(kind).view(shape) if len(memory) else torch.empty(shape, dtype=kind)
-    if dtype == "bfloat16":
+    if isinstance(memory, np.ndarray) and dtype != "bfloat16":
+        array = memory.view(dtype).reshape(shape)  # Quicker than the same in torch.
+        return to_tensor(array) if use_torch else array
+    if not use_torch:
         raise UsageError("NumPy has no bfloat16; use float16 or float32")
-    return memory.view(dtype).reshape(shape)
+    import torch
+
+    return to_tensor(memory).view(getattr(torch, dtype)).view(shape)
 
 
 def cast(values: Any, dtype: str, copy: bool = False) -> Any:

@@ -13,7 +13,7 @@ from ._dataset import Dataset
 from ._detection import describe
 from ._log import notice
 from ._remainder import Remainder
-from ._shared import SharedMemory
+from ._shared import SharedPool
 from ._source import HostBatch, Position, Source
 from ._workers import Workers
 
@@ -42,7 +42,11 @@ class Delivery:
         self.transform_seconds = 0.0  # Spent waiting for workers.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_remainder"}
+        return {key: value for key, value in vars(self).items() if key not in ("_remainder", "_pool")}
+
+    @functools.cached_property
+    def _pool(self) -> SharedPool:
+        return SharedPool()
 
     @functools.cached_property
     def _remainder(self) -> Remainder | None:
@@ -66,7 +70,7 @@ class Delivery:
 
     def allocator(self, pin: bool) -> Callable[[int], Any] | None:
         if self._remainder is not None:
-            return SharedMemory
+            return self._pool.take
         return _device.allocate_pinned if pin else None
 
     def batches(
@@ -78,8 +82,9 @@ class Delivery:
         else:
             self._tell(processes)
             workers = Workers(self._remainder, processes, self.dataset.name, self._ragged, self._use_torch)
+            resources.callback(self._pool.idle.clear)
             resources.callback(workers.close)
-            batches = self._timed(workers, workers.batches(source, depth))
+            batches = self._timed(workers, workers.batches(source, self._pool, depth))
         finish = functools.partial(self._finish, pin)
         if self.device is None:
             return map(finish, batches)

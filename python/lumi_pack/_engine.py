@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -38,14 +38,14 @@ class Engine:
         self.images = 0
         self._pin = False
         self._earlier: Counter[str] = Counter()  # The totals of the C++ loaders before this one.
-        self._locks: dict[int, threading.RLock] = {}
+        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.settings, self.where().state)
 
     def lock(self) -> threading.RLock:
         """One for each process, since a fork copies a lock that another thread holds."""
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        return self._locks[os.getpid()]
 
     def where(self) -> Position:
         if known := self.position:  # No waiting in a pass, so a signal handler may save the state.

@@ -29,6 +29,7 @@ class SharedMemory:
     """What the C++ loader decodes into, for workers to read."""
 
     def __init__(self, size: int) -> None:
+        self.size = size
         self.file = memory_file()
         self.file.truncate(size)
         self._bytes = _core.map_file(self.file.fileno(), size, False)
@@ -39,6 +40,21 @@ class SharedMemory:
     def __del__(self) -> None:
         if hasattr(self, "file"):
             self.file.close()
+
+
+class SharedPool:
+    """Reuses memory that workers have finished reading, since new pages must be faulted in and zeroed."""
+
+    def __init__(self) -> None:
+        self.idle: list[SharedMemory] = []
+
+    def take(self, size: int) -> SharedMemory:
+        for memory in self.idle:
+            if memory.size >= size:
+                self.idle.remove(memory)
+                return memory
+        del self.idle[:1]
+        return SharedMemory(size + size // 4)  # Ragged batches vary, and untouched pages are free.
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class Workers:
             for part in self._jobs.pop().parts:
                 part.file.close()
 
-    def batches(self, source: Source, depth: int) -> Iterator[HostBatch]:
+    def batches(self, source: Source, pool: _shared.SharedPool, depth: int) -> Iterator[HostBatch]:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
         more = True
         error = None
@@ -74,6 +74,7 @@ class Workers:
             if taken is not None:
                 self._submit(taken)
             elif self._jobs and all(part.reply is not None for part in self._jobs[0].parts):
+                pool.idle += [memory for memory, *_ in self._jobs[0].taken.views]
                 yield self._assemble(self._jobs.popleft())
             elif self._jobs:
                 self._receive(0.005 if room else 0.2)
@@ -86,7 +87,7 @@ class Workers:
         size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
         pictures = [list(views) for views in zip(*map(_locate, taken.views), strict=True)]
         inputs = [memory.file for memory, *_ in taken.views]
-        job = _Job(taken._replace(views=[]))
+        job = _Job(taken)
         self._jobs.append(job)
         for first in range(0, count, size):
             span = slice(first, first + size)
@@ -150,7 +151,7 @@ class Workers:
                     job.parts[0].file, [results[0].layouts], len(results), self._use_torch
                 )
         objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]
-        return HostBatch(job.taken, images, objects, results[0].deferred)
+        return HostBatch(job.taken._replace(views=[]), images, objects, results[0].deferred)
 
     def _check_alike(self, results: list[Result], ids: Any) -> None:
         first = results[0]

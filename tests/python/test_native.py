@@ -1,0 +1,97 @@
+"""Separate CMake projects against an installed, then moved, copy of the library."""
+
+import importlib.util
+import os
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from drawn import draw_yolo
+from launch import EXAMPLES, draw_shapes, run
+from PIL import Image
+
+import lumi_pack as lp
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    return tmp_path_factory.mktemp("native")
+
+
+@pytest.fixture(scope="module")
+def prefix(work):
+    run("cmake", "--install", os.environ["LUMI_PACK_BUILD"], "--prefix", work / "installed")
+    return (work / "installed").rename(work / "moved")
+
+
+def build(source, prefix, target, *flags):
+    """Copies `source` beside the prefix, so that ccache sees the same relative paths in every run."""
+    copy = shutil.copytree(source, prefix.parent / target)
+    torch = Path(importlib.util.find_spec("torch").origin).parent / "share/cmake"
+    flags += (f"-DCMAKE_PREFIX_PATH={prefix};{torch}", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+    run("cmake", "-S", copy, "-B", copy / "build", "-G", "Ninja", *flags)
+    run("ninja", "-C", copy / "build", target, CCACHE_BASEDIR=prefix.parent)
+    return copy / "build" / target
+
+
+def test_the_moved_command_runs_on_the_moved_library(prefix, packed):
+    assert "train" in run(prefix / "bin/lumi-pack", "info", packed).stdout
+    found = re.search(r"liblumi_pack\.so\.[\d.]+ => (\S+)", run("ldd", prefix / "bin/lumi-pack").stdout)
+    assert Path(found[1]).resolve().is_relative_to(prefix)
+
+
+def test_the_library_and_the_command_install_as_one_file_each(tmp_path):
+    for component in ("library", "command"):
+        run(
+            "cmake",
+            "--install",
+            os.environ["LUMI_PACK_BUILD"],
+            "--prefix",
+            tmp_path,
+            "--component",
+            component,
+        )
+    names = sorted(path.name for path in tmp_path.rglob("*") if not path.is_dir())
+    assert names == [f"liblumi_pack.so.{lp.__version__.rpartition('.')[0]}", "lumi-pack"]
+
+
+def test_a_program_without_libtorch_reads_the_pixels_that_pillow_reads(prefix, folder, packed, tmp_path):
+    reader = build(EXAMPLES / "native", prefix, "read", "-DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON")
+    lines = [line.split() for line in run(reader, packed, tmp_path / "crops").stdout.splitlines()]
+    assert sorted(folder / name for _, name in lines) == sorted(folder.glob("train/*/*"))
+    crops = np.fromfile(tmp_path / "crops", np.uint8).reshape(-1, 32, 32, 3)
+    for (label, name), crop in zip(lines, crops, strict=True):
+        pixels = np.asarray(Image.open(folder / name).convert("RGB"))
+        top, left = (round((side - 32) / 2) for side in pixels.shape[:2])
+        assert np.array_equal(crop, pixels[top : top + 32, left : left + 32])
+        assert ["Bee", "ant", "cow"][int(label)] == name.split("/")[1]
+
+
+def test_the_libtorch_trainer_learns(prefix, tmp_path):
+    trainer = build(EXAMPLES / "native", prefix, "train")
+    lp.pack(draw_shapes(tmp_path / "shapes"), tmp_path / "pack", progress=False)
+    output = run(trainer, tmp_path / "pack", 5).stdout
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+    assert len(losses) == 5
+    assert losses[-1] < losses[0] / 2, output
+
+
+@pytest.fixture(scope="module")
+def adapter(prefix):
+    return build(Path(__file__).parents[1] / "native", prefix, "adapter")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("check", ["bytes", "conversions", "position", "streams", "errors"])
+def test_the_libtorch_loader_agrees_with_the_plain_one(adapter, packed, check):
+    run(adapter, check, packed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["polygons", "keypoints"])
+def test_the_libtorch_loader_gives_the_objects_of_the_plain_one(adapter, kind, tmp_path):
+    draw_yolo(tmp_path / "yolo", kind)
+    lp.pack(tmp_path / "yolo", tmp_path / "pack", progress=False)
+    run(adapter, "objects", tmp_path / "pack")

@@ -97,6 +97,20 @@ void conversions(const Dataset& data) {
   }
 }
 
+// Plain tensors stand in for pinned ones, which need a GPU.
+void storage(const Dataset& data) {
+  std::vector<at::Tensor> given;
+  LoaderOptions options{.batch_size = 8, .transform = {CenterCrop{8}, normalize}};
+  const Batch wanted = *Loader(data, options).next();
+  options.allocator = [&](std::size_t size) {
+    const at::Tensor& bytes = given.emplace_back(at::empty({static_cast<std::int64_t>(size)}, at::kByte));
+    return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), detail::Pinned{bytes});
+  };
+  const TorchBatch got = *TorchLoader(data, options).next();
+  TORCH_CHECK(got.images().is_alias_of(given.front()));
+  require_pictures(got.views[0], wanted.images());
+}
+
 void objects(const Dataset& data) {
   const LoaderOptions options{.batch_size = data.size(),
                               .transform = {Letterbox{64}, RandomHorizontalFlip{}}};
@@ -146,7 +160,8 @@ void streams(const Dataset& data) {
   NotingBackend::current = 7;
   const std::string copy = "use1 mark1 use7 ";
   const std::string hand_over = "wait7 keep7 keep7 ";
-  for (const std::string& wanted : {copy + hand_over, copy + hand_over + copy, hand_over + copy}) {
+  const std::array steps{copy + hand_over, copy + hand_over + copy, hand_over + copy};
+  for (const std::string& wanted : steps) {
     NotingBackend::calls.clear();
     TORCH_CHECK(loader.next() && NotingBackend::calls == wanted, NotingBackend::calls);
   }
@@ -180,7 +195,7 @@ int main(int /*argc*/, char** argv) {
   const NotingBackend backend;
   const c10::impl::DeviceGuardImplRegistrar registered(c10::kMeta, &backend);
   const std::map<std::string, void (*)(const Dataset&)> checks{
-      {"bytes", bytes},       {"conversions", conversions}, {"objects", objects},
-      {"position", position}, {"streams", streams},         {"errors", errors}};
+      {"bytes", bytes},     {"conversions", conversions}, {"objects", objects}, {"position", position},
+      {"streams", streams}, {"errors", errors},           {"storage", storage}};
   checks.at(argv[1])(Dataset(argv[2]));
 }

@@ -84,7 +84,7 @@ def adapter(prefix):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("check", ["bytes", "conversions", "position", "streams", "errors"])
+@pytest.mark.parametrize("check", ["bytes", "conversions", "position", "streams", "storage", "errors"])
 def test_the_libtorch_loader_agrees_with_the_plain_one(adapter, packed, check):
     run(adapter, check, packed)
 

@@ -31,13 +31,17 @@ def digest(pieces):
 
 
 def digest_file(file):
-    with file:
-        return digest(iter(lambda: file.read(PIECE), b""))
+    return digest(iter(lambda: file.read(1 << 16), b""))
 
 
 def folder_digests(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): digest_file(path.open("rb")) for path in files}
+    # pathlib would take longer than the reading.
+    digests = {}
+    for parent, _, names in os.walk(folder):
+        for path in (f"{parent}/{name}" for name in names):
+            with open(path, "rb", buffering=0) as file:
+                digests[path.removeprefix(f"{folder}/")] = digest_file(file)
+    return digests
 
 
 def by_zipfile(shard, work, need_tool):

@@ -116,7 +116,8 @@ Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& o
 
 std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,
                                                  const archive::TreeOptions& options) {
-  return std::make_shared<IdxTree>(open_source(source, options));
+  auto tree = open_source(source, options);
+  return archive::is_hdf5(source) ? tree : std::make_shared<IdxTree>(tree);
 }
 
 std::filesystem::path source_root(const std::filesystem::path& source) {

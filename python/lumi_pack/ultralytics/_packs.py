@@ -1,0 +1,77 @@
+"""Packs as Ultralytics wants them: paths, a description and BGR arrays."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._dataset import Dataset
+
+_ARCHIVE_ENDINGS = {".zip", ".h5", ".hdf5", ".sqfs", ".sqsh", ".squashfs"}
+
+
+class Stored(str):
+    """A path that leads into a pack, where no file system can follow: to a split, or to one picture."""
+
+    data: Dataset
+    id: int
+
+
+def stored(data: Dataset, id: int = -1) -> Stored:
+    path = Stored(os.path.join(data.root, data.split if id < 0 else data.name(id)))
+    path.data, path.id = data, id
+    return path
+
+
+def pack_root(data: object) -> str | None:
+    """The absolute path, if `data` names something that lumi-pack reads."""
+    if not isinstance(data, str | Path):
+        return None
+    path = Path(data)
+    is_archive = path.suffix.lower() in _ARCHIVE_ENDINGS and path.is_file()
+    return os.path.abspath(path) if is_archive or (path / "other-files.table").is_file() else None
+
+
+def describe(root: str, detection: bool, split: str | None) -> dict[str, Any]:
+    """What Ultralytics would have read from a data.yaml or from class folders. `split` must exist."""
+    wanted = split or "val"
+    splits = {wanted: Dataset(root, wanted)}
+    for name in {"train", "val", "test"} - {wanted}:
+        try:
+            splits[name] = Dataset(root, name)
+        except _core.UsageError:
+            continue
+    data = splits[wanted]
+    if data.detection != detection:
+        has, needs = ("objects", "classes") if data.detection else ("classes", "objects")
+        raise _core.UsageError(f"{root}: labels its pictures with {has}, and this model needs {needs}")
+    description: dict[str, Any] = {name: stored(each) for name, each in splits.items()}
+    description.update(path=Path(root), names=dict(enumerate(data.classes)), nc=len(data.classes), channels=3)
+    if data._schema.keypoint_count:
+        description["kpt_shape"] = [data._schema.keypoint_count, data._schema.keypoint_dims]
+    if data._schema.flip_idx:
+        description["flip_idx"] = data._schema.flip_idx
+    return description
+
+
+def read_bgr(data: Dataset, id: int) -> NDArray[Any]:
+    """The picture as `cv2.imread` gives it."""
+    if not data._schema.upright and (content := data.read(id)).startswith(b"\xff\xd8\xff"):
+        # Class folders are packed without EXIF rotation, which Ultralytics applies, also when it predicts.
+        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+        if picture is not None:
+            return np.asarray(picture)
+    pixels, shape, _, _ = data._native.sample(id, [], 0)
+    return np.asarray(
+        cv2.cvtColor(pixels.reshape(shape), cv2.COLOR_RGB2BGR if shape[2] == 3 else cv2.COLOR_GRAY2BGR)
+    )
+
+
+def share(ids: list[int], fraction: float) -> list[int]:
+    """Ultralytics' `fraction`, which is a count if it is above 1, spread evenly."""
+    count = min(len(ids), max(1, round(fraction if fraction > 1 else fraction * len(ids))))
+    return [ids[i * len(ids) // count] for i in range(count)]

@@ -1,0 +1,48 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def run(folder, *words):
+    folder.mkdir(exist_ok=True)
+    (folder / "settings").mkdir(exist_ok=True)
+    offline = {
+        "YOLO_OFFLINE": "true",
+        "YOLO_AUTOINSTALL": "false",
+        "YOLO_CONFIG_DIR": str(folder / "settings"),
+    }
+    command = [sys.executable, Path(__file__).with_name("ultralytics_script.py"), *words]
+    done = subprocess.run(command, cwd=folder, env={**os.environ, **offline}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+    return json.loads((folder / "result.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("task", "dest"),
+    [
+        ("detect", "pack.zip"),
+        ("classify", "pack"),
+        pytest.param("segment", "pack.h5", marks=pytest.mark.slow),
+        pytest.param("pose", "pack", marks=pytest.mark.slow),
+        pytest.param("obb", "pack.sqfs", marks=pytest.mark.slow),
+    ],
+)
+def test_a_model_trained_from_a_pack_scores_the_same_on_the_pack_and_the_folder(task, dest, tmp_path):
+    result = run(tmp_path, "compare", task, dest)
+    assert result["pack"] == result["folder"]
+    assert all(scores["fitness"] > 0 for scores in result["pack"])
+    assert result["opened"] == []
+
+
+def test_every_format_trains_and_a_new_process_resumes_from_elsewhere(tmp_path):
+    run(tmp_path, "interrupt")
+    assert (tmp_path / "from-hdf5/weights/best.pt").exists()
+    assert (tmp_path / "from-squashfs/weights/best.pt").exists()
+    result = run(tmp_path / "elsewhere", "resume", tmp_path / "run/weights/last.pt")
+    assert result == {"first_epoch": 1, "last_epoch": 2}
+    run(tmp_path, "launch", "zip")
+    assert (tmp_path / "child/weights/best.pt").exists()

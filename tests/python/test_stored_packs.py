@@ -1,0 +1,100 @@
+"""What an earlier release stored must open whole. The files in tests/packs are never written again."""
+
+import io
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+V1 = Path(__file__).parents[1] / "packs/v1"
+PACKS = ["zip", "hdf5", "squashfs", "one-file.zip"]
+
+
+@pytest.fixture(scope="module")
+def originals():
+    """The source's files, as zipfile reads them."""
+    with zipfile.ZipFile(V1 / "one-file.zip") as archive:
+        return {name: archive.read(name) for name in archive.namelist() if not name.startswith(".")}
+
+
+@pytest.mark.parametrize("name", PACKS)
+def test_a_version_1_pack_opens_whole(name, originals, tmp_path):
+    assert lp.verify(V1 / name).problems == []
+    assert lp.unpack(V1 / name, tmp_path).problems == []
+    assert {str(path.relative_to(tmp_path)): path.read_bytes() for path in tmp_path.rglob("*.*")} == originals
+
+    data = lp.Dataset(V1 / name)
+    assert data.classes == ["cat", "käärme"]
+    assert list(data.targets) == [0, 0, 0, 1, 1, 1]
+    assert len(lp.Dataset(V1 / name, "val")) == 2
+    for batch in lp.Loader(data, transform=[T.CenterCrop(16)], output="numpy", channels_last=True):
+        picture = np.asarray(Image.open(io.BytesIO(originals[data.name(batch.ids[0])])).convert("RGB"))
+        top, left = (picture.shape[0] - 16) // 2, (picture.shape[1] - 16) // 2
+        assert np.array_equal(batch.images[0], picture[top : top + 16, left : left + 16])
+
+
+def test_a_version_1_detection_pack_keeps_its_objects():
+    _, label = lp.Dataset(V1 / "yolo.sqfs")[0]
+    assert label["boxes"].tolist() == [[4, 4, 12, 12]]
+    assert label["labels"].tolist() == [1]
+    assert label["keypoints"].tolist() == [[[4, 4, 2], [12, 8, 1]]]
+
+
+def test_a_version_1_state_resumes_with_the_batches_that_followed_it():
+    saved = json.loads((V1 / "state.json").read_text())
+    steps = [T.RandomCrop(4), T.RandomHorizontalFlip()]
+    loader = lp.Loader(V1 / "zip", transform=steps, seed=7, output="numpy")
+    loader.load_state_dict(saved["state"])
+    batches = [[int(batch.ids[0]), int(batch.images.sum())] for _ in range(2) for batch in loader]
+    assert batches == saved["ids_and_sums"]
+
+
+def test_the_format_page_is_enough_to_write_a_reader(originals, need_tool):
+    def columns(table):
+        assert table[:8] == b"LUMIPACK"
+        at = 8
+        while at < len(table):
+            size = int.from_bytes(table[at + 8 : at + 16], "little")
+            frame = table[at + 16 : at + 16 + size]
+            yield subprocess.run(
+                [need_tool("zstd"), "-d"], input=frame, capture_output=True, check=True
+            ).stdout
+            at += 16 + size
+
+    manifest = json.loads((V1 / "hdf5/manifest.json").read_text())
+    table = (V1 / "hdf5" / manifest["indexes"]["splits"][0]["part"]["name"]).read_bytes()
+    types = [
+        "u4",
+        "u8",
+        "u8",
+        "u2",
+        "u8",
+        "i4",
+        "u1",
+        "i4",
+        "i4",
+        "u1",
+        "u4",
+        "u4",
+        "u4",
+        "u1",
+        "f4",
+        "u4",
+        "u1",
+    ]
+    shard, offset, size, _, _, label, *_, folder, name_end, _, names, _, folder_end, folders = (
+        np.frombuffer(column, type) for column, type in zip(columns(table), types, strict=True)
+    )
+    for i, name in enumerate(np.split(names, name_end[:-1])):
+        path = (np.split(folders, folder_end)[folder[i]].tobytes() + name.tobytes()).decode()
+        content = (V1 / "hdf5" / manifest["shards"][shard[i]]["name"]).read_bytes()
+        assert content[offset[i] : offset[i] + size[i]] == originals[path]
+        assert manifest["header"]["schema"]["classes"][label[i]] == path.split("/")[1]
+    assert len(label) == 6

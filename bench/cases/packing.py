@@ -1,4 +1,4 @@
-"""Time to pack the photos from a warm cache, until the output is on disk."""
+"""Time to pack the photos from a warm cache."""
 
 import os
 import subprocess
@@ -13,14 +13,16 @@ from harness.results import Result
 from . import Job
 
 
-def _seconds(command: list[str], source: Path) -> float:
+def _seconds(command: list[str], source: Path) -> tuple[float, float]:
+    """Until the command ends, and until its output is on disk. For lumi-pack, which syncs, they agree."""
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         arguments = [word.replace("OUT", f"{folder}/out") for word in command]
         os.sync()
         start = time.perf_counter()
         subprocess.run(arguments, cwd=source, check=True, capture_output=True)
-        os.sync()  # lumi-pack syncs its files and the others do not.
-        return time.perf_counter() - start
+        ended = time.perf_counter()
+        os.sync()
+        return ended - start, time.perf_counter() - start
 
 
 def run(job: Job) -> Result:
@@ -32,10 +34,12 @@ def run(job: Job) -> Result:
         "lumi-pack pack": ["lumi-pack", "pack", ".", "OUT"],
         "mksquashfs": ["mksquashfs", ".", "OUT.sqfs", "-no-progress"],
     }
-    result = Result("Packing the photos", "seconds", {name: [] for name in commands})
+    result = Result("Packing the photos", "seconds", {})
     for _ in range(job.repeats):
         for name, command in commands.items():
-            result.rows[name].append(_seconds(command, photos))
-    result.compare("lumi-pack pack --no-check", ["zip -0"], "<", 1)
-    result.compare("lumi-pack pack", ["mksquashfs"], "<", 1)
+            for row, seconds in zip([name, f"{name}, then sync"], _seconds(command, photos), strict=True):
+                result.rows.setdefault(row, []).append(seconds)
+    for ending in ["", ", then sync"]:
+        result.compare(f"lumi-pack pack --no-check{ending}", [f"zip -0{ending}"], "<", 1)
+        result.compare(f"lumi-pack pack{ending}", [f"mksquashfs{ending}"], "<", 1)
     return result

@@ -4,7 +4,7 @@
 batches flow. Then, for each line of input, it loads for that many seconds and prints images/s.
 """
 
-import importlib
+import importlib.metadata
 import itertools
 import json
 import math
@@ -42,6 +42,13 @@ def _shape(batch: Any) -> tuple[int, ...]:
     return tuple((batch[0] if isinstance(batch, list | tuple) else batch).shape)
 
 
+def _version(module: str) -> str:
+    try:
+        return importlib.metadata.version(module)  # FFCV's __version__ is out of date.
+    except importlib.metadata.PackageNotFoundError:
+        return str(importlib.import_module(module).__version__)
+
+
 def _time(stream: Stream, seconds: float, side: int) -> float:
     images, start = 0, time.perf_counter()
     while not images or time.perf_counter() - start < seconds:
@@ -61,7 +68,7 @@ def serve(
     # Whatever the peer prints must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    versions = ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in modules)
+    versions = ", ".join(f"{name} {_version(name)}" for name in modules)
     side = 64 if arguments["recipe"] == "flip" else 224
     stream = load(**arguments)
     _time(stream, 0, side)

@@ -155,7 +155,7 @@ void serve_until_unmounted(fuse_session* session) {
   std::vector<std::jthread> threads(server_threads);
   for (std::jthread& thread : threads) {
     thread = std::jthread([session] {
-      fuse_buf buffer{};
+      fuse_buf buffer{};  // NOLINT(bugprone-invalid-enum-default-initialization): no flags.
       while (fuse_session_receive_buf(session, &buffer) > 0) fuse_session_process_buf(session, &buffer);
       std::free(buffer.mem);
     });

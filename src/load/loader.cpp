@@ -124,6 +124,8 @@ class Loader::Impl {
     }
   }
 
+  // A script that resumes from `epoch()` must not run the end of a finished epoch a second time.
+  [[nodiscard]] std::uint64_t epoch() const { return at_.epoch + (restored_ && at_.ended); }
   [[nodiscard]] const load::Position& position() const { return at_; }
   [[nodiscard]] const load::Identity& identity() const { return selection_.identity; }
   [[nodiscard]] LoaderStats stats() const {
@@ -241,7 +243,7 @@ Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
 std::size_t Loader::size() const { return impl_->size(); }
-std::uint64_t Loader::epoch() const { return impl_->position().epoch; }
+std::uint64_t Loader::epoch() const { return impl_->epoch(); }
 LoaderStats Loader::stats() const { return impl_->stats(); }
 void Loader::set_epoch(std::uint64_t epoch) { impl_->set_epoch(epoch); }
 void Loader::start() { impl_->start(); }

@@ -127,7 +127,8 @@ TEST_CASE("resuming at every step, again and again, equals the unbroken run") {
   for (std::size_t i = 0; i < 3 * (unbroken.size() + 1); ++i) {
     Loader resumed(data, options);
     resumed.load_state_dict(state);
-    if (calls_set_epoch) resumed.set_epoch(unbroken.epoch() + ended);
+    REQUIRE(resumed.epoch() == unbroken.epoch() + ended);
+    if (calls_set_epoch) resumed.set_epoch(resumed.epoch());
     if (i % 2 == 0) (void)resumed.begin();
     resumed.start();
     const auto expected = step(unbroken);

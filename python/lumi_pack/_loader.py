@@ -96,6 +96,7 @@ class Loader:
             Settings(delivery, options, given, pin_memory if use_torch else False, selection)
         )
         self._pass: weakref.ref[Pass] | None = None
+        self._dataset_transform = base.transform
 
     @property
     def dataset(self) -> Any:
@@ -143,6 +144,11 @@ class Loader:
         return self._engine.size()
 
     def __iter__(self) -> Iterator[Batch]:
+        if self._engine.settings.delivery.dataset.transform is not self._dataset_transform:
+            raise _core.UsageError(
+                "the Dataset's transform was replaced after this Loader was made; make a new Loader, "
+                "and carry the position over with state_dict"
+            )
         with self._moving("a newer iter", keep_unstarted=False) as native:
             native.start()
             started = Pass(self._engine)
@@ -168,3 +174,10 @@ class Sampler:
 
     def __init__(self, loader: Loader) -> None:
         self.set_epoch = loader.set_epoch
+        self._loader = loader
+
+    def __len__(self) -> int:
+        """This rank's samples in a whole epoch, padding included."""
+        engine, count = self._loader._engine, len(self._loader.dataset)
+        rank, world_size, _ = engine.settings.rank or _ranks.find_rank()
+        return len(range(0 if engine.settings.options["pad"] else rank, count, world_size))

@@ -53,11 +53,12 @@ def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
     torch_data = sys.modules.get("torch.utils.data")
     subsets: tuple[Any, ...] = (Subset, torch_data.Subset) if torch_data else (Subset,)
     for kind in (Dataset, *subsets):
-        if isinstance(data, kind) and type(data).__getitem__ is not kind.__getitem__:
-            raise _core.UsageError(
-                f"a Loader would bypass the __getitem__ of {type(data).__name__}; "
-                "move that work into transform= or target_transform="
-            )
+        for method, instead in [("__getitem__", "transform= or target_transform="), ("__len__", "a Subset")]:
+            if isinstance(data, kind) and getattr(type(data), method) is not getattr(kind, method):
+                raise _core.UsageError(
+                    f"a Loader would bypass the {method} of {type(data).__name__}; "
+                    f"move that work into {instead}"
+                )
     if isinstance(data, Dataset):
         return data, None
     if not isinstance(data, subsets):

@@ -217,3 +217,11 @@ def test_ranks_with_different_subsets_get_an_error_and_a_lone_rank_does_not_hang
     result = run_python(script, packed, tmp_path / "store", env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"})
     assert "ranks 0 and 1 hold different subsets" in result.stdout
     assert result.stderr.count("of 2, from torch.distributed") == 2
+
+
+def test_a_transform_that_is_replaced_later_is_not_ignored(packed):
+    loader = lp.Loader(lp.Dataset(packed, transform=[T.CenterCrop(8)]), rank=1, world_size=2)
+    assert len(loader.sampler) == 31
+    loader.dataset.transform = [T.CenterCrop(16)]
+    with pytest.raises(lp.UsageError, match="make a new Loader"):
+        iter(loader)

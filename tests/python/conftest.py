@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from drawn import draw_class_folders
 
+# Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
+os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -1,0 +1,74 @@
+"""The code in the manual runs as it is printed."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from drawn import draw_yolo, run_python
+
+import lumi_pack as lp
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    assert found
+    return found
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/distributed.md"])
+def test_the_loop_runs_through_its_epochs(page, folder, here):
+    (here / "photos").symlink_to(folder)
+    code = "\n".join(blocks(page, "python"))
+    if "lp.pack(" not in code:
+        lp.pack(folder, "packed", progress=False)
+    names = {}
+    exec(code, names)
+    assert names["loader"].epoch == 1
+    assert names["images"].shape[1:] == (3, 224, 224)
+
+
+def test_getting_started_runs(folder, here):
+    draw_yolo(here / "my-dataset", "boxes")
+    (here / "imagenet").symlink_to(folder)
+    with h5py.File("train_images.hdf5", "w") as file:
+        file["images"], file["labels"] = np.ones((10, 3, 64, 64), np.float32), np.arange(10, dtype=np.int32)
+    subprocess.run(["bash", "-ec", "\n".join(blocks("docs/getting-started.md", "sh"))], check=True)
+    names = {}
+    exec("\n".join(blocks("docs/getting-started.md", "python")), names)
+    assert names["images"].shape == (8, 3, 224, 224)
+    assert (here / "sheet.png").exists()
+
+
+@pytest.mark.slow
+def test_the_ultralytics_page_runs(here):
+    draw_yolo(here / "source", "boxes")
+    (here / "source/data.yaml").write_text(
+        "train: images/train\nval: images/train\ntest: images/train\nnc: 2\n"
+    )
+    lp.pack("source", "packed", progress=False)
+    shutil.rmtree("source")
+    # Plots need a font, which Ultralytics would download.
+    code = blocks("docs/ultralytics.md", "python")[0].replace("imgsz=64", "imgsz=64, plots=False")
+    run_python(
+        code.replace('"test"', '"test", plots=False'), env={**os.environ, "YOLO_CONFIG_DIR": str(here)}
+    )
+    assert list(here.rglob("best.pt"))
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]:
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -25,9 +25,10 @@ struct Info {
   std::string identity;  ///< A hash of the shards' digests.
   Schema schema;
   std::vector<SplitInfo> splits;
-  std::uint64_t other_files = 0;  ///< Stored files that are no sample, such as label files.
-  std::uint64_t bytes = 0;        ///< Of all shards.
-  bool originals = true;          ///< False if the pictures were resized or encoded anew.
+  std::uint64_t other_files = 0;     ///< Stored files that are no sample, such as label files.
+  std::uint64_t unstored_files = 0;  ///< Of the source, which could not be read when it was packed.
+  std::uint64_t bytes = 0;           ///< Of all shards.
+  bool originals = true;  ///< False if the pictures were resized, encoded anew, or taken from an HDF5 array.
 };
 
 /// Describes a pack from its manifest alone.

@@ -76,6 +76,11 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, co
   std::vector<Listing> insides(archives.size());
   io::parallel_for(archives.size(), few ? 1 : options.threads, [&](std::size_t i) {
     Listing inside = tree.list_inside(*archives[i], tick);
+    if (inside.is_shard) {
+      throw DataError(archives[i]->name +
+                      ": belongs to a pack; give that pack as SOURCE, after `lumi-pack index` if its "
+                      "manifest.json is lost");
+    }
     files += inside.entries.size();
     Expansion own{*archives[i]};
     Expansion& expansion = outermost != nullptr ? *outermost : own;

@@ -61,6 +61,11 @@ std::string to_text(const Info& info) {
   if (info.other_files > 0) text += ", with " + io::count_text(info.other_files, "other file");
   text += '\n';
   if (!info.originals) text += "The pictures were encoded anew: the originals are not kept in this pack.\n";
+  if (info.unstored_files > 0) {
+    text +=
+        fmt::format("The pack lacks {} of its source that could not be read: do not delete the source yet.\n",
+                    io::count_text(info.unstored_files, "file"));
+  }
   return text;
 }
 

@@ -68,7 +68,8 @@ Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& wr
     }
   }
 
-  Indexes indexes;
+  Indexes indexes{.unstored_files = header.unlisted_files};
+  for (const ShardContents& shard : shards) indexes.unstored_files += shard.description.unstored.size();
   for (std::size_t split = 0; split < header.splits.size(); ++split) {
     const FileTable table = gather(shards, std::move(split_rows[split]));
     SplitIndex& index = indexes.splits.emplace_back(summarise(table, header.schema));

@@ -38,14 +38,16 @@ void fields(Schema& value, auto&& visit) {
 }
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
-  FIELD(empty_folders);
+  FIELD(empty_folders), FIELD(unlisted_files);
 }
 void fields(SplitInfo& value, auto&& visit) {
   FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
       FIELD(objects);
 }
 void fields(SplitIndex& value, auto&& visit) { fields(value.info, visit), HEX_FIELD(identity), FIELD(part); }
-void fields(Indexes& value, auto&& visit) { FIELD(splits), FIELD(other_files), FIELD(other_part); }
+void fields(Indexes& value, auto&& visit) {
+  FIELD(splits), FIELD(unstored_files), FIELD(other_files), FIELD(other_part);
+}
 void fields(Manifest& value, auto&& visit) { FIELD(header), FIELD(shards), FIELD(indexes); }
 void fields(Description& value, auto&& visit) {
   FIELD(header), FIELD(number), FIELD(name), FIELD(files), FIELD(unusable), FIELD(problems), FIELD(unstored);
@@ -53,7 +55,7 @@ void fields(Description& value, auto&& visit) {
 }
 void fields(Info& value, auto&& visit) {
   FIELD(format_version), FIELD(format), FIELD(identity), FIELD(bytes), FIELD(originals), FIELD(splits);
-  FIELD(other_files), fields(value.schema, visit);
+  FIELD(other_files), FIELD(unstored_files), fields(value.schema, visit);
 }
 
 #undef FIELD

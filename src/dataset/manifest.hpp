@@ -40,6 +40,7 @@ struct Header {
   std::uint32_t shard_count = 0;
   std::vector<std::string> splits;
   std::vector<std::string> empty_folders;
+  std::uint64_t unlisted_files = 0;  ///< Dangling links and the like, which no shard holds.
 };
 
 /// A checksummed run of bytes: a file beside the manifest, or a member of the shard that names it.
@@ -58,6 +59,7 @@ struct SplitIndex {
 
 struct Indexes {
   std::vector<SplitIndex> splits;
+  std::uint64_t unstored_files = 0;
   std::uint64_t other_files = 0;
   Part other_part;  ///< The table of the files that are no sample.
 

@@ -60,9 +60,18 @@ Manifest read_from_folder(const fs::path& folder) {
 
 Manifest read_from_file(const fs::path& path) {
   const io::InputFile file(path);
-  if (!has_footer(file)) throw DataError(fmt::format("{}: is not a pack, or is cut short", path.string()));
-  const Footer footer = read_footer(file);
-  Description description = read_description(file, footer);
+  if (!has_footer(file))
+    throw DataError(fmt::format(
+        "{}: is an ordinary file or a pack that was cut short; `lumi-pack pack` takes an archive as SOURCE",
+        path.string()));
+  Footer footer;
+  Description description;
+  try {
+    footer = read_footer(file);
+    description = read_description(file, footer);
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("{}; unzip, h5py or unsquashfs may still read its files", error.what()));
+  }
   if (!description.indexes) {
     throw UsageError(fmt::format("{}: is one shard of a pack; give the folder that holds it", path.string()));
   }
@@ -196,6 +205,7 @@ Info to_info(const Manifest& manifest) {
   for (const SplitIndex& split : manifest.indexes.splits) info.splits.push_back(split.info);
   for (const Shard& shard : manifest.shards) info.bytes += shard.bytes;
   info.other_files = manifest.indexes.other_files;
+  info.unstored_files = manifest.indexes.unstored_files;
   info.originals = header.originals;
   return info;
 }

@@ -13,10 +13,11 @@ namespace {
 
 // The size of a Lustre request.
 constexpr std::size_t buffer_bytes = 4 << 20;
+constexpr const char* temporary_mark = ".lumi-pack-partial-";
 
 // The name is shortened, so that the longest one that a file system takes still has a temporary.
 std::string temporary_prefix(std::string_view name) {
-  return fmt::format(".{}.lumi-pack-partial-", name.substr(0, 128));
+  return fmt::format(".{}{}", name.substr(0, 128), temporary_mark);
 }
 
 // Process numbers repeat across a cluster's nodes, so the name is random.
@@ -110,11 +111,13 @@ void OutputFile::close_and_rename(bool replace) {
   published_ = true;
 }
 
+// A path that ends in a slash stands for every file in that folder.
 void remove_temporaries(const std::filesystem::path& path) {
-  const std::string prefix = temporary_prefix(path.filename().string());
+  const std::string mark = path.has_filename() ? temporary_prefix(path.filename().string()) : temporary_mark;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(absolute(path).parent_path(), ignored)) {
-    if (entry.path().filename().string().starts_with(prefix)) remove(entry.path(), ignored);
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') && name.find(mark) != name.npos) remove(entry.path(), ignored);
   }
 }
 

@@ -26,7 +26,7 @@ constexpr std::string_view discarded_prefix = ".lumi-pack-discarded";
 
 [[noreturn]] void refuse_foreign(const fs::path& path) {
   throw UsageError(fmt::format(
-      "{}: is in the way and lumi-pack did not write it; move it or choose another DEST", path.string()));
+      "{}: is in the way, and is no part of a whole pack; move it or choose another DEST", path.string()));
 }
 
 bool is_own_shard(const fs::path& path) { return !io::is_folder(path) && dataset::is_pack(path); }

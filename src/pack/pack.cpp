@@ -39,6 +39,13 @@ void require_outside(const fs::path& dest, const fs::path& source) {
                   dest.string(), root.string()));
 }
 
+// A shard that had to leave out a file gets another try.
+bool is_finished(const fs::path& shard) {
+  if (!io::present(shard)) return false;
+  const io::InputFile file(shard);
+  return dataset::read_description(file, dataset::read_footer(file)).unstored.empty();
+}
+
 // One call of `pack`.
 class Packer {
  public:
@@ -54,6 +61,7 @@ class Packer {
 
   PackResult run() {
     require_outside(destination_.folder(), source_);
+    adopt_source_pack();
     if (one_file_) return pack_one_file();
     const bool fresh = !io::present(destination_.folder());
     try {
@@ -65,6 +73,15 @@ class Packer {
   }
 
  private:
+  void adopt_source_pack() {
+    source_header_ = header_of_source(source_);
+    if (!source_header_) return;
+    write_options_.must_read_all = true;
+    // Its bare pixels are read as PPM files, which is not what the user means to keep.
+    const std::string& encode = source_header_->options.encode;
+    if (stored_.encode == "keep" && (encode == "raw" || encode == "zstd")) stored_.encode = encode;
+  }
+
   layout::Catalog list() {
     io::make_folder(scratch_);
     Meter meter(options_.progress, "listing");
@@ -87,7 +104,7 @@ class Packer {
   }
 
   [[nodiscard]] Plan plan_for(layout::Catalog catalog) const {
-    return make_plan(std::move(catalog), stored_, one_file_, has_originals(source_));
+    return make_plan(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
   }
 
   // Gathers the problems, and refuses a pack that is not worth publishing.
@@ -146,13 +163,17 @@ class Packer {
     return publish(plan);
   }
 
+  [[nodiscard]] PackResult already_packed(const dataset::Manifest& manifest) const {
+    io::notice(destination_.folder().string() +
+               ": already holds a dataset, and this task changed nothing; --overwrite packs it again");
+    return {dataset::to_info(manifest)};
+  }
+
   PackResult pack_as_task() {
     // A task without a shard may start after the others have published.
     if (const auto done = destination_.current();
-        done && !options_.overwrite && task_.index >= done->shards.size()) {
-      io::notice(destination_.folder().string() +
-                 ": already holds a dataset, so this task has nothing to do");
-      return {.info = dataset::to_info(*done)};
+        done && !options_.overwrite && task_.index >= done->shards.size() && io::present(source_)) {
+      return already_packed(*done);
     }
     io::make_folder(destination_.folder());
     const fs::path listing_file = destination_.listing_file(command_key());
@@ -165,7 +186,7 @@ class Packer {
     } catch (const UsageError&) {
       io::remove_tree(listing_file);
       if (const auto done = plan ? destination_.current_for(*plan) : std::nullopt)
-        return {dataset::to_info(*done)};
+        return already_packed(*done);
       throw;
     } catch (const Error&) {
       // The task that publishes takes the build folder and the listing from under the others.
@@ -214,7 +235,7 @@ class Packer {
     std::uint64_t files = 0;
     std::uint64_t bytes = 0;
     for (std::uint32_t number = task_.index; number < plan.shards.size(); number += task_.count) {
-      if (io::present(build / plan.shards[number].name)) {
+      if (is_finished(build / plan.shards[number].name)) {
         ++kept_shards_;
         continue;
       }
@@ -256,6 +277,7 @@ class Packer {
   WriteOptions write_options_;
   Destination destination_;
   fs::path scratch_;
+  std::optional<dataset::Header> source_header_;
   std::size_t kept_shards_ = 0;
 };
 

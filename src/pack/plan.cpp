@@ -124,8 +124,10 @@ Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, b
   const std::vector<layout::Split>& splits = plan.catalog.splits;
   plan.header = {.options = options,
                  .schema = plan.catalog.schema,
-                 .originals = originals && options.resize == 0 && options.encode == "keep",
-                 .empty_folders = plan.catalog.listing.empty_folders};
+                 .originals = originals && plan.catalog.schema.layout != "hdf5" && options.resize == 0 &&
+                              options.encode == "keep",
+                 .empty_folders = plan.catalog.listing.empty_folders,
+                 .unlisted_files = plan.catalog.listing.problems.size()};
   for (std::uint32_t split = 0; split < splits.size(); ++split) {
     plan.header.splits.push_back(splits[split].name);
     for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {

@@ -17,6 +17,13 @@ layout::Catalog catalog_of_pack(const std::filesystem::path& source) {
   const dataset::Manifest& manifest = tree->pack().manifest();
   layout::Catalog catalog{tree, tree->list_with_cut_samples(), manifest.header.schema};
   catalog.description = "a pack of " + manifest.header.options.format + " shards";
+  if (io::is_folder(source)) {
+    const std::vector<std::string> own = manifest.file_names();
+    for (const std::string& name : io::names_in(source)) {
+      if (name[0] == '.' || name == dataset::manifest_name || std::ranges::count(own, name) > 0) continue;
+      catalog.listing.problems.push_back({name, "lies beside the pack that is being converted"});
+    }
+  }
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
   for (const dataset::SplitIndex& index : manifest.indexes.splits) {
     const dataset::FileTable table = tree->pack().read_table(index.part);
@@ -51,8 +58,9 @@ std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& 
   return std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
 }
 
-bool has_originals(const std::filesystem::path& source) {
-  return !is_pack_source(source) || dataset::read_manifest(source).header.originals;
+std::optional<dataset::Header> header_of_source(const std::filesystem::path& source) {
+  if (!is_pack_source(source)) return std::nullopt;
+  return dataset::read_manifest(source).header;
 }
 
 }  // namespace lumi_pack::packing

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "dataset/manifest.hpp"
 #include "layout/catalog.hpp"
 
 // SOURCE may be an earlier pack, which the layouts do not know.
@@ -15,7 +16,7 @@ namespace lumi_pack::packing {
 [[nodiscard]] std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,
                                                                  const archive::TreeOptions& options);
 
-/// False for a pack whose pictures were encoded anew.
-[[nodiscard]] bool has_originals(const std::filesystem::path& source);
+/// Its header, if `source` is a pack.
+[[nodiscard]] std::optional<dataset::Header> header_of_source(const std::filesystem::path& source);
 
 }  // namespace lumi_pack::packing

@@ -20,10 +20,6 @@ std::string to_text(const PackResult& result) {
   if (!result.problems.empty()) {
     text += fmt::format("Found {}, listed above.\n", io::count_text(result.problems.size(), "problem"));
   }
-  if (result.unstored_files > 0) {
-    text += fmt::format("The pack lacks {} that could not be read: do not delete the source yet.\n",
-                        io::count_text(result.unstored_files, "file"));
-  }
   return text;
 }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "dataset/pack_tree.hpp"
 #include "io/checksum.hpp"
+#include "io/log.hpp"
 #include "io/naming.hpp"
 #include "io/output_file.hpp"
 #include "io/parallel.hpp"
@@ -68,6 +70,7 @@ void restore(const dataset::PackTree& tree, const archive::Entry& entry, const f
 Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
   const packing::Inventory inventory = packing::take_inventory(path);
   const dataset::PackTree tree(inventory.pack);
+  const bool resumed = !io::names_in(folder).empty();
   io::make_folder(folder);
   for (const std::string& name : inventory.pack->manifest().header.empty_folders) {
     if (stays_inside(name)) io::make_folder(folder / name);
@@ -97,6 +100,19 @@ Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandle
     meter.add(1, record.size);
   });
   meter.report();
+  if (resumed) {
+    std::set<fs::path> folders;
+    for (const std::uint32_t file : files) {
+      if (const std::string name = inventory.files.name(file); stays_inside(name))
+        folders.insert((folder / name).parent_path());
+    }
+    for (const fs::path& each : folders) io::remove_temporaries(each / "");
+  }
+  if (!inventory.pack->manifest().header.originals) {
+    io::warn(inventory.pack->manifest().header.schema.layout == "hdf5"
+                 ? "this pack was made from an HDF5 array, so its samples are no files to unpack"
+                 : "the pictures were encoded anew when they were packed, so these are not the originals");
+  }
   io::sync_file_system(folder);
   std::ranges::sort(report.problems);
   return report;

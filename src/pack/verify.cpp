@@ -4,6 +4,7 @@
 
 #include "dataset/pack_tree.hpp"
 #include "io/checksum.hpp"
+#include "io/log.hpp"
 #include "io/naming.hpp"
 #include "io/output_file.hpp"
 #include "io/parallel.hpp"
@@ -88,6 +89,11 @@ Report verify(const std::filesystem::path& path, const ProgressHandler& progress
   });
   meter.report();
 
+  if (const std::uint64_t count = manifest.indexes.unstored_files) {
+    io::warn(
+        fmt::format("{} of the source could not be read when it was packed: do not delete the source yet",
+                    io::count_text(count, "file")));
+  }
   Report total{.problems = inventory.problems};
   for (const Report& report : reports) {
     total.files += report.files;

@@ -84,6 +84,10 @@ class ShardWriter {
     if (prepared.outcome == sample || prepared.outcome == other_file) return store(prepared);
     dataset::Description& description = contents_.description;
     const Problem problem{file(prepared.entry).name, prepared.cause};
+    if (options_.must_read_all && prepared.outcome == unreadable) {
+      throw DataError(
+          fmt::format("{}: {}; `lumi-pack unpack` saves what is intact", problem.file, problem.cause));
+    }
     if (options_.strict) refuse(problem);
     (prepared.outcome == unusable ? description.problems : description.unstored).push_back(problem);
     if (prepared.outcome == unusable) unusable_.push_back(prepared.entry);

@@ -11,6 +11,8 @@ namespace lumi_pack::packing {
 struct WriteOptions {
   int threads = 1;
   bool strict = false;
+  bool must_read_all =
+      false;  ///< Whether a file that cannot be read is an error, as it is in an earlier pack.
 };
 
 /// Writes shard `number` of the plan to `out`, for the caller to publish. Returns what the shard says of

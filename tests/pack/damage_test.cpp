@@ -69,7 +69,9 @@ void damage_bytes(std::size_t step) {
 
 }  // namespace
 
-TEST_CASE("a flipped or cut byte gives the right data or an error, and verify sees it") { damage_bytes(1); }
+TEST_CASE("a flipped or cut byte gives the right data or an error, and verify sees it") { damage_bytes(19); }
+
+TEST_CASE("that holds for every byte", "[.slow]") { damage_bytes(1); }
 
 TEST_CASE("a flipped payload bit loses only that sample, even with the manifest or index gone") {
   Workspace work;

@@ -122,6 +122,9 @@ TEST_CASE("bad pictures and links are named, and do not end the pack") {
   CHECK(named == std::vector<std::string>{"c000/cut.jpg", "c000/empty.jpg", "c001/dangling.jpg", "c001/loop",
                                           "c001/text.png"});
   CHECK(result.unstored_files == 2);
+  CHECK(contains(to_text(info(work.dest)), "lacks 2 files"));
+  CHECK(verify(work.dest).problems.empty());
+  CHECK(contains(work.log.text, "do not delete the source yet"));
   CHECK(result.info->splits[0].unusable == 3);
   CHECK(Dataset(work.dest).name(2) == "c001/00002.png");
   CHECK(unpack(work.dest, work.folder / "back").problems.empty());
@@ -140,6 +143,25 @@ TEST_CASE("a pack converts to another format with the same ids, labels and files
   CHECK(converted.read(11) == picture(4, 4, 11));
   CHECK(unpack(work.folder / "converted.h5", work.folder / "back").problems.empty());
   CHECK((files_in(work.folder / "back") == files_in(work.source)));
+}
+
+TEST_CASE("converting a pack loses nothing in silence") {
+  Workspace work;
+  draw_classes(work.source, 20, 2);
+  const fs::path first = work.folder / "wrapper/first";
+  pack(work.source, first, {.shard_bytes = 3000, .encode = "raw"});
+  write_file(first / "notes.txt", "mine");
+  CHECK(pack(first, work.folder / "raw.h5").problems.at(0).file == "notes.txt");
+  CHECK(Dataset(work.folder / "raw.h5").read(3) == random_bytes(48, 3));
+
+  const auto refusal = [&](const fs::path& source) {
+    return message_of<DataError>([&] { return pack(source, work.dest); });
+  };
+  CHECK(contains(refusal(first.parent_path()), "belongs to a pack"));
+  damage(first, random_bytes(48, 3));
+  CHECK(contains(refusal(first), "c000/00003.png: fails its checksum"));
+  fs::remove(first / "manifest.json");
+  CHECK(contains(refusal(first), "belongs to a pack"));
 }
 
 TEST_CASE("pictures that are encoded anew keep their labels, and lossless ones their pixels") {

@@ -61,6 +61,10 @@ int run_pack(const Arguments& arguments) {
                      (rank.source.empty() ? ", since no launcher was found\n"
                                           : ", from " + rank.source + '\n');
   }
+  if (!options.task && find_rank().world_size > 1) {
+    std::cerr
+        << "lumi-pack: warning: this is one of several tasks; if they pack one dataset, add --distributed\n";
+  }
   options.progress = interruptible_bar();
   std::cout << to_text(pack(arguments.source, arguments.dest, options));
   return exit_done;

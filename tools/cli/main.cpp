@@ -20,6 +20,15 @@ class CommandLine {
     add_pack();
     add_readers();
     add_viewers();
+    // CLI11 would take 010 for an octal number.
+    for (CLI::App* added : app_.get_subcommands({})) {
+      for (CLI::Option* option :
+           added->get_options([](CLI::Option* each) { return each->get_type_name().ends_with("INT"); })) {
+        option->transform([](std::string text) {
+          return text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+        });
+      }
+    }
   }
 
   int run(int argc, char** argv) {
@@ -73,8 +82,7 @@ class CommandLine {
     pack.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
         ->type_name("SIZE");
     add_layout_options(pack);
-    pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side")
-        ->type_name("SHORT_SIDE");
+    pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side");
     pack.add_option("--encode", options.encode, "keep (default), jpeg, png, raw or zstd");
     pack.add_option("--quality", options.quality, "Of JPEGs that are written (default 90)");
     pack.add_option("--seed", options.seed, "Of the order in which training samples are stored (default 0)");

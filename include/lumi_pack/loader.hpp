@@ -89,7 +89,8 @@ class Loader {
   /// Begins a pass. It moves to the next epoch if the last pass ended or gave more than one batch, and
   /// otherwise goes back to where that pass began, so that a peek at one batch changes nothing.
   void start();
-  /// Ends the threads and frees what was read ahead. The position stays.
+  /// Ends the threads and frees what was read ahead, without waiting for a read that hangs. The position
+  /// stays.
   void stop() noexcept;
 
   /// Waits for a batch; nullopt at the end of the epoch, after which it goes on with the next epoch.

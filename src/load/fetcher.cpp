@@ -8,31 +8,34 @@ namespace {
 
 // They mostly sleep. This many keep several storage targets busy for one rank.
 constexpr std::size_t io_threads = 8;
+constexpr std::chrono::milliseconds patience{400};
 
 }  // namespace
 
-Fetcher::Fetcher(const dataset::Store& store, ReadPlan plan, std::uint64_t budget_bytes,
-                 const BufferPool& pool, ReadCounts& counts)
-    : store_(store),
+Fetcher::Fetcher(std::shared_ptr<const dataset::Store> store, ReadPlan plan, std::uint64_t budget_bytes,
+                 BufferPool pool, std::shared_ptr<ReadCounts> counts)
+    : store_(std::move(store)),
       plan_(std::move(plan)),
       budget_bytes_(budget_bytes),
-      pool_(pool),
-      counts_(counts),
-      fetched_(plan_.reads.size()) {
-  try {
-    while (threads_.size() < std::min(io_threads, plan_.reads.size()))
-      threads_.emplace_back([this] { work(); });
-  } catch (...) {
-    close();
-    throw;
+      pool_(std::move(pool)),
+      counts_(std::move(counts)),
+      fetched_(plan_.reads.size()) {}
+
+void Fetcher::start() {
+  while (threads_.size() < std::min(io_threads, plan_.reads.size())) {
+    threads_.emplace_back([self = shared_from_this()] { self->work(); });
   }
 }
 
 void Fetcher::close() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   closed_ = true;
   room_.notify_all();
   arrival_.notify_all();
+  const bool idle = arrival_.wait_for(lock, patience, [&] { return reading_ == 0; });
+  lock.unlock();
+  for (std::thread& thread : threads_) idle ? thread.join() : thread.detach();
+  threads_.clear();
 }
 
 bool Fetcher::may_issue() const {
@@ -48,19 +51,21 @@ void Fetcher::work() {
     const std::size_t number = issued_++;
     held_bytes_ += plan_.reads[number].kept_bytes;
     if (may_issue()) room_.notify_one();
+    ++reading_;
     lock.unlock();
     fetched_[number].data = fetch(plan_.reads[number]);
     lock.lock();
     fetched_[number].done = true;
-    if (waiters_ > 0) arrival_.notify_all();
+    --reading_;
+    if (waiters_ > 0 || closed_) arrival_.notify_all();
   }
 }
 
 std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
   std::shared_ptr<std::uint8_t> whole = pool_.take(read.bytes);
-  store_.read(read.shard, read.offset, {whole.get(), read.bytes});
-  ++counts_.reads;
-  counts_.bytes += read.bytes;
+  store_->read(read.shard, read.offset, {whole.get(), read.bytes});
+  ++counts_->reads;
+  counts_->bytes += read.bytes;
   if (read.kept_bytes == read.bytes) return whole;
   std::shared_ptr<std::uint8_t> kept = pool_.take(read.kept_bytes);
   for (const Piece& piece : std::span(plan_.pieces).subspan(read.first_piece, read.piece_count)) {

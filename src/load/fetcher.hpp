@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -22,19 +23,22 @@ struct ReadCounts {
 };
 
 /// Carries out a read plan on threads that it owns, as far ahead as a budget allows. It exceeds the budget
-/// only for a read that somebody waits for. Its arguments outlive it.
-class Fetcher {
+/// only for a read that somebody waits for.
+class Fetcher : public std::enable_shared_from_this<Fetcher> {
  public:
-  Fetcher(const dataset::Store& store, ReadPlan plan, std::uint64_t budget_bytes, const BufferPool& pool,
-          ReadCounts& counts);
-  ~Fetcher() { close(); }
+  Fetcher(std::shared_ptr<const dataset::Store> store, ReadPlan plan, std::uint64_t budget_bytes,
+          BufferPool pool, std::shared_ptr<ReadCounts> counts);
+
+  /// Its threads keep it alive, so `close` must follow.
+  void start();
 
   /// Waits for a visit's run, which is valid until `release`. Nullopt if the request failed or was closed.
   [[nodiscard]] std::optional<io::ByteSpan> acquire(std::size_t visit);
   /// Once for each visit, after `acquire`.
   void release(std::size_t visit);
 
-  /// Ends every wait, now and later.
+  /// Ends every wait, now and later, and joins the threads. If storage hangs, it leaves them to end by
+  /// themselves, so that Ctrl-C still works.
   void close();
 
   /// For how long, so far, anybody has waited in `acquire`.
@@ -51,11 +55,11 @@ class Fetcher {
   [[nodiscard]] bool may_issue() const;
   [[nodiscard]] std::shared_ptr<std::uint8_t> fetch(const Read& read) const;
 
-  const dataset::Store& store_;
+  const std::shared_ptr<const dataset::Store> store_;
   const ReadPlan plan_;
   const std::uint64_t budget_bytes_;
-  const BufferPool& pool_;
-  ReadCounts& counts_;
+  const BufferPool pool_;
+  const std::shared_ptr<ReadCounts> counts_;
   std::vector<Fetched> fetched_;
 
   mutable std::mutex mutex_;
@@ -64,12 +68,13 @@ class Fetcher {
   std::size_t issued_ = 0;
   std::size_t awaited_ = 0;  ///< The reads before this are issued whatever the budget.
   std::uint64_t held_bytes_ = 0;
+  int reading_ = 0;
   int waiters_ = 0;
   Clock::time_point starved_since_;
   Clock::duration starved_{};
   bool closed_ = false;
 
-  std::vector<std::jthread> threads_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace lumi_pack::load

@@ -130,8 +130,8 @@ class Loader::Impl {
   [[nodiscard]] const load::Identity& identity() const { return selection_.identity; }
   [[nodiscard]] LoaderStats stats() const {
     LoaderStats stats = stats_;
-    stats.reads = counts_.reads;
-    stats.bytes_read = counts_.bytes;
+    stats.reads = counts_->reads;
+    stats.bytes_read = counts_->bytes;
     stats.bad_samples = bad_ids_.size();
     return stats;
   }
@@ -228,7 +228,7 @@ class Loader::Impl {
 
   LoaderStats stats_;
   Clock::time_point returned_;
-  load::ReadCounts counts_;
+  std::shared_ptr<load::ReadCounts> counts_ = std::make_shared<load::ReadCounts>();
   std::set<std::uint32_t> bad_ids_;
 
   pid_t process_ = ::getpid();

@@ -14,13 +14,15 @@ constexpr std::size_t claim_samples = 16;
 }  // namespace
 
 Pass::Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions& options,
-           const BufferPool& pool, ReadCounts& counts)
+           const BufferPool& pool, std::shared_ptr<ReadCounts> counts)
     : maker_(maker),
       visits_(std::move(visits)),
       options_(options),
-      fetcher_(*maker.split().store, plan_reads(maker.split().samples, visits_),
-               (maker.split().in_place ? 0 : options.window_bytes) + read_ahead_bytes, pool, counts) {
+      fetcher_(std::make_shared<Fetcher>(
+          maker.split().store, plan_reads(maker.split().samples, visits_),
+          (maker.split().in_place ? 0 : options.window_bytes) + read_ahead_bytes, pool, std::move(counts))) {
   try {
+    fetcher_->start();
     while (threads_.size() < std::min<std::size_t>(options.threads, visits_.size())) {
       threads_.emplace_back([this] { work(); });
     }
@@ -32,10 +34,11 @@ Pass::Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions
 }
 
 void Pass::close() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   closed_ = true;
+  lock.unlock();
   drafted_one_.notify_all();
-  fetcher_.close();
+  fetcher_->close();
 }
 
 void Pass::draft_ahead() {
@@ -84,7 +87,7 @@ void Pass::work() {
 
 void Pass::fill(Slot& slot, std::size_t index) {
   const std::size_t visit = slot.first_visit + index;
-  const std::optional<io::ByteSpan> run = fetcher_.acquire(visit);
+  const std::optional<io::ByteSpan> run = fetcher_->acquire(visit);
   if (closed_) return;
   Draft& draft = slot.draft;
   try {
@@ -95,7 +98,7 @@ void Pass::fill(Slot& slot, std::size_t index) {
   } catch (...) {
     draft.errors[index] = std::current_exception();
   }
-  fetcher_.release(visit);
+  fetcher_->release(visit);
 }
 
 bool Pass::wait(Clock::time_point deadline) {

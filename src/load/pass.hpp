@@ -24,7 +24,7 @@ struct PassOptions {
 class Pass {
  public:
   Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions& options, const BufferPool& pool,
-       ReadCounts& counts);
+       std::shared_ptr<ReadCounts> counts);
   ~Pass() { close(); }
 
   /// Whether every batch has been taken.
@@ -35,7 +35,7 @@ class Pass {
   /// After a `wait` that returned true. Throws if the batch could not be drafted.
   [[nodiscard]] Draft take();
 
-  [[nodiscard]] Clock::duration starved_time() const { return fetcher_.starved_time(); }
+  [[nodiscard]] Clock::duration starved_time() const { return fetcher_->starved_time(); }
 
  private:
   struct Slot {
@@ -56,7 +56,7 @@ class Pass {
   const PassOptions options_;
   std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
   std::size_t taken_ = 0;
-  Fetcher fetcher_;
+  std::shared_ptr<Fetcher> fetcher_;
 
   std::mutex mutex_;
   std::condition_variable drafted_one_;

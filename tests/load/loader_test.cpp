@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <future>
 #include <set>
@@ -164,6 +165,30 @@ TEST_CASE("passing read errors and short reads change no batch") {
   };
   loader.set_epoch(0);
   CHECK((drain(loader) == expected));
+}
+
+TEST_CASE("a read that hangs does not hold up the end of a loader") {
+  Workspace work;
+  draw_classes(work.source, 1, 1);
+  pack(work.source, work.dest);
+  static std::atomic<int> stage;
+  stage = 0;
+  {
+    Loader loader(Dataset(work.dest), {});
+    io::system_calls().pread = [](int file, void* out, size_t count, off_t offset) {
+      for (++stage; stage == 1;) ::usleep(1000);
+      return ::pread(file, out, count, offset);
+    };
+    while (stage == 0) REQUIRE(!loader.wait(std::chrono::milliseconds(1)));
+  }
+  const auto is_open = [&](const std::string& name) {
+    std::error_code closed;
+    return std::filesystem::read_symlink("/proc/self/fd/" + name, closed).filename() == "train-00000.zip";
+  };
+  CHECK(std::ranges::any_of(io::names_in("/proc/self/fd"), is_open));
+  // The thread that was left behind lets go of everything when its read returns.
+  stage = 2;
+  while (std::ranges::any_of(io::names_in("/proc/self/fd"), is_open)) ::usleep(1000);
 }
 
 TEST_CASE("a thousand abandoned passes leave no thread or descriptor behind") {

@@ -18,6 +18,12 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
+fs::path resolved(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path full = fs::weakly_canonical(fs::absolute(path), ignored);
+  return full.has_filename() ? full : full.parent_path();
+}
+
 std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;

@@ -11,6 +11,9 @@ namespace lumi_pack::io {
 [[nodiscard]] bool present(const std::filesystem::path& path);
 [[nodiscard]] bool is_folder(const std::filesystem::path& path);
 
+/// Absolute, with links followed as far as it exists, and no slash at the end.
+[[nodiscard]] std::filesystem::path resolved(const std::filesystem::path& path);
+
 /// The sorted names in a folder; none if it does not exist.
 [[nodiscard]] std::vector<std::string> names_in(const std::filesystem::path& folder);
 

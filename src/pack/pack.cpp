@@ -1,20 +1,15 @@
-#include "lumi_pack/pack.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "dataset/make_indexes.hpp"
 #include "dataset/stored_pack.hpp"
-#include "io/checksum.hpp"
 #include "io/log.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
-#include "pack/destination.hpp"
 #include "pack/options.hpp"
-#include "pack/shared_listing.hpp"
+#include "pack/packer.hpp"
 #include "pack/source.hpp"
-#include "pack/write_shard.hpp"
 
 namespace lumi_pack {
 namespace packing {
@@ -22,15 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path resolved(const fs::path& path) {
-  std::error_code ignored;
-  const fs::path full = fs::weakly_canonical(fs::absolute(path), ignored);
-  return full.has_filename() ? full : full.parent_path();
-}
-
 void require_outside(const fs::path& dest, const fs::path& source) {
-  const fs::path root = resolved(layout::source_root(source));
-  const fs::path target = resolved(dest);
+  const fs::path root = io::resolved(layout::source_root(source));
+  const fs::path target = io::resolved(dest);
   if (root.empty() ||
       std::mismatch(root.begin(), root.end(), target.begin(), target.end()).first != root.end())
     return;
@@ -46,242 +35,160 @@ bool is_finished(const fs::path& shard) {
   return dataset::read_description(file, dataset::read_footer(file)).unstored.empty();
 }
 
-// One call of `pack`.
-class Packer {
- public:
-  Packer(fs::path source, const fs::path& dest, const PackOptions& options)
-      : source_(std::move(source)),
-        options_(options),
-        stored_(settle(options, dest)),
-        one_file_(is_one_file(dest)),
-        task_(options.task.value_or(Task{})),
-        write_options_{options.threads > 0 ? options.threads : io::usable_cores(), options.strict},
-        destination_(dest, options.overwrite),
-        scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest) {}
-
-  PackResult run() {
-    require_outside(destination_.folder(), source_);
-    adopt_source_pack();
-    if (one_file_) return pack_one_file();
-    const bool fresh = !io::present(destination_.folder());
-    try {
-      return task_.count > 1 ? pack_as_task() : pack_alone();
-    } catch (...) {
-      if (fresh && task_.count == 1) ::rmdir(destination_.folder().c_str());
-      throw;
-    }
-  }
-
- private:
-  void adopt_source_pack() {
-    source_header_ = header_of_source(source_);
-    if (!source_header_) return;
-    write_options_.must_read_all = true;
-    // Its bare pixels are read as PPM files, which is not what the user means to keep.
-    const std::string& encode = source_header_->options.encode;
-    if (stored_.encode == "keep" && (encode == "raw" || encode == "zstd")) stored_.encode = encode;
-  }
-
-  layout::Catalog list() {
-    io::make_folder(scratch_);
-    Meter meter(options_.progress, "listing");
-    const archive::TreeOptions tree{write_options_.threads, scratch_,
-                                    [&](std::uint64_t files) { meter.reach(files); }};
-    layout::Catalog catalog = read_source(source_, {options_.layout, options_.classes, tree});
-    if (options_.progress)
-      options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
-    return catalog;
-  }
-
-  layout::Catalog list_and_report() {
-    layout::Catalog catalog = list();
-    io::notice("found " + catalog.description);
-    for (const std::string& warning : catalog.warnings) io::warn(warning);
-    for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
-      if (options_.strict && !problems->empty()) refuse(problems->front());
-    }
-    return catalog;
-  }
-
-  [[nodiscard]] Plan plan_for(layout::Catalog catalog) const {
-    return make_plan(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
-  }
-
-  // Gathers the problems, and refuses a pack that is not worth publishing.
-  [[nodiscard]] PackResult judge(const Plan& plan, std::span<const dataset::Description> descriptions) const {
-    const layout::Catalog& catalog = plan.catalog;
-    PackResult result{
-        .problems = catalog.problems, .hidden_files = catalog.listing.hidden, .kept_shards = kept_shards_};
-    std::vector<Problem> unstored = catalog.listing.problems;
-    std::uint64_t unusable = 0;
-    for (const dataset::Description& description : descriptions) {
-      std::ranges::copy(description.problems, std::back_inserter(result.problems));
-      std::ranges::copy(description.unstored, std::back_inserter(unstored));
-      for (const std::uint64_t count : description.unusable) unusable += count;
-    }
-    for (const Problem& problem : unstored)
-      result.problems.push_back({problem.file, problem.cause + " (not stored)"});
-    result.unstored_files = unstored.size();
-    std::ranges::sort(result.problems);
-    if (options_.strict && !result.problems.empty()) refuse(result.problems.front());
-    for (const layout::Split& split : catalog.splits) unusable -= split.unusable;
-    if (unusable == plan.roles.size()) {
-      const Problem& first = result.problems.at(0);
-      throw DataError(
-          fmt::format("{}: has no usable picture; {}: {}", source_.string(), first.file, first.cause));
-    }
-    return result;
-  }
-
-  PackResult pack_one_file() {
-    const fs::path& path = destination_.folder();
-    require_vacant_file(path, options_.overwrite);
-    const Plan plan = plan_for(list_and_report());
-    io::remove_temporaries(path);
-    io::OutputFile out(path);
-    Meter meter(options_.progress, "packing", plan.shards[0].entries.size(), plan.shards[0].source_bytes);
-    const dataset::Description description = write_shard(plan, 0, out, write_options_, meter);
-    meter.report();
-    PackResult result = judge(plan, {&description, 1});
-    require_vacant_file(path, options_.overwrite);
-    out.publish(options_.overwrite);
-    io::sync_folder(path.parent_path());
-    result.info = info(path);
-    return result;
-  }
-
-  PackResult pack_alone() {
-    const bool was_interrupted = destination_.finish_move();
-    if (!was_interrupted) destination_.require_vacant();
-    const Plan plan = plan_for(list_and_report());
-    if (const auto done = was_interrupted ? destination_.current_for(plan) : std::nullopt) {
-      return {.info = dataset::to_info(*done), .kept_shards = plan.shards.size()};
-    }
-    destination_.require_room_for(plan);
-    destination_.begin(plan);
-    write_own_shards(plan);
-    return publish(plan);
-  }
-
-  [[nodiscard]] PackResult already_packed(const dataset::Manifest& manifest) const {
-    io::notice(destination_.folder().string() +
-               ": already holds a dataset, and this task changed nothing; --overwrite packs it again");
-    return {dataset::to_info(manifest)};
-  }
-
-  PackResult pack_as_task() {
-    // A task without a shard may start after the others have published.
-    if (const auto done = destination_.current();
-        done && !options_.overwrite && task_.index >= done->shards.size() && io::present(source_)) {
-      return already_packed(*done);
-    }
-    io::make_folder(destination_.folder());
-    const fs::path listing_file = destination_.listing_file(command_key());
-    Meter waiting(options_.progress, "waiting for another task's listing:");
-    std::optional<Plan> plan;
-    try {
-      plan = plan_for(
-          shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
-      return take_part(*plan, listing_file);
-    } catch (const UsageError&) {
-      io::remove_tree(listing_file);
-      if (const auto done = plan ? destination_.current_for(*plan) : std::nullopt)
-        return already_packed(*done);
-      throw;
-    } catch (const Error&) {
-      // The task that publishes takes the build folder and the listing from under the others.
-      const auto done = !plan ? destination_.current() : destination_.current_for(*plan);
-      const bool taken =
-          plan ? !io::present(destination_.build_folder(*plan)) : done && task_.index >= done->shards.size();
-      if (done && taken) return {dataset::to_info(*done)};
-      throw;
-    }
-  }
-
-  PackResult take_part(Plan& plan, const fs::path& listing_file) {
-    const bool listed_here = plan.catalog.tree != nullptr;
-    const fs::path build = destination_.build_folder(plan);
-    if (task_.index < plan.shards.size()) {
-      destination_.finish_move();
-      destination_.require_room_for(plan);
-      if (!listed_here) plan.catalog.tree = reopen_source(source_, {write_options_.threads, scratch_});
-      destination_.begin(plan);
-      write_own_shards(plan);
-    } else if (const auto done = destination_.current_for(plan); done && !io::present(build)) {
-      io::remove_tree(listing_file);
-      return {dataset::to_info(*done)};
-    }
-    if (dataset::shard_names_in(build).size() < plan.shards.size()) return {.kept_shards = kept_shards_};
-    // The shared listing may be from a run that was killed long ago.
-    if (!listed_here && plan_for(list()).stamp != plan.stamp) {
-      io::remove_tree(listing_file);
-      throw DataError(source_.string() + ": changed since the first task listed it; run all tasks again");
-    }
-    return publish(plan);
-  }
-
-  [[nodiscard]] std::uint64_t command_key() const {
-    io::Hasher hasher;
-    hasher.add_string(dataset::to_json(dataset::Header{.options = stored_}));
-    hasher.add_string(resolved(source_).string());
-    hasher.add_string(options_.layout);
-    hasher.add_string(options_.classes.empty() ? "" : resolved(options_.classes).string());
-    return hasher.value();
-  }
-
-  void write_own_shards(const Plan& plan) {
-    const fs::path build = destination_.build_folder(plan);
-    std::vector<std::uint32_t> missing;
-    std::uint64_t files = 0;
-    std::uint64_t bytes = 0;
-    for (std::uint32_t number = task_.index; number < plan.shards.size(); number += task_.count) {
-      if (is_finished(build / plan.shards[number].name)) {
-        ++kept_shards_;
-        continue;
-      }
-      missing.push_back(number);
-      files += plan.shards[number].entries.size();
-      bytes += plan.shards[number].source_bytes;
-    }
-    // Shards are written in order, so only the first that is missing can have been begun.
-    if (!missing.empty()) io::remove_temporaries(build / plan.shards[missing[0]].name);
-    Meter meter(options_.progress, "packing", files, bytes);
-    for (const std::uint32_t number : missing) {
-      io::OutputFile out(build / plan.shards[number].name);
-      write_shard(plan, number, out, write_options_, meter);
-      out.publish();
-    }
-    meter.report();
-  }
-
-  PackResult publish(const Plan& plan) {
-    const fs::path build = destination_.build_folder(plan);
-    std::vector<dataset::ShardContents> shards(plan.shards.size());
-    io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
-      shards[i] = dataset::read_contents(io::InputFile(build / plan.shards[i].name));
-    });
-    std::vector<dataset::Description> descriptions;
-    std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
-    PackResult result = judge(plan, descriptions);
-    result.info = dataset::to_info(dataset::write_manifest(shards, build));
-    destination_.commit(plan);
-    destination_.finish_move();
-    return result;
-  }
-
-  fs::path source_;
-  const PackOptions& options_;
-  dataset::StoredOptions stored_;
-  bool one_file_;
-  Task task_;
-  WriteOptions write_options_;
-  Destination destination_;
-  fs::path scratch_;
-  std::optional<dataset::Header> source_header_;
-  std::size_t kept_shards_ = 0;
-};
-
 }  // namespace
+
+Packer::Packer(fs::path source, const fs::path& dest, const PackOptions& options)
+    : source_(std::move(source)),
+      options_(options),
+      stored_(settle(options, dest)),
+      one_file_(is_one_file(dest)),
+      task_(options.task.value_or(Task{})),
+      write_options_{options.threads > 0 ? options.threads : io::usable_cores(), options.strict},
+      destination_(dest, options.overwrite),
+      scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest) {}
+
+PackResult Packer::run() {
+  require_outside(destination_.folder(), source_);
+  adopt_source_pack();
+  if (one_file_) return pack_one_file();
+  const bool fresh = !io::present(destination_.folder());
+  try {
+    return task_.count > 1 ? pack_as_task() : pack_alone();
+  } catch (...) {
+    if (fresh && task_.count == 1) ::rmdir(destination_.folder().c_str());
+    throw;
+  }
+}
+
+void Packer::adopt_source_pack() {
+  source_header_ = header_of_source(source_);
+  if (!source_header_) return;
+  write_options_.must_read_all = true;
+  // Its bare pixels are read as PPM files, which is not what the user means to keep.
+  const std::string& encode = source_header_->options.encode;
+  if (stored_.encode == "keep" && (encode == "raw" || encode == "zstd")) stored_.encode = encode;
+}
+
+layout::Catalog Packer::list() {
+  io::make_folder(scratch_);
+  Meter meter(options_.progress, "listing");
+  const archive::TreeOptions tree{write_options_.threads, scratch_,
+                                  [&](std::uint64_t files) { meter.reach(files); }};
+  layout::Catalog catalog = read_source(source_, {options_.layout, options_.classes, tree});
+  if (options_.progress)
+    options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
+  return catalog;
+}
+
+layout::Catalog Packer::list_and_report() {
+  layout::Catalog catalog = list();
+  io::notice("found " + catalog.description);
+  for (const std::string& warning : catalog.warnings) io::warn(warning);
+  for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
+    if (options_.strict && !problems->empty()) refuse(problems->front());
+  }
+  return catalog;
+}
+
+Plan Packer::plan_for(layout::Catalog catalog) const {
+  return make_plan(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
+}
+
+void Packer::write_own_shards(const Plan& plan) {
+  const fs::path build = destination_.build_folder(plan);
+  std::vector<std::uint32_t> missing;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+  for (std::uint32_t number = task_.index; number < plan.shards.size(); number += task_.count) {
+    if (is_finished(build / plan.shards[number].name)) {
+      ++kept_shards_;
+      continue;
+    }
+    missing.push_back(number);
+    files += plan.shards[number].entries.size();
+    bytes += plan.shards[number].source_bytes;
+  }
+  // Shards are written in order, so only the first that is missing can have been begun.
+  if (!missing.empty()) io::remove_temporaries(build / plan.shards[missing[0]].name);
+  Meter meter(options_.progress, "packing", files, bytes);
+  for (const std::uint32_t number : missing) {
+    io::OutputFile out(build / plan.shards[number].name);
+    write_shard(plan, number, out, write_options_, meter);
+    out.publish();
+  }
+  meter.report();
+}
+
+PackResult Packer::judge(const Plan& plan, std::span<const dataset::Description> descriptions) const {
+  const layout::Catalog& catalog = plan.catalog;
+  PackResult result{
+      .problems = catalog.problems, .hidden_files = catalog.listing.hidden, .kept_shards = kept_shards_};
+  std::vector<Problem> unstored = catalog.listing.problems;
+  std::uint64_t unusable = 0;
+  for (const dataset::Description& description : descriptions) {
+    std::ranges::copy(description.problems, std::back_inserter(result.problems));
+    std::ranges::copy(description.unstored, std::back_inserter(unstored));
+    for (const std::uint64_t count : description.unusable) unusable += count;
+  }
+  for (const Problem& problem : unstored)
+    result.problems.push_back({problem.file, problem.cause + " (not stored)"});
+  result.unstored_files = unstored.size();
+  std::ranges::sort(result.problems);
+  if (options_.strict && !result.problems.empty()) refuse(result.problems.front());
+  for (const layout::Split& split : catalog.splits) unusable -= split.unusable;
+  if (unusable == plan.roles.size()) {
+    const Problem& first = result.problems.at(0);
+    throw DataError(
+        fmt::format("{}: has no usable picture; {}: {}", source_.string(), first.file, first.cause));
+  }
+  return result;
+}
+
+PackResult Packer::publish(const Plan& plan) {
+  const fs::path build = destination_.build_folder(plan);
+  std::vector<dataset::ShardContents> shards(plan.shards.size());
+  io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
+    shards[i] = dataset::read_contents(io::InputFile(build / plan.shards[i].name));
+  });
+  std::vector<dataset::Description> descriptions;
+  std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
+  PackResult result = judge(plan, descriptions);
+  result.info = dataset::to_info(dataset::write_manifest(shards, build));
+  destination_.commit(plan);
+  destination_.finish_move();
+  return result;
+}
+
+PackResult Packer::pack_one_file() {
+  const fs::path& path = destination_.folder();
+  require_vacant_file(path, options_.overwrite);
+  const Plan plan = plan_for(list_and_report());
+  io::remove_temporaries(path);
+  io::OutputFile out(path);
+  Meter meter(options_.progress, "packing", plan.shards[0].entries.size(), plan.shards[0].source_bytes);
+  const dataset::Description description = write_shard(plan, 0, out, write_options_, meter);
+  meter.report();
+  PackResult result = judge(plan, {&description, 1});
+  require_vacant_file(path, options_.overwrite);
+  out.publish(options_.overwrite);
+  io::sync_folder(path.parent_path());
+  result.info = info(path);
+  return result;
+}
+
+PackResult Packer::pack_alone() {
+  const bool was_interrupted = destination_.finish_move();
+  if (!was_interrupted) destination_.require_vacant();
+  const Plan plan = plan_for(list_and_report());
+  if (const auto done = was_interrupted ? destination_.current_for(plan) : std::nullopt) {
+    return {.info = dataset::to_info(*done), .kept_shards = plan.shards.size()};
+  }
+  destination_.require_room_for(plan);
+  destination_.begin(plan);
+  write_own_shards(plan);
+  return publish(plan);
+}
+
 }  // namespace packing
 
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+
+#include "lumi_pack/pack.hpp"
+#include "pack/destination.hpp"
+#include "pack/write_shard.hpp"
+
+namespace lumi_pack::packing {
+
+/// One call of `pack`. pack.cpp has its steps and a lone run, and tasks.cpp a run as one of several tasks.
+class Packer {
+ public:
+  Packer(std::filesystem::path source, const std::filesystem::path& dest, const PackOptions& options);
+
+  PackResult run();
+
+ private:
+  void adopt_source_pack();
+  layout::Catalog list();
+  layout::Catalog list_and_report();
+  [[nodiscard]] Plan plan_for(layout::Catalog catalog) const;
+  void write_own_shards(const Plan& plan);
+  /// Gathers the problems, and refuses a pack that is not worth publishing.
+  [[nodiscard]] PackResult judge(const Plan& plan, std::span<const dataset::Description> descriptions) const;
+  PackResult publish(const Plan& plan);
+
+  PackResult pack_one_file();
+  PackResult pack_alone();
+
+  PackResult pack_as_task();
+  PackResult take_part(Plan& plan, const std::filesystem::path& listing_file);
+  [[nodiscard]] PackResult already_packed(const dataset::Manifest& manifest) const;
+  [[nodiscard]] std::uint64_t command_key() const;
+
+  std::filesystem::path source_;
+  const PackOptions& options_;
+  dataset::StoredOptions stored_;
+  bool one_file_;
+  Task task_;
+  WriteOptions write_options_;
+  Destination destination_;
+  std::filesystem::path scratch_;
+  std::optional<dataset::Header> source_header_;
+  std::size_t kept_shards_ = 0;
+};
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,79 @@
+// Several processes pack one dataset, with nothing between them but the folder DEST.
+#include "dataset/stored_pack.hpp"
+#include "io/checksum.hpp"
+#include "io/log.hpp"
+#include "io/paths.hpp"
+#include "pack/packer.hpp"
+#include "pack/shared_listing.hpp"
+#include "pack/source.hpp"
+
+namespace lumi_pack::packing {
+
+namespace fs = std::filesystem;
+
+PackResult Packer::pack_as_task() {
+  // A task without a shard may start after the others have published.
+  if (const auto done = destination_.current();
+      done && !options_.overwrite && task_.index >= done->shards.size() && io::present(source_)) {
+    return already_packed(*done);
+  }
+  io::make_folder(destination_.folder());
+  const fs::path listing_file = destination_.listing_file(command_key());
+  Meter waiting(options_.progress, "waiting for another task's listing:");
+  std::optional<Plan> plan;
+  try {
+    plan =
+        plan_for(shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
+    return take_part(*plan, listing_file);
+  } catch (const UsageError&) {
+    io::remove_tree(listing_file);
+    if (const auto done = plan ? destination_.current_for(*plan) : std::nullopt) return already_packed(*done);
+    throw;
+  } catch (const Error&) {
+    // The task that publishes takes the build folder and the listing from under the others.
+    const auto done = !plan ? destination_.current() : destination_.current_for(*plan);
+    const bool taken =
+        plan ? !io::present(destination_.build_folder(*plan)) : done && task_.index >= done->shards.size();
+    if (done && taken) return {dataset::to_info(*done)};
+    throw;
+  }
+}
+
+PackResult Packer::take_part(Plan& plan, const fs::path& listing_file) {
+  const bool listed_here = plan.catalog.tree != nullptr;
+  const fs::path build = destination_.build_folder(plan);
+  if (task_.index < plan.shards.size()) {
+    destination_.finish_move();
+    destination_.require_room_for(plan);
+    if (!listed_here) plan.catalog.tree = reopen_source(source_, {write_options_.threads, scratch_});
+    destination_.begin(plan);
+    write_own_shards(plan);
+  } else if (const auto done = destination_.current_for(plan); done && !io::present(build)) {
+    io::remove_tree(listing_file);
+    return {dataset::to_info(*done)};
+  }
+  if (dataset::shard_names_in(build).size() < plan.shards.size()) return {.kept_shards = kept_shards_};
+  // The shared listing may be from a run that was killed long ago.
+  if (!listed_here && plan_for(list()).stamp != plan.stamp) {
+    io::remove_tree(listing_file);
+    throw DataError(source_.string() + ": changed since the first task listed it; run all tasks again");
+  }
+  return publish(plan);
+}
+
+PackResult Packer::already_packed(const dataset::Manifest& manifest) const {
+  io::notice(destination_.folder().string() +
+             ": already holds a dataset, and this task changed nothing; --overwrite packs it again");
+  return {dataset::to_info(manifest)};
+}
+
+std::uint64_t Packer::command_key() const {
+  io::Hasher hasher;
+  hasher.add_string(dataset::to_json(dataset::Header{.options = stored_}));
+  hasher.add_string(io::resolved(source_).string());
+  hasher.add_string(options_.layout);
+  hasher.add_string(options_.classes.empty() ? "" : io::resolved(options_.classes).string());
+  return hasher.value();
+}
+
+}  // namespace lumi_pack::packing

@@ -20,10 +20,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
-if(EXISTS ${PROJECT_SOURCE_DIR}/tools/cli/CMakeLists.txt)
-  add_subdirectory(tools/cli)
-endif()
-if(LUMI_PACK_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+add_subdirectory(tools/cli)
+if(LUMI_PACK_PYTHON)
   add_subdirectory(python)
 endif()
 include(cmake/install.cmake)

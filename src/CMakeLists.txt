@@ -16,7 +16,5 @@ target_compile_features(lumi_pack PUBLIC cxx_std_20)
 target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 foreach(layer io image archive layout dataset pack load)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()

@@ -4,7 +4,8 @@ add_library(test_support STATIC EXCLUDE_FROM_ALL support/main.cpp support/files.
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC Catch2::Catch2 lumi_pack_io)
 # Test code is mostly assertions, which take longer to optimise than to run.
-target_compile_options(test_support PUBLIC -O0)
+# conda-forge's squashfuse.pc asks for _FORTIFY_SOURCE, which then warns.
+target_compile_options(test_support PUBLIC -O0 -Wno-cpp)
 
 add_library(test_packs STATIC EXCLUDE_FROM_ALL support/packs.cpp)
 target_link_libraries(test_packs PUBLIC test_support lumi_pack_pack lumi_pack_load)

@@ -19,3 +19,10 @@ foreach(source ${sources})
   file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lumi_pack/${source} ${package}/${source} SYMBOLIC)
 endforeach()
+
+# In a wheel the extension, the library and the command lie in the package: see pyproject.toml.
+if(SKBUILD)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _core LIBRARY DESTINATION lumi_pack COMPONENT python)
+  install(FILES _lumi_pack_command.py DESTINATION . COMPONENT python)
+endif()

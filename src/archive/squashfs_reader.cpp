@@ -31,6 +31,10 @@ class Image {
       region.fail("has a compression that this libsquashfuse lacks; use gzip or zstd");
     require(status == SQFS_OK);
     owner_.reset(&fs_);
+#ifdef LUMI_PACK_WITHOUT_LZO
+    if (fs_.sb.compression == LZO_COMPRESSION)
+      region.fail("has LZO compression, which the self-contained wheel lacks; use gzip or zstd");
+#endif
     require(std::has_single_bit(fs_.sb.block_size) && fs_.sb.block_size >= 4096 &&
             fs_.sb.block_size <= 1 << 20);
   }

@@ -33,10 +33,10 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
 }
 
 // The split, once `id` is known to be in it.
-const dataset::Split& holding(const dataset::Split& split, std::size_t id) {
-  if (id < split.samples.size()) return split;
+const dataset::Split& holding(const std::shared_ptr<const dataset::Split>& split, std::size_t id) {
+  if (id < split->samples.size()) return *split;
   throw UsageError(
-      fmt::format("there is no sample {} among the {} of {}", id, split.samples.size(), split.name));
+      fmt::format("there is no sample {} among the {} of {}", id, split->samples.size(), split->name));
 }
 
 }  // namespace
@@ -54,15 +54,15 @@ std::uint64_t Dataset::identity() const { return split_->identity; }
 
 const Schema& Dataset::schema() const { return split_->schema; }
 
-std::string Dataset::name(std::size_t id) const { return holding(*split_, id).samples.name(id); }
+std::string Dataset::name(std::size_t id) const { return holding(split_, id).samples.name(id); }
 
 std::int64_t Dataset::label(std::size_t id) const {
-  const std::int64_t label = holding(*split_, id).samples[id].label;
+  const std::int64_t label = holding(split_, id).samples[id].label;
   return label < 0 ? label : label + label_offset_;
 }
 
 Shape Dataset::shape(std::size_t id) const {
-  const Shape stored = holding(*split_, id).shape(id);
+  const Shape stored = holding(split_, id).shape(id);
   return {stored.height, stored.width, mode_ == Mode::grey ? 1 : 3};
 }
 
@@ -70,20 +70,20 @@ Objects Dataset::objects(std::size_t id) const { return split_->objects(id, shap
 
 std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
   std::vector<std::vector<float>> rows;
-  for (const auto row : layout::split_rows(holding(*split_, id).samples.rows(id))) {
+  for (const auto row : layout::split_rows(holding(split_, id).samples.rows(id))) {
     rows.emplace_back(row.begin(), row.end());
   }
   return rows;
 }
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
-  io::Bytes run = holding(*split_, id).read_run(id);
+  io::Bytes run = holding(split_, id).read_run(id);
   run.erase(run.begin(), run.end() - split_->content(id, run).size());
   return run;
 }
 
 Image Dataset::image(std::size_t id) const {
-  const io::Bytes run = holding(*split_, id).read_run(id);
+  const io::Bytes run = holding(split_, id).read_run(id);
   const image::Source source = split_->source(id, run);
   return split_->naming(id, [&] { return image::decode(source, mode_); });
 }
@@ -91,7 +91,7 @@ Image Dataset::image(std::size_t id) const {
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
   const image::Pipeline pipeline(transform,
                                  {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
-  const io::Bytes run = holding(*split_, id).read_run(id);
+  const io::Bytes run = holding(split_, id).read_run(id);
   const image::Source source = split_->source(id, run);
   Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
   split_->naming(id, [&] {

@@ -137,8 +137,10 @@ bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> 
     try {
       const auto start = candidates.begin() + random.below(candidates.size());
       auto found = std::find_if(start, candidates.end(), fits);
-      if (found == candidates.end() && (found = std::find_if(candidates.begin(), start, fits)) == start)
-        return false;
+      if (found == candidates.end()) {
+        found = std::find_if(candidates.begin(), start, fits);
+        if (found == start) return false;
+      }
       assign(draft, index, {found->id, static_cast<std::uint32_t>(random.next())});
       fill(draft, index, split_->read_run(found->id));
       return true;

@@ -10,6 +10,8 @@ PRELUDE = """
         import lumi_pack as lp
         from lumi_pack import transforms as T
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+
         def make(*rest, **options):
             transform = [T.RandomResizedCrop(64), *rest]
             return lp.Loader(sys.argv[1], 4, transform=transform, output="numpy", threads=2, **options)

@@ -17,6 +17,7 @@ def _seconds(command: list[str], source: Path) -> tuple[float, float]:
     """Until the command ends, and until its output is on disk. For lumi-pack, which syncs, they agree."""
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         arguments = [word.replace("OUT", f"{folder}/out") for word in command]
+        warm(source)
         os.sync()
         start = time.perf_counter()
         subprocess.run(arguments, cwd=source, check=True, capture_output=True)
@@ -27,7 +28,6 @@ def _seconds(command: list[str], source: Path) -> tuple[float, float]:
 
 def run(job: Job) -> Result:
     photos = data.photos(job.data)
-    warm(photos)
     commands = {
         "lumi-pack pack --no-check": ["lumi-pack", "pack", ".", "OUT", "--no-check"],
         "zip -0": ["zip", "-0qr", "OUT.zip", "."],

@@ -88,16 +88,17 @@ def race(
     contenders: list[Contender], repeats: int, seconds: float
 ) -> tuple[dict[str, list[float]], dict[str, str]]:
     """Each contender's images/s from a warm cache in every repeat, and its versions."""
-    for path in {contender.path for contender in contenders}:
-        warm(path)
     with contextlib.ExitStack() as stack:
         field = [stack.enter_context(started(contender)) for contender in contenders]
         versions = {running.name: running.wait_until_ready() for running in field}
-        for running in field:
+        turns = list(zip(contenders, field, strict=True))
+        for contender, running in turns:
+            warm(contender.path)
             running.images_per_second(WARM_UP_SECONDS)
         rates: dict[str, list[float]] = {running.name: [] for running in field}
         for repeat in range(repeats):
             say(f"repeat {repeat + 1} of {repeats}")
-            for running in reversed(field) if repeat % 2 else field:
+            for contender, running in reversed(turns) if repeat % 2 else turns:
+                warm(contender.path)  # Some hosts evict what has lain unread for a minute.
                 rates[running.name].append(running.images_per_second(seconds))
     return rates, versions

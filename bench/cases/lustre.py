@@ -11,7 +11,7 @@ from harness.timing import CORES, Contender, started
 from . import Job
 
 WINDOW_BYTES = 128 << 20
-WORKERS_PER_CORE = [4, 8, 16]
+WORKERS_PER_CORE = [4, 16]
 
 
 def _measure(job: Job, contender: Contender, result: Result, through_model: bool = True) -> None:

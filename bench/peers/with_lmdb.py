@@ -18,16 +18,13 @@ class Pictures(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
     def __init__(self, path: str, recipe: str) -> None:
         self.database = lmdb.open(path, readonly=True, lock=False, readahead=False, meminit=False)
         self.transform = transform(recipe)
-        with self.database.begin() as transaction:
-            # Walking the keys brings the tree into memory, where a long job would soon have it.
-            self.keys = list(transaction.cursor().iternext(values=False))
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return int(self.database.stat()["entries"])
 
     def __getitem__(self, number: int) -> tuple[torch.Tensor, int]:
         with self.database.begin() as transaction:
-            content, label = pickle.loads(transaction.get(self.keys[number]))
+            content, label = pickle.loads(transaction.get(b"%d" % number))
         return self.transform(decode(content)), label
 
 

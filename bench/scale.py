@@ -62,8 +62,8 @@ def _source(count: int) -> Path:
     return made(f"data/scale-{count}", write)
 
 
-def _pack(source: Path, dest: Path) -> tuple[float, int]:
-    """Seconds, and the peak of resident bytes."""
+def _pack(source: Path, dest: Path) -> tuple[float, float, int]:
+    """Seconds, CPU seconds and the peak of resident bytes."""
     start = time.perf_counter()
     with subprocess.Popen(
         ["lumi-pack", "pack", source / "data.tar", dest], stdout=subprocess.DEVNULL
@@ -71,7 +71,7 @@ def _pack(source: Path, dest: Path) -> tuple[float, int]:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"packing {source} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
 
 
 _opened: lp.Dataset  # A global, so that a forked worker inherits it as a DataLoader's does.
@@ -84,16 +84,16 @@ def _copied_by_worker() -> int:
     return memory_bytes("Private_Dirty", "smaps_rollup") - before
 
 
-def _open(pack: Path, count: int) -> tuple[float, int, int, int]:
-    """Seconds, resident bytes afterwards and at the peak, and the bytes that a forked worker then copies."""
+def _open(pack: Path, count: int) -> tuple[float, float, int, int, int]:
+    """Seconds, CPU seconds, resident bytes afterwards and at the peak, and what a forked worker copies."""
     global _opened
-    before, start = memory_bytes("VmRSS"), time.perf_counter()
+    before, start, cpu_start = memory_bytes("VmRSS"), time.perf_counter(), time.process_time()
     _opened = lp.Dataset(pack)
-    seconds = time.perf_counter() - start
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     kept, peak = memory_bytes("VmRSS") - before, memory_bytes("VmHWM") - before
     if len(_opened) != count:
         raise RuntimeError(f"{pack}: has {len(_opened)} samples, not {count}")
-    return seconds, kept, peak, in_new_process(_copied_by_worker, method="fork")
+    return seconds, cpu, kept, peak, in_new_process(_copied_by_worker, method="fork")
 
 
 def _measure(count: int) -> dict[str, float]:
@@ -103,12 +103,14 @@ def _measure(count: int) -> dict[str, float]:
     warm(source)
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         pack = Path(folder, "pack")
-        pack_seconds, pack_peak = _pack(source, pack)
-        open_seconds, kept, open_peak, copied = in_new_process(_open, pack, count)
+        pack_seconds, pack_cpu, pack_peak = _pack(source, pack)
+        open_seconds, open_cpu, kept, open_peak, copied = in_new_process(_open, pack, count)
     return {
         "packing, seconds": pack_seconds,
+        "packing, CPU seconds": pack_cpu,
         "packing, peak MB": pack_peak / 1e6,
         "opening, seconds": open_seconds,
+        "opening, CPU seconds": open_cpu,
         "opening, peak MB": open_peak / 1e6,
         "open, MB": kept / 1e6,
         "copied by a forked worker, MB": copied / 1e6,
@@ -135,7 +137,8 @@ def main() -> None:
     ]
     result.compare(f"{few:,}: copied by a forked worker, MB", [f"{few:,}: open, MB"], "<", 0.1)
     if many > few:
-        for what in ["packing, seconds", "packing, peak MB", "opening, seconds", "opening, peak MB"]:
+        # CPU time, because the small source stays in the page cache and the large one may not.
+        for what in ["packing, CPU seconds", "packing, peak MB", "opening, CPU seconds", "opening, peak MB"]:
             result.compare(f"{many:,}: {what}", [f"{few:,}: {what}"], "<=", many / few)
     results.record(arguments.out, "scale", result)
 

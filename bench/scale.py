@@ -1,14 +1,16 @@
 """Time and memory of packing and opening millions of tiny samples.
 
-    tools/dev run python bench/scale.py [COUNT...]
+    tools/dev run python bench/scale.py [--count N]
 
-The source is a generated tar with ImageNet's names, kept in the cache: 1 KiB a sample.
+A generated tar with ImageNet's names shows what a sample costs. IDX files with as many samples, and with ten
+times as many, show the growth: a tar takes 1 KiB a sample, so it would time the disk instead.
 """
 
 import argparse
 import io
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tarfile
@@ -26,8 +28,8 @@ from PIL import Image
 import lumi_pack as lp
 
 CLASSES = 1000
-DISK_BYTES_PER_SAMPLE = 1600  # The tar and the pack.
-MEMORY_BYTES_PER_SAMPLE = 1000
+GROWTH = 10
+NEEDED_BYTES_PER_SAMPLE = 700  # Of disk, and of memory.
 FORKED_READS = 100_000
 
 
@@ -45,12 +47,8 @@ def _write_class(out: io.BufferedWriter, wnid: str, count: int, picture: bytes) 
     out.write(members.data)
 
 
-def _source(count: int) -> Path:
+def _tar(count: int) -> Path:
     def write(folder: Path) -> None:
-        if shutil.disk_usage(folder.parent).free < count * DISK_BYTES_PER_SAMPLE:
-            sys.exit(
-                f"{folder.parent}: {count:,} samples need {count * DISK_BYTES_PER_SAMPLE / 1e9:.0f} GB free"
-            )
         picture = io.BytesIO()
         Image.linear_gradient("L").resize((8, 8)).save(picture, "JPEG", optimize=True)
         folder.mkdir()
@@ -59,15 +57,31 @@ def _source(count: int) -> Path:
                 _write_class(out, f"n{1440764 + 9973 * number:08d}", count // CLASSES, picture.getvalue())
             out.write(bytes(2 * tarfile.BLOCKSIZE))
 
-    return made(f"data/scale-{count}", write)
+    folder = made(f"data/scale-tar-{count}", write)
+    warm(folder)
+    return folder / "data.tar"
+
+
+def _idx(count: int) -> Path:
+    def write(folder: Path) -> None:
+        random = np.random.default_rng(0)
+        pixels, labels = (
+            random.bytes(count * 4 * 4),
+            random.integers(10, size=count, dtype=np.uint8).tobytes(),
+        )
+        folder.mkdir()
+        (folder / "train-images-idx3-ubyte").write_bytes(struct.pack(">4I", 0x803, count, 4, 4) + pixels)
+        (folder / "train-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, count) + labels)
+
+    folder = made(f"data/scale-idx-{count}", write)
+    warm(folder)
+    return folder
 
 
 def _pack(source: Path, dest: Path) -> tuple[float, float, int]:
     """Seconds, CPU seconds and the peak of resident bytes."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        ["lumi-pack", "pack", source / "data.tar", dest], stdout=subprocess.DEVNULL
-    ) as process:
+    with subprocess.Popen(["lumi-pack", "pack", source, dest], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"packing {source} failed")
@@ -96,11 +110,7 @@ def _open(pack: Path, count: int) -> tuple[float, float, int, int, int]:
     return seconds, cpu, kept, peak, in_new_process(_copied_by_worker, method="fork")
 
 
-def _measure(count: int) -> dict[str, float]:
-    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < count * MEMORY_BYTES_PER_SAMPLE:
-        sys.exit(f"{count:,} samples need {count * MEMORY_BYTES_PER_SAMPLE / 1e9:.0f} GB of memory")
-    source = _source(count)
-    warm(source)
+def _measure(source: Path, count: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         pack = Path(folder, "pack")
         pack_seconds, pack_cpu, pack_peak = _pack(source, pack)
@@ -119,27 +129,34 @@ def _measure(count: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("counts", nargs="*", type=int, default=[1_300_000, 13_000_000], metavar="COUNT")
+    parser.add_argument("--count", type=int, default=1_300_000)
     parser.add_argument("--out", type=Path, default=results.DEFAULT_FOLDER, help="for the JSON")
     arguments = parser.parse_args()
-    if any(count % CLASSES or not 0 < count < 100_000_000 for count in arguments.counts):
-        parser.error(f"a count must be a multiple of {CLASSES} below 100 million")
+    count, many = arguments.count, arguments.count * GROWTH
+    if count % CLASSES or not 0 < count < 100_000_000:
+        parser.error(f"--count must be a multiple of {CLASSES} below 100 million")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if min(memory, shutil.disk_usage(CACHE).free) < (needed := many * NEEDED_BYTES_PER_SAMPLE):
+        sys.exit(f"{many:,} samples need {needed / 1e9:.0f} GB of memory, and as much free in {CACHE}")
 
-    found = {count: _measure(count) for count in sorted(arguments.counts)}
-    rows = {f"{count:,}: {what}": [value] for count in found for what, value in found[count].items()}
+    tar, small, large = f"tar of {count:,}", f"IDX of {count:,}", f"IDX of {many:,}"
+    found = {
+        tar: _measure(_tar(count), count),
+        small: _measure(_idx(count), count),
+        large: _measure(_idx(many), many),
+    }
+    rows = {f"{source}: {what}": [value] for source in found for what, value in found[source].items()}
     result = Result("Millions of tiny samples", "", rows)
-    few, many = min(found), max(found)
     result.targets = [
-        Target(f"{few:,}: opening, seconds", found[few]["opening, seconds"], "<", 1),
+        Target(f"{tar}: opening, seconds", found[tar]["opening, seconds"], "<", 1),
         Target(
-            f"{few:,}: opening, peak bytes a sample", found[few]["opening, peak MB"] * 1e6 / few, "<", 100
+            f"{tar}: opening, peak bytes a sample", found[tar]["opening, peak MB"] * 1e6 / count, "<", 100
         ),
     ]
-    result.compare(f"{few:,}: copied by a forked worker, MB", [f"{few:,}: open, MB"], "<", 0.1)
-    if many > few:
-        # CPU time, because the small source stays in the page cache and the large one may not.
-        for what in ["packing, CPU seconds", "packing, peak MB", "opening, CPU seconds", "opening, peak MB"]:
-            result.compare(f"{many:,}: {what}", [f"{few:,}: {what}"], "<=", many / few)
+    result.compare(f"{tar}: copied by a forked worker, MB", [f"{tar}: open, MB"], "<", 0.1)
+    for what in ["packing, CPU seconds", "packing, peak MB", "opening, CPU seconds", "opening, peak MB"]:
+        result.compare(f"{large}: {what}", [f"{small}: {what}"], "<=", GROWTH)
     results.record(arguments.out, "scale", result)
 
 

@@ -18,14 +18,11 @@ def draw(folder: Path) -> None:
     cases = [recorded[name] for name in _CASES if name in recorded]
     if not cases:
         return
-    # The rows with more workers than cores are left to the table.
-    panels = [
-        {row: rates for row, rates in case["rows"].items() if not row.endswith("workers")} for case in cases
-    ]
-    heights = [len(rows) + 1 for rows in panels]
+    heights = [len(case["rows"]) + 1 for case in cases]
     figure = Figure(figsize=(8, 0.27 * sum(heights) + 0.5), layout="constrained")
     all_axes = figure.subplots(len(cases), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    for axes, case, rows in zip(all_axes, cases, panels, strict=True):
+    for axes, case in zip(all_axes, cases, strict=True):
+        rows = case["rows"]
         for place, row in enumerate(sorted(rows, key=lambda row: statistics.median(rows[row]))):
             median, low, high = statistics.median(rows[row]), min(rows[row]), max(rows[row])
             colour = "#1f6fb2" if row.startswith("lumi-pack") else "#b4b9bf"

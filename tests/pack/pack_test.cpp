@@ -66,6 +66,7 @@ TEST_CASE("tasks that run at once list the source in one of them and all succeed
     std::vector<std::string> errors(7);
     {
       std::vector<std::jthread> tasks;
+      tasks.reserve(errors.size());
       for (int index = 0; index < (round % 2 == 0 ? 7 : 3); ++index) {
         tasks.emplace_back([&, index] {
           try {

@@ -81,6 +81,7 @@ int list_folder(const char* path, void* buffer, fuse_fill_dir_t add, off_t /*off
   const auto emit = [&](const std::string& name, mode_t type) {
     struct stat status{};
     status.st_mode = type;
+    // NOLINTNEXTLINE(bugprone-invalid-enum-*): libfuse means 0 as no flag.
     add(buffer, name.c_str(), &status, 0, {});
   };
   emit(".", S_IFDIR);

@@ -20,6 +20,7 @@ dependencies:
   - libjpeg-turbo
   - libmatio
   - libopencv=*=headless*
+  - libpng
   - libzip
   - nlohmann_json
   - pybind11

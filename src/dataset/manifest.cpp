@@ -192,6 +192,12 @@ Description parse_description(std::string_view json) {
 
 Header parse_header(std::string_view json) { return read_document<Header>(json); }
 
+bool is_other_json(std::string_view json) {
+  const auto parsed = nlohmann::json::parse(json, nullptr, false);
+  return !parsed.is_discarded() && !parsed.contains(version_key) &&
+         !(parsed.contains("shards") && parsed.contains("checksum"));
+}
+
 void require_known_version(std::int64_t version) {
   if (version == format_version) return;
   throw DataError(

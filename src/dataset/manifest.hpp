@@ -105,4 +105,7 @@ struct Description {
 [[nodiscard]] Header parse_header(std::string_view json);
 void require_known_version(std::int64_t version);
 
+/// Whether `json` is well formed, and yet no manifest, not even a damaged one.
+[[nodiscard]] bool is_other_json(std::string_view json);
+
 }  // namespace lumi_pack::dataset

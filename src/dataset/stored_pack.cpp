@@ -97,6 +97,11 @@ bool is_pack(const fs::path& path) {
   return io::as_text(start).find("\"lumi_pack_format\"") != std::string_view::npos;
 }
 
+bool has_foreign_manifest(const fs::path& folder) {
+  const fs::path path = folder / manifest_name;
+  return present(path) && is_other_json(io::as_text(io::read_file(path, max_manifest_bytes)));
+}
+
 std::string shard_name(std::string_view split, std::size_t number, const archive::Format& format) {
   return fmt::format("{}-{:05}{}", split, number, format.extension);
 }

@@ -23,6 +23,9 @@ class ReplacedError : public DataError {
 /// Whether `path` is a file that ends as a shard does, or a folder with a manifest that lumi-pack wrote.
 [[nodiscard]] bool is_pack(const std::filesystem::path& path);
 
+/// Whether the manifest.json in `folder` is another program's, and so must not be replaced.
+[[nodiscard]] bool has_foreign_manifest(const std::filesystem::path& folder);
+
 /// "train-00012.zip".
 [[nodiscard]] std::string shard_name(std::string_view split, std::size_t number,
                                      const archive::Format& format);

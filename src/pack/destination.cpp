@@ -83,6 +83,7 @@ std::vector<std::string> Destination::own_files() const {
       if (is_own_table(folder_ / name)) names.push_back(name);
     }
     if (names.empty() && !(io::is_folder(folder_) && dataset::is_pack(folder_))) return names;
+    if (dataset::has_foreign_manifest(folder_)) return names;
   }
   names.emplace_back(dataset::manifest_name);
   return names;

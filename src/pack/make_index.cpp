@@ -48,6 +48,10 @@ fs::path index_pack(const fs::path& folder) {
   if (!faults.empty()) {
     throw DataError(fmt::format("{}: {}`lumi-pack unpack` saves what is intact", folder.string(), faults));
   }
+  if (dataset::has_foreign_manifest(folder)) {
+    throw UsageError((folder / dataset::manifest_name).string() +
+                     ": was not written by lumi-pack; move it away");
+  }
   dataset::write_manifest(found.shards, folder);
   return folder / dataset::manifest_name;
 }

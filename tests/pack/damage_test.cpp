@@ -138,6 +138,25 @@ TEST_CASE("the index and manifest are rebuilt from the shards, byte for byte") {
   CHECK((files_in(work.dest) == expected));
 }
 
+TEST_CASE("another program's manifest.json is never replaced, and a damaged one of ours is") {
+  Workspace work;
+  draw_classes(work.source, 2, 1);
+  pack(work.source, work.dest);
+  const Files whole = files_in(work.dest);
+  write_file(work.dest / "manifest.json", R"({"shards": ["mine"]})");
+  const Files before = files_in(work.dest);
+  CHECK(contains(message_of<UsageError>([&] { return make_index(work.dest); }), "manifest.json"));
+  CHECK(contains(message_of<UsageError>([&] { return pack(work.source, work.dest, {.overwrite = true}); }),
+                 "manifest.json: is in the way"));
+  CHECK((files_in(work.dest) == before));
+
+  io::Bytes damaged = whole.at("manifest.json");
+  damaged[io::as_text(damaged).find("lumi_pack_format")] ^= 1;
+  write_file(work.dest / "manifest.json", damaged);
+  make_index(work.dest);
+  CHECK((files_in(work.dest) == whole));
+}
+
 TEST_CASE("unpack replaces no file, and writes nothing outside its folder") {
   Workspace work;
   draw_classes(work.source, 2, 1);

@@ -78,9 +78,12 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
       if (sample.label < 0) continue;
       if (numbers[sample.label] < 0) {
         const auto lacking = std::ranges::find(labels_, sample.label, &decltype(labels_)::value_type::second);
-        throw UsageError(fmt::format("{}: does not list \"{}\", the class of {}; give every class a line",
-                                     request.options.classes.string(), lacking->first,
-                                     catalog.listing.entries[sample.entry].name));
+        const bool is_ascii =
+            std::ranges::all_of(lacking->first, [](unsigned char byte) { return byte < 128; });
+        throw UsageError(fmt::format(
+            "{}: does not list \"{}\", the class of {}; give every class a line{}",
+            request.options.classes.string(), lacking->first, catalog.listing.entries[sample.entry].name,
+            is_ascii ? "" : ", and copy this name, since macOS spells accents in its own way"));
       }
       sample.label = numbers[sample.label];
     }

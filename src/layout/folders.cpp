@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/paths.hpp"
 #include "io/text.hpp"
 #include "layout/classes.hpp"
 #include "layout/layouts.hpp"
@@ -14,8 +15,8 @@ namespace {
 bool is_split(const Folder& folder) { return is_split_name(folder.name()); }
 
 // Such as "seg_train" and "Testing", but also "bullet train".
-bool sounds_like_split(const Folder& folder) {
-  std::string name = ' ' + io::lower(folder.name()) + ' ';
+bool sounds_like_split(std::string_view folder) {
+  std::string name = ' ' + io::lower(folder) + ' ';
   std::ranges::replace_if(name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   constexpr std::array words{" train ", " training ", " val ",      " valid ", " validation ",
                              " test ",  " testing ",  " trainval ", " eval ",  " dev "};
@@ -30,7 +31,7 @@ bool is_listed(const Folder& folder, const Request& request) {
 bool holds_splits(const Folder& root, const Request& request) {
   const std::vector<Folder> folders = root.picture_folders();
   const auto named = std::ranges::find_if(folders, is_split);
-  const bool all_sound = folders.size() > 1 && std::ranges::all_of(folders, sounds_like_split);
+  const bool all_sound = folders.size() > 1 && std::ranges::all_of(folders, sounds_like_split, &Folder::name);
   if (named == folders.end() && !all_sound) return false;
   if (!request.classes.empty()) {
     return !std::ranges::all_of(folders, [&](const Folder& folder) { return is_listed(folder, request); });
@@ -109,6 +110,22 @@ Folder unwrapped(Folder root, const Request& request) {
   }
 }
 
+// A pack without any label is seldom what the user meant, so the two usual causes are named.
+void warn_of_missed_labels(const Request& request, Catalog& catalog) {
+  const auto is_odd = [](const Split& split) { return !sounds_like_split(split.name); };
+  if (const auto odd = std::ranges::find_if(catalog.splits, is_odd); odd != catalog.splits.end()) {
+    catalog.warnings.push_back(fmt::format(
+        "\"{}\" and the folders beside it are read as splits; if they are classes, --classes FILE lists them",
+        odd->name));
+  }
+  const std::filesystem::path source = io::resolved(request.source);
+  for (const std::filesystem::path& images : {source, source.parent_path()}) {
+    if (images.filename() != "images" || !io::is_folder(images.parent_path() / "labels")) continue;
+    catalog.warnings.push_back(fmt::format("{0}/labels lies outside the source; to read it, give {0} instead",
+                                           images.parent_path().string()));
+  }
+}
+
 void read(const Request& request, Catalog& catalog) {
   const Folder root = unwrapped(Folder(catalog.listing), request);
   ClassNumbering numbering;
@@ -122,6 +139,7 @@ void read(const Request& request, Catalog& catalog) {
   }
   numbering.finish(request, catalog);
   warn_of_other_pictures(catalog);
+  if (catalog.schema.classes.empty()) warn_of_missed_labels(request, catalog);
 
   catalog.description = catalog.schema.classes.empty() ? "unlabelled pictures" : "class folders";
   if (has_splits) catalog.description += " in " + io::count_text(catalog.splits.size(), "split");

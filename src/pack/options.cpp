@@ -62,6 +62,9 @@ dataset::StoredOptions settle(const PackOptions& options, const std::filesystem:
   require(options.threads >= 0 && options.threads <= max_threads, "--threads must be from 1 to 4096");
   require(!options.task || (options.task->index >= 0 && options.task->index < options.task->count),
           "--task I/N needs an I from 0 to N-1");
+  const bool writes_jpeg = options.encode == "jpeg" || (options.encode == "keep" && options.resize > 0);
+  require(writes_jpeg || options.quality == PackOptions{}.quality,
+          "--quality is for JPEGs that are written, so it needs --encode jpeg or --resize");
   return {std::string(format->name), options.shard_bytes, options.seed, options.resize, options.encode,
           options.quality,           options.check};
 }

@@ -41,6 +41,19 @@ TEST_CASE("a class may be called train") {
   CHECK(nested.read("auto", "red\nold\nnew").splits.size() == 2);
 }
 
+TEST_CASE("classes that are taken for splits get a warning with the flag that decides") {
+  const Source source({"car/1.jpg", "test/1.jpg", "train/1.jpg"});
+  CHECK(warns(source.read(), R"("car" and the folders beside it are read as splits)"));
+  CHECK(source.read("auto", "car\ntest\ntrain").schema.classes == Strings{"car", "test", "train"});
+  CHECK(Source({"test/1.jpg", "train/1.jpg"}).read().warnings.empty());
+}
+
+TEST_CASE("labels that lie beside the source get a warning") {
+  const Source source({"images/train/1.jpg", "labels/train/1.txt"});
+  const std::string inner = GENERATE("images", "images/train/");
+  CHECK(warns(layout::read_catalog(source.path() / inner, {}), "source/labels lies outside the source"));
+}
+
 TEST_CASE("a wrapper may be called test") {
   CHECK(samples_of(Source({"test/train/a/1.jpg", "test/val/a/1.jpg"}).read()) ==
         Strings{"train test/train/a/1.jpg 0", "val test/val/a/1.jpg 0"});
@@ -69,6 +82,7 @@ TEST_CASE("numbers sorted as text get a warning, and a list of classes renumbers
   CHECK(catalog.warnings.empty());
   CHECK(contains(source.refusal<UsageError>("auto", "1\n2"), R"(does not list "10")"));
   CHECK(contains(source.refusal<UsageError>("auto", "1\n2\n10\n2"), R"("2" twice)"));
+  CHECK(contains(Source({"e\u0301/1.jpg", "b/1.jpg"}).refusal<UsageError>("auto", "\u00e9\nb"), "accents"));
 }
 
 TEST_CASE("captions, other YAML files and a backup leave class folders as they are") {

@@ -81,6 +81,7 @@ def test_help_has_an_example(command):
         (["pack", "a", "b", "--shard-size", "big"], "such as 512M"),
         (["pack", "a", "b", "--task", "4/4"], "from 0 to N-1"),
         (["pack", "a", "b.zip", "--format", "hdf5"], "does not fit"),
+        (["pack", "a", "b", "--quality", "70"], "needs --encode jpeg"),
         (["pack", "a"], "DEST is required"),
     ],
 )

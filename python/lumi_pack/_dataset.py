@@ -41,7 +41,7 @@ class Dataset:
 
     def __init__(
         self,
-        path: AnyPath,
+        root: AnyPath,
         split: str | None = None,
         transform: Any = None,
         target_transform: Callable[[Any], Any] | None = None,
@@ -51,7 +51,7 @@ class Dataset:
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
-        self.root = os.path.join(os.getcwd(), os.fsdecode(path))
+        self.root = os.path.join(os.getcwd(), os.fsdecode(root))
         self.label_offset = whole("label_offset", label_offset)
         self._open(split or "", mode)
         self.classes = self._schema.classes
@@ -122,6 +122,12 @@ class Dataset:
             self._reader = _reader(self._native, self._transform)
         image, label = self._reader(self._id(index))
         return image, label if self.target_transform is None else self.target_transform(label)
+
+    def __add__(self, other: Any) -> Any:
+        """Both in one, for a DataLoader."""
+        from torch.utils.data import ConcatDataset
+
+        return ConcatDataset[Any]([self, other])  # type: ignore[list-item]
 
     def __enter__(self) -> "Dataset":
         return self

@@ -104,6 +104,13 @@ def test_data_loader_workers_read_it_after_the_parent_did(packed, method):
     assert labels.tolist() == [label for _, label in expected]
 
 
+def test_it_takes_root_and_adds_up_as_image_folder_does(packed):
+    val = lp.Dataset(root=packed, split="val")
+    both = lp.Dataset(root=packed) + val
+    assert len(both) == 61 + 13
+    assert both[61 + 5] == val[5]
+
+
 def test_a_pickle_holds_no_index_and_notices_a_replaced_pack(folder, packed, tmp_path, monkeypatch):
     shutil.copytree(packed, tmp_path / "pack")
     monkeypatch.chdir(tmp_path)

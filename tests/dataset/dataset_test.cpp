@@ -53,6 +53,26 @@ TEST_CASE("a reader notices that its dataset was replaced") {
                  "was replaced by another pack while open"));
 }
 
+TEST_CASE("identity follows the samples, not the format") {
+  Workspace work;
+  draw_classes(work.source, 4, 2);
+  pack(work.source, work.dest);
+  pack(work.source, work.folder / "same.h5");
+  write_file(work.source / "c000/00000.png", picture(4, 4, 99));
+  pack(work.source, work.folder / "other.h5");
+  CHECK(Dataset(work.dest).identity() == Dataset(work.folder / "same.h5").identity());
+  CHECK(Dataset(work.dest).identity() != Dataset(work.folder / "other.h5").identity());
+}
+
+TEST_CASE("a picture in memory is transformed with its boxes") {
+  const Image row{{1, 4, 1}, {1, 2, 3, 4}};
+  const Sample flipped =
+      transformed(row, {RandomHorizontalFlip{1}}, 0, {.labels = {7}, .boxes = {{0, 0, 1, 1}}});
+  CHECK(flipped.data == io::Bytes{4, 3, 2, 1});
+  CHECK(flipped.objects.boxes.at(0) == std::array<float, 4>{3, 0, 4, 1});
+  CHECK_THROWS_AS(transformed({row.shape, {1, 2, 3}}, {}, 0), UsageError);
+}
+
 TEST_CASE("random_split deals every number once") {
   const auto parts = random_split(std::vector<std::size_t>{70, 0, 30}, 3);
   REQUIRE(parts[0].size() == 70);

@@ -4,22 +4,14 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from drawn import draw_yolo, run_python
+from manual import ROOT, blocks
 
 import lumi_pack as lp
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
-    assert found
-    return found
 
 
 @pytest.fixture
@@ -52,8 +44,8 @@ def test_getting_started_runs(folder, here):
     assert (here / "sheet.png").exists()
 
 
-@pytest.mark.slow
-def test_the_ultralytics_page_runs(here):
+def test_the_ultralytics_page_runs(here, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # With it, Ultralytics saves its runs beside its own package.
     draw_yolo(here / "source", "boxes")
     (here / "source/data.yaml").write_text(
         "train: images/train\nval: images/train\ntest: images/train\nnc: 2\n"

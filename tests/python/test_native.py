@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from drawn import draw_yolo
 from launch import EXAMPLES, draw_shapes, run
+from manual import blocks
 from PIL import Image
 
 import lumi_pack as lp
@@ -69,6 +70,33 @@ def test_a_program_without_libtorch_reads_the_pixels_that_pillow_reads(prefix, f
         assert ["Bee", "ant", "cow"][int(label)] == name.split("/")[1]
 
 
+@pytest.mark.parametrize("with_torch", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("imagenet").symlink_to(folder)
+    code, libtorch_code = blocks("docs/cpp.md", "cpp")
+    (project,) = blocks("docs/cpp.md", "cmake")
+    if with_torch:
+        code += (
+            "namespace nn = torch::nn; nn::Sequential model(nn::Flatten(), nn::Linear(3 * 224 * 224, 3));\n"
+        )
+        code += "model->to(torch::kBFloat16);\n" + libtorch_code.replace("kCUDA", "kCPU")
+        project += "find_package(Torch REQUIRED)\ntarget_link_libraries(trainer PRIVATE ${TORCH_LIBRARIES})"
+    includes = re.compile(r"^#include.*\n", re.MULTILINE)
+    source = tmp_path / "source"
+    source.mkdir()
+    (source / "main.cpp").write_text(
+        "".join(includes.findall(code)) + f"int main() {{{includes.sub('', code)}}}"
+    )
+    (source / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(manual C CXX)\nadd_executable(trainer main.cpp)\n"
+        + project
+    )
+    shutil.rmtree(prefix.parent / "trainer", ignore_errors=True)
+    run(build(source, prefix, "trainer"))
+    assert len(lp.Dataset("packed")) == 61
+
+
 def test_the_libtorch_trainer_learns(prefix, tmp_path):
     trainer = build(EXAMPLES / "native", prefix, "train")
     lp.pack(draw_shapes(tmp_path / "shapes"), tmp_path / "pack", progress=False)
@@ -83,13 +111,11 @@ def adapter(prefix):
     return build(Path(__file__).parents[1] / "native", prefix, "adapter")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("check", ["bytes", "conversions", "position", "streams", "storage", "errors"])
 def test_the_libtorch_loader_agrees_with_the_plain_one(adapter, packed, check):
     run(adapter, check, packed)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["polygons", "keypoints"])
 def test_the_libtorch_loader_gives_the_objects_of_the_plain_one(adapter, kind, tmp_path):
     draw_yolo(tmp_path / "yolo", kind)

@@ -1,6 +1,9 @@
 #include "image/planes.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <new>
 
 #include "io/text.hpp"
 #include "lumi_pack/error.hpp"
@@ -12,6 +15,17 @@ constexpr std::int64_t max_side = 1'000'000;
 
 // Enough for a crop of a camera's photo. One huge picture must not leave every thread huge.
 constexpr std::size_t max_kept_bytes = std::size_t{48} << 20;
+
+// malloc would keep a block in its thread's arena after the thread ends, and each epoch's threads get others.
+std::shared_ptr<std::uint8_t[]> allocate(std::size_t bytes) {
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  return std::make_unique_for_overwrite<std::uint8_t[]>(bytes);  // Overruns are seen only on the heap.
+#else
+  void* data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<std::uint8_t*>(data), [bytes](std::uint8_t* start) { ::munmap(start, bytes); }};
+#endif
+}
 
 }  // namespace
 
@@ -46,7 +60,7 @@ void* Scratch::take_bytes(std::size_t bytes) {
   bytes += 2 * slack + alignment;
   if (block.bytes < bytes) {
     block = {};
-    block = {std::make_unique_for_overwrite<std::uint8_t[]>(bytes), bytes};
+    block = {allocate(bytes), bytes};
   }
   std::uint8_t* start = block.memory.get() + slack;
   return start + -reinterpret_cast<std::uintptr_t>(start) % alignment;

@@ -74,7 +74,7 @@ class Scratch {
 
  private:
   struct Block {
-    std::unique_ptr<std::uint8_t[]> memory;
+    std::shared_ptr<std::uint8_t[]> memory;
     std::size_t bytes = 0;
   };
 

@@ -8,6 +8,7 @@ import pytest
 
 
 def run(folder, *words):
+    os.environ.pop("PYTEST_CURRENT_TEST", None)  # With it, Ultralytics saves runs beside its own package.
     folder.mkdir(exist_ok=True)
     (folder / "settings").mkdir(exist_ok=True)
     offline = {

@@ -1,6 +1,7 @@
 #include "pack/plan.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "archive/writer.hpp"
 #include "dataset/stored_pack.hpp"
@@ -45,6 +46,23 @@ std::vector<std::vector<std::uint32_t>> deal_entries(const layout::Catalog& cata
     hands[std::ranges::max_element(folders, {}, nearness) - folders.begin()].push_back(entry);
   }
   return hands;
+}
+
+// A counting sort by entry.
+void find_roles(Plan& plan) {
+  const std::vector<layout::Split>& splits = plan.catalog.splits;
+  std::vector<std::uint32_t> next(plan.catalog.listing.entries.size() + 1);
+  for (const layout::Split& split : splits) {
+    for (const layout::Sample& sample : split.samples) ++next[sample.entry + 1];
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  plan.first_roles = next;
+  plan.roles.resize(next.back());
+  for (std::uint32_t split = 0; split < splits.size(); ++split) {
+    for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {
+      plan.roles[next[splits[split].samples[place].entry]++] = {split, place};
+    }
+  }
 }
 
 // An upper bound, unless pictures are encoded anew.
@@ -115,7 +133,7 @@ void identify(Plan& plan) {
 }  // namespace
 
 std::span<const Role> Plan::roles_of(std::uint32_t entry) const {
-  return std::ranges::equal_range(roles, entry, {}, &Role::entry);
+  return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
 }
 
 Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
@@ -128,13 +146,8 @@ Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, b
                               options.encode == "keep",
                  .empty_folders = plan.catalog.listing.empty_folders,
                  .unlisted_files = plan.catalog.listing.problems.size()};
-  for (std::uint32_t split = 0; split < splits.size(); ++split) {
-    plan.header.splits.push_back(splits[split].name);
-    for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {
-      plan.roles.push_back({splits[split].samples[place].entry, split, place});
-    }
-  }
-  std::ranges::stable_sort(plan.roles, {}, &Role::entry);
+  for (const layout::Split& split : splits) plan.header.splits.push_back(split.name);
+  find_roles(plan);
 
   const auto hands = deal_entries(plan.catalog, options.seed);
   if (one_file) {

@@ -22,7 +22,6 @@ struct ShardPlan {
 
 /// That an entry is `catalog.splits[split].samples[place]`.
 struct Role {
-  std::uint32_t entry;
   std::uint32_t split;
   std::uint32_t place;
 };
@@ -32,7 +31,8 @@ struct Plan {
   layout::Catalog catalog;
   dataset::Header header;
   std::vector<ShardPlan> shards;
-  std::vector<Role> roles;  ///< Sorted by entry.
+  std::vector<Role> roles;                 ///< Sorted by entry.
+  std::vector<std::uint32_t> first_roles;  ///< Where each entry's roles begin, and then their count.
   bool one_file = false;
   std::uint64_t stamp = 0;  ///< A hash of the plan and the files' modification times.
   std::int64_t newest_mtime_ns = 0;

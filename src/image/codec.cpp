@@ -55,6 +55,14 @@ Header gif_header(io::ByteSpan file) { return {little(file, 6, 2), little(file, 
 Header tiff_header(io::ByteSpan file) {
   const auto tag = [&](int number) { return static_cast<std::int64_t>(tiff_tag(file, number)); };
   if (tag(322) != 0) check_size(tag(322), tag(323));  // A tile is decoded whole, too.
+  check_size(tag(256), tag(257));
+  // Uncompressed, and without YCbCr's shared colour samples, each pixel takes its full bits.
+  if (tag(259) == 1 && tag(262) != 6) {
+    const auto at_most = [&](int number, std::int64_t most) {
+      return std::clamp<std::int64_t>(tag(number), 1, most);
+    };
+    need_bytes(file, tag(256) * tag(257) * at_most(277, 4) * at_most(258, 16) / 8);
+  }
   return exif_orientation(file) > 4 ? Header{tag(257), tag(256)} : Header{tag(256), tag(257)};
 }
 

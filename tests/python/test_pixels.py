@@ -70,6 +70,19 @@ def grid(tmp_path_factory):
     return pack(tmp_path_factory.mktemp("grid"), [picture]), picture
 
 
+@pytest.fixture(autouse=True)
+def bicubic_goes_across_first(monkeypatch):
+    """As in Pillow 12 and before. Pillow 13 picks the order by the sizes, which moves clipped overshoots."""
+    resize = Image.Image.resize
+
+    def in_two_passes(picture, size, resample, *box):
+        if resample == Image.BICUBIC and not box:
+            picture = resize(picture, (size[0], picture.height), resample)
+        return resize(picture, size, resample, *box)
+
+    monkeypatch.setattr(Image.Image, "resize", in_two_passes)
+
+
 @pytest.mark.parametrize("interpolation", FILTERS)
 @pytest.mark.parametrize(
     "recipe",

@@ -37,10 +37,12 @@ dependencies:
   - scikit-build-core
   # Tests
   - catch2
+  - cloudpickle
   - h5py
   - lightning
   - pytest
   - pytorch >=2.10 cpu*
+  - scipy
   - squashfs-tools
   - torchvision=*=cpu*
   - ultralytics

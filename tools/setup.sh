@@ -10,7 +10,9 @@ debian_packages=(
   libpng-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
-pypi_packages=(h5py lightning numpy pillow pybind11 pytest scikit-build-core torch torchvision ultralytics)
+pypi_packages=(
+  cloudpickle h5py lightning numpy pillow pybind11 pytest scikit-build-core scipy torch torchvision ultralytics
+)
 
 say() { echo "tools/dev: $*" >&2; }
 

@@ -12,4 +12,6 @@ find_package(Torch)
 if(Torch_FOUND)
   add_executable(train train.cpp)
   target_link_libraries(train PRIVATE lumi_pack::lumi_pack ${TORCH_LIBRARIES})
+  # A GPU libtorch finds its own NCCL or RCCL when it runs, but the linker may see the system's older one.
+  target_link_options(train PRIVATE LINKER:--allow-shlib-undefined)
 endif()

@@ -3,16 +3,15 @@
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
-#include <algorithm>
 #include <array>
 #include <exception>
 #include <utility>
 
+#include "lumi_pack/detail/tensors.hpp"
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/loader.hpp"
 
@@ -48,80 +47,6 @@ struct TorchBatch {
 
   [[nodiscard]] const at::Tensor& images() const { return views.front().data; }
 };
-
-namespace detail {
-
-inline at::ScalarType scalar_type(DType dtype) {
-  return std::array{at::kByte, at::kFloat, at::kHalf, at::kBFloat16}[static_cast<int>(dtype)];
-}
-
-template <class T>
-at::Tensor copy_of(const T* values, at::IntArrayRef sizes, bool pin) {
-  at::Tensor tensor = at::empty(sizes, at::dtype<T>().pinned_memory(pin));
-  std::copy_n(values, tensor.numel(), tensor.data_ptr<T>());
-  return tensor;
-}
-
-template <class... Kinds>
-bool is(const Step& step) {
-  return (std::holds_alternative<Kinds>(step) || ...);
-}
-
-/// Takes the steps that convert values out of `steps`, if only flips, with which they commute, follow them.
-inline Transform take_conversions(Transform& steps) {
-  const auto converts = is<ToTensor, ToDtype, Normalize>;
-  const auto commutes = is<ToTensor, ToDtype, Normalize, RandomHorizontalFlip, RandomVerticalFlip>;
-  if (!std::all_of(std::ranges::find_if(steps, converts), steps.end(), commutes)) return {};
-  Transform taken;
-  std::ranges::copy_if(steps, std::back_inserter(taken), converts);
-  std::erase_if(steps, converts);
-  return taken;
-}
-
-/// Applies what `take_conversions` took, on the device that `images` is on.
-inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
-  const auto per_channel = [&](const std::vector<float>& values) {
-    const at::Tensor host = copy_of(values.data(), {std::ssize(values), 1, 1}, pin);
-    return host.to(images.device(), /*non_blocking=*/true).to(images.scalar_type());
-  };
-  for (const Step& step : steps) {
-    const bool is_bytes = images.scalar_type() == at::kByte;
-    if (const auto* to = std::get_if<ToDtype>(&step)) {
-      const at::ScalarType type = scalar_type(to->dtype);
-      if (to->scale && is_bytes && type != at::kByte) images = images.to(at::kFloat).mul_(1.0 / 255);
-      if (to->scale && !is_bytes && type == at::kByte) images = images.mul(255.999);
-      images = images.to(type);
-    } else if (is_bytes) {
-      images = images.to(at::kFloat).div_(255);
-    }
-    if (const auto* by = std::get_if<Normalize>(&step)) {
-      images.sub_(per_channel(by->mean)).div_(per_channel(by->std));
-    }
-  }
-  return images;
-}
-
-/// The deleter of pinned batch memory. Only torch's own tensor is kept from reuse until its copy is done.
-struct Pinned {
-  at::Tensor bytes;
-  void operator()(std::uint8_t* /*data*/) { bytes.reset(); }
-};
-
-/// The pictures of `images` in one row, without a copy.
-inline at::Tensor flat(const Images& images) {
-  const at::ScalarType type = scalar_type(images.dtype);
-  if (const auto* pinned = std::get_deleter<Pinned>(images.data)) return pinned->bytes.view(type);
-  std::int64_t elements = 0;
-  for (const Shape& shape : images.shapes) elements += static_cast<std::int64_t>(shape.elements());
-  return at::from_blob(images.data.get(), {elements}, [owner = images.data](void*) {}, at::dtype(type));
-}
-
-inline at::Tensor as_nchw(const at::Tensor& flat, Shape shape, bool channels_last) {
-  if (!channels_last) return flat.view({-1, shape.channels, shape.height, shape.width});
-  return flat.view({-1, shape.height, shape.width, shape.channels}).permute({0, 3, 1, 2});
-}
-
-}  // namespace detail
 
 /// A Loader that yields tensors, and whose members mean what Loader's do. For a GPU, pictures are decoded
 /// into pinned memory, cross the bus as uint8 on a side stream one batch ahead, and are converted there.
@@ -217,7 +142,7 @@ class TorchLoader {
       options.allocator = [](std::size_t size) {
         const at::Tensor bytes =
             at::empty({static_cast<std::int64_t>(size)}, at::dtype(at::kByte).pinned_memory(true));
-        return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), detail::Pinned{bytes});
+        return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), torch_detail::Pinned{bytes});
       };
     }
     if (options.views.empty()) options.views.emplace_back();
@@ -227,7 +152,7 @@ class TorchLoader {
     for (std::size_t view = 0; view < options.views.size(); ++view) {
       Transform& steps = options.views[view];
       steps.insert(steps.begin(), options.transform.begin(), options.transform.end());
-      conversions_[view] = detail::take_conversions(steps);
+      conversions_[view] = torch_detail::take_conversions(steps);
     }
     options.transform.clear();
     return options;
@@ -257,7 +182,7 @@ class TorchLoader {
       batch.views.push_back(send(host->views[view], conversions_[view], sent));
     }
     batch.labels = send(host->labels.data(), {std::ssize(host->labels)}, sent);
-    batch.ids = detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
+    batch.ids = torch_detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
     batch.padding = host->padding;
     if (side_) sent.done.emplace(side_->device_type()).record(*side_);
     return sent;
@@ -265,11 +190,11 @@ class TorchLoader {
 
   TorchImages send(const Images& host, const Transform& conversions, Sent& sent) const {
     const auto finish = [&](const at::Tensor& part, Shape shape) {
-      const at::Tensor pictures = detail::as_nchw(part, shape, host.channels_last);
-      return sent.tensors.emplace_back(detail::convert(pictures, conversions, pin_));
+      const at::Tensor pictures = torch_detail::as_nchw(part, shape, host.channels_last);
+      return sent.tensors.emplace_back(torch_detail::convert(pictures, conversions, pin_));
     };
     TorchImages images;
-    const at::Tensor all = to_device(detail::flat(host));
+    const at::Tensor all = to_device(torch_detail::flat(host));
     if (!ragged_) images.data = finish(all, host.shapes.front());
     for (std::int64_t i = 0, start = 0; ragged_ && i < std::ssize(host.shapes); ++i) {
       const auto length = static_cast<std::int64_t>(host.shapes[i].elements());
@@ -296,7 +221,7 @@ class TorchLoader {
 
   template <class T>
   at::Tensor send(const T* values, at::IntArrayRef sizes, Sent& sent) const {
-    return sent.tensors.emplace_back(to_device(detail::copy_of(values, sizes, pin_)));
+    return sent.tensors.emplace_back(to_device(torch_detail::copy_of(values, sizes, pin_)));
   }
 
   [[nodiscard]] at::Tensor to_device(const at::Tensor& host) const {

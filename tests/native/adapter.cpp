@@ -29,7 +29,8 @@ struct NotingBackend : c10::impl::DeviceGuardImplInterface {
     note("use", to);
     return stream(std::exchange(current, to.id()));
   }
-  void record(void**, const c10::Stream& on, c10::DeviceIndex, c10::EventFlag) const override {
+  void record(void** event, const c10::Stream& on, c10::DeviceIndex, c10::EventFlag) const override {
+    *event = &calls;  // torch waits only for an event that has a handle.
     note("mark", on);
   }
   void block(void*, const c10::Stream& on) const override { note("wait", on); }
@@ -90,10 +91,10 @@ void conversions(const Dataset& data) {
   for (Transform steps : endings()) {
     steps.insert(steps.begin(), RandomResizedCrop{16});
     const Batch wanted = *Loader(data, {.batch_size = 32, .transform = steps}).next();
-    const Transform taken = detail::take_conversions(steps);
+    const Transform taken = torch_detail::take_conversions(steps);
     const TorchBatch got = *TorchLoader(data, {.batch_size = 32, .transform = steps}).next();
-    TORCH_CHECK((got.images().scalar_type() == at::kByte) != detail::is<CenterCrop>(steps.back()));
-    require_pictures({detail::convert(got.images(), taken, false)}, wanted.images());
+    TORCH_CHECK((got.images().scalar_type() == at::kByte) != torch_detail::is<CenterCrop>(steps.back()));
+    require_pictures({torch_detail::convert(got.images(), taken, false)}, wanted.images());
   }
 }
 
@@ -104,7 +105,7 @@ void storage(const Dataset& data) {
   const Batch wanted = *Loader(data, options).next();
   options.allocator = [&](std::size_t size) {
     const at::Tensor& bytes = given.emplace_back(at::empty({static_cast<std::int64_t>(size)}, at::kByte));
-    return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), detail::Pinned{bytes});
+    return std::shared_ptr<std::uint8_t>(bytes.data_ptr<std::uint8_t>(), torch_detail::Pinned{bytes});
   };
   const TorchBatch got = *TorchLoader(data, options).next();
   TORCH_CHECK(got.images().is_alias_of(given.front()));

@@ -1,6 +1,5 @@
 """Separate CMake projects against an installed, then moved, copy of the library."""
 
-import importlib.util
 import os
 import re
 import shutil
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from drawn import draw_yolo
 from launch import EXAMPLES, draw_shapes, run
 from manual import blocks
@@ -27,11 +27,19 @@ def prefix(work):
     return (work / "installed").rename(work / "moved")
 
 
+@pytest.fixture(scope="module")
+def libtorch(need_tool):
+    if torch.version.cuda:  # Its CMake package then insists on the toolkit.
+        need_tool(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
+
+
 def build(source, prefix, target, *flags):
     """Copies `source` beside the prefix, so that ccache sees the same relative paths in every run."""
     copy = shutil.copytree(source, prefix.parent / target)
-    torch = Path(importlib.util.find_spec("torch").origin).parent / "share/cmake"
-    flags += (f"-DCMAKE_PREFIX_PATH={prefix};{torch}", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+    flags += (
+        f"-DCMAKE_PREFIX_PATH={prefix};{torch.utils.cmake_prefix_path}",
+        "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+    )
     run("cmake", "-S", copy, "-B", copy / "build", "-G", "Ninja", *flags)
     run("ninja", "-C", copy / "build", target, CCACHE_BASEDIR=prefix.parent)
     return copy / "build" / target
@@ -71,17 +79,19 @@ def test_a_program_without_libtorch_reads_the_pixels_that_pillow_reads(prefix, f
 
 
 @pytest.mark.parametrize("with_torch", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monkeypatch):
+def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     Path("imagenet").symlink_to(folder)
     code, libtorch_code = blocks("docs/cpp.md", "cpp")
     (project,) = blocks("docs/cpp.md", "cmake")
     if with_torch:
+        request.getfixturevalue("libtorch")
         code += (
             "namespace nn = torch::nn; nn::Sequential model(nn::Flatten(), nn::Linear(3 * 224 * 224, 3));\n"
         )
         code += "model->to(torch::kBFloat16);\n" + libtorch_code.replace("kCUDA", "kCPU")
         project += "find_package(Torch REQUIRED)\ntarget_link_libraries(trainer PRIVATE ${TORCH_LIBRARIES})"
+        project += "\ntarget_link_options(trainer PRIVATE LINKER:--allow-shlib-undefined)"
     includes = re.compile(r"^#include.*\n", re.MULTILINE)
     source = tmp_path / "source"
     source.mkdir()
@@ -97,7 +107,7 @@ def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monke
     assert len(lp.Dataset("packed")) == 61
 
 
-def test_the_libtorch_trainer_learns(prefix, tmp_path):
+def test_the_libtorch_trainer_learns(libtorch, prefix, tmp_path):
     trainer = build(EXAMPLES / "native", prefix, "train")
     lp.pack(draw_shapes(tmp_path / "shapes"), tmp_path / "pack", progress=False)
     output = run(trainer, tmp_path / "pack", 5).stdout
@@ -107,7 +117,7 @@ def test_the_libtorch_trainer_learns(prefix, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def adapter(prefix):
+def adapter(libtorch, prefix):
     return build(Path(__file__).parents[1] / "native", prefix, "adapter")
 
 

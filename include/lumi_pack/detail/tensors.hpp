@@ -1,0 +1,86 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lumi_pack/batch.hpp"
+#include "lumi_pack/transforms.hpp"
+
+// How torch.hpp turns a batch's memory into tensors and converts them. Not part of the API.
+namespace lumi_pack::torch_detail {
+
+inline at::ScalarType scalar_type(DType dtype) {
+  return std::array{at::kByte, at::kFloat, at::kHalf, at::kBFloat16}[static_cast<int>(dtype)];
+}
+
+template <class T>
+at::Tensor copy_of(const T* values, at::IntArrayRef sizes, bool pin) {
+  at::Tensor tensor = at::empty(sizes, at::dtype<T>().pinned_memory(pin));
+  std::copy_n(values, tensor.numel(), tensor.data_ptr<T>());
+  return tensor;
+}
+
+template <class... Kinds>
+bool is(const Step& step) {
+  return (std::holds_alternative<Kinds>(step) || ...);
+}
+
+/// Takes the steps that convert values out of `steps`, if only flips, with which they commute, follow them.
+inline Transform take_conversions(Transform& steps) {
+  const auto converts = is<ToTensor, ToDtype, Normalize>;
+  const auto commutes = is<ToTensor, ToDtype, Normalize, RandomHorizontalFlip, RandomVerticalFlip>;
+  if (!std::all_of(std::ranges::find_if(steps, converts), steps.end(), commutes)) return {};
+  Transform taken;
+  std::ranges::copy_if(steps, std::back_inserter(taken), converts);
+  std::erase_if(steps, converts);
+  return taken;
+}
+
+/// Applies what `take_conversions` took, on the device that `images` is on.
+inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
+  const auto per_channel = [&](const std::vector<float>& values) {
+    const at::Tensor host = copy_of(values.data(), {std::ssize(values), 1, 1}, pin);
+    return host.to(images.device(), /*non_blocking=*/true).to(images.scalar_type());
+  };
+  for (const Step& step : steps) {
+    const bool is_bytes = images.scalar_type() == at::kByte;
+    if (const auto* to = std::get_if<ToDtype>(&step)) {
+      const at::ScalarType type = scalar_type(to->dtype);
+      if (to->scale && is_bytes && type != at::kByte) images = images.to(at::kFloat).mul_(1.0 / 255);
+      if (to->scale && !is_bytes && type == at::kByte) images = images.mul(255.999);
+      images = images.to(type);
+    } else if (is_bytes) {
+      images = images.to(at::kFloat).div_(255);
+    }
+    if (const auto* by = std::get_if<Normalize>(&step)) {
+      images.sub_(per_channel(by->mean)).div_(per_channel(by->std));
+    }
+  }
+  return images;
+}
+
+/// The deleter of pinned batch memory. Only torch's own tensor is kept from reuse until its copy is done.
+struct Pinned {
+  at::Tensor bytes;
+  void operator()(std::uint8_t* /*data*/) { bytes.reset(); }
+};
+
+/// The pictures of `images` in one row, without a copy.
+inline at::Tensor flat(const Images& images) {
+  const at::ScalarType type = scalar_type(images.dtype);
+  if (const auto* pinned = std::get_deleter<Pinned>(images.data)) return pinned->bytes.view(type);
+  std::int64_t elements = 0;
+  for (const Shape& shape : images.shapes) elements += static_cast<std::int64_t>(shape.elements());
+  return at::from_blob(images.data.get(), {elements}, [owner = images.data](void*) {}, at::dtype(type));
+}
+
+inline at::Tensor as_nchw(const at::Tensor& flat, Shape shape, bool channels_last) {
+  if (!channels_last) return flat.view({-1, shape.channels, shape.height, shape.width});
+  return flat.view({-1, shape.height, shape.width, shape.channels}).permute({0, 3, 1, 2});
+}
+
+}  // namespace lumi_pack::torch_detail

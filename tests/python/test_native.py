@@ -89,7 +89,7 @@ def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monke
         code += (
             "namespace nn = torch::nn; nn::Sequential model(nn::Flatten(), nn::Linear(3 * 224 * 224, 3));\n"
         )
-        code += "model->to(torch::kBFloat16);\n" + libtorch_code.replace("kCUDA", "kCPU")
+        code += "model->to(torch::kBFloat16); {\n" + libtorch_code.replace("kCUDA", "kCPU") + "}"
         project += "find_package(Torch REQUIRED)\ntarget_link_libraries(trainer PRIVATE ${TORCH_LIBRARIES})"
         project += "\ntarget_link_options(trainer PRIVATE LINKER:--allow-shlib-undefined)"
     includes = re.compile(r"^#include.*\n", re.MULTILINE)

@@ -29,6 +29,14 @@ def python(tmp_path_factory):
     return python
 
 
+@pytest.fixture(autouse=True)
+def cpp_runtime_of_the_build(monkeypatch):
+    """PyPI's TensorFlow would load the system's, which can be too old for a conda environment's compiler."""
+    runtime = Path(sys.base_prefix, "lib/libstdc++.so.6")
+    if runtime.exists():
+        monkeypatch.setenv("LD_PRELOAD", str(runtime))
+
+
 @pytest.fixture(scope="module")
 def shapes(tmp_path_factory):
     root = tmp_path_factory.mktemp("shapes")

@@ -21,6 +21,7 @@ dependencies:
   - libmatio
   - libopencv=*=headless*
   - libpng
+  - libutf8proc
   - libzip
   - nlohmann_json
   - pybind11

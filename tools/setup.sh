@@ -7,7 +7,7 @@ debian_packages=(
   g++ ccache cmake ninja-build pkg-config python3-dev python3-venv
   libarchive-dev libcli11-dev libfmt-dev libfuse3-dev libhdf5-dev libhwy-dev libjpeg-dev libmatio-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libsquashfuse-dev libxxhash-dev libyaml-cpp-dev libzip-dev
-  libpng-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  libpng-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
 pypi_packages=(

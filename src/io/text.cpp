@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 #include <numeric>
 #include <vector>
 
+#include "io/bytes.hpp"
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/log.hpp"
 
@@ -16,18 +20,17 @@ namespace {
 
 // The length of the well-formed UTF-8 character that `text` begins with, or 0.
 std::size_t character_bytes(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  const unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < low || byte(1) > high) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
+  utf8proc_int32_t character = 0;
+  return std::max<utf8proc_ssize_t>(utf8proc_iterate(io::as_bytes(text).data(), std::ssize(text), &character),
+                                    0);
+}
+
+std::string normalised(std::string_view text, utf8proc_option_t form) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t count = utf8proc_map(io::as_bytes(text).data(), std::ssize(text), &mapped, form);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
+  return std::string(count < 0 ? text : io::as_text({mapped, static_cast<std::size_t>(count)}));
 }
 
 bool is_control(std::string_view character) {
@@ -78,6 +81,9 @@ bool is_utf8(std::string_view text) {
   }
   return true;
 }
+
+std::string composed(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }
+std::string decomposed(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
 
 std::string lower(std::string_view text) {
   std::string out(text);

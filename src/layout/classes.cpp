@@ -52,20 +52,22 @@ void warn_of_untrained_classes(Catalog& catalog) {
 }  // namespace
 
 std::int32_t ClassNumbering::label(std::string_view name) {
-  if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
-  return labels_.emplace(name, labels_.size()).first->second;
+  const auto [found, is_new] = labels_.try_emplace(io::composed(name), names_.size());
+  if (is_new) names_.emplace_back(name);
+  return found->second;
 }
 
 void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
   std::vector<std::string>& classes = catalog.schema.classes;
   classes = request.classes;
   if (classes.empty()) {
-    for (const auto& [name, label] : labels_) classes.push_back(name);
+    classes = names_;
+    std::ranges::sort(classes);
     warn_of_numeric_order(catalog);
   }
   std::vector<std::int32_t> numbers(labels_.size(), -1);
   for (std::size_t number = 0; number < classes.size(); ++number) {
-    const auto found = labels_.find(classes[number]);
+    const auto found = labels_.find(io::composed(classes[number]));
     if (found == labels_.end()) continue;
     if (numbers[found->second] >= 0) {
       throw UsageError(fmt::format("{}: lists \"{}\" twice", request.options.classes.string(), found->first));
@@ -77,13 +79,9 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
     for (Sample& sample : split.samples) {
       if (sample.label < 0) continue;
       if (numbers[sample.label] < 0) {
-        const auto lacking = std::ranges::find(labels_, sample.label, &decltype(labels_)::value_type::second);
-        const bool is_ascii =
-            std::ranges::all_of(lacking->first, [](unsigned char byte) { return byte < 128; });
-        throw UsageError(fmt::format(
-            "{}: does not list \"{}\", the class of {}; give every class a line{}",
-            request.options.classes.string(), lacking->first, catalog.listing.entries[sample.entry].name,
-            is_ascii ? "" : ", and copy this name, since macOS spells accents in its own way"));
+        throw UsageError(fmt::format("{}: does not list \"{}\", the class of {}; give every class a line",
+                                     request.options.classes.string(), names_[sample.label],
+                                     catalog.listing.entries[sample.entry].name));
       }
       sample.label = numbers[sample.label];
     }

@@ -23,7 +23,8 @@ class ClassNumbering {
   void finish(const Request& request, Catalog& catalog) const;
 
  private:
-  std::map<std::string, std::int32_t, std::less<>> labels_;
+  std::map<std::string, std::int32_t> labels_;  // By the name with composed accents.
+  std::vector<std::string> names_;              // By label, as first spelt.
 };
 
 /// Takes the samples of one class from the listing's order to ImageFolder's: by folder, then by name.

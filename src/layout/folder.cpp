@@ -60,7 +60,14 @@ std::string_view Folder::name() const {
 }
 
 Folder Folder::folder(std::string_view path) const {
-  return path.empty() ? *this : Folder(*listing_, prefix_ + std::string(path) + '/');
+  if (path.empty()) return *this;
+  Folder exact(*listing_, prefix_ + std::string(path) + '/');
+  if (exact.has_files()) return exact;
+  for (const std::string& spelling : {io::composed(path), io::decomposed(path)}) {
+    if (spelling == path) continue;
+    if (Folder other(*listing_, prefix_ + spelling + '/'); other.has_files()) return other;
+  }
+  return exact;
 }
 
 std::optional<std::uint32_t> Folder::file(std::string_view path) const {
@@ -68,9 +75,17 @@ std::optional<std::uint32_t> Folder::file(std::string_view path) const {
     return std::string_view(entry.name).substr(prefix_.size());
   };
   const auto begin = listing_->entries.begin();
-  const auto found = std::ranges::lower_bound(begin + first_, begin + last_, path, {}, inner);
-  if (found == begin + last_ || inner(*found) != path) return std::nullopt;
-  return found - begin;
+  const auto find = [&](std::string_view name) -> std::optional<std::uint32_t> {
+    const auto found = std::ranges::lower_bound(begin + first_, begin + last_, name, {}, inner);
+    if (found == begin + last_ || inner(*found) != name) return std::nullopt;
+    return found - begin;
+  };
+  if (const auto exact = find(path)) return exact;
+  for (const std::string& spelling : {io::composed(path), io::decomposed(path)}) {
+    if (spelling == path) continue;
+    if (const auto other = find(spelling)) return other;
+  }
+  return std::nullopt;
 }
 
 template <class OnFile, class OnFolder>
@@ -109,7 +124,7 @@ std::vector<Folder> Folder::folders() const {
 
   std::vector<Folder> found;
   found.reserve(names.size());
-  for (const std::string_view name : names) found.push_back(folder(name));
+  for (const std::string_view name : names) found.emplace_back(*listing_, prefix_ + std::string(name) + '/');
   return found;
 }
 

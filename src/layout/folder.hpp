@@ -37,7 +37,7 @@ class Folder {
 
   [[nodiscard]] bool has_files() const { return first_ != last_; }
 
-  /// Both take a relative path.
+  /// Both take a relative path. If nothing has that name, its accents may be spelt the other way.
   [[nodiscard]] Folder folder(std::string_view path) const;
   [[nodiscard]] std::optional<std::uint32_t> file(std::string_view path) const;
 

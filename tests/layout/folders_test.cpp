@@ -82,7 +82,13 @@ TEST_CASE("numbers sorted as text get a warning, and a list of classes renumbers
   CHECK(catalog.warnings.empty());
   CHECK(contains(source.refusal<UsageError>("auto", "1\n2"), R"(does not list "10")"));
   CHECK(contains(source.refusal<UsageError>("auto", "1\n2\n10\n2"), R"("2" twice)"));
-  CHECK(contains(Source({"e\u0301/1.jpg", "b/1.jpg"}).refusal<UsageError>("auto", "\u00e9\nb"), "accents"));
+}
+
+TEST_CASE("a class is the same with its accents typed or as macOS spells them") {
+  const Source source({"train/a\u0308/1.jpg", "train/b/1.jpg", "val/\u00e4/1.jpg"});
+  CHECK(source.read().schema.classes == Strings{"a\u0308", "b"});
+  CHECK(samples_of(source.read("auto", "b\n\u00e4")) ==
+        Strings{"train train/a\u0308/1.jpg 1", "train train/b/1.jpg 0", "val val/\u00e4/1.jpg 1"});
 }
 
 TEST_CASE("captions, other YAML files and a backup leave class folders as they are") {

@@ -149,4 +149,15 @@ TEST_CASE("of two YAML files the usual one is taken, and otherwise the user deci
   CHECK(contains(source.refusal<UsageError>("auto", "d\nc"), "another order"));
 }
 
+TEST_CASE("paths and label files are found with their accents typed or as macOS spells them") {
+  const Source source({"images/o\u0308/a\u0308.jpg", "images/u\u0308/1.jpg"},
+                      {{"data.yaml", "train: train.txt\nval: images/\u00fc\nnames: [a]"},
+                       {"train.txt", "images/\u00f6/\u00e4.jpg"},
+                       {"labels/\u00f6/\u00e4.txt", "0 .5 .5 .2 .2"}});
+  const layout::Catalog catalog = source.read();
+  REQUIRE(samples_of(catalog) == Strings{"train images/o\u0308/a\u0308.jpg", "val images/u\u0308/1.jpg"});
+  CHECK(!catalog.splits[0].samples[0].rows.empty());
+  CHECK(contains(catalog.description, "0 labels without an image"));
+}
+
 }  // namespace lumi_pack::test

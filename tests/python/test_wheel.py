@@ -46,8 +46,8 @@ def wheel_for(version):
     return max(wheels, key=os.path.getmtime)
 
 
-def make_venv(folder, *packages):
-    run(sys.executable, "-m", "venv", folder)
+def make_venv(folder, *packages, python=sys.executable):
+    run(python, "-m", "venv", folder)
     if packages:
         run("pip", "install", "--no-compile", *packages, venv=folder)
     return folder
@@ -151,8 +151,12 @@ def test_the_wheel_works_for_a_plain_user_of_a_minimal_debian_12(need_tool, tmp_
 def test_pip_installs_from_a_git_url_against_the_systems_libraries(tmp_path):
     if attempt("pkg-config", "--exists", "squashfuse", "libhwy", "libzip").returncode:
         pytest.skip("the system's development packages are not installed")
-    venv = make_venv(tmp_path / "venv", f"git+file://{ROOT}")
+    venv = make_venv(tmp_path / "venv", f"git+file://{ROOT}", python="python3")
     assert "ok, torch is absent" in run("python", SCRIPT, venv=venv, cwd=tmp_path)
+    run("pip", "install", "--no-compile", "torchvision", venv=venv)
+    (tmp_path / "again").mkdir()
+    modules = "lumi_pack", "torch", "torchvision"
+    assert "ok, torch is installed" in run("python", SCRIPT, *modules, venv=venv, cwd=tmp_path / "again")
 
 
 def test_pip_names_the_package_of_a_missing_library(tmp_path):

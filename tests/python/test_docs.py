@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from drawn import draw_yolo, run_python
 from manual import ROOT, blocks
+from PIL import Image
 
 import lumi_pack as lp
 
@@ -42,6 +43,16 @@ def test_getting_started_runs(folder, here):
     exec("\n".join(blocks("docs/getting-started.md", "python")), names)
     assert names["images"].shape == (8, 3, 224, 224)
     assert (here / "sheet.png").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"encode": "raw"}])
+def test_the_h5py_code_reads_a_stored_picture(options, here):
+    (here / "source/cat").mkdir(parents=True)
+    Image.new("RGB", (5, 4), "teal").save("source/cat/1.png")
+    lp.pack("source", "packed", format="hdf5", progress=False, **options)
+    names = {}
+    exec(blocks("docs/containers.md", "python")[0], names)
+    assert (names["label"], names["image"].getcolors()) == (0, [(20, (0, 128, 128))])
 
 
 def test_the_ultralytics_page_runs(here, monkeypatch):

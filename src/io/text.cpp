@@ -25,8 +25,11 @@ std::size_t character_bytes(std::string_view text) {
                                     0);
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+}
+
 std::string normalised(std::string_view text, utf8proc_option_t form) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
   utf8proc_uint8_t* mapped = nullptr;
   const utf8proc_ssize_t count = utf8proc_map(io::as_bytes(text).data(), std::ssize(text), &mapped, form);
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
@@ -82,8 +85,17 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string composed(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }
-std::string decomposed(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
+std::string composed(std::string_view text) {
+  return is_ascii(text) ? std::string(text) : normalised(text, UTF8PROC_COMPOSE);
+}
+
+std::vector<std::string> other_spellings(std::string_view text) {
+  if (is_ascii(text)) return {};
+  std::vector<std::string> spellings{normalised(text, UTF8PROC_COMPOSE),
+                                     normalised(text, UTF8PROC_DECOMPOSE)};
+  std::erase(spellings, text);
+  return spellings;
+}
 
 std::string lower(std::string_view text) {
   std::string out(text);

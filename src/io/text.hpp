@@ -4,16 +4,18 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Pieces of messages.
 namespace lumi_pack::io {
 
 [[nodiscard]] bool is_utf8(std::string_view text);
 
-/// Unicode's two spellings of accents: as keyboards type them (NFC), and as macOS names files (NFD). What is
-/// not UTF-8 stays as it is.
+/// With accents as keyboards type them (NFC). What is not UTF-8 stays as it is.
 [[nodiscard]] std::string composed(std::string_view text);
-[[nodiscard]] std::string decomposed(std::string_view text);
+
+/// That spelling and the one in which macOS names files (NFD), where they differ from `text`.
+[[nodiscard]] std::vector<std::string> other_spellings(std::string_view text);
 
 /// With ASCII letters in lower case.
 [[nodiscard]] std::string lower(std::string_view text);

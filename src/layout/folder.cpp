@@ -63,8 +63,7 @@ Folder Folder::folder(std::string_view path) const {
   if (path.empty()) return *this;
   Folder exact(*listing_, prefix_ + std::string(path) + '/');
   if (exact.has_files()) return exact;
-  for (const std::string& spelling : {io::composed(path), io::decomposed(path)}) {
-    if (spelling == path) continue;
+  for (const std::string& spelling : io::other_spellings(path)) {
     if (Folder other(*listing_, prefix_ + spelling + '/'); other.has_files()) return other;
   }
   return exact;
@@ -81,8 +80,7 @@ std::optional<std::uint32_t> Folder::file(std::string_view path) const {
     return found - begin;
   };
   if (const auto exact = find(path)) return exact;
-  for (const std::string& spelling : {io::composed(path), io::decomposed(path)}) {
-    if (spelling == path) continue;
+  for (const std::string& spelling : io::other_spellings(path)) {
     if (const auto other = find(spelling)) return other;
   }
   return std::nullopt;

@@ -1,9 +1,10 @@
-# One layer: a static library that tests can link alone. USES names the layers above it and outside libraries.
+# One layer: a static library of all sources in its folder, which tests can link alone.
+# The arguments name the layers above it and outside libraries.
 function(lumi_pack_layer name)
-  cmake_parse_arguments(layer "" "" "SOURCES;USES" ${ARGN})
-  add_library(lumi_pack_${name} STATIC ${layer_SOURCES})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(lumi_pack_${name} STATIC ${sources})
   target_include_directories(lumi_pack_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(lumi_pack_${name} PUBLIC ${layer_USES})
+  target_link_libraries(lumi_pack_${name} PUBLIC ${ARGN})
   target_sources(lumi_pack PRIVATE $<TARGET_OBJECTS:lumi_pack_${name}>)
   target_link_libraries(lumi_pack PRIVATE lumi_pack_${name})
 endfunction()
@@ -15,6 +16,6 @@ set_target_properties(lumi_pack PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(lumi_pack PUBLIC cxx_std_20)
 target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-foreach(layer io image archive layout dataset pack load)
+foreach(layer io image transform archive layout dataset pack load)
   add_subdirectory(${layer})
 endforeach()

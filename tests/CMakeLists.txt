@@ -7,17 +7,23 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 lumi_pack_io)
 # conda-forge's squashfuse.pc asks for _FORTIFY_SOURCE, which then warns.
 target_compile_options(test_support PUBLIC -O0 -Wno-cpp)
 
+add_library(test_pictures STATIC EXCLUDE_FROM_ALL support/pictures.cpp)
+target_link_libraries(test_pictures PUBLIC test_support lumi_pack_transform)
+
 add_library(test_packs STATIC EXCLUDE_FROM_ALL support/packs.cpp)
 target_link_libraries(test_packs PUBLIC test_support lumi_pack_pack lumi_pack_load)
 
 # A program for each layer, from the files in the folder of the same name.
 add_custom_target(tests)
-foreach(layer io image archive layout dataset pack load)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+foreach(layer io image transform archive layout dataset pack load)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(test_${layer} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(test_${layer} PRIVATE test_support lumi_pack_${layer})
   add_test(NAME ${layer} COMMAND test_${layer})
   add_dependencies(tests test_${layer})
+endforeach()
+foreach(layer image transform)
+  target_link_libraries(test_${layer} PRIVATE test_pictures)
 endforeach()
 foreach(layer dataset pack load)
   target_link_libraries(test_${layer} PRIVATE test_packs)

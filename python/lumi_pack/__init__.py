@@ -4,7 +4,7 @@ from . import _core, transforms
 from ._batch import Batch
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
-from ._loader import Loader
+from ._loading.loader import Loader
 from ._pack import PackResult, Problem, Report, info, pack, unpack, verify
 from ._subset import Subset, random_split
 

@@ -8,10 +8,12 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _arrays, _core, _plan, _steps, transforms
+from . import _arrays, _core, transforms
 from ._arguments import AnyPath, choice, whole
 from ._log import printable
-from ._twins import flatten
+from ._translate import division as _plan
+from ._translate import steps as _steps
+from ._translate.from_torchvision import flatten
 
 
 class LazyList(Sequence[Any]):

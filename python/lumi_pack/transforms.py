@@ -12,7 +12,7 @@ import numpy as np
 from . import _core
 from ._arguments import choice, whole
 from ._arrays import cast, dtype_name, rounded_like
-from ._steps import Conversion, Step
+from ._translate.steps import Conversion, Step
 
 __all__ = [
     "CenterCrop",

@@ -1,4 +1,4 @@
-#include "archive/scratch.hpp"
+#include "archive/inflated_archives.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -15,15 +15,15 @@ constexpr std::uint64_t max_memory_bytes = 64 << 20;
 
 }  // namespace
 
-struct Scratch::Store {
+struct InflatedArchives::Store {
   std::mutex appending;  // Held for long, which a fork must not wait for.
   std::shared_ptr<const TemporaryFile> file;
   std::uint64_t end = 0;
   std::map<std::string, std::uint64_t> bytes_by_origin;
 };
 
-Region Scratch::keep(const std::string& key, const std::string& label, const Origin& origin,
-                     const std::function<void(const io::Sink&)>& inflate) {
+Region InflatedArchives::keep(const std::string& key, const std::string& label, const Origin& origin,
+                              const std::function<void(const io::Sink&)>& inflate) {
   std::unique_lock lock(mutex_);
   if (kept_.contains(key)) return kept_.at(key);
   Store& store = *stores_.try_emplace(::getpid(), std::make_shared<Store>()).first->second;

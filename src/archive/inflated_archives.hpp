@@ -15,7 +15,7 @@ namespace lumi_pack::archive {
 
 /// Keeps inflated archives one after another in one temporary file. Any number of threads may use it, and so
 /// may a forked child.
-class Scratch {
+class InflatedArchives {
  public:
   /// The file on disk that something to be inflated lies in, at whatever depth.
   struct Origin {
@@ -24,7 +24,7 @@ class Scratch {
   };
 
   /// With no folder, a few small archives are kept in memory.
-  explicit Scratch(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit InflatedArchives(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   /// What `inflate` gives its sink, which is asked for only once for each `key`. Throws DataError if all that
   /// comes of one origin is past the limit of expansion.

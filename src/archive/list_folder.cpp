@@ -1,4 +1,4 @@
-#include "archive/folder.hpp"
+#include "archive/list_folder.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

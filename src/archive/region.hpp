@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "archive/temporary.hpp"
+#include "archive/temporary_file.hpp"
 #include "io/input_file.hpp"
 
 namespace lumi_pack::archive {

@@ -1,4 +1,4 @@
-#include "archive/temporary.hpp"
+#include "archive/temporary_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "archive/folder.hpp"
 #include "archive/inflate.hpp"
+#include "archive/inflated_archives.hpp"
+#include "archive/list_folder.hpp"
 #include "archive/reader.hpp"
-#include "archive/scratch.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::archive {
@@ -67,7 +67,7 @@ std::uint64_t take_number(std::string_view& text, const Entry& entry) {
 class PathTree final : public Tree {
  public:
   PathTree(std::filesystem::path path, TreeOptions options)
-      : path_(std::move(path)), options_(std::move(options)), scratch_(options_.scratch_folder) {
+      : path_(std::move(path)), options_(std::move(options)), inflated_(options_.scratch_folder) {
     std::error_code ignored;
     if (is_directory(path_, ignored)) return;
     const auto file = std::make_shared<const io::InputFile>(path_);
@@ -160,18 +160,19 @@ class PathTree final : public Tree {
         sink(piece);
       });
     };
-    return scratch_.keep("entry " + label, label, origin_of(archive), inflate);
+    return inflated_.keep("entry " + label, label, origin_of(archive), inflate);
   }
 
-  Scratch::Origin origin_of(const Entry& entry) const {
+  InflatedArchives::Origin origin_of(const Entry& entry) const {
     if (file_) return {file_->label(), file_->size()};
     const std::optional<Entry> holder = holder_of(entry);
-    return holder ? origin_of(*holder) : Scratch::Origin{path_ / entry.name, entry.size};
+    return holder ? origin_of(*holder) : InflatedArchives::Origin{path_ / entry.name, entry.size};
   }
 
-  SharedReader inflated(const Region& region, const Scratch::Origin& origin, const Tick& tick) const {
+  SharedReader inflated(const Region& region, const InflatedArchives::Origin& origin,
+                        const Tick& tick) const {
     const auto inflate = [&](const io::Sink& sink) { inflate_tar(region, tick, sink); };
-    return make_tar_reader(scratch_.keep("tar " + region.label(), region.label(), origin, inflate));
+    return make_tar_reader(inflated_.keep("tar " + region.label(), region.label(), origin, inflate));
   }
 
   std::filesystem::path path_;
@@ -179,7 +180,7 @@ class PathTree final : public Tree {
   std::optional<Region> file_;  // Unless it is a folder.
   std::int64_t mtime_ns_ = 0;
   SharedReader plain_root_;  // Unless it has to be inflated first.
-  mutable Scratch scratch_;
+  mutable InflatedArchives inflated_;
   mutable io::ForkSafeMutex mutex_;
   mutable std::unordered_map<std::string, SharedReader> open_;
 };

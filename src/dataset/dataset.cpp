@@ -7,10 +7,10 @@
 #include "dataset/in_place.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored_pack.hpp"
-#include "image/decode.hpp"
-#include "image/pipeline.hpp"
+#include "image/codecs/decode.hpp"
 #include "io/random.hpp"
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
+#include "transform/pipeline.hpp"
 
 namespace lumi_pack {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "dataset/saved_catalog.hpp"
-#include "image/decode.hpp"
+#include "image/codecs/decode.hpp"
 #include "io/checksum.hpp"
 #include "io/input_file.hpp"
 #include "io/log.hpp"

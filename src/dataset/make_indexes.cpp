@@ -5,7 +5,7 @@
 
 #include "io/checksum.hpp"
 #include "io/output_file.hpp"
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
 
 namespace lumi_pack::dataset {
 namespace {

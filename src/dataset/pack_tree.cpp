@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "image/decode.hpp"
+#include "image/codecs/decode.hpp"
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 

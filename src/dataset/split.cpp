@@ -6,12 +6,12 @@
 #include <algorithm>
 
 #include "dataset/shard_file.hpp"
-#include "image/decode.hpp"
+#include "image/codecs/decode.hpp"
 #include "io/checksum.hpp"
 #include "io/log.hpp"
 #include "io/text.hpp"
 #include "layout/catalog.hpp"
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
 
 namespace lumi_pack::dataset {
 

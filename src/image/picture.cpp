@@ -6,8 +6,8 @@
 #include <memory>
 #include <new>
 
-#include "image/layout.hpp"
-#include "image/seek_table.hpp"
+#include "image/jpeg/seek_table.hpp"
+#include "image/kernels/channels.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::image {

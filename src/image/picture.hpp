@@ -3,8 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "image/codec.hpp"
-#include "image/jpeg.hpp"
+#include "image/codecs/codec.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "image/source.hpp"
 
 namespace lumi_pack::image {

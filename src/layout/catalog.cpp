@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <array>
 
-#include "archive/image_array.hpp"
+#include "archive/hdf5/image_array.hpp"
 #include "io/text.hpp"
-#include "layout/idx.hpp"
-#include "layout/inner_archives.hpp"
+#include "layout/common/inner_archives.hpp"
+#include "layout/common/raw_samples.hpp"
+#include "layout/common/text_file.hpp"
+#include "layout/idx/idx.hpp"
 #include "layout/layouts.hpp"
-#include "layout/raw_samples.hpp"
-#include "layout/text_file.hpp"
 #include "layout/yolo/settings.hpp"
 
 namespace lumi_pack::layout {

@@ -29,7 +29,7 @@ Split& split_named(std::string_view name, Catalog& catalog) {
 }
 
 void warn_of_other_pictures(Catalog& catalog) {
-  const Folder top(catalog.listing);
+  const FolderView top(catalog.listing);
   std::vector<bool> known(top.last());
   for (const Split& split : catalog.splits) {
     for (const Sample& sample : split.samples) known[sample.entry] = true;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "layout/catalog.hpp"
-#include "layout/folder.hpp"
+#include "layout/common/folder_view.hpp"
 
 // What a layout implements. The table in catalog.cpp names them all.
 namespace lumi_pack::layout {

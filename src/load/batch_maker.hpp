@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "dataset/split.hpp"
-#include "image/pipeline.hpp"
 #include "load/order.hpp"
 #include "lumi_pack/loader.hpp"
+#include "transform/pipeline.hpp"
 
 namespace lumi_pack::load {
 

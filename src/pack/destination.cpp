@@ -50,7 +50,7 @@ std::optional<dataset::Manifest> manifest_in(const fs::path& path) {
 
 }  // namespace
 
-fs::path Destination::build_folder(const Plan& plan) const {
+fs::path Destination::build_folder(const Sharding& plan) const {
   return folder_ / fmt::format("{}{:016x}", build_prefix, plan.stamp);
 }
 
@@ -63,7 +63,7 @@ std::optional<dataset::Manifest> Destination::current() const {
   return ready ? ready : manifest_in(folder_);
 }
 
-std::optional<dataset::Manifest> Destination::current_for(const Plan& plan) const {
+std::optional<dataset::Manifest> Destination::current_for(const Sharding& plan) const {
   finish_move();
   auto manifest = manifest_in(folder_);
   if (!manifest || manifest->header.plan != plan.header.plan) return std::nullopt;
@@ -94,7 +94,7 @@ void Destination::require_vacant() const {
   if (!overwrite_ && (current() || !own_files().empty())) refuse_pack(folder_);
 }
 
-void Destination::require_room_for(const Plan& plan) const {
+void Destination::require_room_for(const Sharding& plan) const {
   require_vacant();
   std::set<std::string, std::less<>> needed{std::string(dataset::manifest_name),
                                             std::string(dataset::other_files_name)};
@@ -118,7 +118,7 @@ void Destination::discard(const std::string& name) const {
   io::remove_tree(discarded);
 }
 
-void Destination::begin(const Plan& plan) const {
+void Destination::begin(const Sharding& plan) const {
   for (const std::string& name : io::names_in(folder_)) {
     if (!name.starts_with(build_prefix) || folder_ / name == build_folder(plan)) continue;
     io::notice("the source or the options changed since an unfinished run, whose shards are discarded");
@@ -127,7 +127,7 @@ void Destination::begin(const Plan& plan) const {
   io::make_folder(build_folder(plan));
 }
 
-void Destination::commit(const Plan& plan) const {
+void Destination::commit(const Sharding& plan) const {
   finish_move();
   require_room_for(plan);
   io::rename(build_folder(plan), folder_ / dataset::ready_folder);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pack/plan.hpp"
+#include "pack/sharding.hpp"
 
 namespace lumi_pack::packing {
 
@@ -19,24 +19,24 @@ class Destination {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   /// Its name holds the plan's stamp, so whatever is finished in it belongs to this plan.
-  [[nodiscard]] std::filesystem::path build_folder(const Plan& plan) const;
+  [[nodiscard]] std::filesystem::path build_folder(const Sharding& plan) const;
   /// Where the tasks of one command share a listing.
   [[nodiscard]] std::filesystem::path listing_file(std::uint64_t command_key) const;
 
   /// The manifest of the pack that is there, if it can be read.
   [[nodiscard]] std::optional<dataset::Manifest> current() const;
   /// The same, if that pack follows `plan` and is newer than all of the source.
-  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Plan& plan) const;
+  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Sharding& plan) const;
 
   /// Throws UsageError if there is a pack that may not be overwritten.
   void require_vacant() const;
   /// Also if a file that lumi-pack did not write has a name that the plan needs.
-  void require_room_for(const Plan& plan) const;
+  void require_room_for(const Sharding& plan) const;
 
   /// Makes the build folder, and removes those of other plans.
-  void begin(const Plan& plan) const;
+  void begin(const Sharding& plan) const;
   /// The one rename.
-  void commit(const Plan& plan) const;
+  void commit(const Sharding& plan) const;
   /// Moves a committed pack up and deletes what it replaces. Returns whether there was one.
   bool finish_move() const;
 

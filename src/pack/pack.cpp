@@ -90,11 +90,11 @@ layout::Catalog Packer::list_and_report() {
   return catalog;
 }
 
-Plan Packer::plan_for(layout::Catalog catalog) const {
-  return make_plan(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
+Sharding Packer::plan_for(layout::Catalog catalog) const {
+  return plan_shards(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
 }
 
-void Packer::write_own_shards(const Plan& plan) {
+void Packer::write_own_shards(const Sharding& plan) {
   const fs::path build = destination_.build_folder(plan);
   std::vector<std::uint32_t> missing;
   std::uint64_t files = 0;
@@ -119,7 +119,7 @@ void Packer::write_own_shards(const Plan& plan) {
   meter.report();
 }
 
-PackResult Packer::judge(const Plan& plan, std::span<const dataset::Description> descriptions) const {
+PackResult Packer::judge(const Sharding& plan, std::span<const dataset::Description> descriptions) const {
   const layout::Catalog& catalog = plan.catalog;
   PackResult result{
       .problems = catalog.problems, .hidden_files = catalog.listing.hidden, .kept_shards = kept_shards_};
@@ -144,7 +144,7 @@ PackResult Packer::judge(const Plan& plan, std::span<const dataset::Description>
   return result;
 }
 
-PackResult Packer::publish(const Plan& plan) {
+PackResult Packer::publish(const Sharding& plan) {
   const fs::path build = destination_.build_folder(plan);
   std::vector<dataset::ShardContents> shards(plan.shards.size());
   io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
@@ -162,7 +162,7 @@ PackResult Packer::publish(const Plan& plan) {
 PackResult Packer::pack_one_file() {
   const fs::path& path = destination_.folder();
   require_vacant_file(path, options_.overwrite);
-  const Plan plan = plan_for(list_and_report());
+  const Sharding plan = plan_for(list_and_report());
   io::remove_temporaries(path);
   io::OutputFile out(path);
   Meter meter(options_.progress, "packing", plan.shards[0].entries.size(), plan.shards[0].source_bytes);
@@ -179,7 +179,7 @@ PackResult Packer::pack_one_file() {
 PackResult Packer::pack_alone() {
   const bool was_interrupted = destination_.finish_move();
   if (!was_interrupted) destination_.require_vacant();
-  const Plan plan = plan_for(list_and_report());
+  const Sharding plan = plan_for(list_and_report());
   if (const auto done = was_interrupted ? destination_.current_for(plan) : std::nullopt) {
     return {.info = dataset::to_info(*done), .kept_shards = plan.shards.size()};
   }

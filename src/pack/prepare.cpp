@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "dataset/shard_file.hpp"
-#include "image/decode.hpp"
-#include "image/encode.hpp"
+#include "image/codecs/decode.hpp"
+#include "image/codecs/encode.hpp"
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 #include "io/text.hpp"
@@ -40,7 +40,7 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
 }
 
 // Returns the seek table. Throws DataError with the bare cause.
-io::Bytes examine(const Plan& plan, std::uint32_t entry, io::Bytes& content, dataset::Record& record) {
+io::Bytes examine(const Sharding& plan, std::uint32_t entry, io::Bytes& content, dataset::Record& record) {
   const dataset::Header& header = plan.header;
   if (const auto& raw_shape = plan.catalog.splits[plan.roles_of(entry)[0].split].raw_shape) {
     record.encoding = image::Encoding::raw;
@@ -58,7 +58,7 @@ io::Bytes examine(const Plan& plan, std::uint32_t entry, io::Bytes& content, dat
 
 }  // namespace
 
-Prepared prepare(const Plan& plan, std::uint32_t entry, bool as_sample) {
+Prepared prepare(const Sharding& plan, std::uint32_t entry, bool as_sample) {
   using enum Prepared::Outcome;
   const archive::Entry& file = plan.catalog.listing.entries[entry];
   if (as_sample && file.size > image::max_file_bytes) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "dataset/file_table.hpp"
-#include "pack/plan.hpp"
+#include "pack/sharding.hpp"
 
 namespace lumi_pack::packing {
 
@@ -22,6 +22,6 @@ struct Prepared {
 
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call
 /// it.
-[[nodiscard]] Prepared prepare(const Plan& plan, std::uint32_t entry, bool as_sample);
+[[nodiscard]] Prepared prepare(const Sharding& plan, std::uint32_t entry, bool as_sample);
 
 }  // namespace lumi_pack::packing

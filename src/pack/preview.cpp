@@ -4,7 +4,7 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
-#include "image/encode.hpp"
+#include "image/codecs/encode.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "pack/plan.hpp"
+#include "pack/sharding.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -49,7 +49,7 @@ std::vector<std::vector<std::uint32_t>> deal_entries(const layout::Catalog& cata
 }
 
 // A counting sort by entry.
-void find_roles(Plan& plan) {
+void find_roles(Sharding& plan) {
   const std::vector<layout::Split>& splits = plan.catalog.splits;
   std::vector<std::uint32_t> next(plan.catalog.listing.entries.size() + 1);
   for (const layout::Split& split : splits) {
@@ -66,7 +66,7 @@ void find_roles(Plan& plan) {
 }
 
 // An upper bound, unless pictures are encoded anew.
-std::uint64_t stored_bytes(const Plan& plan, std::uint32_t number) {
+std::uint64_t stored_bytes(const Sharding& plan, std::uint32_t number) {
   const archive::Entry& entry = plan.catalog.listing.entries[number];
   const dataset::StoredOptions& options = plan.header.options;
   std::uint64_t bytes = entry.size;
@@ -83,7 +83,7 @@ std::uint64_t stored_bytes(const Plan& plan, std::uint32_t number) {
 }
 
 // Into the fewest shards that the size allows, about equally full.
-void cut_into_shards(Plan& plan, std::string_view split, std::span<const std::uint32_t> hand) {
+void cut_into_shards(Sharding& plan, std::string_view split, std::span<const std::uint32_t> hand) {
   std::vector<std::uint64_t> sizes;
   std::uint64_t total = 0;
   for (const std::uint32_t entry : hand) total += sizes.emplace_back(stored_bytes(plan, entry));
@@ -106,7 +106,7 @@ void cut_into_shards(Plan& plan, std::string_view split, std::span<const std::ui
   }
 }
 
-void identify(Plan& plan) {
+void identify(Sharding& plan) {
   io::Hasher hasher;
   hasher.add_string(dataset::to_json(plan.header));
   hasher.add_number(plan.one_file);
@@ -132,13 +132,13 @@ void identify(Plan& plan) {
 
 }  // namespace
 
-std::span<const Role> Plan::roles_of(std::uint32_t entry) const {
+std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
   return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
 }
 
-Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
-               bool originals) {
-  Plan plan{.catalog = std::move(catalog), .one_file = one_file};
+Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
+                     bool originals) {
+  Sharding plan{.catalog = std::move(catalog), .one_file = one_file};
   const std::vector<layout::Split>& splits = plan.catalog.splits;
   plan.header = {.options = options,
                  .schema = plan.catalog.schema,

@@ -27,7 +27,7 @@ struct Role {
 };
 
 /// Which shard holds which file. It follows from names, sizes, labels and options alone.
-struct Plan {
+struct Sharding {
   layout::Catalog catalog;
   dataset::Header header;
   std::vector<ShardPlan> shards;
@@ -41,7 +41,7 @@ struct Plan {
 };
 
 /// `originals` is false if the source is a pack that lacks them.
-[[nodiscard]] Plan make_plan(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
-                             bool originals);
+[[nodiscard]] Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options,
+                                   bool one_file, bool originals);
 
 }  // namespace lumi_pack::packing

@@ -20,7 +20,7 @@ PackResult Packer::pack_as_task() {
   io::make_folder(destination_.folder());
   const fs::path listing_file = destination_.listing_file(command_key());
   Meter waiting(options_.progress, "waiting for another task's listing:");
-  std::optional<Plan> plan;
+  std::optional<Sharding> plan;
   try {
     plan =
         plan_for(shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
@@ -39,7 +39,7 @@ PackResult Packer::pack_as_task() {
   }
 }
 
-PackResult Packer::take_part(Plan& plan, const fs::path& listing_file) {
+PackResult Packer::take_part(Sharding& plan, const fs::path& listing_file) {
   const bool listed_here = plan.catalog.tree != nullptr;
   const fs::path build = destination_.build_folder(plan);
   if (task_.index < plan.shards.size()) {

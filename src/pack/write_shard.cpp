@@ -27,7 +27,7 @@ std::string member_name(const std::string& name, const dataset::Record& record) 
 
 class ShardWriter {
  public:
-  ShardWriter(const Plan& plan, std::uint32_t number, io::OutputFile& out, const WriteOptions& options,
+  ShardWriter(const Sharding& plan, std::uint32_t number, io::OutputFile& out, const WriteOptions& options,
               Meter& meter)
       : plan_(plan),
         options_(options),
@@ -164,7 +164,7 @@ class ShardWriter {
     out_.append(io::as_bytes(dataset::Footer{json, out_.digest()}.text()));
   }
 
-  const Plan& plan_;
+  const Sharding& plan_;
   const WriteOptions& options_;
   Meter& meter_;
   io::OutputFile& out_;
@@ -176,7 +176,7 @@ class ShardWriter {
 
 }  // namespace
 
-dataset::Description write_shard(const Plan& plan, std::uint32_t number, io::OutputFile& out,
+dataset::Description write_shard(const Sharding& plan, std::uint32_t number, io::OutputFile& out,
                                  const WriteOptions& options, Meter& meter) {
   return ShardWriter(plan, number, out, options, meter).run();
 }

@@ -4,7 +4,7 @@
 
 #include "io/output_file.hpp"
 #include "pack/meter.hpp"
-#include "pack/plan.hpp"
+#include "pack/sharding.hpp"
 
 namespace lumi_pack::packing {
 
@@ -17,7 +17,7 @@ struct WriteOptions {
 
 /// Writes shard `number` of the plan to `out`, for the caller to publish. Returns what the shard says of
 /// itself.
-dataset::Description write_shard(const Plan& plan, std::uint32_t number, io::OutputFile& out,
+dataset::Description write_shard(const Sharding& plan, std::uint32_t number, io::OutputFile& out,
                                  const WriteOptions& options, Meter& meter);
 
 /// The error with which --strict refuses `problem`.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/plan.hpp"
 #include "lumi_pack/error.hpp"
+#include "transform/script.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/plan.hpp"
+#include "transform/script.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,9 +1,9 @@
-#include "image/pipeline.hpp"
+#include "transform/pipeline.hpp"
 
 #include <algorithm>
 
-#include "image/render.hpp"
-#include "image/values.hpp"
+#include "transform/render.hpp"
+#include "transform/values.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,11 +1,11 @@
-#include "image/render.hpp"
+#include "transform/render.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "image/layout.hpp"
+#include "image/kernels/channels.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "image/picture.hpp"
-#include "image/plan.hpp"
+#include "transform/script.hpp"
 
 namespace lumi_pack::image {
 

@@ -1,4 +1,4 @@
-#include "image/plan.hpp"
+#include "transform/script.hpp"
 
 #include <fmt/format.h>
 

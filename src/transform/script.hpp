@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "image/resample.hpp"
+#include "image/kernels/resample.hpp"
 #include "io/random.hpp"
 #include "lumi_pack/transforms.hpp"
 

@@ -1,4 +1,4 @@
-#include "image/values.hpp"
+#include "transform/values.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "image/layout.hpp"
+#include "image/kernels/channels.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::image {

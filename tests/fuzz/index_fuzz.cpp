@@ -1,7 +1,7 @@
 // The tables and JSON of a pack, as they would be after their checksums had been forged.
 #include "dataset/saved_catalog.hpp"
 #include "dataset/shard_file.hpp"
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
 
 namespace {
 

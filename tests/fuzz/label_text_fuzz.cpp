@@ -1,7 +1,7 @@
 // Any text is refused with a DataError or read, and label rows that were read always become objects.
 #include <cstdlib>
 
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
 #include "layout/yolo/rows.hpp"
 #include "layout/yolo/settings.hpp"
 

@@ -1,8 +1,8 @@
 // The input is a JPEG, whose last 16 bytes also choose a crop, a reduction and damage to its seek table.
 #include <cstdlib>
 
-#include "image/layout.hpp"
-#include "image/seek_table.hpp"
+#include "image/jpeg/seek_table.hpp"
+#include "image/kernels/channels.hpp"
 #include "io/checksum.hpp"
 #include "io/random.hpp"
 

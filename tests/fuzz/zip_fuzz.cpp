@@ -1,7 +1,7 @@
 // The input is a zip file. Any input gives offsets that lie within it, or a DataError.
 #include <cstdlib>
 
-#include "archive/zip_offsets.hpp"
+#include "archive/zip/offsets.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

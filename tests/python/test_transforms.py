@@ -12,8 +12,8 @@ from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
 import lumi_pack as lp
-from lumi_pack import _delivery
 from lumi_pack import transforms as T
+from lumi_pack._loading import batches as _delivery
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BICUBIC, NEAREST = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.NEAREST

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "image/encode.hpp"
+#include "image/codecs/encode.hpp"
 #include "lumi_pack/log.hpp"
 
 namespace lumi_pack::test {

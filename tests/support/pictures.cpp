@@ -1,4 +1,4 @@
-#include "image/pictures.hpp"
+#include "support/pictures.hpp"
 
 #include <algorithm>
 #include <cstdio>

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "image/decode.hpp"
-#include "image/pipeline.hpp"
+#include "image/codecs/decode.hpp"
+#include "transform/pipeline.hpp"
 
 namespace lumi_pack::test {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/pictures.hpp"
 #include "support/catch.hpp"
+#include "support/pictures.hpp"
 
 // tests/python/test_pixels.py compares the steps with torchvision.
 namespace lumi_pack::image {

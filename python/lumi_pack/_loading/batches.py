@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _device, _plan, _steps
-from ._batch import Batch, make_batch
-from ._dataset import Dataset
-from ._detection import describe
-from ._log import notice
-from ._remainder import Remainder
-from ._shared import SharedPool
-from ._source import HostBatch, Position, Source
-from ._workers import Workers
+from .. import _arrays
+from .._batch import Batch, make_batch
+from .._dataset import Dataset
+from .._log import notice
+from .._translate import division as _plan
+from .._translate import steps as _steps
+from .._translate.detection import describe
+from .._workers.pool import Workers
+from .._workers.python_steps import Remainder
+from .._workers.shared_memory import SharedPool
+from . import device as _device
+from .host_batches import HostBatch, Position, Source
 
 _noticed: set[str] = set()
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from ._arrays import is_tensor, map_leaves
-from ._core import UsageError
+from .._arrays import is_tensor, map_leaves
+from .._core import UsageError
 
 Item = TypeVar("Item")
 

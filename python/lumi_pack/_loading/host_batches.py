@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _core
+from .. import _arrays, _core
 
 
 class Position(NamedTuple):

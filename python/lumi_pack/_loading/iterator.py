@@ -4,10 +4,10 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from ._batch import Batch
-from ._core import UsageError
-from ._engine import Engine
-from ._source import Position
+from .._batch import Batch
+from .._core import UsageError
+from .host_batches import Position
+from .native_loader import Engine
 
 
 class Pass(Iterator[Batch]):

@@ -7,14 +7,16 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _arrays, _core, _device, _ranks
-from ._arguments import byte_count, choice, whole
-from ._batch import Batch
-from ._dataset import Dataset
-from ._delivery import Delivery
-from ._engine import Engine, Settings
-from ._pass import Pass
-from ._subset import resolve
+from .. import _arrays, _core
+from .._arguments import byte_count, choice, whole
+from .._batch import Batch
+from .._dataset import Dataset
+from .._subset import resolve
+from . import device as _device
+from . import ranks as _ranks
+from .batches import Delivery
+from .iterator import Pass
+from .native_loader import Engine, Settings
 
 _SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored"}
 

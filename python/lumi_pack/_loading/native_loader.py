@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import _core, _device, _ranks
-from ._batch import Batch
-from ._delivery import Delivery
-from ._source import Position, Source, position
+from .. import _core
+from .._batch import Batch
+from . import device as _device
+from . import ranks as _ranks
+from .batches import Delivery
+from .host_batches import Position, Source, position
 
 
 @dataclass(frozen=True)

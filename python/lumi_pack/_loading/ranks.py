@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._arguments import whole
-from ._log import notice
+from .. import _core
+from .._arguments import whole
+from .._log import notice
 
 _TORCH = "torch.distributed"
 _announced: set[tuple[int, int]] = set()

@@ -8,9 +8,9 @@ from typing import Any
 
 import PIL.Image
 
-from . import _arrays
-from ._core import Schema, UsageError
-from ._twins import is_v2, torchvision_name
+from .. import _arrays
+from .._core import Schema, UsageError
+from .from_torchvision import is_v2, torchvision_name
 
 Label = dict[str, Any]
 

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _arrays, _core, _detection, _steps, transforms
-from ._steps import Conversion, Step
-from ._twins import Form, flatten, twin
+from .. import _arrays, _core, transforms
+from . import detection as _detection
+from . import steps as _steps
+from .from_torchvision import Form, flatten, twin
+from .steps import Conversion, Step
 
 # Takes and returns a picture and its objects, which are None unless the dataset is for detection.
 Stage = Callable[[Any, Any], tuple[Any, Any]]

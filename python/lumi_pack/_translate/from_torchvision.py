@@ -3,10 +3,10 @@
 import sys
 from typing import Any, Literal, NamedTuple
 
-from . import transforms
-from ._arrays import dtype_name
-from ._core import UsageError
-from ._steps import Step
+from .. import transforms
+from .._arrays import dtype_name
+from .._core import UsageError
+from .steps import Step
 
 
 class Form(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _arrays, _core
+from .. import _arrays, _core
 
 
 class Step(ABC):

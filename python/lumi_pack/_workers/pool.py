@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Any
 
-from . import _arrays, _core, _shared
-from ._log import printable
-from ._processes import Worker
-from ._remainder import Chunk, Failure, Picture, Remainder, Result
-from ._source import HostBatch, Source, Taken
+from .. import _arrays, _core
+from .._loading.host_batches import HostBatch, Source, Taken
+from .._log import printable
+from . import shared_memory as _shared
+from .process import Worker
+from .python_steps import Chunk, Failure, Picture, Remainder, Result
 
 _LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
 

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _arrays, _core, _plan
-from ._shared import Writer
-from ._twins import Form
+from .. import _arrays, _core
+from .._translate import division as _plan
+from .._translate.from_torchvision import Form
+from .shared_memory import Writer
 
 
 class Picture(NamedTuple):

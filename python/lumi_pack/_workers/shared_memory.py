@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _arrays, _core
+from .. import _arrays, _core
 
 _ALIGNMENT = 64
 _MFD_CLOEXEC = 1

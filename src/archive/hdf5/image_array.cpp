@@ -1,4 +1,4 @@
-#include "archive/image_array.hpp"
+#include "archive/hdf5/image_array.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,7 +9,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "archive/hdf5.hpp"
+#include "archive/hdf5/library.hpp"
 #include "archive/limits.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"

@@ -1,4 +1,4 @@
-#include "archive/hdf5.hpp"
+#include "archive/hdf5/library.hpp"
 
 #include <fmt/format.h>
 

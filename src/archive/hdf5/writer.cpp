@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "archive/hdf5.hpp"
-#include "archive/temporary.hpp"
+#include "archive/hdf5/library.hpp"
+#include "archive/temporary_file.hpp"
 #include "archive/writers.hpp"
 #include "io/input_file.hpp"
 

@@ -1,10 +1,10 @@
-#include "archive/zip_offsets.hpp"
+#include "archive/zip/offsets.hpp"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
-#include "archive/zip_records.hpp"
+#include "archive/zip/records.hpp"
 
 namespace lumi_pack::archive {
 namespace {

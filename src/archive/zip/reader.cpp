@@ -10,7 +10,7 @@
 #include "archive/limits.hpp"
 #include "archive/pool.hpp"
 #include "archive/reader.hpp"
-#include "archive/zip_offsets.hpp"
+#include "archive/zip/offsets.hpp"
 
 namespace lumi_pack::archive {
 namespace {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "archive/writers.hpp"
-#include "archive/zip_records.hpp"
+#include "archive/zip/records.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::archive {

@@ -1,4 +1,4 @@
-#include "image/codec.hpp"
+#include "image/codecs/codec.hpp"
 
 #include <algorithm>
 #include <array>

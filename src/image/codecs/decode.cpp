@@ -1,8 +1,8 @@
-#include "image/decode.hpp"
+#include "image/codecs/decode.hpp"
 
-#include "image/layout.hpp"
+#include "image/jpeg/seek_table.hpp"
+#include "image/kernels/channels.hpp"
 #include "image/picture.hpp"
-#include "image/seek_table.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,4 +1,4 @@
-#include "image/encode.hpp"
+#include "image/codecs/encode.hpp"
 
 #include <fmt/format.h>
 #include <png.h>
@@ -9,9 +9,9 @@
 #include <new>
 #include <string>
 
-#include "image/layout.hpp"
-#include "image/render.hpp"
+#include "image/kernels/channels.hpp"
 #include "io/text.hpp"
+#include "transform/render.hpp"
 
 namespace lumi_pack::image {
 namespace {

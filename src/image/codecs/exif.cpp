@@ -1,4 +1,4 @@
-#include "image/codec.hpp"
+#include "image/codecs/codec.hpp"
 
 namespace lumi_pack::image {
 

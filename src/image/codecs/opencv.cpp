@@ -2,7 +2,7 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
-#include "image/codec.hpp"
+#include "image/codecs/codec.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <new>
 
-#include "image/codec.hpp"
-#include "image/layout.hpp"
+#include "image/codecs/codec.hpp"
+#include "image/kernels/channels.hpp"
 
 // libpng is called directly because under OpenCV it prints its warnings and errors.
 namespace lumi_pack::image {

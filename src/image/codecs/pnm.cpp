@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "image/codec.hpp"
+#include "image/codecs/codec.hpp"
 
 // OpenCV ignores the stated maximum of a binary file, which makes all but 8-bit ones too dark.
 namespace lumi_pack::image {

@@ -1,18 +1,18 @@
-#include "image/blocks.hpp"
+#include "image/jpeg/blocks.hpp"
 
 #include <algorithm>
 #include <memory>
 
-#include "image/huffman.hpp"
-#include "image/seek_table.hpp"
-#include "image/simd_targets.hpp"
+#include "image/jpeg/huffman.hpp"
+#include "image/jpeg/seek_table.hpp"
+#include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "image/blocks.cpp"
+#define HWY_TARGET_INCLUDE "image/jpeg/blocks.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/idct-inl.hpp"
+#include "image/jpeg/idct-inl.hpp"
 
 // Huffman decoding is slow because each symbol waits for the length of the one before, and because no
 // processor can predict where a block ends. So several runs are decoded in turn, each in a lane, with no

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "image/jpeg.hpp"
+#include "image/jpeg/jpeg.hpp"
 
 // The stages of `read_jpeg_part`.
 namespace lumi_pack::image {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "image/jpeg.hpp"
+#include "image/jpeg/jpeg.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,4 +1,4 @@
-#include "image/huffman.hpp"
+#include "image/jpeg/huffman.hpp"
 
 #include <algorithm>
 

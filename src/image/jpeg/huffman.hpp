@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "image/jpeg.hpp"
+#include "image/jpeg/jpeg.hpp"
 
 // The coded data of a seekable JPEG, as needed both to build a seek table and to decode from one.
 namespace lumi_pack::image {

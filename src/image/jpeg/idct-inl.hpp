@@ -9,7 +9,7 @@
 
 #include <cstring>
 
-#include "image/simd-inl.hpp"
+#include "image/kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {

@@ -10,8 +10,8 @@
 
 #include <jerror.h>
 
-#include "image/jpeg.hpp"
-#include "image/layout.hpp"
+#include "image/jpeg/jpeg.hpp"
+#include "image/kernels/channels.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "image/blocks.hpp"
-#include "image/huffman.hpp"
-#include "image/seek_table.hpp"
+#include "image/jpeg/blocks.hpp"
+#include "image/jpeg/huffman.hpp"
+#include "image/jpeg/seek_table.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,9 +1,9 @@
-#include "image/seek_table.hpp"
+#include "image/jpeg/seek_table.hpp"
 
 #include <algorithm>
 #include <memory>
 
-#include "image/huffman.hpp"
+#include "image/jpeg/huffman.hpp"
 #include "image/source.hpp"
 
 namespace lumi_pack::image {

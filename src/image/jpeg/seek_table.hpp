@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "image/jpeg.hpp"
+#include "image/jpeg/jpeg.hpp"
 
 // docs/seek-tables.md gives the stored layout.
 namespace lumi_pack::image {

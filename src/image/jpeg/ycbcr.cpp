@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "image/blocks.hpp"
-#include "image/simd_targets.hpp"
+#include "image/jpeg/blocks.hpp"
+#include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "image/ycbcr.cpp"
+#define HWY_TARGET_INCLUDE "image/jpeg/ycbcr.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/simd-inl.hpp"
+#include "image/kernels/simd-inl.hpp"
 
 // Every constant and rounding here is the one that gives libjpeg's pixels.
 HWY_BEFORE_NAMESPACE();

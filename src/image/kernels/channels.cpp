@@ -1,16 +1,16 @@
-#include "image/layout.hpp"
+#include "image/kernels/channels.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "image/simd_targets.hpp"
+#include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "image/layout.cpp"
+#define HWY_TARGET_INCLUDE "image/kernels/channels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/simd-inl.hpp"
+#include "image/kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {

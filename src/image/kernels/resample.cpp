@@ -1,17 +1,17 @@
-#include "image/resample.hpp"
+#include "image/kernels/resample.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "image/simd_targets.hpp"
-#include "image/taps.hpp"
+#include "image/kernels/simd_targets.hpp"
+#include "image/kernels/taps.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "image/resample.cpp"
+#define HWY_TARGET_INCLUDE "image/kernels/resample.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/simd-inl.hpp"
+#include "image/kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "image/taps.hpp"
+#include "image/kernels/taps.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/resample.hpp"
+#include "image/kernels/resample.hpp"
 
 namespace lumi_pack::image {
 

@@ -6,13 +6,13 @@
 
 #include "io/paths.hpp"
 #include "io/text.hpp"
-#include "layout/classes.hpp"
+#include "layout/common/classes.hpp"
 #include "layout/layouts.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-bool is_split(const Folder& folder) { return is_split_name(folder.name()); }
+bool is_split(const FolderView& folder) { return is_split_name(folder.name()); }
 
 // Such as "seg_train" and "Testing", but also "bullet train".
 bool sounds_like_split(std::string_view folder) {
@@ -23,30 +23,32 @@ bool sounds_like_split(std::string_view folder) {
   return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 
-bool is_listed(const Folder& folder, const Request& request) {
+bool is_listed(const FolderView& folder, const Request& request) {
   return std::ranges::find(request.classes, folder.name()) != request.classes.end();
 }
 
 // Whether the folders in `root` are splits and not classes, one of which may well be "train".
-bool holds_splits(const Folder& root, const Request& request) {
-  const std::vector<Folder> folders = root.picture_folders();
+bool holds_splits(const FolderView& root, const Request& request) {
+  const std::vector<FolderView> folders = root.picture_folders();
   const auto named = std::ranges::find_if(folders, is_split);
-  const bool all_sound = folders.size() > 1 && std::ranges::all_of(folders, sounds_like_split, &Folder::name);
+  const bool all_sound =
+      folders.size() > 1 && std::ranges::all_of(folders, sounds_like_split, &FolderView::name);
   if (named == folders.end() && !all_sound) return false;
   if (!request.classes.empty()) {
-    return !std::ranges::all_of(folders, [&](const Folder& folder) { return is_listed(folder, request); });
+    return !std::ranges::all_of(folders,
+                                [&](const FolderView& folder) { return is_listed(folder, request); });
   }
   if (all_sound || folders.size() == 1 || std::ranges::count_if(folders, is_split) > 1) return true;
   if (named->has_loose_pictures()) return false;
 
   // One is named as a split and has folders. The others are splits if they have the same folders, or none.
-  const auto agrees = [&](const Folder& other) {
-    return std::ranges::all_of(other.picture_folders(), [&](const Folder& inner) {
+  const auto agrees = [&](const FolderView& other) {
+    return std::ranges::all_of(other.picture_folders(), [&](const FolderView& inner) {
       return named->folder(inner.name()).has_pictures();
     });
   };
   if (named->picture_folders().size() > 1 && std::ranges::all_of(folders, agrees) &&
-      std::ranges::count_if(folders, &Folder::has_loose_pictures) <= 1) {
+      std::ranges::count_if(folders, &FolderView::has_loose_pictures) <= 1) {
     return true;
   }
   throw UsageError(fmt::format(
@@ -56,21 +58,21 @@ bool holds_splits(const Folder& root, const Request& request) {
 }
 
 // Whether the only folder in `parent` is there to be a folder, as in "test/images" and "train/train".
-bool is_filler(const Folder& only, const Folder& parent, const Request& request) {
+bool is_filler(const FolderView& only, const FolderView& parent, const Request& request) {
   constexpr std::array<std::string_view, 4> fillers{"images", "unknown", "unlabeled", "unlabelled"};
   if (is_listed(only, request)) return false;
   return only.name() == parent.name() || std::ranges::find(fillers, io::lower(only.name())) != fillers.end();
 }
 
-void add_pictures(const Folder& folder, std::int32_t label, Split& split, const Catalog& catalog) {
+void add_pictures(const FolderView& folder, std::int32_t label, Split& split, const Catalog& catalog) {
   const std::size_t before = split.samples.size();
   for (const std::uint32_t entry : folder.pictures()) split.samples.push_back({entry, label});
   sort_by_folder(std::span(split.samples).subspan(before), catalog.listing);
 }
 
-void add_split(std::string name, Folder folder, const Request& request, ClassNumbering& numbering,
+void add_split(std::string name, FolderView folder, const Request& request, ClassNumbering& numbering,
                Catalog& catalog) {
-  const std::vector<Folder> inner = folder.folders();
+  const std::vector<FolderView> inner = folder.folders();
   if (inner.size() == 1 && !folder.has_loose_pictures() && is_filler(inner[0], folder, request))
     folder = inner[0];
 
@@ -83,7 +85,7 @@ void add_split(std::string name, Folder folder, const Request& request, ClassNum
   if (folder.picture_folders().empty()) {
     add_pictures(folder, -1, split, catalog);
   } else {
-    for (const Folder& child : folder.folders())
+    for (const FolderView& child : folder.folders())
       add_pictures(child, numbering.label(child.name()), split, catalog);
     for (const std::uint32_t entry : folder.files()) {
       if (!is_picture(folder.path(entry))) continue;
@@ -95,11 +97,11 @@ void add_split(std::string name, Folder folder, const Request& request, ClassNum
 }
 
 // Goes down while there is one folder with pictures, and it is neither a split nor a class.
-Folder unwrapped(Folder root, const Request& request) {
+FolderView unwrapped(FolderView root, const Request& request) {
   while (true) {
-    const std::vector<Folder> folders = root.picture_folders();
+    const std::vector<FolderView> folders = root.picture_folders();
     if (folders.size() != 1 || is_listed(folders[0], request)) return root;
-    const Folder& only = folders[0];
+    const FolderView& only = folders[0];
     if (is_split(only) && std::ranges::count_if(only.picture_folders(), is_split) < 2) return root;
     const bool named_as_archive =
         root.prefix().empty() && request.source.has_extension() &&
@@ -127,11 +129,11 @@ void warn_of_missed_labels(const Request& request, Catalog& catalog) {
 }
 
 void read(const Request& request, Catalog& catalog) {
-  const Folder root = unwrapped(Folder(catalog.listing), request);
+  const FolderView root = unwrapped(FolderView(catalog.listing), request);
   ClassNumbering numbering;
   const bool has_splits = holds_splits(root, request);
   if (has_splits) {
-    for (const Folder& folder : root.picture_folders()) {
+    for (const FolderView& folder : root.picture_folders()) {
       add_split(split_name(folder.name()), folder, request, numbering, catalog);
     }
   } else {

@@ -1,4 +1,4 @@
-#include "layout/classes.hpp"
+#include "layout/common/classes.hpp"
 
 #include <fmt/format.h>
 

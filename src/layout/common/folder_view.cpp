@@ -1,4 +1,4 @@
-#include "layout/folder.hpp"
+#include "layout/common/folder_view.hpp"
 
 #include <algorithm>
 #include <array>
@@ -47,7 +47,7 @@ bool is_picture(std::string_view path) {
   return std::ranges::find(endings, extension(path)) != endings.end();
 }
 
-Folder::Folder(const archive::Listing& listing, std::string prefix)
+FolderView::FolderView(const archive::Listing& listing, std::string prefix)
     : listing_(&listing), prefix_(std::move(prefix)) {
   const auto& entries = listing.entries;
   const auto first = std::ranges::lower_bound(entries, prefix_, {}, &archive::Entry::name);
@@ -55,21 +55,21 @@ Folder::Folder(const archive::Listing& listing, std::string prefix)
   last_ = end_of_run(first, entries.end(), prefix_) - entries.begin();
 }
 
-std::string_view Folder::name() const {
+std::string_view FolderView::name() const {
   return file_name(std::string_view(prefix_).substr(0, prefix_.size() - 1));
 }
 
-Folder Folder::folder(std::string_view path) const {
+FolderView FolderView::folder(std::string_view path) const {
   if (path.empty()) return *this;
-  Folder exact(*listing_, prefix_ + std::string(path) + '/');
+  FolderView exact(*listing_, prefix_ + std::string(path) + '/');
   if (exact.has_files()) return exact;
   for (const std::string& spelling : io::other_spellings(path)) {
-    if (Folder other(*listing_, prefix_ + spelling + '/'); other.has_files()) return other;
+    if (FolderView other(*listing_, prefix_ + spelling + '/'); other.has_files()) return other;
   }
   return exact;
 }
 
-std::optional<std::uint32_t> Folder::file(std::string_view path) const {
+std::optional<std::uint32_t> FolderView::file(std::string_view path) const {
   const auto inner = [&](const archive::Entry& entry) {
     return std::string_view(entry.name).substr(prefix_.size());
   };
@@ -87,7 +87,7 @@ std::optional<std::uint32_t> Folder::file(std::string_view path) const {
 }
 
 template <class OnFile, class OnFolder>
-void Folder::walk(OnFile on_file, OnFolder on_folder) const {
+void FolderView::walk(OnFile on_file, OnFolder on_folder) const {
   const auto begin = listing_->entries.begin();
   for (std::uint32_t entry = first_; entry < last_;) {
     const std::string_view name = path(entry);
@@ -101,13 +101,13 @@ void Folder::walk(OnFile on_file, OnFolder on_folder) const {
   }
 }
 
-std::vector<std::uint32_t> Folder::files() const {
+std::vector<std::uint32_t> FolderView::files() const {
   std::vector<std::uint32_t> found;
   walk([&](std::uint32_t entry) { found.push_back(entry); }, [](std::string_view) {});
   return found;
 }
 
-std::vector<Folder> Folder::folders() const {
+std::vector<FolderView> FolderView::folders() const {
   std::vector<std::string_view> names;
   walk([](std::uint32_t) {}, [&](std::string_view name) { names.push_back(name); });
   const auto& empty = listing_->empty_folders;
@@ -120,19 +120,19 @@ std::vector<Folder> Folder::folders() const {
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 
-  std::vector<Folder> found;
+  std::vector<FolderView> found;
   found.reserve(names.size());
   for (const std::string_view name : names) found.emplace_back(*listing_, prefix_ + std::string(name) + '/');
   return found;
 }
 
-std::vector<Folder> Folder::picture_folders() const {
-  std::vector<Folder> found = folders();
-  std::erase_if(found, [](const Folder& child) { return !child.has_pictures(); });
+std::vector<FolderView> FolderView::picture_folders() const {
+  std::vector<FolderView> found = folders();
+  std::erase_if(found, [](const FolderView& child) { return !child.has_pictures(); });
   return found;
 }
 
-std::vector<std::uint32_t> Folder::pictures() const {
+std::vector<std::uint32_t> FolderView::pictures() const {
   std::vector<std::uint32_t> found;
   for (std::uint32_t entry = first_; entry < last_; ++entry) {
     if (is_picture(path(entry))) found.push_back(entry);
@@ -140,12 +140,12 @@ std::vector<std::uint32_t> Folder::pictures() const {
   return found;
 }
 
-bool Folder::has_pictures() const {
+bool FolderView::has_pictures() const {
   const auto begin = listing_->entries.begin();
   return std::ranges::any_of(begin + first_, begin + last_, is_picture, &archive::Entry::name);
 }
 
-bool Folder::has_loose_pictures() const {
+bool FolderView::has_loose_pictures() const {
   return std::ranges::any_of(files(), [&](std::uint32_t entry) { return is_picture(path(entry)); });
 }
 

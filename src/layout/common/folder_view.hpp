@@ -23,10 +23,10 @@ namespace lumi_pack::layout {
 [[nodiscard]] bool is_picture(std::string_view path);
 
 /// A folder in a listing, which must outlive it. Its files are one run of entries, found by binary search.
-class Folder {
+class FolderView {
  public:
   /// `prefix` is empty for the top, and otherwise ends in "/". The folder need not exist.
-  explicit Folder(const archive::Listing& listing, std::string prefix = {});
+  explicit FolderView(const archive::Listing& listing, std::string prefix = {});
 
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
   [[nodiscard]] std::string_view name() const;
@@ -38,14 +38,14 @@ class Folder {
   [[nodiscard]] bool has_files() const { return first_ != last_; }
 
   /// Both take a relative path. If nothing has that name, its accents may be spelt the other way.
-  [[nodiscard]] Folder folder(std::string_view path) const;
+  [[nodiscard]] FolderView folder(std::string_view path) const;
   [[nodiscard]] std::optional<std::uint32_t> file(std::string_view path) const;
 
   /// What lies right in it, sorted by name. Empty folders count.
   [[nodiscard]] std::vector<std::uint32_t> files() const;
-  [[nodiscard]] std::vector<Folder> folders() const;
+  [[nodiscard]] std::vector<FolderView> folders() const;
   /// Those of `folders` that hold a picture at any depth.
-  [[nodiscard]] std::vector<Folder> picture_folders() const;
+  [[nodiscard]] std::vector<FolderView> picture_folders() const;
 
   /// At any depth, sorted by path.
   [[nodiscard]] std::vector<std::uint32_t> pictures() const;

@@ -1,8 +1,8 @@
-#include "layout/inner_archives.hpp"
+#include "layout/common/inner_archives.hpp"
 
 #include <algorithm>
 
-#include "layout/idx.hpp"
+#include "layout/idx/idx.hpp"
 #include "layout/layouts.hpp"
 
 namespace lumi_pack::layout {
@@ -26,11 +26,11 @@ bool is_unpacked(const archive::Listing& listing) {
 
 // Whether the archive that stands for the folder `path` fills a gap in a partly unpacked dataset.
 bool is_missing_part(std::string_view path, const archive::Listing& listing) {
-  if (Folder(listing).folder(path).has_files()) return false;
+  if (FolderView(listing).folder(path).has_files()) return false;
   const std::string_view name = file_name(path);
   if (name.starts_with("ILSVRC2012_devkit")) return true;
 
-  const Folder parent(listing, std::string(folder_prefix(path)));
+  const FolderView parent(listing, std::string(folder_prefix(path)));
   if (name == "labels") return parent.folder("images").has_files();
   if (name == "images") return parent.folder("labels").has_files();
   const bool official = name.starts_with("ILSVRC2012_img_");
@@ -38,9 +38,9 @@ bool is_missing_part(std::string_view path, const archive::Listing& listing) {
   if (!is_split_name(split)) return is_wnid(name);
 
   // A split, which no folder beside it has already.
-  const std::vector<Folder> others = parent.picture_folders();
-  const auto is_same = [&](const Folder& other) { return split_name(other.name()) == split_name(split); };
-  const auto is_split = [](const Folder& other) {
+  const std::vector<FolderView> others = parent.picture_folders();
+  const auto is_same = [&](const FolderView& other) { return split_name(other.name()) == split_name(split); };
+  const auto is_split = [](const FolderView& other) {
     return is_split_name(other.name()) || other.name().starts_with("ILSVRC2012_img_");
   };
   return std::ranges::none_of(others, is_same) &&

@@ -1,12 +1,12 @@
-#include "layout/raw_samples.hpp"
+#include "layout/common/raw_samples.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
 
-#include "layout/classes.hpp"
-#include "layout/text_file.hpp"
+#include "layout/common/classes.hpp"
+#include "layout/common/text_file.hpp"
 
 namespace lumi_pack::layout {
 
@@ -15,7 +15,7 @@ void add_raw_splits(const std::vector<RawSplit>& splits, const Request& request,
   std::vector<archive::Entry>& entries = catalog.listing.entries;
   for (const RawSplit& split : splits) {
     const std::string prefix = prefix_of(split);
-    const std::uint32_t first = Folder(catalog.listing, prefix).first();
+    const std::uint32_t first = FolderView(catalog.listing, prefix).first();
     entries.insert(entries.begin() + first, split.labels.size(),
                    {"", split.shape.elements(), split.mtime_ns, split.address});
     for (std::size_t i = 0; i < split.labels.size(); ++i)
@@ -26,7 +26,7 @@ void add_raw_splits(const std::vector<RawSplit>& splits, const Request& request,
     Split& split = split_named(raw.name, catalog);
     split.raw_shape = raw.shape;
     split.samples.reserve(raw.labels.size());
-    std::uint32_t entry = Folder(catalog.listing, prefix_of(raw)).first();
+    std::uint32_t entry = FolderView(catalog.listing, prefix_of(raw)).first();
     for (const std::int64_t label : raw.labels) {
       split.samples.push_back(
           {entry++, static_cast<std::int32_t>(std::clamp<std::int64_t>(label, -1, INT32_MAX))});

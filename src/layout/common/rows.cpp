@@ -1,4 +1,4 @@
-#include "layout/rows.hpp"
+#include "layout/common/rows.hpp"
 
 #include <algorithm>
 #include <cmath>

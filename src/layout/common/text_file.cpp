@@ -1,4 +1,4 @@
-#include "layout/text_file.hpp"
+#include "layout/common/text_file.hpp"
 
 #include <fmt/format.h>
 

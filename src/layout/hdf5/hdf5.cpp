@@ -1,11 +1,11 @@
 // One HDF5 file with the datasets `images` and `labels`, as the LUMI AI Guide writes them.
 #include <fmt/format.h>
 
-#include "archive/image_array.hpp"
+#include "archive/hdf5/image_array.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"
+#include "layout/common/raw_samples.hpp"
 #include "layout/layouts.hpp"
-#include "layout/raw_samples.hpp"
 
 namespace lumi_pack::layout {
 namespace {

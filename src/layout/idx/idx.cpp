@@ -1,5 +1,5 @@
 // MNIST's pairs of files: "train-images-idx3-ubyte" and "train-labels-idx1-ubyte", gzipped or not.
-#include "layout/idx.hpp"
+#include "layout/idx/idx.hpp"
 
 #include <endian.h>
 #include <fmt/format.h>
@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "io/text.hpp"
+#include "layout/common/raw_samples.hpp"
 #include "layout/layouts.hpp"
-#include "layout/raw_samples.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -28,7 +28,7 @@ std::optional<std::string> part_of(std::string_view path, std::string_view kind)
 
 // The file of each part. Of a plain and a gzipped copy, as torchvision keeps them, the first is taken.
 std::map<std::string, std::uint32_t> files_of(std::string_view kind, const Request& request,
-                                              const Folder& top) {
+                                              const FolderView& top) {
   // Kaggle's copy has each file once more, in a folder of the file's name.
   const auto home = [&](std::uint32_t entry) {
     const std::string_view prefix = folder_prefix(top.path(entry));
@@ -86,8 +86,8 @@ void copy_labels(const IdxArray& array, const std::string& name, std::vector<std
 std::optional<Evidence> detect(const Request&, const Catalog& catalog) {
   const auto found = std::ranges::find_if(catalog.listing.entries, is_idx_images, &archive::Entry::name);
   if (found == catalog.listing.entries.end()) return std::nullopt;
-  Folder root(catalog.listing);
-  std::vector<Folder> folders;
+  FolderView root(catalog.listing);
+  std::vector<FolderView> folders;
   while ((folders = root.picture_folders()).size() == 1) root = folders[0];
   return Evidence{found->name, folders.size() > 1};
 }
@@ -95,7 +95,7 @@ std::optional<Evidence> detect(const Request&, const Catalog& catalog) {
 void read(const Request& request, Catalog& catalog) {
   const auto tree = std::make_shared<IdxTree>(catalog.tree);
   catalog.tree = tree;
-  const Folder top(catalog.listing);
+  const FolderView top(catalog.listing);
   const std::map<std::string, std::uint32_t> image_files = files_of("images", request, top);
   const std::map<std::string, std::uint32_t> label_files = files_of("labels", request, top);
 

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "io/text.hpp"
-#include "layout/idx.hpp"
-#include "layout/raw_samples.hpp"
+#include "layout/common/raw_samples.hpp"
+#include "layout/idx/idx.hpp"
 
 namespace lumi_pack::layout {
 namespace {

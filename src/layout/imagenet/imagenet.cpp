@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "io/text.hpp"
-#include "layout/classes.hpp"
-#include "layout/imagenet_tables.hpp"
+#include "layout/common/classes.hpp"
+#include "layout/imagenet/tables.hpp"
 #include "layout/layouts.hpp"
 
 namespace lumi_pack::layout {
@@ -40,7 +40,7 @@ Place place_of(std::string_view prefix) {
 
 // Calls `visit(entry, place)` for each picture, in the listing's order.
 template <class Visit>
-void for_each_picture(const Folder& root, Visit visit) {
+void for_each_picture(const FolderView& root, Visit visit) {
   std::string_view prefix;
   Place place;
   for (const std::uint32_t entry : root.pictures()) {
@@ -51,13 +51,13 @@ void for_each_picture(const Folder& root, Visit visit) {
 }
 
 // Kaggle's tree may also hold the pictures of other tasks.
-Folder root_of(const archive::Listing& listing) {
+FolderView root_of(const archive::Listing& listing) {
   for (const archive::Entry& entry : listing.entries) {
     const std::size_t at = entry.name.find(kaggle_folder);
     if (at == std::string::npos || !is_picture(entry.name)) continue;
-    return Folder(listing, entry.name.substr(0, at + kaggle_folder.size()));
+    return FolderView(listing, entry.name.substr(0, at + kaggle_folder.size()));
   }
-  return Folder(listing);
+  return FolderView(listing);
 }
 
 // The split that a picture's own name shows, as "ILSVRC2012_val_00000001.JPEG" does.
@@ -114,7 +114,7 @@ void name_classes(const ImageNetTables& tables, Schema& schema) {
 
 void read(const Request& request, Catalog& catalog) {
   const ImageNetTables tables = read_imagenet_tables(catalog);
-  const Folder root = root_of(catalog.listing);
+  const FolderView root = root_of(catalog.listing);
   ClassNumbering numbering;
   Tally unlabelled;
   for_each_picture(root, [&](std::uint32_t entry, const Place& place) {

@@ -1,4 +1,4 @@
-#include "layout/imagenet_tables.hpp"
+#include "layout/imagenet/tables.hpp"
 
 #include <fmt/format.h>
 #include <matio.h>
@@ -10,8 +10,8 @@
 #include <memory>
 
 #include "io/system.hpp"
+#include "layout/common/text_file.hpp"
 #include "layout/layouts.hpp"
-#include "layout/text_file.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -118,7 +118,7 @@ std::map<std::uint32_t, std::string> read_meta(const Catalog& catalog, std::uint
 
 void read_devkit(const Catalog& catalog, std::uint32_t entry, ImageNetTables& tables) {
   const TextFile file(catalog, entry, max_table_bytes);
-  const auto meta = Folder(catalog.listing, std::string(folder_prefix(file.name()))).file("meta.mat");
+  const auto meta = FolderView(catalog.listing, std::string(folder_prefix(file.name()))).file("meta.mat");
   if (!meta)
     throw DataError(file.name() + ": needs the devkit's meta.mat beside it, which says what its ids mean");
   const std::map<std::uint32_t, std::string> wnids = read_meta(catalog, *meta, tables);

@@ -29,7 +29,7 @@ bool holds_numbers(const Catalog& catalog, std::uint32_t entry) {
 
 // A label file that belongs to a picture. One that lies beside it must hold numbers, unless `described`.
 std::optional<std::uint32_t> find_any_label(const Catalog& catalog, bool described) {
-  const Folder top(catalog.listing);
+  const FolderView top(catalog.listing);
   if (std::ranges::none_of(catalog.listing.entries, may_be_label, &archive::Entry::name)) return std::nullopt;
   int sniffed = 0;
   for (const std::uint32_t picture : top.pictures()) {
@@ -44,7 +44,7 @@ std::optional<std::uint32_t> find_any_label(const Catalog& catalog, bool describ
 }
 
 // Whether pictures lie in several folders that could be classes.
-bool has_class_like_folders(const Folder& top) {
+bool has_class_like_folders(const FolderView& top) {
   std::set<std::string_view> names;
   for (const std::uint32_t entry : top.pictures()) {
     const std::string_view prefix = folder_prefix(top.path(entry));
@@ -58,7 +58,7 @@ bool has_class_like_folders(const Folder& top) {
 }  // namespace
 
 std::optional<Evidence> detect_yolo(const Request&, const Catalog& catalog) {
-  const Folder top(catalog.listing);
+  const FolderView top(catalog.listing);
   const std::vector<YoloSettings> datasets = find_settings(catalog).datasets;
   const auto described = std::ranges::find_if(datasets, [](const YoloSettings& settings) {
     return !settings.splits.empty() && (!settings.schema.classes.empty() || settings.class_count > 0);

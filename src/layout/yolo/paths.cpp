@@ -47,12 +47,12 @@ std::optional<std::string> PathFinder::prefix_of(const fs::path& folder) const {
   return folder == root_ ? "" : folder.lexically_relative(root_).string() + '/';
 }
 
-std::vector<Folder> PathFinder::folders(std::string_view path, std::size_t least_parts) const {
-  std::vector<Folder> found;
-  const auto consider = [&](const Folder& folder) {
+std::vector<FolderView> PathFinder::folders(std::string_view path, std::size_t least_parts) const {
+  std::vector<FolderView> found;
+  const auto consider = [&](const FolderView& folder) {
     if (folder.has_files()) found.push_back(folder);
   };
-  if (const auto exact = prefix_of(plain(home_ / path))) consider(Folder(listing_, *exact));
+  if (const auto exact = prefix_of(plain(home_ / path))) consider(FolderView(listing_, *exact));
 
   const std::string normal = fs::path(path).lexically_normal();
   std::vector<std::string_view> parts = path_parts(normal);
@@ -67,15 +67,15 @@ std::vector<Folder> PathFinder::folders(std::string_view path, std::size_t least
     }
     const std::string tail = fmt::to_string(fmt::join(std::span(parts).last(count), "/"));
     for (std::string_view base = home;; base = folder_prefix(base.substr(0, base.size() - 1))) {
-      consider(Folder(listing_, std::string(base)).folder(tail));
+      consider(FolderView(listing_, std::string(base)).folder(tail));
       if (base.empty()) break;
     }
   }
   return found;
 }
 
-std::optional<Folder> PathFinder::picture_folder(std::string_view path) const {
-  for (const Folder& folder : folders(path, 1)) {
+std::optional<FolderView> PathFinder::picture_folder(std::string_view path) const {
+  for (const FolderView& folder : folders(path, 1)) {
     if (folder.has_pictures()) return folder;
   }
   return std::nullopt;
@@ -83,7 +83,7 @@ std::optional<Folder> PathFinder::picture_folder(std::string_view path) const {
 
 std::optional<std::uint32_t> PathFinder::file(std::string_view path) {
   if (last_path_ != folder_prefix(path)) last_folders_ = folders(last_path_.emplace(folder_prefix(path)), 0);
-  for (const Folder& folder : last_folders_) {
+  for (const FolderView& folder : last_folders_) {
     if (const auto entry = folder.file(file_name(path))) return entry;
   }
   return std::nullopt;
@@ -103,7 +103,7 @@ std::vector<std::string> label_stems(std::string_view picture) {
   return stems;
 }
 
-std::optional<std::uint32_t> find_label(const Folder& top, std::string_view picture) {
+std::optional<std::uint32_t> find_label(const FolderView& top, std::string_view picture) {
   for (const std::string& path : label_stems(picture)) {
     for (const char* ending : {".txt", ".TXT"}) {
       if (const auto entry = top.file(path + ending)) return entry;

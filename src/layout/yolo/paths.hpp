@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "layout/folder.hpp"
+#include "layout/common/folder_view.hpp"
 
 namespace lumi_pack::layout {
 
@@ -20,13 +20,13 @@ class PathFinder {
 
   /// Both try `path` as it stands, then with ever fewer of its leading parts, in the home folder and above
   /// it.
-  [[nodiscard]] std::optional<Folder> picture_folder(std::string_view path) const;
+  [[nodiscard]] std::optional<FolderView> picture_folder(std::string_view path) const;
   /// Quick for files that follow one another in a folder.
   [[nodiscard]] std::optional<std::uint32_t> file(std::string_view path);
 
  private:
   // Those with files, best first. At least `least_parts` of the path are kept.
-  [[nodiscard]] std::vector<Folder> folders(std::string_view path, std::size_t least_parts) const;
+  [[nodiscard]] std::vector<FolderView> folders(std::string_view path, std::size_t least_parts) const;
   // "a/b/" for a folder within the root.
   [[nodiscard]] std::optional<std::string> prefix_of(const std::filesystem::path& folder) const;
 
@@ -34,14 +34,14 @@ class PathFinder {
   std::filesystem::path root_;
   std::filesystem::path home_;
   std::optional<std::string> last_path_;
-  std::vector<Folder> last_folders_;
+  std::vector<FolderView> last_folders_;
 };
 
 /// The paths, less their ending, that a picture's label file may have, best first.
 [[nodiscard]] std::vector<std::string> label_stems(std::string_view picture);
 
 /// The file at one of those with the ending ".txt".
-[[nodiscard]] std::optional<std::uint32_t> find_label(const Folder& top, std::string_view picture);
+[[nodiscard]] std::optional<std::uint32_t> find_label(const FolderView& top, std::string_view picture);
 
 /// Whether one of the folders in `path` is called `name`, in any case.
 [[nodiscard]] bool is_under(std::string_view path, std::string_view name);

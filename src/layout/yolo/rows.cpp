@@ -7,7 +7,7 @@
 #include <set>
 
 #include "io/text.hpp"
-#include "layout/classes.hpp"
+#include "layout/common/classes.hpp"
 
 namespace lumi_pack::layout {
 namespace {

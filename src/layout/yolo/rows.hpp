@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "layout/common/text_file.hpp"
 #include "layout/layouts.hpp"
-#include "layout/text_file.hpp"
 
 namespace lumi_pack::layout {
 

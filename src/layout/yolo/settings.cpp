@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "io/text.hpp"
-#include "layout/classes.hpp"
+#include "layout/common/classes.hpp"
 
 namespace lumi_pack::layout {
 namespace {

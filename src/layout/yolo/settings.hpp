@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "layout/text_file.hpp"
+#include "layout/common/text_file.hpp"
 #include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::layout {

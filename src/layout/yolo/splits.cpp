@@ -25,7 +25,7 @@ class SplitBuilder {
   SplitBuilder(std::string name, const Request& request, Catalog& catalog)
       : name_(std::move(name)), root_(source_root(request.source)), catalog_(catalog) {}
 
-  void add_folder(const Folder& folder) {
+  void add_folder(const FolderView& folder) {
     const std::vector<std::uint32_t> pictures = folder.pictures();
     entries_.insert(entries_.end(), pictures.begin(), pictures.end());
     // Repeated folders must not add up.
@@ -84,7 +84,7 @@ bool add_path(const std::string& written, const YoloSettings& settings, PathFind
       builder.add_list(*list);
       return true;
     }
-    if (const std::optional<Folder> folder = finder.picture_folder(path)) {
+    if (const std::optional<FolderView> folder = finder.picture_folder(path)) {
       builder.add_folder(*folder);
       return true;
     }
@@ -141,7 +141,7 @@ void add_listed_splits(const Request& request, Catalog& catalog) {
 }
 
 void add_folder_splits(Catalog& catalog) {
-  const Folder top(catalog.listing);
+  const FolderView top(catalog.listing);
   const std::vector<std::uint32_t> pictures = top.pictures();
   std::string_view prefix;
   std::string name;

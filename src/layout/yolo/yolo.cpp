@@ -37,7 +37,7 @@ struct Totals {
 // Throws TextError, also for a label file that the tree could not list, lest its picture become a background.
 Labels labels_of(const std::string& picture, const Catalog& catalog) {
   const std::vector<Problem>& unlisted = catalog.listing.problems;
-  const std::optional<std::uint32_t> entry = find_label(Folder(catalog.listing), picture);
+  const std::optional<std::uint32_t> entry = find_label(FolderView(catalog.listing), picture);
   if (entry) {
     try {
       return read_labels({catalog, *entry, max_label_bytes}, catalog.schema);
@@ -94,7 +94,7 @@ void read_rows(Split& split, const std::vector<bool>& counted, const Request& re
 }
 
 // The text files among labels that no picture claims.
-Tally labels_without_picture(const Folder& top) {
+Tally labels_without_picture(const FolderView& top) {
   std::vector<bool> claimed(top.last());
   std::set<std::string_view> label_folders;
   for (const std::uint32_t picture : top.pictures()) {
@@ -142,7 +142,7 @@ void read(const Request& request, Catalog& catalog) {
         "nothing names the classes, so they are class_0 and so on; --classes FILE does");
   }
 
-  const Tally orphans = labels_without_picture(Folder(catalog.listing));
+  const Tally orphans = labels_without_picture(FolderView(catalog.listing));
   orphans.warn("without an image", "label file", catalog);
   totals.labels.outside.warn("a little outside the picture, and kept", "row", catalog);
   totals.labels.repeats.warn("dropped as the repeat of an earlier row", "row", catalog);

@@ -1,11 +1,11 @@
-#include "archive/image_array.hpp"
+#include "archive/hdf5/image_array.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <numeric>
 
-#include "archive/hdf5.hpp"
+#include "archive/hdf5/library.hpp"
 #include "archive/writer.hpp"
 #include "fixtures.hpp"
 #include "io/parallel.hpp"

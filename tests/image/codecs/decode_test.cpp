@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "image/encode.hpp"
-#include "image/jpeg.hpp"
-#include "image/pictures.hpp"
+#include "image/codecs/encode.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "support/catch.hpp"
+#include "support/pictures.hpp"
 
 namespace lumi_pack::image {
 namespace {

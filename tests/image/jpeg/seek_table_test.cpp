@@ -1,13 +1,13 @@
-#include "image/seek_table.hpp"
+#include "image/jpeg/seek_table.hpp"
 
 #include <hwy/targets.h>
 
 #include <algorithm>
 
-#include "image/layout.hpp"
-#include "image/pictures.hpp"
+#include "image/kernels/channels.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "support/pictures.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -1,0 +1,1 @@
+"""Decides which of a transform's steps run natively, and runs the others on one picture."""

@@ -1,0 +1,1 @@
+lumi_pack_layer(transform lumi_pack_image)

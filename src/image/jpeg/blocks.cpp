@@ -1,3 +1,13 @@
+// Turns runs of coded MCUs into samples. An MCU is the smallest group of 8 by 8 blocks that covers all
+// components. Huffman decoding is slow because each symbol waits for the length of the one before, and
+// because no processor can predict where a block ends. So up to four independent runs are decoded side by
+// side, each in a lane, a symbol from each in turn, and the processor overlaps their look-ups. A lane fills a
+// batch of 24 blocks and keeps one index into it. That index picks both the next Huffman table and the
+// coefficient's place, so passing from block to block needs no branch. The loop stops only when a look-up
+// finds no symbol: either the symbol is long, or the batch is full, since the index after its end picks an
+// empty table. A full batch has its DC differences added up and goes through the inverse DCT. A run's last
+// batch may be short. It then starts late in the buffer, so that every batch ends at the same index.
+
 #include "image/jpeg/blocks.hpp"
 
 #include <algorithm>
@@ -14,16 +24,13 @@
 
 #include "image/jpeg/idct-inl.hpp"
 
-// Huffman decoding is slow because each symbol waits for the length of the one before, and because no
-// processor can predict where a block ends. So several runs are decoded in turn, each in a lane, with no
-// branch on the data but for rare long symbols.
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
 
 constexpr int max_lanes = 4;
 constexpr std::size_t batch_size = 64 * batch_blocks;
 
-/// Decodes a run, a batch of MCUs at a time. A short batch starts late, so that all end at `batch_size`.
+/// Decodes a run, a batch of MCUs at a time.
 struct Lane {
   alignas(64) std::int16_t coefficients[batch_size] = {};
   Run run;

@@ -1,3 +1,11 @@
+// A JPEG stores each coefficient as a Huffman code, which says how many zeros come before it and how many
+// bits its value has, followed by those bits. Here the code and the value together make one Symbol, which one
+// look-up decodes. The next 11 bits of data index a quick table, whose entry gives the length of both and a
+// number that, added to their bits, gives the value. That number depends on the value's sign, which is its
+// first bit, so a code gets one set of entries for each sign. The rare symbols that are too long for the
+// table are found by `search`, from where the codes of each length end. `unescape` takes stuffed zero bytes
+// and restart markers out beforehand, so that reading bits never has to look for them.
+
 #include "image/jpeg/huffman.hpp"
 
 #include <algorithm>

@@ -1,5 +1,11 @@
-// The inverse DCT of one block in each 16 bytes of a vector. The factors and roundings are those of libjpeg's
-// accurate integer method and of its reduced sizes. Included once for each Highway target.
+// The inverse DCT turns a block's 64 frequencies into 8 by 8 samples, or into 4 by 4, 2 by 2 or 1 for a
+// picture that is decoded at a reduced size. A row of a block is eight 16-bit numbers, which fill 16 bytes of
+// a vector, so a 32-byte vector works on two blocks at once. One pass over eight such vectors transforms all
+// columns. The block is then transposed, a second pass transforms the rows, and it is transposed back. The
+// factors and roundings are those of libjpeg's accurate integer method and of its reduced sizes, so the
+// samples are the same bit for bit. They are multiplied out into sums of two products, which x86 computes in
+// one instruction. This file is included once for each Highway target.
+
 #if defined(LUMI_PACK_IDCT_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LUMI_PACK_IDCT_INL
 #undef LUMI_PACK_IDCT_INL

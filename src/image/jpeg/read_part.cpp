@@ -1,3 +1,10 @@
+// Decodes a rectangle of a JPEG without decoding the rest. The rectangle grows by a pixel where chroma is
+// blended with its neighbours, and then out to whole MCUs. For each row of those, the seek table gives the
+// last point that is not right of the first wanted MCU, and the bytes from there to the first point past the
+// rectangle are copied without their escapes. Each such stretch, cut again at restart markers, is a Run,
+// which needs no other to be decoded. blocks.cpp turns the runs into samples, and ycbcr.cpp turns those into
+// RGB. Every choice on the way is the one that libjpeg makes, so the pixels are those of a whole decode.
+
 #include <algorithm>
 #include <vector>
 

@@ -1,3 +1,11 @@
+// A JPEG can normally be decoded only from its start, because its codes vary in length and each block's DC
+// value is a difference from the one before. A seek table lets a decoder start in the middle. To make one,
+// the Walker goes through all the codes once, without making pixels, and every few MCUs of each row it notes
+// the bit position and the DC values so far. It reads a copy of the data without escapes, but notes positions
+// in the file as stored. The walk is also a check: a picture with a bad code, a restart marker out of order,
+// missing data or coefficients that could overflow the inverse DCT gets no table, and is left to libjpeg.
+// docs/seek-tables.md gives the stored layout.
+
 #include "image/jpeg/seek_table.hpp"
 
 #include <algorithm>

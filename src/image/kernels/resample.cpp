@@ -1,3 +1,11 @@
+// Resizes a picture one channel at a time, first across and then down, rounding to 8 bits after each pass as
+// Pillow does. Every output pixel is a weighted sum of a few neighbouring input pixels, its taps, which
+// taps.cpp works out. Going down is simple, because a whole output row shares its weights: vectors multiply
+// and add two input rows at a time. Going across, each output pixel has its own weights and its own place in
+// the input. So shuffles that gather the taps of four neighbouring pixels are prepared once, and used on
+// every row. Strong shrinking puts the taps too far apart for that, and then each pixel is summed alone. A
+// mirror costs nothing, since it only reverses the list of output pixels.
+
 #include "image/kernels/resample.hpp"
 
 #include <algorithm>

@@ -1,3 +1,11 @@
+// Works out which input pixels make up each output pixel in one direction, and with what weights. As in
+// Pillow, a filter is centred on the place in the input where the output pixel lies: a triangle for bilinear,
+// or a cubic curve for bicubic. When the picture shrinks, the filter is widened by the same factor, so that
+// every input pixel counts and fine patterns do not alias. It is cut off at the edges of the input. The
+// weights become whole numbers that add up to exactly 1 << weight_bits, so that a flat colour stays the same.
+// The filter's reach also tells which part of the input a crop of the output needs, and so how little has to
+// be decoded.
+
 #include "image/kernels/taps.hpp"
 
 #include <algorithm>

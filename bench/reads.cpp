@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
     std::cerr << "usage: bench_reads PACK SAMPLES WORLD_SIZE\n";
     return 2;
   }
-  const dataset::StoredPack real(argv[1]);
+  const dataset::StoredPack real{std::filesystem::path(argv[1])};
   const MadeUp pack =
       make_up(real.read_table(real.manifest().indexes.splits.at(0).part), std::stoul(argv[2]));
   const int world_size = std::stoi(argv[3]);
@@ -58,7 +58,7 @@ int main(int argc, char** argv) {
   double total = 0;
   for (int rank = 0; rank < world_size; ++rank) {
     const load::Route route = load::plan_route(pack.items, key, {}, rank, world_size, true);
-    const load::ReadPlan plan = load::plan_reads(pack.samples, route.visits);
+    const load::ReadPlan plan = load::plan_reads(pack.samples, route.visits, real.request_limits().max_bytes);
     for (const load::Read& read : plan.reads) total += requests.emplace_back(read.bytes);
   }
   std::ranges::sort(requests);

@@ -15,6 +15,7 @@
 
 #include "archive/names.hpp"
 #include "io/parallel.hpp"
+#include "io/system.hpp"
 
 namespace lumi_pack::archive {
 namespace {
@@ -43,8 +44,10 @@ class Walk {
       if (options_.tick && ticks_++ % 64 == 0) options_.tick(files_);
     };
     for (std::vector<Folder> level(1); !level.empty(); level = std::exchange(below_, {})) {
-      io::parallel_for(level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
-      io::parallel_for(found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
+      io::parallel_for(
+          level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
+      io::parallel_for(
+          found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
       found_.clear();
     }
     sort_listing(listing_);
@@ -70,7 +73,7 @@ class Walk {
 
   void read(Folder& folder) {
     const std::unique_ptr<DIR, CloseFolder> stream(::opendir((root_ / folder.name).c_str()));
-    struct stat status{};
+    struct stat status {};
     if (!stream || ::fstat(::dirfd(stream.get()), &status) != 0) return unlistable(folder, errno);
     const std::pair identity(status.st_dev, status.st_ino);
     if (std::ranges::count(folder.above, identity) != 0) {
@@ -99,7 +102,7 @@ class Walk {
 
   void examine(Found& item) {
     const std::filesystem::path path = root_ / item.name;
-    struct stat status{};
+    struct stat status {};
     if (item.type != DT_DIR && ::stat(path.c_str(), &status) != 0) {
       const int error = errno;
       if (error == ELOOP) return report(item.name, "is a link that loops");
@@ -137,11 +140,11 @@ Listing list_folder(const std::filesystem::path& root, const TreeOptions& option
   return Walk(root, options).run();
 }
 
-std::shared_ptr<const io::InputFile> open_listed(const std::filesystem::path& root, const Entry& entry) {
-  auto file = std::make_shared<const io::InputFile>(root / entry.name);
+std::shared_ptr<const io::File> open_listed(const std::filesystem::path& root, const Entry& entry) {
+  auto file = io::Location(root / entry.name).open();
   if (file->size() != entry.size) {
-    throw DataError(fmt::format("{}: changed size from {} to {} bytes since it was listed",
-                                file->path().string(), entry.size, file->size()));
+    throw DataError(fmt::format("{}: changed size from {} to {} bytes since it was listed", file->name(),
+                                entry.size, file->size()));
   }
   return file;
 }

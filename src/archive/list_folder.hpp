@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "archive/tree.hpp"
-#include "io/input_file.hpp"
+#include "io/storage.hpp"
 
 namespace lumi_pack::archive {
 
@@ -12,7 +12,7 @@ namespace lumi_pack::archive {
 [[nodiscard]] Listing list_folder(const std::filesystem::path& root, const TreeOptions& options);
 
 /// Throws DataError if the file no longer has the size that it was listed with.
-[[nodiscard]] std::shared_ptr<const io::InputFile> open_listed(const std::filesystem::path& root,
-                                                               const Entry& entry);
+[[nodiscard]] std::shared_ptr<const io::File> open_listed(const std::filesystem::path& root,
+                                                          const Entry& entry);
 
 }  // namespace lumi_pack::archive

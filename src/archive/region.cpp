@@ -6,8 +6,8 @@
 
 namespace lumi_pack::archive {
 
-Region::Region(std::shared_ptr<const io::InputFile> file)
-    : file_(std::move(file)), size_(file_->size()), label_(file_->path().string()) {}
+Region::Region(std::shared_ptr<const io::File> file)
+    : file_(std::move(file)), size_(file_->size()), label_(file_->name()) {}
 
 Region::Region(std::shared_ptr<const TemporaryFile> file, std::uint64_t offset, std::uint64_t size,
                std::string label)

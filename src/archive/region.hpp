@@ -6,14 +6,14 @@
 #include <string_view>
 
 #include "archive/temporary_file.hpp"
-#include "io/input_file.hpp"
+#include "io/file.hpp"
 
 namespace lumi_pack::archive {
 
 /// A run of bytes in an open file, which it keeps open. Any number of threads may read it.
 class Region {
  public:
-  explicit Region(std::shared_ptr<const io::InputFile> file);
+  explicit Region(std::shared_ptr<const io::File> file);
   Region(std::shared_ptr<const TemporaryFile> file, std::uint64_t offset, std::uint64_t size,
          std::string label);
 
@@ -37,7 +37,7 @@ class Region {
   [[noreturn]] void fail(std::string_view name, std::string_view cause) const;
 
  private:
-  std::shared_ptr<const io::InputFile> file_;
+  std::shared_ptr<const io::File> file_;
   std::shared_ptr<const TemporaryFile> temporary_;  // In place of `file_`.
   std::uint64_t start_ = 0;
   std::uint64_t size_;

@@ -10,6 +10,7 @@
 #include "archive/inflated_archives.hpp"
 #include "archive/list_folder.hpp"
 #include "archive/reader.hpp"
+#include "io/storage.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::archive {
@@ -70,7 +71,7 @@ class PathTree final : public Tree {
       : path_(std::move(path)), options_(std::move(options)), inflated_(options_.scratch_folder) {
     std::error_code ignored;
     if (is_directory(path_, ignored)) return;
-    const auto file = std::make_shared<const io::InputFile>(path_);
+    const auto file = io::Location(path_).open();
     mtime_ns_ = file->mtime_ns();
     file_.emplace(file);
     plain_root_ = reader_for(*file_);

@@ -10,12 +10,12 @@
 #include "dataset/saved_catalog.hpp"
 #include "image/codecs/decode.hpp"
 #include "io/checksum.hpp"
-#include "io/input_file.hpp"
 #include "io/log.hpp"
 #include "io/naming.hpp"
 #include "io/output_file.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "io/storage.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::dataset {
@@ -27,15 +27,15 @@ constexpr std::string_view index_ending = ".lumi-index";
 constexpr std::uint64_t max_index_bytes = std::uint64_t{16} << 30;
 
 // What tells a changed archive from the one that was indexed.
-std::vector<std::uint64_t> stamp_of(const fs::path& archive) {
-  const io::InputFile file(archive);
-  return {file.size(), static_cast<std::uint64_t>(file.mtime_ns())};
+std::vector<std::uint64_t> stamp_of(const io::Location& archive) {
+  const auto file = archive.open();
+  return {file->size(), file->version()};
 }
 
 // Each sample counts as a shard of its own, which the tree reads whole.
-class TreeStore final : public Store {
+class InPlaceReader final : public ShardReader {
  public:
-  TreeStore(fs::path archive, std::shared_ptr<const archive::Tree> tree)
+  InPlaceReader(io::Location archive, std::shared_ptr<const archive::Tree> tree)
       : archive_(std::move(archive)), tree_(std::move(tree)) {}
 
   void add(const archive::Entry& entry) {
@@ -50,11 +50,12 @@ class TreeStore final : public Store {
     auto next = out.begin();
     tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
   }
-  [[nodiscard]] std::string location(std::uint32_t /*sample*/) const override { return archive_; }
+  [[nodiscard]] std::string location(std::uint32_t /*sample*/) const override { return archive_.path(); }
+  [[nodiscard]] io::RequestLimits request_limits() const override { return archive_.request_limits(); }
   void diagnose(std::uint32_t /*sample*/) const override {}
 
  private:
-  fs::path archive_;
+  io::Location archive_;
   std::shared_ptr<const archive::Tree> tree_;
   Strings names_;
   Strings addresses_;
@@ -143,7 +144,7 @@ std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::s
   const layout::Split& found = catalog.splits[choose_split(archive, names, split_name)];
 
   auto split = std::make_shared<Split>();
-  auto store = std::make_shared<TreeStore>(path, catalog.tree);
+  auto reader = std::make_shared<InPlaceReader>(path, catalog.tree);
   io::Hasher identity;
   for (const layout::Sample& sample : found.samples) {
     const archive::Entry& entry = catalog.listing.entries[sample.entry];
@@ -162,7 +163,7 @@ std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::s
       record.shape = {shape[0], shape[1], shape[2]};
     }
     split->samples.add(entry.name, record, sample.rows);
-    store->add(entry);
+    reader->add(entry);
     identity.add_string(entry.name);
     identity.add_number(entry.size);
     identity.add_number(sample.label);
@@ -170,7 +171,7 @@ std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::s
   split->name = found.name;
   split->schema = catalog.schema;
   split->identity = identity.value();
-  split->store = std::move(store);
+  split->store = std::move(reader);
   split->in_place = true;
   return split;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
@@ -15,7 +16,7 @@ namespace {
 constexpr std::string_view footer_start = "lumi-pack ";
 constexpr std::string_view footer_end = " lumi-pack\n";
 
-std::string last_bytes(const io::InputFile& file) {
+std::string last_bytes(const io::File& file) {
   if (file.size() < Footer::bytes) return {};
   return std::string(io::as_text(file.read(file.size() - Footer::bytes, Footer::bytes)));
 }
@@ -42,22 +43,21 @@ std::string Footer::text() const {
                      description.offset, description.bytes, description.checksum, digest, footer_end);
 }
 
-bool has_footer(const io::InputFile& file) {
+bool has_footer(const io::File& file) {
   const std::string text = last_bytes(file);
   return text.find(footer_start) != text.npos || text.ends_with(footer_end);
 }
 
-Footer read_footer(const io::InputFile& file) {
+Footer read_footer(const io::File& file) {
   const std::string text = last_bytes(file);
-  return io::naming(file.path().string(), [&] { return parse_footer(text); });
+  return io::naming(file.name(), [&] { return parse_footer(text); });
 }
 
-io::Bytes read_part(const io::InputFile& file, const Part& part) {
+io::Bytes read_part(const io::File& file, const Part& part) {
   io::Bytes bytes = file.read(part.offset, part.bytes);
   if (io::checksum(bytes) == part.checksum) return bytes;
   const bool whole_file = part.offset == 0;
-  throw DataError(
-      fmt::format("{}: {}fails its checksum", file.path().string(), whole_file ? "" : part.name + " "));
+  throw DataError(fmt::format("{}: {}fails its checksum", file.name(), whole_file ? "" : part.name + " "));
 }
 
 io::Bytes ShardTable::encode() const {
@@ -83,18 +83,19 @@ ShardTable ShardTable::decode(io::ByteSpan bytes, const Header& header) {
   return table;
 }
 
-Description read_description(const io::InputFile& file, const Footer& footer) {
+Description read_description(const io::File& file, const Footer& footer) {
   const io::Bytes json = read_part(file, footer.description);
-  return io::naming(file.path().string(), [&] { return parse_description(io::as_text(json)); });
+  return io::naming(file.name(), [&] { return parse_description(io::as_text(json)); });
 }
 
-ShardContents read_contents(const io::InputFile& file) {
+ShardContents read_contents(const io::File& file) {
   const Footer footer = read_footer(file);
   Description description = read_description(file, footer);
   const io::Bytes bytes = read_part(file, description.files);
-  ShardTable table =
-      io::naming(file.path().string(), [&] { return ShardTable::decode(bytes, description.header); });
-  return {{file.path().filename(), file.size(), footer.digest}, std::move(description), std::move(table)};
+  ShardTable table = io::naming(file.name(), [&] { return ShardTable::decode(bytes, description.header); });
+  return {{std::filesystem::path(file.name()).filename(), file.size(), footer.digest},
+          std::move(description),
+          std::move(table)};
 }
 
 io::Bytes seal_prefix(io::Bytes seek_table, std::uint64_t content_checksum) {

@@ -7,7 +7,7 @@
 
 #include "dataset/file_table.hpp"
 #include "dataset/manifest.hpp"
-#include "io/input_file.hpp"
+#include "io/file.hpp"
 
 // What a shard has besides the source's files. It is found from the footer, with no format library.
 // Errors name the shard.
@@ -24,11 +24,11 @@ struct Footer {
 };
 
 /// Whether the file ends in a footer, if only a damaged one.
-[[nodiscard]] bool has_footer(const io::InputFile& file);
-[[nodiscard]] Footer read_footer(const io::InputFile& file);
+[[nodiscard]] bool has_footer(const io::File& file);
+[[nodiscard]] Footer read_footer(const io::File& file);
 
 /// Throws DataError if it fails its checksum.
-[[nodiscard]] io::Bytes read_part(const io::InputFile& file, const Part& part);
+[[nodiscard]] io::Bytes read_part(const io::File& file, const Part& part);
 
 /// A shard's files, with a row for each split that a file is a sample of, or one row if for none.
 struct ShardTable {
@@ -48,8 +48,8 @@ struct ShardContents {
   ShardTable table;
 };
 
-[[nodiscard]] Description read_description(const io::InputFile& file, const Footer& footer);
-[[nodiscard]] ShardContents read_contents(const io::InputFile& file);
+[[nodiscard]] Description read_description(const io::File& file, const Footer& footer);
+[[nodiscard]] ShardContents read_contents(const io::File& file);
 
 /// The prefix that stores `seek_table` before content with this checksum.
 [[nodiscard]] io::Bytes seal_prefix(io::Bytes seek_table, std::uint64_t content_checksum);

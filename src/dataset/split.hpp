@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dataset/file_table.hpp"
-#include "dataset/store.hpp"
+#include "dataset/shard_reader.hpp"
 #include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::dataset {
@@ -17,7 +17,7 @@ class Split {
   Schema schema;
   std::uint64_t identity = 0;
   FileTable samples;
-  std::shared_ptr<const Store> store;
+  std::shared_ptr<const ShardReader> store;
   /// Whether it is somebody's own archive. The records then have no checksums, and no runs are neighbours.
   bool in_place = false;
 

@@ -9,7 +9,6 @@
 
 #include "dataset/shard_file.hpp"
 #include "io/naming.hpp"
-#include "io/paths.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -18,65 +17,61 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t max_manifest_bytes = 256 << 20;
 
-using io::is_folder;
-using io::present;
-
 // While a committed pack is moved up, each of its files is in one of two places.
-std::shared_ptr<const io::InputFile> open_in(const fs::path& folder, std::string_view name,
-                                             bool being_moved) {
+std::shared_ptr<const io::File> open_in(const io::Location& folder, std::string_view name, bool being_moved) {
   if (being_moved) {
     try {
-      return std::make_shared<io::InputFile>(folder / ready_folder / name);
+      return (folder / ready_folder / name).open();
     } catch (const IoError&) {
-      if (present(folder / ready_folder / name)) throw;
+      if ((folder / ready_folder / name).present()) throw;
     }
   }
-  return std::make_shared<io::InputFile>(folder / name);
+  return (folder / name).open();
 }
 
-bool is_being_moved(const fs::path& folder) { return present(folder / ready_folder / manifest_name); }
+bool is_being_moved(const io::Location& folder) { return (folder / ready_folder / manifest_name).present(); }
 
-[[noreturn]] void explain_missing_manifest(const fs::path& folder) {
-  const std::vector<std::string> names = io::names_in(folder);
+[[noreturn]] void explain_missing_manifest(const io::Location& folder) {
+  const std::vector<std::string> names = folder.names();
   const char* advice = "is not a pack, since it has no manifest.json; make one with `lumi-pack pack`";
   if (std::ranges::any_of(names, [](const std::string& name) { return name.starts_with(".lumi-pack-"); })) {
     advice = "is not completely packed; wait for `lumi-pack pack`, or run it again to finish";
   } else if (!shard_names_in(folder).empty()) {
     advice = "has shards but no manifest.json; `lumi-pack index` rebuilds it";
   }
-  throw DataError(fmt::format("{}: {}", folder.string(), advice));
+  throw DataError(fmt::format("{}: {}", folder.path().string(), advice));
 }
 
-Manifest parse_manifest_in(const io::InputFile& file) {
-  const io::Bytes json = file.read(0, std::min(file.size(), max_manifest_bytes));
-  return io::naming(file.path().string(), [&] { return parse_manifest(io::as_text(json)); });
+Manifest parse_manifest_in(const io::File& file) {
+  const io::Bytes json = file.head(max_manifest_bytes);
+  return io::naming(file.name(), [&] { return parse_manifest(io::as_text(json)); });
 }
 
-Manifest read_from_folder(const fs::path& folder) {
+Manifest read_from_folder(const io::Location& folder) {
   const bool being_moved = is_being_moved(folder);
-  if (!being_moved && !present(folder / manifest_name)) explain_missing_manifest(folder);
+  if (!being_moved && !(folder / manifest_name).present()) explain_missing_manifest(folder);
   return parse_manifest_in(*open_in(folder, manifest_name, being_moved));
 }
 
-Manifest read_from_file(const fs::path& path) {
-  const io::InputFile file(path);
-  if (!has_footer(file))
+Manifest read_from_file(const io::Location& location) {
+  const auto file = location.open();
+  if (!has_footer(*file))
     throw DataError(fmt::format(
         "{}: is an ordinary file or a pack that was cut short; `lumi-pack pack` takes an archive as SOURCE",
-        path.string()));
+        file->name()));
   Footer footer;
   Description description;
   try {
-    footer = read_footer(file);
-    description = read_description(file, footer);
+    footer = read_footer(*file);
+    description = read_description(*file, footer);
   } catch (const DataError& error) {
     throw DataError(fmt::format("{}; unzip, h5py or unsquashfs may still read its files", error.what()));
   }
   if (!description.indexes) {
-    throw UsageError(fmt::format("{}: is one shard of a pack; give the folder that holds it", path.string()));
+    throw UsageError(fmt::format("{}: is one shard of a pack; give the folder that holds it", file->name()));
   }
   return {std::move(description.header),
-          {{path.filename(), file.size(), footer.digest}},
+          {{location.path().filename(), file->size(), footer.digest}},
           std::move(*description.indexes)};
 }
 
@@ -88,26 +83,25 @@ std::size_t descriptor_share() {
 
 }  // namespace
 
-bool is_pack(const fs::path& path) {
-  if (!is_folder(path)) return has_footer(io::InputFile(path));
-  if (is_being_moved(path)) return true;
-  if (!present(path / manifest_name)) return false;
-  const io::InputFile file(path / manifest_name);
-  const io::Bytes start = file.read(0, std::min<std::uint64_t>(file.size(), 64));
-  return io::as_text(start).find("\"lumi_pack_format\"") != std::string_view::npos;
+bool is_pack(const io::Location& location) {
+  if (!location.is_folder()) return has_footer(*location.open());
+  if (is_being_moved(location)) return true;
+  const io::Location manifest = location / manifest_name;
+  return manifest.present() &&
+         io::as_text(manifest.open()->head(64)).find("\"lumi_pack_format\"") != std::string_view::npos;
 }
 
-bool has_foreign_manifest(const fs::path& folder) {
-  const fs::path path = folder / manifest_name;
-  return present(path) && is_other_json(io::as_text(io::read_file(path, max_manifest_bytes)));
+bool has_foreign_manifest(const io::Location& folder) {
+  const io::Location manifest = folder / manifest_name;
+  return manifest.present() && is_other_json(io::as_text(io::read_file(manifest, max_manifest_bytes)));
 }
 
 std::string shard_name(std::string_view split, std::size_t number, const archive::Format& format) {
   return fmt::format("{}-{:05}{}", split, number, format.extension);
 }
 
-std::vector<std::string> shard_names_in(const fs::path& folder) {
-  std::vector<std::string> names = io::names_in(folder);
+std::vector<std::string> shard_names_in(const io::Location& folder) {
+  std::vector<std::string> names = folder.names();
   std::erase_if(names, [](const std::string& name) {
     const std::string stem = fs::path(name).stem();
     const std::size_t dash = stem.find_last_not_of("0123456789");
@@ -117,30 +111,30 @@ std::vector<std::string> shard_names_in(const fs::path& folder) {
   return names;
 }
 
-Manifest read_manifest_file(const fs::path& path) { return parse_manifest_in(io::InputFile(path)); }
+Manifest read_manifest_file(const io::Location& location) { return parse_manifest_in(*location.open()); }
 
-Manifest read_manifest(const fs::path& path) {
-  return is_folder(path) ? read_from_folder(path) : read_from_file(path);
+Manifest read_manifest(const io::Location& location) {
+  return location.is_folder() ? read_from_folder(location) : read_from_file(location);
 }
 
 // The path is made absolute because shards are opened later, perhaps from another working directory.
-StoredPack::StoredPack(const fs::path& path, Manifest manifest)
-    : path_(fs::absolute(path)),
+StoredPack::StoredPack(const io::Location& root, Manifest manifest)
+    : root_(root.absolute()),
       manifest_(std::move(manifest)),
-      one_file_(!is_folder(path)),
-      being_moved_(is_being_moved(path)),
+      one_file_(!root.is_folder()),
+      being_moved_(is_being_moved(root)),
       max_open_(descriptor_share()),
       open_files_(manifest_.shards.size()) {}
 
-std::shared_ptr<const io::InputFile> StoredPack::open(const std::string& name) const {
-  return one_file_ ? std::make_shared<io::InputFile>(path_) : open_in(path_, name, being_moved_);
+std::shared_ptr<const io::File> StoredPack::open(const std::string& name) const {
+  return one_file_ ? root_.open() : open_in(root_, name, being_moved_);
 }
 
 FileTable StoredPack::read_table(const Part& part) const {
   try {
     const auto file = open(part.name);
     const io::Bytes bytes = read_part(*file, part);
-    return io::naming(file->path().string(), [&] {
+    return io::naming(file->name(), [&] {
       ColumnReader in(bytes);
       return FileTable::read(in, manifest_.shards.size());
     });
@@ -151,7 +145,7 @@ FileTable StoredPack::read_table(const Part& part) const {
   }
 }
 
-std::shared_ptr<const io::InputFile> StoredPack::shard_file(std::uint32_t shard) const {
+std::shared_ptr<const io::File> StoredPack::shard_file(std::uint32_t shard) const {
   if (const std::scoped_lock lock(mutex_); open_files_[shard]) return open_files_[shard];
   // Opening can take milliseconds, so the lock is not held meanwhile.
   auto file = open(manifest_.shards[shard].name);
@@ -174,17 +168,17 @@ void StoredPack::read(std::uint32_t shard, std::uint64_t offset, std::span<std::
 }
 
 std::string StoredPack::location(std::uint32_t shard) const {
-  return one_file_ ? path_ : path_ / manifest_.shards[shard].name;
+  return one_file_ ? root_.path() : root_.path() / manifest_.shards[shard].name;
 }
 
 void StoredPack::require_not_replaced() const {
   try {
-    if (read_manifest(path_).identity() == manifest_.identity()) return;
+    if (read_manifest(root_).identity() == manifest_.identity()) return;
   } catch (const Error&) {
     return;  // Gone or damaged, as the caller's own error will say.
   }
   throw ReplacedError(
-      fmt::format("{}: was replaced by another pack while open; open it again", path_.string()));
+      fmt::format("{}: was replaced by another pack while open; open it again", root_.path().string()));
 }
 
 void StoredPack::diagnose(std::uint32_t shard) const {

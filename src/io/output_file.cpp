@@ -1,3 +1,7 @@
+// A file that is written under its own name can be seen half done, and stays so after a kill or a full disk.
+// So it is written under a hidden name beside it, forced to disk, closed, and only then renamed, which a file
+// system does in one step. Lustre may report a full disk as late as the sync or the close, so both are
+// checked.
 #include "io/output_file.hpp"
 
 #include <fcntl.h>

@@ -6,15 +6,13 @@
 namespace lumi_pack::load {
 namespace {
 
-// They mostly sleep. This many keep several storage targets busy for one rank.
-constexpr std::size_t io_threads = 8;
 constexpr std::chrono::milliseconds patience{400};
 
 }  // namespace
 
-Fetcher::Fetcher(std::shared_ptr<const dataset::Store> store, ReadPlan plan, std::uint64_t budget_bytes,
-                 BufferPool pool, std::shared_ptr<ReadCounts> counts)
-    : store_(std::move(store)),
+Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan plan,
+                 std::uint64_t budget_bytes, BufferPool pool, std::shared_ptr<ReadCounts> counts)
+    : reader_(std::move(reader)),
       plan_(std::move(plan)),
       budget_bytes_(budget_bytes),
       pool_(std::move(pool)),
@@ -22,7 +20,7 @@ Fetcher::Fetcher(std::shared_ptr<const dataset::Store> store, ReadPlan plan, std
       fetched_(plan_.reads.size()) {}
 
 void Fetcher::start() {
-  while (threads_.size() < std::min(io_threads, plan_.reads.size())) {
+  while (threads_.size() < std::min(reader_->request_limits().at_once, plan_.reads.size())) {
     threads_.emplace_back([self = shared_from_this()] { self->work(); });
   }
 }
@@ -63,7 +61,7 @@ void Fetcher::work() {
 
 std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
   std::shared_ptr<std::uint8_t> whole = pool_.take(read.bytes);
-  store_->read(read.shard, read.offset, {whole.get(), read.bytes});
+  reader_->read(read.shard, read.offset, {whole.get(), read.bytes});
   ++counts_->reads;
   counts_->bytes += read.bytes;
   if (read.kept_bytes == read.bytes) return whole;

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "dataset/store.hpp"
+#include "dataset/shard_reader.hpp"
 #include "load/buffer_pool.hpp"
 #include "load/read_plan.hpp"
 
@@ -26,7 +26,7 @@ struct ReadCounts {
 /// only for a read that somebody waits for.
 class Fetcher : public std::enable_shared_from_this<Fetcher> {
  public:
-  Fetcher(std::shared_ptr<const dataset::Store> store, ReadPlan plan, std::uint64_t budget_bytes,
+  Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan plan, std::uint64_t budget_bytes,
           BufferPool pool, std::shared_ptr<ReadCounts> counts);
 
   /// Its threads keep it alive, so `close` must follow.
@@ -55,7 +55,7 @@ class Fetcher : public std::enable_shared_from_this<Fetcher> {
   [[nodiscard]] bool may_issue() const;
   [[nodiscard]] std::shared_ptr<std::uint8_t> fetch(const Read& read) const;
 
-  const std::shared_ptr<const dataset::Store> store_;
+  const std::shared_ptr<const dataset::ShardReader> reader_;
   const ReadPlan plan_;
   const std::uint64_t budget_bytes_;
   const BufferPool pool_;

@@ -19,7 +19,8 @@ Pass::Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions
       visits_(std::move(visits)),
       options_(options),
       fetcher_(std::make_shared<Fetcher>(
-          maker.split().store, plan_reads(maker.split().samples, visits_),
+          maker.split().store,
+          plan_reads(maker.split().samples, visits_, maker.split().store->request_limits().max_bytes),
           (maker.split().in_place ? 0 : options.window_bytes) + read_ahead_bytes, pool, std::move(counts))) {
   try {
     fetcher_->start();

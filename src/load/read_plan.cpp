@@ -1,3 +1,9 @@
+// Storage is fast for a few large requests and slow for many small ones, but training wants small samples in
+// a shuffled order. That order is known before the pass starts, and it puts each visit in a group, whose
+// samples may be in memory together. So each group's runs (a run is a sample's seek table and bytes) are
+// sorted by their place in storage, and neighbours are joined into one request, even across a small gap of
+// bytes that nobody wants. The requests are then sorted by the first visit that needs each. A request that is
+// mostly wanted stays in memory as it came; any other has its gaps dropped.
 #include "load/read_plan.hpp"
 
 #include <algorithm>
@@ -6,8 +12,6 @@
 namespace lumi_pack::load {
 namespace {
 
-// A whole block with its seek tables and file headers.
-constexpr std::uint64_t max_read_bytes = 5 << 20;
 // A disk reads more than this in the time of one seek...
 constexpr std::uint64_t max_gap_bytes = 512 << 10;
 // ...but the network and other ranks pay for it, so gaps may be only so many times what is wanted.
@@ -35,7 +39,7 @@ std::vector<Want> sorted_wants(const dataset::FileTable& samples, std::span<cons
   return wants;
 }
 
-bool can_join(const Read& read, const Want& want) {
+bool can_join(const Read& read, const Want& want, std::uint64_t max_read_bytes) {
   const std::uint64_t start = want.offset - read.offset;
   const std::uint64_t end = start + want.bytes;
   return want.shard == read.shard && start <= read.bytes + max_gap_bytes && end <= max_read_bytes &&
@@ -44,13 +48,14 @@ bool can_join(const Read& read, const Want& want) {
 
 }  // namespace
 
-ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits) {
+ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits,
+                    std::uint64_t max_read_bytes) {
   const std::vector<Want> wants = sorted_wants(samples, visits);
   ReadPlan plan;
   plan.pieces.reserve(wants.size());
   for (std::uint32_t i = 0; i < wants.size(); ++i) {
     const Want& want = wants[i];
-    if (i == 0 || want.group != wants[i - 1].group || !can_join(plan.reads.back(), want)) {
+    if (i == 0 || want.group != wants[i - 1].group || !can_join(plan.reads.back(), want, max_read_bytes)) {
       plan.reads.push_back(
           {.offset = want.offset, .shard = want.shard, .first_visit = want.visit, .first_piece = i});
     }

@@ -38,7 +38,8 @@ struct ReadPlan {
   std::vector<Place> places;  ///< By visit.
 };
 
-/// Joins the runs that a group wants into few large requests.
-[[nodiscard]] ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits);
+/// Joins the runs that a group wants into few large requests. Only a lone run exceeds the limit.
+[[nodiscard]] ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits,
+                                  std::uint64_t max_read_bytes);
 
 }  // namespace lumi_pack::load

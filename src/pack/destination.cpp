@@ -1,3 +1,9 @@
+// A pack is many files, yet a reader must see all of the old pack or all of the new one, wherever a packer is
+// killed. So the new pack is built in a hidden folder inside DEST. One rename, from that build folder to the
+// ready folder, commits it. From then on readers look for each file in the ready folder first and in DEST
+// second, so the old files can be deleted and the new ones moved up one by one, with the manifest last. The
+// next packer finishes a move that was cut off. There are no locks, which Lustre may lack: of two packers,
+// only one can rename, because a folder that holds files cannot be renamed over.
 #include "pack/destination.hpp"
 
 #include <fmt/format.h>
@@ -35,9 +41,8 @@ bool is_own_table(const fs::path& path) {
   if (path.extension() != dataset::index_extension && path.filename() != dataset::other_files_name)
     return false;
   if (io::is_folder(path)) return false;
-  const io::InputFile file(path);
-  const std::size_t count = std::min<std::uint64_t>(file.size(), dataset::columns_magic.size());
-  return io::as_text(file.read(0, count)) == dataset::columns_magic;
+  return io::as_text(io::Location(path).open()->head(dataset::columns_magic.size())) ==
+         dataset::columns_magic;
 }
 
 std::optional<dataset::Manifest> manifest_in(const fs::path& path) {
@@ -50,8 +55,8 @@ std::optional<dataset::Manifest> manifest_in(const fs::path& path) {
 
 }  // namespace
 
-fs::path Destination::build_folder(const Sharding& plan) const {
-  return folder_ / fmt::format("{}{:016x}", build_prefix, plan.stamp);
+fs::path Destination::build_folder(const Sharding& sharding) const {
+  return folder_ / fmt::format("{}{:016x}", build_prefix, sharding.stamp);
 }
 
 fs::path Destination::listing_file(std::uint64_t command_key) const {
@@ -63,11 +68,12 @@ std::optional<dataset::Manifest> Destination::current() const {
   return ready ? ready : manifest_in(folder_);
 }
 
-std::optional<dataset::Manifest> Destination::current_for(const Sharding& plan) const {
+std::optional<dataset::Manifest> Destination::current_for(const Sharding& sharding) const {
   finish_move();
   auto manifest = manifest_in(folder_);
-  if (!manifest || manifest->header.plan != plan.header.plan) return std::nullopt;
-  if (io::InputFile(folder_ / dataset::manifest_name).mtime_ns() < plan.newest_mtime_ns) return std::nullopt;
+  if (!manifest || manifest->header.plan != sharding.header.plan) return std::nullopt;
+  if (io::Location(folder_ / dataset::manifest_name).open()->mtime_ns() < sharding.newest_mtime_ns)
+    return std::nullopt;
   return manifest;
 }
 
@@ -94,12 +100,12 @@ void Destination::require_vacant() const {
   if (!overwrite_ && (current() || !own_files().empty())) refuse_pack(folder_);
 }
 
-void Destination::require_room_for(const Sharding& plan) const {
+void Destination::require_room_for(const Sharding& sharding) const {
   require_vacant();
   std::set<std::string, std::less<>> needed{std::string(dataset::manifest_name),
                                             std::string(dataset::other_files_name)};
-  for (const ShardPlan& shard : plan.shards) needed.insert(shard.name);
-  for (const std::string& split : plan.header.splits)
+  for (const PlannedShard& shard : sharding.shards) needed.insert(shard.name);
+  for (const std::string& split : sharding.header.splits)
     needed.insert(split + std::string(dataset::index_extension));
   const std::vector<std::string> names = io::names_in(folder_);
   for (const std::string& name : own_files()) needed.erase(name);
@@ -118,19 +124,19 @@ void Destination::discard(const std::string& name) const {
   io::remove_tree(discarded);
 }
 
-void Destination::begin(const Sharding& plan) const {
+void Destination::begin(const Sharding& sharding) const {
   for (const std::string& name : io::names_in(folder_)) {
-    if (!name.starts_with(build_prefix) || folder_ / name == build_folder(plan)) continue;
+    if (!name.starts_with(build_prefix) || folder_ / name == build_folder(sharding)) continue;
     io::notice("the source or the options changed since an unfinished run, whose shards are discarded");
     discard(name);
   }
-  io::make_folder(build_folder(plan));
+  io::make_folder(build_folder(sharding));
 }
 
-void Destination::commit(const Sharding& plan) const {
+void Destination::commit(const Sharding& sharding) const {
   finish_move();
-  require_room_for(plan);
-  io::rename(build_folder(plan), folder_ / dataset::ready_folder);
+  require_room_for(sharding);
+  io::rename(build_folder(sharding), folder_ / dataset::ready_folder);
   io::sync_folder(folder_);
 }
 

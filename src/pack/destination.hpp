@@ -9,8 +9,7 @@
 
 namespace lumi_pack::packing {
 
-/// The folder DEST, and the steps by which a new pack takes it over. Readers see the old pack until the build
-/// folder is renamed to the ready folder, and the new one from then on. Any step may be repeated after a
+/// The folder DEST, and the steps by which a new pack takes it over. Any step may be repeated after a
 /// kill, and several processes may take it at once.
 class Destination {
  public:
@@ -18,25 +17,25 @@ class Destination {
       : folder_(std::move(folder)), overwrite_(overwrite) {}
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  /// Its name holds the plan's stamp, so whatever is finished in it belongs to this plan.
-  [[nodiscard]] std::filesystem::path build_folder(const Sharding& plan) const;
+  /// Its name holds the sharding's stamp, so whatever is finished in it belongs to this sharding.
+  [[nodiscard]] std::filesystem::path build_folder(const Sharding& sharding) const;
   /// Where the tasks of one command share a listing.
   [[nodiscard]] std::filesystem::path listing_file(std::uint64_t command_key) const;
 
   /// The manifest of the pack that is there, if it can be read.
   [[nodiscard]] std::optional<dataset::Manifest> current() const;
-  /// The same, if that pack follows `plan` and is newer than all of the source.
-  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Sharding& plan) const;
+  /// The same, if that pack follows `sharding` and is newer than all of the source.
+  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Sharding& sharding) const;
 
   /// Throws UsageError if there is a pack that may not be overwritten.
   void require_vacant() const;
-  /// Also if a file that lumi-pack did not write has a name that the plan needs.
-  void require_room_for(const Sharding& plan) const;
+  /// Also if a file that lumi-pack did not write has a name that the sharding needs.
+  void require_room_for(const Sharding& sharding) const;
 
-  /// Makes the build folder, and removes those of other plans.
-  void begin(const Sharding& plan) const;
+  /// Makes the build folder, and removes those of other shardings.
+  void begin(const Sharding& sharding) const;
   /// The one rename.
-  void commit(const Sharding& plan) const;
+  void commit(const Sharding& sharding) const;
   /// Moves a committed pack up and deletes what it replaces. Returns whether there was one.
   bool finish_move() const;
 

@@ -7,12 +7,9 @@
 
 #include "io/naming.hpp"
 #include "io/parallel.hpp"
-#include "io/paths.hpp"
 
 namespace lumi_pack::packing {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::uint32_t max_shards = 1 << 20;
 
@@ -24,7 +21,7 @@ void add_all(dataset::FileTable& files, const dataset::FileTable& more) {
   for (std::size_t i = 0; i < more.size(); ++i) files.add_from(more, i);
 }
 
-void fill_from_survey(Inventory& inventory, const fs::path& folder) {
+void fill_from_survey(Inventory& inventory, const io::Location& folder) {
   const Survey found = survey(folder);
   dataset::Manifest manifest{found.header};
   for (const dataset::ShardContents& contents : found.shards) {
@@ -43,7 +40,7 @@ void fill_from_indexes(Inventory& inventory) {
       add_all(inventory.files, pack.read_table(part));
     } catch (const Error& error) {
       inventory.problems.push_back(
-          problem_with(io::is_folder(pack.path()) ? part.name : manifest.shards[0].name, error));
+          problem_with(pack.root().is_folder() ? part.name : manifest.shards[0].name, error));
     }
   }
   if (inventory.problems.empty()) return;
@@ -78,13 +75,13 @@ void group_by_shard(Inventory& inventory) {
 
 }  // namespace
 
-Survey survey(const fs::path& folder) {
+Survey survey(const io::Location& folder) {
   const std::vector<std::string> names = dataset::shard_names_in(folder);
   std::vector<dataset::ShardContents> found(names.size());
   std::vector<Problem> problems(names.size());
   io::parallel_for(names.size(), io::usable_cores(), [&](std::size_t i) {
     try {
-      found[i] = dataset::read_contents(io::InputFile(folder / names[i]));
+      found[i] = dataset::read_contents(*(folder / names[i]).open());
       if (found[i].description.header.shard_count > max_shards) throw DataError("claims too many shards");
     } catch (const Error& error) {
       found[i] = {};
@@ -96,7 +93,7 @@ Survey survey(const fs::path& folder) {
   const auto winner =
       std::ranges::max_element(found, {}, [&](auto& item) { return votes[item.description.header.plan]; });
   if (winner == found.end() || winner->shard.name.empty()) {
-    throw DataError(fmt::format("{}: holds no shard that can be read{}", folder.string(),
+    throw DataError(fmt::format("{}: holds no shard that can be read{}", folder.path().string(),
                                 names.empty() ? "" : "; " + problems[0].file + ": " + problems[0].cause));
   }
 
@@ -123,17 +120,17 @@ Survey survey(const fs::path& folder) {
   return result;
 }
 
-Inventory take_inventory(const fs::path& path) {
+Inventory take_inventory(const io::Location& root) {
   Inventory inventory;
   try {
-    inventory.pack = std::make_shared<dataset::StoredPack>(path);
+    inventory.pack = std::make_shared<dataset::StoredPack>(root);
   } catch (const Error& error) {
-    if (!io::is_folder(path) || dataset::shard_names_in(path).empty()) throw;
+    if (!root.is_folder() || dataset::shard_names_in(root).empty()) throw;
     const std::string name(dataset::manifest_name);
-    inventory.problems.push_back({name, io::present(path / name) ? io::cause_of(error, name) : "is missing"});
+    inventory.problems.push_back({name, (root / name).present() ? io::cause_of(error, name) : "is missing"});
     inventory.problems.back().cause += "; `lumi-pack index` rebuilds it";
   }
-  inventory.pack ? fill_from_indexes(inventory) : fill_from_survey(inventory, path);
+  inventory.pack ? fill_from_indexes(inventory) : fill_from_survey(inventory, root);
   group_by_shard(inventory);
   return inventory;
 }

@@ -18,7 +18,7 @@ struct Survey {
 };
 
 /// Throws DataError if no shard can be read.
-[[nodiscard]] Survey survey(const std::filesystem::path& folder);
+[[nodiscard]] Survey survey(const io::Location& folder);
 
 /// All that can still be known of a pack's files, whatever is damaged.
 struct Inventory {
@@ -30,6 +30,6 @@ struct Inventory {
   std::uint64_t file_bytes = 0;
 };
 
-[[nodiscard]] Inventory take_inventory(const std::filesystem::path& path);
+[[nodiscard]] Inventory take_inventory(const io::Location& root);
 
 }  // namespace lumi_pack::packing

@@ -29,10 +29,10 @@ void require_outside(const fs::path& dest, const fs::path& source) {
 }
 
 // A shard that had to leave out a file gets another try.
-bool is_finished(const fs::path& shard) {
-  if (!io::present(shard)) return false;
-  const io::InputFile file(shard);
-  return dataset::read_description(file, dataset::read_footer(file)).unstored.empty();
+bool is_finished(const io::Location& shard) {
+  if (!shard.present()) return false;
+  const auto file = shard.open();
+  return dataset::read_description(*file, dataset::read_footer(*file)).unstored.empty();
 }
 
 }  // namespace
@@ -90,37 +90,37 @@ layout::Catalog Packer::list_and_report() {
   return catalog;
 }
 
-Sharding Packer::plan_for(layout::Catalog catalog) const {
+Sharding Packer::sharding_for(layout::Catalog catalog) const {
   return plan_shards(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
 }
 
-void Packer::write_own_shards(const Sharding& plan) {
-  const fs::path build = destination_.build_folder(plan);
+void Packer::write_own_shards(const Sharding& sharding) {
+  const fs::path build = destination_.build_folder(sharding);
   std::vector<std::uint32_t> missing;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
-  for (std::uint32_t number = task_.index; number < plan.shards.size(); number += task_.count) {
-    if (is_finished(build / plan.shards[number].name)) {
+  for (std::uint32_t number = task_.index; number < sharding.shards.size(); number += task_.count) {
+    if (is_finished(build / sharding.shards[number].name)) {
       ++kept_shards_;
       continue;
     }
     missing.push_back(number);
-    files += plan.shards[number].entries.size();
-    bytes += plan.shards[number].source_bytes;
+    files += sharding.shards[number].entries.size();
+    bytes += sharding.shards[number].source_bytes;
   }
   // Shards are written in order, so only the first that is missing can have been begun.
-  if (!missing.empty()) io::remove_temporaries(build / plan.shards[missing[0]].name);
+  if (!missing.empty()) io::remove_temporaries(build / sharding.shards[missing[0]].name);
   Meter meter(options_.progress, "packing", files, bytes);
   for (const std::uint32_t number : missing) {
-    io::OutputFile out(build / plan.shards[number].name);
-    write_shard(plan, number, out, write_options_, meter);
+    io::OutputFile out(build / sharding.shards[number].name);
+    write_shard(sharding, number, out, write_options_, meter);
     out.publish();
   }
   meter.report();
 }
 
-PackResult Packer::judge(const Sharding& plan, std::span<const dataset::Description> descriptions) const {
-  const layout::Catalog& catalog = plan.catalog;
+PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Description> descriptions) const {
+  const layout::Catalog& catalog = sharding.catalog;
   PackResult result{
       .problems = catalog.problems, .hidden_files = catalog.listing.hidden, .kept_shards = kept_shards_};
   std::vector<Problem> unstored = catalog.listing.problems;
@@ -136,7 +136,7 @@ PackResult Packer::judge(const Sharding& plan, std::span<const dataset::Descript
   std::ranges::sort(result.problems);
   if (options_.strict && !result.problems.empty()) refuse(result.problems.front());
   for (const layout::Split& split : catalog.splits) unusable -= split.unusable;
-  if (unusable == plan.roles.size()) {
+  if (unusable == sharding.roles.size()) {
     const Problem& first = result.problems.at(0);
     throw DataError(
         fmt::format("{}: has no usable picture; {}: {}", source_.string(), first.file, first.cause));
@@ -144,17 +144,17 @@ PackResult Packer::judge(const Sharding& plan, std::span<const dataset::Descript
   return result;
 }
 
-PackResult Packer::publish(const Sharding& plan) {
-  const fs::path build = destination_.build_folder(plan);
-  std::vector<dataset::ShardContents> shards(plan.shards.size());
+PackResult Packer::publish(const Sharding& sharding) {
+  const fs::path build = destination_.build_folder(sharding);
+  std::vector<dataset::ShardContents> shards(sharding.shards.size());
   io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
-    shards[i] = dataset::read_contents(io::InputFile(build / plan.shards[i].name));
+    shards[i] = dataset::read_contents(*io::Location(build / sharding.shards[i].name).open());
   });
   std::vector<dataset::Description> descriptions;
   std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
-  PackResult result = judge(plan, descriptions);
+  PackResult result = judge(sharding, descriptions);
   result.info = dataset::to_info(dataset::write_manifest(shards, build));
-  destination_.commit(plan);
+  destination_.commit(sharding);
   destination_.finish_move();
   return result;
 }
@@ -162,13 +162,14 @@ PackResult Packer::publish(const Sharding& plan) {
 PackResult Packer::pack_one_file() {
   const fs::path& path = destination_.folder();
   require_vacant_file(path, options_.overwrite);
-  const Sharding plan = plan_for(list_and_report());
+  const Sharding sharding = sharding_for(list_and_report());
   io::remove_temporaries(path);
   io::OutputFile out(path);
-  Meter meter(options_.progress, "packing", plan.shards[0].entries.size(), plan.shards[0].source_bytes);
-  const dataset::Description description = write_shard(plan, 0, out, write_options_, meter);
+  Meter meter(options_.progress, "packing", sharding.shards[0].entries.size(),
+              sharding.shards[0].source_bytes);
+  const dataset::Description description = write_shard(sharding, 0, out, write_options_, meter);
   meter.report();
-  PackResult result = judge(plan, {&description, 1});
+  PackResult result = judge(sharding, {&description, 1});
   require_vacant_file(path, options_.overwrite);
   out.publish(options_.overwrite);
   io::sync_folder(path.parent_path());
@@ -179,14 +180,14 @@ PackResult Packer::pack_one_file() {
 PackResult Packer::pack_alone() {
   const bool was_interrupted = destination_.finish_move();
   if (!was_interrupted) destination_.require_vacant();
-  const Sharding plan = plan_for(list_and_report());
-  if (const auto done = was_interrupted ? destination_.current_for(plan) : std::nullopt) {
-    return {.info = dataset::to_info(*done), .kept_shards = plan.shards.size()};
+  const Sharding sharding = sharding_for(list_and_report());
+  if (const auto done = was_interrupted ? destination_.current_for(sharding) : std::nullopt) {
+    return {.info = dataset::to_info(*done), .kept_shards = sharding.shards.size()};
   }
-  destination_.require_room_for(plan);
-  destination_.begin(plan);
-  write_own_shards(plan);
-  return publish(plan);
+  destination_.require_room_for(sharding);
+  destination_.begin(sharding);
+  write_own_shards(sharding);
+  return publish(sharding);
 }
 
 }  // namespace packing

@@ -21,18 +21,18 @@ class Packer {
   void adopt_source_pack();
   layout::Catalog list();
   layout::Catalog list_and_report();
-  [[nodiscard]] Sharding plan_for(layout::Catalog catalog) const;
-  void write_own_shards(const Sharding& plan);
+  [[nodiscard]] Sharding sharding_for(layout::Catalog catalog) const;
+  void write_own_shards(const Sharding& sharding);
   /// Gathers the problems, and refuses a pack that is not worth publishing.
-  [[nodiscard]] PackResult judge(const Sharding& plan,
+  [[nodiscard]] PackResult judge(const Sharding& sharding,
                                  std::span<const dataset::Description> descriptions) const;
-  PackResult publish(const Sharding& plan);
+  PackResult publish(const Sharding& sharding);
 
   PackResult pack_one_file();
   PackResult pack_alone();
 
   PackResult pack_as_task();
-  PackResult take_part(Sharding& plan, const std::filesystem::path& listing_file);
+  PackResult take_part(Sharding& sharding, const std::filesystem::path& listing_file);
   [[nodiscard]] PackResult already_packed(const dataset::Manifest& manifest) const;
   [[nodiscard]] std::uint64_t command_key() const;
 

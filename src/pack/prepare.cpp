@@ -40,9 +40,10 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
 }
 
 // Returns the seek table. Throws DataError with the bare cause.
-io::Bytes examine(const Sharding& plan, std::uint32_t entry, io::Bytes& content, dataset::Record& record) {
-  const dataset::Header& header = plan.header;
-  if (const auto& raw_shape = plan.catalog.splits[plan.roles_of(entry)[0].split].raw_shape) {
+io::Bytes examine(const Sharding& sharding, std::uint32_t entry, io::Bytes& content,
+                  dataset::Record& record) {
+  const dataset::Header& header = sharding.header;
+  if (const auto& raw_shape = sharding.catalog.splits[sharding.roles_of(entry)[0].split].raw_shape) {
     record.encoding = image::Encoding::raw;
     record.shape = *raw_shape;
   } else {
@@ -58,9 +59,9 @@ io::Bytes examine(const Sharding& plan, std::uint32_t entry, io::Bytes& content,
 
 }  // namespace
 
-Prepared prepare(const Sharding& plan, std::uint32_t entry, bool as_sample) {
+Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample) {
   using enum Prepared::Outcome;
-  const archive::Entry& file = plan.catalog.listing.entries[entry];
+  const archive::Entry& file = sharding.catalog.listing.entries[entry];
   if (as_sample && file.size > image::max_file_bytes) {
     return {entry, unusable,
             "is larger than the limit of " + io::size_text(image::max_file_bytes) + " for a picture"};
@@ -69,16 +70,16 @@ Prepared prepare(const Sharding& plan, std::uint32_t entry, bool as_sample) {
   try {
     if (!as_sample && file.size > max_held_bytes) {
       io::Hasher hasher;
-      plan.catalog.tree->stream(file, [&](io::ByteSpan piece) { hasher.add(piece); });
+      sharding.catalog.tree->stream(file, [&](io::ByteSpan piece) { hasher.add(piece); });
       prepared.record = {.size = file.size, .checksum = hasher.value()};
       return prepared;
     }
-    prepared.content = plan.catalog.tree->read(file, file.size);
+    prepared.content = sharding.catalog.tree->read(file, file.size);
   } catch (const Error& error) {
     return {entry, unreadable, io::cause_of(error, file.name)};
   }
   try {
-    if (as_sample) prepared.prefix = examine(plan, entry, *prepared.content, prepared.record);
+    if (as_sample) prepared.prefix = examine(sharding, entry, *prepared.content, prepared.record);
   } catch (const DataError& error) {
     return {entry, unusable, error.what()};
   }

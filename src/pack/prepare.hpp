@@ -22,6 +22,6 @@ struct Prepared {
 
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call
 /// it.
-[[nodiscard]] Prepared prepare(const Sharding& plan, std::uint32_t entry, bool as_sample);
+[[nodiscard]] Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample);
 
 }  // namespace lumi_pack::packing

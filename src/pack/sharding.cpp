@@ -16,7 +16,7 @@ constexpr std::uint64_t wanted_shards = 16;
 constexpr std::uint64_t least_default_bytes = 32 << 20;
 constexpr std::uint64_t most_default_bytes = 1 << 30;
 constexpr std::uint64_t header_bytes_per_file = 192;
-// How much larger a photo's pixels are than its JPEG, as a guess: a plan opens no file.
+// How much larger a photo's pixels are than its JPEG, as a guess: sharding opens no file.
 constexpr std::uint64_t lossless_expansion = 8;
 
 std::size_t shared_length(std::string_view a, std::string_view b) {
@@ -24,54 +24,54 @@ std::size_t shared_length(std::string_view a, std::string_view b) {
 }
 
 // Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
-std::vector<std::vector<std::uint32_t>> deal_entries(const layout::Catalog& catalog, std::uint64_t seed) {
+std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog, std::uint64_t seed) {
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
-  std::vector<bool> dealt(entries.size());
-  std::vector<std::vector<std::uint32_t>> hands;
+  std::vector<bool> placed(entries.size());
+  std::vector<std::vector<std::uint32_t>> by_split;
   std::vector<std::string_view> folders;
   for (const layout::Split& split : catalog.splits) {
-    std::vector<std::uint32_t>& hand = hands.emplace_back();
+    std::vector<std::uint32_t>& members = by_split.emplace_back();
     std::string_view folder = entries[split.samples.at(0).entry].name;
     for (const layout::Sample& sample : split.samples) {
       folder = folder.substr(0, shared_length(folder, entries[sample.entry].name));
-      if (!dealt[sample.entry]) hand.push_back(sample.entry);
-      dealt[sample.entry] = true;
+      if (!placed[sample.entry]) members.push_back(sample.entry);
+      placed[sample.entry] = true;
     }
     folders.push_back(folder);
-    if (split.name == "train") io::Random{seed}.shuffle(hand);
+    if (split.name == "train") io::Random{seed}.shuffle(members);
   }
   for (std::uint32_t entry = 0; entry < entries.size(); ++entry) {
-    if (dealt[entry]) continue;
+    if (placed[entry]) continue;
     const auto nearness = [&](std::string_view folder) { return shared_length(folder, entries[entry].name); };
-    hands[std::ranges::max_element(folders, {}, nearness) - folders.begin()].push_back(entry);
+    by_split[std::ranges::max_element(folders, {}, nearness) - folders.begin()].push_back(entry);
   }
-  return hands;
+  return by_split;
 }
 
 // A counting sort by entry.
-void find_roles(Sharding& plan) {
-  const std::vector<layout::Split>& splits = plan.catalog.splits;
-  std::vector<std::uint32_t> next(plan.catalog.listing.entries.size() + 1);
+void find_roles(Sharding& sharding) {
+  const std::vector<layout::Split>& splits = sharding.catalog.splits;
+  std::vector<std::uint32_t> next(sharding.catalog.listing.entries.size() + 1);
   for (const layout::Split& split : splits) {
     for (const layout::Sample& sample : split.samples) ++next[sample.entry + 1];
   }
   std::partial_sum(next.begin(), next.end(), next.begin());
-  plan.first_roles = next;
-  plan.roles.resize(next.back());
+  sharding.first_roles = next;
+  sharding.roles.resize(next.back());
   for (std::uint32_t split = 0; split < splits.size(); ++split) {
     for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {
-      plan.roles[next[splits[split].samples[place].entry]++] = {split, place};
+      sharding.roles[next[splits[split].samples[place].entry]++] = {split, place};
     }
   }
 }
 
 // An upper bound, unless pictures are encoded anew.
-std::uint64_t stored_bytes(const Sharding& plan, std::uint32_t number) {
-  const archive::Entry& entry = plan.catalog.listing.entries[number];
-  const dataset::StoredOptions& options = plan.header.options;
+std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
+  const archive::Entry& entry = sharding.catalog.listing.entries[number];
+  const dataset::StoredOptions& options = sharding.header.options;
   std::uint64_t bytes = entry.size;
-  if (const auto roles = plan.roles_of(number);
-      !roles.empty() && !plan.catalog.splits[roles[0].split].raw_shape) {
+  if (const auto roles = sharding.roles_of(number);
+      !roles.empty() && !sharding.catalog.splits[roles[0].split].raw_shape) {
     const bool lossless = options.encode != "keep" && options.encode != "jpeg";
     const std::uint64_t shrunk_pixels = std::uint64_t{4} * options.resize * options.resize;
     if (lossless) bytes *= lossless_expansion;
@@ -83,38 +83,38 @@ std::uint64_t stored_bytes(const Sharding& plan, std::uint32_t number) {
 }
 
 // Into the fewest shards that the size allows, about equally full.
-void cut_into_shards(Sharding& plan, std::string_view split, std::span<const std::uint32_t> hand) {
+void cut_into_shards(Sharding& sharding, std::string_view split, std::span<const std::uint32_t> members) {
   std::vector<std::uint64_t> sizes;
   std::uint64_t total = 0;
-  for (const std::uint32_t entry : hand) total += sizes.emplace_back(stored_bytes(plan, entry));
-  const dataset::StoredOptions& options = plan.header.options;
+  for (const std::uint32_t entry : members) total += sizes.emplace_back(stored_bytes(sharding, entry));
+  const dataset::StoredOptions& options = sharding.header.options;
   const std::uint64_t limit =
       options.shard_bytes > 0 ? options.shard_bytes
                               : std::clamp(total / wanted_shards, least_default_bytes, most_default_bytes);
   std::uint64_t share = 0;
   std::uint64_t filled = 0;
   std::size_t count = 0;
-  for (std::size_t i = 0; i < hand.size(); ++i) {
+  for (std::size_t i = 0; i < members.size(); ++i) {
     if (filled >= share || filled + sizes[i] > limit) {
-      plan.shards.push_back({dataset::shard_name(split, count++, archive::format_named(options.format))});
+      sharding.shards.push_back({dataset::shard_name(split, count++, archive::format_named(options.format))});
       share = total / ((total + limit - 1) / limit);
       filled = 0;
     }
-    plan.shards.back().entries.push_back(hand[i]);
+    sharding.shards.back().entries.push_back(members[i]);
     filled += sizes[i];
     total -= sizes[i];
   }
 }
 
-void identify(Sharding& plan) {
+void identify(Sharding& sharding) {
   io::Hasher hasher;
-  hasher.add_string(dataset::to_json(plan.header));
-  hasher.add_number(plan.one_file);
-  for (const archive::Entry& entry : plan.catalog.listing.entries) {
+  hasher.add_string(dataset::to_json(sharding.header));
+  hasher.add_number(sharding.one_file);
+  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
     hasher.add_string(entry.name);
     hasher.add_number(entry.size);
   }
-  for (const layout::Split& split : plan.catalog.splits) {
+  for (const layout::Split& split : sharding.catalog.splits) {
     hasher.add_number(split.samples.size());
     for (const layout::Sample& sample : split.samples) {
       hasher.add_number(sample.entry);
@@ -122,12 +122,12 @@ void identify(Sharding& plan) {
       hasher.add(io::bytes_of(sample.rows));
     }
   }
-  plan.header.plan = hasher.value();
-  for (const archive::Entry& entry : plan.catalog.listing.entries) {
+  sharding.header.plan = hasher.value();
+  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
     hasher.add_number(entry.mtime_ns);
-    plan.newest_mtime_ns = std::max(plan.newest_mtime_ns, entry.mtime_ns);
+    sharding.newest_mtime_ns = std::max(sharding.newest_mtime_ns, entry.mtime_ns);
   }
-  plan.stamp = hasher.value();
+  sharding.stamp = hasher.value();
 }
 
 }  // namespace
@@ -138,34 +138,35 @@ std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
 
 Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
                      bool originals) {
-  Sharding plan{.catalog = std::move(catalog), .one_file = one_file};
-  const std::vector<layout::Split>& splits = plan.catalog.splits;
-  plan.header = {.options = options,
-                 .schema = plan.catalog.schema,
-                 .originals = originals && plan.catalog.schema.layout != "hdf5" && options.resize == 0 &&
-                              options.encode == "keep",
-                 .empty_folders = plan.catalog.listing.empty_folders,
-                 .unlisted_files = plan.catalog.listing.problems.size()};
-  for (const layout::Split& split : splits) plan.header.splits.push_back(split.name);
-  find_roles(plan);
+  Sharding sharding{.catalog = std::move(catalog), .one_file = one_file};
+  const std::vector<layout::Split>& splits = sharding.catalog.splits;
+  sharding.header = {.options = options,
+                     .schema = sharding.catalog.schema,
+                     .originals = originals && sharding.catalog.schema.layout != "hdf5" &&
+                                  options.resize == 0 && options.encode == "keep",
+                     .empty_folders = sharding.catalog.listing.empty_folders,
+                     .unlisted_files = sharding.catalog.listing.problems.size()};
+  for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
+  find_roles(sharding);
 
-  const auto hands = deal_entries(plan.catalog, options.seed);
+  const auto by_split = entries_by_split(sharding.catalog, options.seed);
   if (one_file) {
-    ShardPlan& shard = plan.shards.emplace_back(ShardPlan{"all"});
-    for (const auto& hand : hands) shard.entries.insert(shard.entries.end(), hand.begin(), hand.end());
+    PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});
+    for (const auto& members : by_split)
+      shard.entries.insert(shard.entries.end(), members.begin(), members.end());
     std::ranges::stable_partition(shard.entries,
-                                  [&](std::uint32_t entry) { return !plan.roles_of(entry).empty(); });
+                                  [&](std::uint32_t entry) { return !sharding.roles_of(entry).empty(); });
   } else {
     for (std::size_t split = 0; split < splits.size(); ++split)
-      cut_into_shards(plan, splits[split].name, hands[split]);
+      cut_into_shards(sharding, splits[split].name, by_split[split]);
   }
-  for (ShardPlan& shard : plan.shards) {
+  for (PlannedShard& shard : sharding.shards) {
     for (const std::uint32_t entry : shard.entries)
-      shard.source_bytes += plan.catalog.listing.entries[entry].size;
+      shard.source_bytes += sharding.catalog.listing.entries[entry].size;
   }
-  plan.header.shard_count = plan.shards.size();
-  identify(plan);
-  return plan;
+  sharding.header.shard_count = sharding.shards.size();
+  identify(sharding);
+  return sharding;
 }
 
 }  // namespace lumi_pack::packing

@@ -14,7 +14,7 @@ namespace lumi_pack::packing {
 /// size.
 constexpr std::uint64_t seek_table_share = 8;
 
-struct ShardPlan {
+struct PlannedShard {
   std::string name;
   std::vector<std::uint32_t> entries;  ///< In stored order: samples, then other files.
   std::uint64_t source_bytes = 0;
@@ -30,11 +30,11 @@ struct Role {
 struct Sharding {
   layout::Catalog catalog;
   dataset::Header header;
-  std::vector<ShardPlan> shards;
+  std::vector<PlannedShard> shards;
   std::vector<Role> roles;                 ///< Sorted by entry.
   std::vector<std::uint32_t> first_roles;  ///< Where each entry's roles begin, and then their count.
   bool one_file = false;
-  std::uint64_t stamp = 0;  ///< A hash of the plan and the files' modification times.
+  std::uint64_t stamp = 0;  ///< A hash of `header.plan` and the files' modification times.
   std::int64_t newest_mtime_ns = 0;
 
   [[nodiscard]] std::span<const Role> roles_of(std::uint32_t entry) const;

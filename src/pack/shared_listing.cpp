@@ -13,9 +13,9 @@
 #include <utility>
 
 #include "dataset/saved_catalog.hpp"
-#include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/paths.hpp"
+#include "io/storage.hpp"
 
 namespace lumi_pack::packing {
 namespace {

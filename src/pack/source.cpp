@@ -3,23 +3,20 @@
 #include <algorithm>
 
 #include "dataset/pack_tree.hpp"
-#include "io/paths.hpp"
 
 namespace lumi_pack::packing {
 namespace {
 
-bool is_pack_source(const std::filesystem::path& source) {
-  return io::present(source) && dataset::is_pack(source);
-}
+bool is_pack_source(const io::Location& source) { return source.present() && dataset::is_pack(source); }
 
-layout::Catalog catalog_of_pack(const std::filesystem::path& source) {
+layout::Catalog catalog_of_pack(const io::Location& source) {
   const auto tree = std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
   const dataset::Manifest& manifest = tree->pack().manifest();
   layout::Catalog catalog{tree, tree->list_with_cut_samples(), manifest.header.schema};
   catalog.description = "a pack of " + manifest.header.options.format + " shards";
-  if (io::is_folder(source)) {
+  if (source.is_folder()) {
     const std::vector<std::string> own = manifest.file_names();
-    for (const std::string& name : io::names_in(source)) {
+    for (const std::string& name : source.names()) {
       if (name[0] == '.' || name == dataset::manifest_name || std::ranges::count(own, name) > 0) continue;
       catalog.listing.problems.push_back({name, "lies beside the pack that is being converted"});
     }

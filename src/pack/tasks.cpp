@@ -20,45 +20,46 @@ PackResult Packer::pack_as_task() {
   io::make_folder(destination_.folder());
   const fs::path listing_file = destination_.listing_file(command_key());
   Meter waiting(options_.progress, "waiting for another task's listing:");
-  std::optional<Sharding> plan;
+  std::optional<Sharding> sharding;
   try {
-    plan =
-        plan_for(shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
-    return take_part(*plan, listing_file);
+    sharding = sharding_for(shared_listing(
+        listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
+    return take_part(*sharding, listing_file);
   } catch (const UsageError&) {
     io::remove_tree(listing_file);
-    if (const auto done = plan ? destination_.current_for(*plan) : std::nullopt) return already_packed(*done);
+    if (const auto done = sharding ? destination_.current_for(*sharding) : std::nullopt)
+      return already_packed(*done);
     throw;
   } catch (const Error&) {
     // The task that publishes takes the build folder and the listing from under the others.
-    const auto done = !plan ? destination_.current() : destination_.current_for(*plan);
-    const bool taken =
-        plan ? !io::present(destination_.build_folder(*plan)) : done && task_.index >= done->shards.size();
+    const auto done = !sharding ? destination_.current() : destination_.current_for(*sharding);
+    const bool taken = sharding ? !io::present(destination_.build_folder(*sharding))
+                                : done && task_.index >= done->shards.size();
     if (done && taken) return {dataset::to_info(*done)};
     throw;
   }
 }
 
-PackResult Packer::take_part(Sharding& plan, const fs::path& listing_file) {
-  const bool listed_here = plan.catalog.tree != nullptr;
-  const fs::path build = destination_.build_folder(plan);
-  if (task_.index < plan.shards.size()) {
+PackResult Packer::take_part(Sharding& sharding, const fs::path& listing_file) {
+  const bool listed_here = sharding.catalog.tree != nullptr;
+  const fs::path build = destination_.build_folder(sharding);
+  if (task_.index < sharding.shards.size()) {
     destination_.finish_move();
-    destination_.require_room_for(plan);
-    if (!listed_here) plan.catalog.tree = reopen_source(source_, {write_options_.threads, scratch_});
-    destination_.begin(plan);
-    write_own_shards(plan);
-  } else if (const auto done = destination_.current_for(plan); done && !io::present(build)) {
+    destination_.require_room_for(sharding);
+    if (!listed_here) sharding.catalog.tree = reopen_source(source_, {write_options_.threads, scratch_});
+    destination_.begin(sharding);
+    write_own_shards(sharding);
+  } else if (const auto done = destination_.current_for(sharding); done && !io::present(build)) {
     io::remove_tree(listing_file);
     return {dataset::to_info(*done)};
   }
-  if (dataset::shard_names_in(build).size() < plan.shards.size()) return {.kept_shards = kept_shards_};
+  if (dataset::shard_names_in(build).size() < sharding.shards.size()) return {.kept_shards = kept_shards_};
   // The shared listing may be from a run that was killed long ago.
-  if (!listed_here && plan_for(list()).stamp != plan.stamp) {
+  if (!listed_here && sharding_for(list()).stamp != sharding.stamp) {
     io::remove_tree(listing_file);
     throw DataError(source_.string() + ": changed since the first task listed it; run all tasks again");
   }
-  return publish(plan);
+  return publish(sharding);
 }
 
 PackResult Packer::already_packed(const dataset::Manifest& manifest) const {

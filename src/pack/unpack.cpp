@@ -39,12 +39,12 @@ void writing(Write&& write) {
 }
 
 bool has_same_content(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& path) {
-  const io::InputFile file(path);
-  if (file.size() != entry.size) return false;
+  const auto file = io::Location(path).open();
+  if (file->size() != entry.size) return false;
   io::Hasher ours;
   io::Hasher theirs;
   tree.stream(entry, [&](io::ByteSpan piece) { ours.add(piece); });
-  file.stream(0, file.size(), [&](io::ByteSpan piece) { theirs.add(piece); });
+  file->stream(0, file->size(), [&](io::ByteSpan piece) { theirs.add(piece); });
   return ours.value() == theirs.value();
 }
 

@@ -20,7 +20,7 @@ using packing::Inventory;
 using packing::Meter;
 
 // Whether every byte is as it was written.
-bool is_whole(const io::InputFile& file, const dataset::Shard& expected, Meter& meter) try {
+bool is_whole(const io::File& file, const dataset::Shard& expected, Meter& meter) try {
   if (file.size() != expected.bytes) return false;
   const dataset::Footer footer = dataset::read_footer(file);
   (void)dataset::read_part(file, footer.description);
@@ -42,7 +42,7 @@ Report verify_shard(const Inventory& inventory, std::uint32_t number, Meter& met
   const dataset::Shard& shard = inventory.pack->manifest().shards[number];
   const std::vector<std::uint32_t>& files = inventory.files_by_shard[number];
   if (shard.name.empty()) return {};
-  std::shared_ptr<const io::InputFile> file;
+  std::shared_ptr<const io::File> file;
   bool whole = false;
   try {
     file = inventory.pack->shard_file(number);

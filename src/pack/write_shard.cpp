@@ -27,21 +27,22 @@ std::string member_name(const std::string& name, const dataset::Record& record) 
 
 class ShardWriter {
  public:
-  ShardWriter(const Sharding& plan, std::uint32_t number, io::OutputFile& out, const WriteOptions& options,
-              Meter& meter)
-      : plan_(plan),
+  ShardWriter(const Sharding& sharding, std::uint32_t number, io::OutputFile& out,
+              const WriteOptions& options, Meter& meter)
+      : sharding_(sharding),
         options_(options),
         meter_(meter),
         out_(out),
-        writer_(archive::format_named(plan.header.options.format).make_writer(out)) {
-    contents_.description = {.header = plan.header, .number = number, .name = plan.shards[number].name};
-    for (const layout::Split& split : plan.catalog.splits) {
+        writer_(archive::format_named(sharding.header.options.format).make_writer(out)) {
+    contents_.description = {
+        .header = sharding.header, .number = number, .name = sharding.shards[number].name};
+    for (const layout::Split& split : sharding.catalog.splits) {
       contents_.description.unusable.push_back(number == 0 ? split.unusable : 0);
     }
   }
 
   dataset::Description run() {
-    store_all(plan_.shards[contents_.description.number].entries, true);
+    store_all(sharding_.shards[contents_.description.number].entries, true);
     // Unusable pictures go last, so that the samples lie side by side.
     store_all(std::exchange(unusable_, {}), false);
     describe();
@@ -50,7 +51,7 @@ class ShardWriter {
 
  private:
   [[nodiscard]] const archive::Entry& file(std::uint32_t entry) const {
-    return plan_.catalog.listing.entries[entry];
+    return sharding_.catalog.listing.entries[entry];
   }
 
   void store_all(std::span<const std::uint32_t> entries, bool first_pass) {
@@ -66,7 +67,7 @@ class ShardWriter {
     const auto produce = [&](std::size_t i) {
       std::vector<Prepared> group;
       for (const std::uint32_t entry : groups[i]) {
-        group.push_back(prepare(plan_, entry, first_pass && !plan_.roles_of(entry).empty()));
+        group.push_back(prepare(sharding_, entry, first_pass && !sharding_.roles_of(entry).empty()));
       }
       return group;
     };
@@ -92,16 +93,17 @@ class ShardWriter {
     (prepared.outcome == unusable ? description.problems : description.unstored).push_back(problem);
     if (prepared.outcome == unusable) unusable_.push_back(prepared.entry);
     if (!first_pass) return;
-    for (const Role& role : plan_.roles_of(prepared.entry)) ++description.unusable[role.split];
+    for (const Role& role : sharding_.roles_of(prepared.entry)) ++description.unusable[role.split];
   }
 
   void store(const Prepared& prepared) {
     const archive::Entry& entry = file(prepared.entry);
     dataset::Record record = prepared.record;
     const bool is_sample = prepared.outcome == Prepared::Outcome::sample;
-    const std::span<const Role> roles = is_sample ? plan_.roles_of(prepared.entry) : std::span<const Role>();
+    const std::span<const Role> roles =
+        is_sample ? sharding_.roles_of(prepared.entry) : std::span<const Role>();
     const auto sample_of = [&](const Role& role) -> auto& {
-      return plan_.catalog.splits[role.split].samples[role.place];
+      return sharding_.catalog.splits[role.split].samples[role.place];
     };
 
     const std::string name = member_name(entry.name, record);
@@ -125,7 +127,7 @@ class ShardWriter {
   void give_content(const Prepared& prepared, const io::Sink& sink) {
     if (prepared.content) return sink(*prepared.content);
     io::Hasher hasher;
-    plan_.catalog.tree->stream(file(prepared.entry), [&](io::ByteSpan piece) {
+    sharding_.catalog.tree->stream(file(prepared.entry), [&](io::ByteSpan piece) {
       hasher.add(piece);
       sink(piece);
       meter_.add(0, 0);
@@ -153,7 +155,7 @@ class ShardWriter {
   void describe() {
     dataset::Description& description = contents_.description;
     description.files = store_part(description.name + ".table", contents_.table.encode());
-    if (plan_.one_file) {
+    if (sharding_.one_file) {
       description.indexes = dataset::make_indexes(
           {&contents_, 1},
           [&](const std::string& name, io::ByteSpan content) { return store_part(name, content); });
@@ -164,7 +166,7 @@ class ShardWriter {
     out_.append(io::as_bytes(dataset::Footer{json, out_.digest()}.text()));
   }
 
-  const Sharding& plan_;
+  const Sharding& sharding_;
   const WriteOptions& options_;
   Meter& meter_;
   io::OutputFile& out_;
@@ -176,9 +178,9 @@ class ShardWriter {
 
 }  // namespace
 
-dataset::Description write_shard(const Sharding& plan, std::uint32_t number, io::OutputFile& out,
+dataset::Description write_shard(const Sharding& sharding, std::uint32_t number, io::OutputFile& out,
                                  const WriteOptions& options, Meter& meter) {
-  return ShardWriter(plan, number, out, options, meter).run();
+  return ShardWriter(sharding, number, out, options, meter).run();
 }
 
 void refuse(const Problem& problem) {

@@ -15,9 +15,9 @@ struct WriteOptions {
       false;  ///< Whether a file that cannot be read is an error, as it is in an earlier pack.
 };
 
-/// Writes shard `number` of the plan to `out`, for the caller to publish. Returns what the shard says of
+/// Writes shard `number` of the sharding to `out`, for the caller to publish. Returns what the shard says of
 /// itself.
-dataset::Description write_shard(const Sharding& plan, std::uint32_t number, io::OutputFile& out,
+dataset::Description write_shard(const Sharding& sharding, std::uint32_t number, io::OutputFile& out,
                                  const WriteOptions& options, Meter& meter);
 
 /// The error with which --strict refuses `problem`.

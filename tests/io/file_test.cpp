@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "io/input_file.hpp"
 #include "io/output_file.hpp"
+#include "io/storage.hpp"
 #include "support/catch.hpp"
 #include "support/faults.hpp"
 #include "support/files.hpp"
@@ -51,7 +51,8 @@ TEST_CASE("passing errors and short reads are retried") {
 TEST_CASE("a read past the end is refused before memory is taken for it") {
   const TempFolder folder;
   write_file(folder / "a", "text");
-  const io::InputFile file(folder / "a");
+  const auto opened = io::Location(folder / "a").open();
+  const io::File& file = *opened;
   CHECK(contains(message_of<DataError>([&] { return file.read(2, ~std::uint64_t{0}); }), "a: is cut short"));
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/random.hpp"
+#include "io/storage.hpp"
 #include "load/read_plan.hpp"
 #include "support/catch.hpp"
 
@@ -98,7 +99,8 @@ TEST_CASE("an epoch reads each byte once, in large requests, and holds no more t
   for (int rank = 0; rank < world_size; ++rank) {
     const load::Route route =
         plan_route(stored.items, {Mixing::blocks, 3, 1, window}, {}, rank, world_size, true);
-    const load::ReadPlan plan = plan_reads(stored.table, route.visits);
+    const load::ReadPlan plan =
+        plan_reads(stored.table, route.visits, io::local_storage()->request_limits().max_bytes);
     total += bytes_read(plan);
     std::vector<std::uint32_t> used(plan.reads.size());
     std::uint64_t held = 0;
@@ -130,7 +132,7 @@ TEST_CASE("a resume rereads at most one window for each former rank") {
         plan_route(stored.items, key, std::span(before).first(!same), rank, world_size, false).visits;
     if (same) visits.erase(visits.begin(), visits.begin() + 2000);
     for (const load::Visit& visit : visits) unseen += visit.item.bytes;
-    read += bytes_read(plan_reads(stored.table, visits));
+    read += bytes_read(plan_reads(stored.table, visits, io::local_storage()->request_limits().max_bytes));
   }
   CHECK(read - unseen <= 8 * key.window_bytes);
 }

@@ -26,7 +26,7 @@ int typical_side(const Dataset& data) {
 }
 
 std::string advice(const std::string& path, const LoaderStats& stats, int side, int crop) {
-  const bool is_pack = dataset::is_pack(path);
+  const bool is_pack = dataset::is_pack(io::Location(path));
   const bool is_large = side > 2 * crop;
   const std::string shrink = "pack with --resize " + std::to_string(crop * 8 / 7);
   if (stats.storage_seconds > stats.decode_seconds) {
@@ -37,7 +37,7 @@ std::string advice(const std::string& path, const LoaderStats& stats, int side, 
   }
   const std::string limit = "Decoding is the limit: give the loader more cores, or ";
   if (!is_pack) return limit + "pack the archive, which adds seek tables.";
-  const dataset::StoredOptions stored = dataset::read_manifest(path).header.options;
+  const dataset::StoredOptions stored = dataset::read_manifest(io::Location(path)).header.options;
   if (is_large) return limit + shrink + ".";
   if (stored.encode == "raw") return limit + "use a smaller crop.";
   return limit +

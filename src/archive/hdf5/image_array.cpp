@@ -11,7 +11,7 @@
 
 #include "archive/hdf5/library.hpp"
 #include "archive/limits.hpp"
-#include "io/input_file.hpp"
+#include "io/storage.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::archive {
@@ -34,7 +34,8 @@ int channel_rank(hsize_t length) { return length == 3 ? 3 : length == 1 ? 2 : le
 
 class Hdf5Images final : public ImageArray {
  public:
-  explicit Hdf5Images(const std::filesystem::path& path) : file_(path), name_(path.string()) {
+  explicit Hdf5Images(const std::filesystem::path& path)
+      : file_(io::Location(path).open()), name_(path.string()) {
     const hdf5::Session session(name_);
     const hdf5::Handle access = session.own(H5Pcreate(H5P_FILE_ACCESS));
     // With nothing to log, this is the default driver under another name. libhdf5 then does not share the
@@ -141,7 +142,7 @@ class Hdf5Images final : public ImageArray {
       refuse(fmt::format("a picture is past the limit of {}", io::count_text(max_picture_values, "value")));
     }
     const double total = std::max<double>(values, entry_overhead_bytes) * d[0];
-    if (total > expansion_limit(file_.size())) refuse_expansion(name_);
+    if (total > expansion_limit(file_->size())) refuse_expansion(name_);
     shape_ = {static_cast<int>(hwc[0]), static_cast<int>(hwc[1]), static_cast<int>(hwc[2])};
   }
 
@@ -180,8 +181,8 @@ class Hdf5Images final : public ImageArray {
   template <class T>
   void fetch(std::uint64_t index, std::span<T> out) const {
     if (offset_) {
-      return file_.read(*offset_ + index * out.size_bytes(),
-                        {reinterpret_cast<std::uint8_t*>(out.data()), out.size_bytes()});
+      return file_->read(*offset_ + index * out.size_bytes(),
+                         {reinterpret_cast<std::uint8_t*>(out.data()), out.size_bytes()});
     }
     const hdf5::Session session(fmt::format("{}: picture {}", name_, index));
     std::vector<hsize_t> start(dimensions_.size());
@@ -208,7 +209,7 @@ class Hdf5Images final : public ImageArray {
     }
   }
 
-  io::InputFile file_;
+  std::shared_ptr<const io::File> file_;
   std::string name_;
   std::vector<hsize_t> dimensions_;
   Shape shape_;
@@ -225,8 +226,7 @@ bool is_hdf5(const std::filesystem::path& path) {
   constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
   std::error_code ignored;
   if (!is_regular_file(path, ignored)) return false;
-  const io::InputFile file(path);
-  return file.size() >= signature.size() && io::as_text(file.read(0, signature.size())) == signature;
+  return io::as_text(io::Location(path).open()->head(signature.size())) == signature;
 }
 
 std::shared_ptr<const ImageArray> open_image_array(const std::filesystem::path& path) {

@@ -9,7 +9,7 @@
 #include "archive/hdf5/library.hpp"
 #include "archive/temporary_file.hpp"
 #include "archive/writers.hpp"
-#include "io/input_file.hpp"
+#include "io/storage.hpp"
 
 namespace lumi_pack::archive {
 namespace {
@@ -97,10 +97,10 @@ class Hdf5Writer final : public Writer {
     const std::uint64_t payload_end = out_.size();
     const TemporaryFile memory({});
     lay_out(memory.path(), payload_end);
-    const io::InputFile twin(memory.path());
-    out_.rewrite_head(0, twin.read(0, std::min(twin.size(), payload_start)));
-    if (twin.size() <= payload_end) return;
-    twin.stream(payload_end, twin.size() - payload_end, [&](io::ByteSpan piece) { out_.append(piece); });
+    const auto twin = io::Location(memory.path()).open();
+    out_.rewrite_head(0, twin->head(payload_start));
+    if (twin->size() <= payload_end) return;
+    twin->stream(payload_end, twin->size() - payload_end, [&](io::ByteSpan piece) { out_.append(piece); });
   }
 
  private:

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "io/input_file.hpp"
+#include "io/storage.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::layout {

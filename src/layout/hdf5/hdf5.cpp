@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "archive/hdf5/image_array.hpp"
-#include "io/input_file.hpp"
+#include "io/storage.hpp"
 #include "io/text.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/layouts.hpp"
@@ -53,7 +53,8 @@ void read(const Request& request, Catalog& catalog) {
         fmt::format("{}: is past the limit of {}", source, io::count_text(max_raw_samples, "picture")));
   }
   const Shape shape = array.shape();
-  std::vector<RawSplit> splits{{"train", shape, array.labels(), io::InputFile(request.source).mtime_ns()}};
+  std::vector<RawSplit> splits{
+      {"train", shape, array.labels(), io::Location(request.source).open()->mtime_ns()}};
   splits[0].labels.resize(array.count(), -1);
   add_raw_splits(splits, request, catalog);
   catalog.description = fmt::format("an HDF5 array of {} x {} pictures", shape.width, shape.height);

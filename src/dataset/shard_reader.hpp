@@ -4,15 +4,19 @@
 #include <span>
 #include <string>
 
+#include "io/storage.hpp"
+
 namespace lumi_pack::dataset {
 
-/// Where a dataset's bytes are. Any number of threads may use it at once, and so may a forked child.
-class Store {
+/// Reads a dataset's bytes by shard number. Any number of threads may use it, and so may a forked child.
+class ShardReader {
  public:
-  virtual ~Store() = default;
+  virtual ~ShardReader() = default;
 
   /// Fills `out`, or throws an IoError or DataError that names the shard.
   virtual void read(std::uint32_t shard, std::uint64_t offset, std::span<std::uint8_t> out) const = 0;
+
+  [[nodiscard]] virtual io::RequestLimits request_limits() const = 0;
 
   /// The shard's path, for messages.
   [[nodiscard]] virtual std::string location(std::uint32_t shard) const = 0;

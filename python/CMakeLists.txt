@@ -6,7 +6,8 @@ if(NOT pybind11_FOUND)
   message(FATAL_ERROR "The Python extension needs pybind11: ${Python_EXECUTABLE} -m pip install pybind11")
 endif()
 
-pybind11_add_module(_core NO_EXTRAS bindings/dataset.cpp bindings/loader.cpp bindings/module.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+pybind11_add_module(_core NO_EXTRAS ${bindings})
 target_link_libraries(_core PRIVATE lumi_pack::lumi_pack)
 
 # The build tree holds an importable package: the extension, and links to the Python sources.

@@ -25,6 +25,12 @@ struct Images {
       objects;  ///< Of each picture, in its pixels. Empty unless the dataset is for detection.
 };
 
+/// The place after a batch, for `Loader::confirm`. It means something only to the loader that made it.
+struct PassPosition {
+  std::uint64_t pass = 0;
+  std::uint64_t samples = 0;
+};
+
 /// Belongs to whoever holds it, and may outlive its loader.
 struct Batch {
   std::vector<Images> views;         ///< One, unless the loader was given `views`.
@@ -33,6 +39,7 @@ struct Batch {
   /// For the caller's own augmentation: one for each sample, from the seed, epoch, id and repeat alone.
   std::vector<std::uint64_t> seeds;
   std::size_t padding = 0;  ///< How many samples at the end are repeats that make the ranks equally long.
+  PassPosition position;
 
   [[nodiscard]] std::size_t size() const { return ids.size(); }
   [[nodiscard]] const Images& images() const { return views.front(); }

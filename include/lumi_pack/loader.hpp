@@ -99,8 +99,15 @@ class Loader {
   /// Whether `next()` can return without waiting for workers, after waiting up to `timeout` for that.
   [[nodiscard]] bool wait(std::chrono::milliseconds timeout);
 
+  /// `next()` in two halves, for code that reads ahead of its own user. `take` waits for a batch, or gives
+  /// nullopt at the end of the epoch, and leaves the position alone. Confirm each batch, and then the end,
+  /// when the user gets it. Confirming out of turn throws UsageError.
+  [[nodiscard]] std::optional<Batch> take();
+  void confirm(const PassPosition& position);
+  void confirm_end();
+
   /// The position after the batches handed out, as a small JSON object. At a step that all ranks have
-  /// reached, it is the same on every rank.
+  /// reached, it is the same on every rank. Any thread may call this and `epoch()` at any time.
   [[nodiscard]] std::string state_dict() const;
   /// Continues from `state`, on any world size or batch size. Throws UsageError, with the reason, if it is
   /// from another dataset, subset, seed or kind of order.

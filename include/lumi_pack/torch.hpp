@@ -62,13 +62,8 @@ class TorchLoader {
 
   [[nodiscard]] std::size_t size() const { return loader_.size(); }
   [[nodiscard]] std::uint64_t epoch() const { return loader_.epoch(); }
-  [[nodiscard]] LoaderStats stats() const {
-    LoaderStats stats = loader_.stats();
-    stats.images = images_;
-    return stats;
-  }
-  /// The position after the batches handed out, which leaves out the one that was copied ahead.
-  [[nodiscard]] std::string state_dict() const { return ahead_ ? state_ : loader_.state_dict(); }
+  [[nodiscard]] LoaderStats stats() const { return loader_.stats(); }
+  [[nodiscard]] std::string state_dict() const { return loader_.state_dict(); }
 
   void load_state_dict(std::string_view state) {
     loader_.load_state_dict(state);
@@ -90,9 +85,8 @@ class TorchLoader {
     if (ahead_ && ahead_->error) std::rethrow_exception(ahead_->error);
     Sent sent = ahead_ ? *std::exchange(ahead_, std::nullopt) : send();
     const bool was_first = std::exchange(is_first_, !sent.batch);
-    if (!sent.batch) return std::nullopt;
-    images_ += sent.batch->ids.numel();
-    if (!side_) return std::move(sent.batch);
+    sent.batch ? loader_.confirm(sent.position) : loader_.confirm_end();
+    if (!sent.batch || !side_) return std::move(sent.batch);
 
     const c10::impl::VirtualGuardImpl backend(side_->device_type());
     const c10::Stream consumer = backend.getStream(side_->device());
@@ -100,7 +94,7 @@ class TorchLoader {
     for (const at::Tensor& tensor : sent.tensors) {
       backend.recordDataPtrOnStream(tensor.storage().data_ptr(), consumer);
     }
-    // Not after the first batch, so that to the Loader a peek is still a peek.
+    // Not after the first batch, which is often only a peek.
     if (!was_first) send_ahead();
     return std::move(sent.batch);
   }
@@ -123,6 +117,7 @@ class TorchLoader {
  private:
   struct Sent {
     std::optional<TorchBatch> batch;
+    PassPosition position;
     std::vector<at::Tensor> tensors;  // Those of `batch` that are on the device.
     std::optional<c10::Event> done;
     std::exception_ptr error;  // It is thrown in its own turn.
@@ -164,7 +159,6 @@ class TorchLoader {
   }
 
   void send_ahead() {
-    state_ = loader_.state_dict();
     try {
       ahead_ = send();
     } catch (...) {
@@ -174,9 +168,10 @@ class TorchLoader {
 
   Sent send() {
     const c10::OptionalStreamGuard guard(side_);
-    const std::optional<Batch> host = loader_.next();
+    const std::optional<Batch> host = loader_.take();
     Sent sent;
     if (!host) return sent;
+    sent.position = host->position;
     TorchBatch& batch = sent.batch.emplace();
     for (std::size_t view = 0; view < host->views.size(); ++view) {
       batch.views.push_back(send(host->views[view], conversions_[view], sent));
@@ -236,9 +231,7 @@ class TorchLoader {
   Loader loader_;
 
   std::optional<Sent> ahead_;
-  std::string state_;  // From before `ahead_` was taken.
   bool is_first_ = true;
-  std::uint64_t images_ = 0;
 };
 
 }  // namespace lumi_pack

@@ -19,6 +19,7 @@ namespace lumi_pack::python {
 
 namespace py = pybind11;
 
+void bind_steps(py::module_& module);
 void bind_dataset(py::module_& module);
 void bind_loader(py::module_& module);
 

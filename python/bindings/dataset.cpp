@@ -1,4 +1,4 @@
-// Transform steps and random access.
+// Random access.
 
 #include "lumi_pack/dataset.hpp"
 
@@ -14,43 +14,6 @@ namespace {
 
 using Steps = std::vector<BoxedStep>;
 using Pixels = py::array_t<std::uint8_t, py::array::c_style>;
-
-// In the order of the enum.
-constexpr std::array<const char*, 4> dtype_names{"uint8", "float32", "float16", "bfloat16"};
-
-// Adds a function that makes a `Kind` from its fields in order.
-template <class Kind, class... Fields>
-void add_step(py::module_& module, const char* name) {
-  module.def(name, [](const Fields&... fields) { return BoxedStep{Kind{fields...}}; });
-}
-
-void bind_steps(py::module_& module) {
-  py::enum_<Interpolation>(module, "Interpolation")
-      .value("bilinear", Interpolation::bilinear)
-      .value("bicubic", Interpolation::bicubic);
-  py::enum_<PaddingMode>(module, "PaddingMode")
-      .value("constant", PaddingMode::constant)
-      .value("edge", PaddingMode::edge)
-      .value("reflect", PaddingMode::reflect)
-      .value("symmetric", PaddingMode::symmetric);
-  py::enum_<DType> dtypes(module, "DType");
-  for (std::size_t i = 0; i < dtype_names.size(); ++i) dtypes.value(dtype_names[i], static_cast<DType>(i));
-
-  using Colour = std::array<int, 3>;
-  using Range = std::array<double, 2>;
-  const py::class_<BoxedStep> step(module, "Step");
-  add_step<Resize, int, int, Interpolation, int>(module, "resize");
-  add_step<CenterCrop, int, int>(module, "center_crop");
-  add_step<RandomCrop, int, int, std::array<int, 4>, bool, Colour, PaddingMode>(module, "random_crop");
-  add_step<RandomResizedCrop, int, int, Range, Range, Interpolation>(module, "random_resized_crop");
-  add_step<Letterbox, int, int, Colour, bool, Interpolation>(module, "letterbox");
-  add_step<RandomHorizontalFlip, double>(module, "random_horizontal_flip");
-  add_step<RandomVerticalFlip, double>(module, "random_vertical_flip");
-  add_step<Grayscale, int>(module, "grayscale");
-  add_step<ToTensor>(module, "to_tensor");
-  add_step<ToDtype, DType, bool>(module, "to_dtype");
-  add_step<Normalize, std::vector<float>, std::vector<float>>(module, "normalize");
-}
 
 py::list to_names(const std::vector<std::string>& names) {
   py::list list;
@@ -114,14 +77,6 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
 
 }  // namespace
 
-Transform unbox(const Steps& steps) {
-  Transform transform;
-  for (const BoxedStep& boxed : steps) transform.push_back(boxed.step);
-  return transform;
-}
-
-const char* dtype_name(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
-
 py::dict to_dict(const Objects& objects, const Schema& schema) {
   py::dict dict;
   dict["boxes"] = to_rows(objects.boxes);
@@ -140,7 +95,6 @@ py::dict to_dict(const Objects& objects, const Schema& schema) {
 }
 
 void bind_dataset(py::module_& module) {
-  bind_steps(module);
   bind_schema(module);
   py::class_<Dataset>(module, "Dataset")
       .def(py::init(&open))

@@ -79,19 +79,19 @@ py::tuple to_view(const Images& images, const Schema& schema) {
                         dtype_name(images.dtype), objects);
 }
 
-py::object next_batch(BoundLoader& bound) {
-  std::optional<Batch> batch = without_gil([&] { return bound.loader.next(); });
+py::object take_batch(BoundLoader& bound) {
+  std::optional<Batch> batch = without_gil([&] { return bound.loader.take(); });
   if (!batch) return py::none();
   py::list views;
   for (const Images& images : batch->views) views.append(to_view(images, bound.schema));
   return py::make_tuple(views, to_array(std::move(batch->labels)), to_array(std::move(batch->ids)),
-                        to_array(std::move(batch->seeds)), batch->padding);
+                        to_array(std::move(batch->seeds)), batch->padding, batch->position);
 }
 
 py::dict totals(const BoundLoader& bound) {
   using namespace py::literals;
   const LoaderStats stats = bound.loader.stats();
-  return py::dict("bytes_read"_a = stats.bytes_read, "reads"_a = stats.reads,
+  return py::dict("images"_a = stats.images, "bytes_read"_a = stats.bytes_read, "reads"_a = stats.reads,
                   "bad_samples"_a = stats.bad_samples, "storage_seconds"_a = stats.storage_seconds,
                   "decode_seconds"_a = stats.decode_seconds, "consumer_seconds"_a = stats.consumer_seconds);
 }
@@ -118,6 +118,8 @@ void bind_loader(py::module_& module) {
       .value("off", Shuffle::off)
       .value("stored", Shuffle::stored);
 
+  const py::class_<PassPosition> position(module, "PassPosition");
+
   // Whatever may join threads or plan an epoch lets other Python threads run.
   const py::call_guard<WithoutGil> slow;
   py::class_<BoundLoader>(module, "Loader")
@@ -141,7 +143,10 @@ void bind_loader(py::module_& module) {
             return bound.loader.wait(std::chrono::milliseconds(milliseconds));
           },
           slow)
-      .def("next", &next_batch);
+      .def("take", &take_batch)
+      .def("confirm",
+           [](BoundLoader& bound, const PassPosition& position) { bound.loader.confirm(position); })
+      .def("confirm_end", [](BoundLoader& bound) { bound.loader.confirm_end(); });
   module.def("map_file", &map_file);
 }
 

@@ -106,6 +106,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace lumi_pack;
   python::bind_errors(module);
   python::bind_packs(module);
+  python::bind_steps(module);
   python::bind_dataset(module);
   python::bind_loader(module);
   module.def("version", &version);

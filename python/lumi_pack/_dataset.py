@@ -11,7 +11,7 @@ import numpy as np
 from . import _arrays, _core, transforms
 from ._arguments import AnyPath, choice, whole
 from ._log import printable
-from ._translate import division as _plan
+from ._translate import division
 from ._translate import steps as _steps
 from ._translate.from_torchvision import flatten
 
@@ -168,18 +168,18 @@ def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, A
     steps = flatten(transform)
     if schema.detection or any(isinstance(step, _steps.Step | transforms.Views) for step in steps):
         # Only a native twin can make the boxes follow one of torchvision's v1 steps.
-        branch = _plan.split(steps, twins=schema.detection)
+        branch = division.split(steps, twins=schema.detection)
     else:  # Called just as ImageFolder calls it, even if it is changed in place later.
-        branch = _plan.Branch(rest=[transform] if callable(transform) else steps)
+        branch = division.Branch(rest=[transform] if callable(transform) else steps)
     native = _steps.native(branch.native)
-    rest = _plan.chain(branch.rest, schema, use_torch)
+    rest = division.chain(branch.rest, schema, use_torch)
     tensors = use_torch and branch.form.container != "pillow"
 
     def read(index: int) -> tuple[Any, Any]:
         memory, shape, dtype, objects = data.sample(
             index, native, _steps.draw_seed(use_torch) if native else 0
         )
-        image = _plan.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
+        image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
         if objects is None:
             return rest(image, None)[0], data.label(index)
         return rest(image, _arrays.to_output(objects, use_torch))

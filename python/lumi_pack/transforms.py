@@ -72,7 +72,7 @@ class Resize(Step):
 
     def _native(self) -> _core.Step:
         size, width = _size(self.size)
-        return _core.resize(
+        return _core.step("Resize", 
             size,
             width if np.size(self.size) == 2 else 0,
             _filter(self.interpolation, self.antialias),
@@ -85,7 +85,7 @@ class CenterCrop(Step):
     size: _Numbers
 
     def _native(self) -> _core.Step:
-        return _core.center_crop(*_size(self.size))
+        return _core.step("CenterCrop", *_size(self.size))
 
 
 @dataclass
@@ -97,7 +97,7 @@ class RandomCrop(Step):
     padding_mode: str = "constant"
 
     def _native(self) -> _core.Step:
-        return _core.random_crop(
+        return _core.step("RandomCrop", 
             *_size(self.size),
             _spread("padding", 0 if self.padding is None else self.padding, (1, 2, 4)),
             bool(self.pad_if_needed),
@@ -115,7 +115,7 @@ class RandomResizedCrop(Step):
     antialias: bool = True
 
     def _native(self) -> _core.Step:
-        return _core.random_resized_crop(
+        return _core.step("RandomResizedCrop", 
             *_size(self.size),
             _range("scale", self.scale),
             _range("ratio", self.ratio),
@@ -134,7 +134,7 @@ class Letterbox(Step):
 
     def _native(self) -> _core.Step:
         fill = _spread("fill", self.fill, (1, 3))
-        return _core.letterbox(*_size(self.size), fill, bool(self.scale_up), _filter(self.interpolation))
+        return _core.step("Letterbox", *_size(self.size), fill, bool(self.scale_up), _filter(self.interpolation))
 
 
 @dataclass
@@ -142,7 +142,7 @@ class RandomHorizontalFlip(Step):
     p: float = 0.5
 
     def _native(self) -> _core.Step:
-        return _core.random_horizontal_flip(float(self.p))
+        return _core.step("RandomHorizontalFlip", float(self.p))
 
 
 @dataclass
@@ -150,7 +150,7 @@ class RandomVerticalFlip(Step):
     p: float = 0.5
 
     def _native(self) -> _core.Step:
-        return _core.random_vertical_flip(float(self.p))
+        return _core.step("RandomVerticalFlip", float(self.p))
 
 
 @dataclass
@@ -158,7 +158,7 @@ class Grayscale(Step):
     num_output_channels: int = 1
 
     def _native(self) -> _core.Step:
-        return _core.grayscale(whole("num_output_channels", self.num_output_channels))
+        return _core.step("Grayscale", whole("num_output_channels", self.num_output_channels))
 
 
 @dataclass
@@ -166,7 +166,7 @@ class ToTensor(Conversion):
     """float32 from 0 to 1."""
 
     def _native(self) -> _core.Step:
-        return _core.to_tensor()
+        return _core.step("ToTensor")
 
     def _convert(self, images: Any) -> Any:
         return cast(images, "float32") / 255 if dtype_name(images.dtype) == "uint8" else images
@@ -180,7 +180,7 @@ class ToDtype(Conversion):
     scale: bool = False
 
     def _native(self) -> _core.Step:
-        return _core.to_dtype(
+        return _core.step("ToDtype", 
             choice("dtype", dtype_name(self.dtype), _core.DType.__members__), bool(self.scale)
         )
 
@@ -201,7 +201,7 @@ class Normalize(Conversion):
     std: float | Sequence[float]
 
     def _native(self) -> _core.Step:
-        return _core.normalize(np.ravel(self.mean).tolist(), np.ravel(self.std).tolist())
+        return _core.step("Normalize", np.ravel(self.mean).tolist(), np.ravel(self.std).tolist())
 
     def _convert(self, images: Any) -> Any:
         channels = images.shape[-3]

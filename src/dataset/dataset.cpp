@@ -89,8 +89,8 @@ Image Dataset::image(std::size_t id) const {
 }
 
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
-  const image::Pipeline pipeline(transform,
-                                 {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
+  const transform::Pipeline pipeline(transform,
+                                     {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
   const io::Bytes run = holding(split_, id).read_run(id);
   const image::Source source = split_->source(id, run);
   Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
@@ -117,7 +117,7 @@ Sample transformed(const Image& picture, const Transform& transform, std::uint64
     throw UsageError("the labels, boxes, polygons and keypoints of a picture must be equally many");
 
   const Mode mode = shape.channels == 1 ? Mode::grey : Mode::rgb;
-  const image::Pipeline pipeline(transform, {.mode = mode, .channels_last = true, .flip_idx = flip_idx});
+  const transform::Pipeline pipeline(transform, {.mode = mode, .channels_last = true, .flip_idx = flip_idx});
   Sample sample{
       .shape = pipeline.output_shape(shape), .dtype = pipeline.dtype(), .objects = std::move(objects)};
   sample.data.resize(sample.shape.elements() * element_bytes(sample.dtype));

@@ -29,8 +29,8 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, i
       channels_last_(options.channels_last),
       ragged_(options.ragged),
       allocator_(options.allocator ? options.allocator : plain_allocator()) {
-  const image::PipelineOptions common{mode, options.channels_last, options.dct_scaling,
-                                      split_->schema.flip_idx};
+  const transform::PipelineOptions common{mode, options.channels_last, options.dct_scaling,
+                                          split_->schema.flip_idx};
   if (options.views.empty()) views_.emplace_back(options.transform, common);
   for (const Transform& view : options.views) {
     Transform steps = options.transform;

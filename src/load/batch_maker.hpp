@@ -50,7 +50,7 @@ class BatchMaker {
   bool channels_last_;
   bool ragged_;
   Allocator allocator_;
-  std::vector<image::Pipeline> views_;
+  std::vector<transform::Pipeline> views_;
 };
 
 }  // namespace lumi_pack::load

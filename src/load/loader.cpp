@@ -9,6 +9,7 @@
 
 #include "dataset/stored_pack.hpp"
 #include "io/log.hpp"
+#include "load/bookmark.hpp"
 #include "load/pass.hpp"
 #include "load/selection.hpp"
 #include "lumi_pack/rank.hpp"
@@ -55,9 +56,9 @@ class Loader::Impl {
       : options_(std::move(options)),
         rank_(checked_rank(options_)),
         maker_(data.split_, data.mode_, data.label_offset_, options_),
-        selection_(load::select(*data.split_, options_)) {
+        selection_(load::select(*data.split_, options_)),
+        bookmark_(options_.window_bytes, rank_.world_size) {
     options_.subset.reset();
-    go_to(start_of(0));
     if (selection_.mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
       io::notice(
           "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
@@ -73,11 +74,14 @@ class Loader::Impl {
   }
 
   void set_epoch(std::uint64_t epoch) {
-    go_to(restored_ && restored_->epoch == epoch ? *restored_ : start_of(epoch));
-    at_.ended = pass_start_.ended = false;
+    forget_pass();
+    bookmark_.set_epoch(epoch);
   }
 
-  void start() { go_to(at_.ended || handed_out_ > 1 ? start_of(at_.epoch + 1) : pass_start_); }
+  void start() {
+    forget_pass();
+    bookmark_.start();
+  }
 
   void stop() noexcept {
     leave_to_parent();
@@ -85,14 +89,15 @@ class Loader::Impl {
   }
 
   void restore(std::string_view state) {
-    restored_ = load::restore_state(selection_.identity, state);
-    go_to(*restored_);
+    const load::Position position = load::restore_state(selection_.identity, state);
+    forget_pass();
+    bookmark_.restore(position);
   }
 
   bool wait(Clock::time_point deadline) {
     leave_to_parent();
     if (error_) return true;
-    if (at_.ended) start();
+    if (bookmark_.position().ended) start();
     const Clock::time_point called = Clock::now();
     if (pass_) stats_.consumer_seconds += seconds(called - returned_);
     if (!pass_) begin_pass();
@@ -105,18 +110,16 @@ class Loader::Impl {
     return ready;
   }
 
-  std::optional<Batch> next() {
+  std::optional<Batch> take() {
     while (!wait(Clock::now() + std::chrono::hours(1))) continue;
     if (error_) std::rethrow_exception(error_);
     if (pass_->finished()) {
       stop();
-      advance(longest_);
-      at_.ended = true;
-      restored_.reset();
+      all_taken_ = true;
       return std::nullopt;
     }
     try {
-      return hand_out(pass_->take());
+      return finish(pass_->take());
     } catch (...) {
       error_ = std::current_exception();
       stop();
@@ -124,10 +127,25 @@ class Loader::Impl {
     }
   }
 
-  // A script that resumes from `epoch()` must not run the end of a finished epoch a second time.
-  [[nodiscard]] std::uint64_t epoch() const { return at_.epoch + (restored_ && at_.ended); }
-  [[nodiscard]] const load::Position& position() const { return at_; }
-  [[nodiscard]] const load::Identity& identity() const { return selection_.identity; }
+  void confirm(const PassPosition& position) {
+    require(position.pass == bookmark_.pass() && position.samples > confirmed_ && position.samples <= taken_,
+            "confirm batches in the order in which they were taken, and before the next pass begins");
+    stats_.images += position.samples - std::exchange(confirmed_, position.samples);
+    // It counts as the longest rank does, so that every rank saves the same state.
+    const std::uint64_t batches = (confirmed_ + options_.batch_size - 1) / options_.batch_size;
+    bookmark_.confirm(batches,
+                      std::min(bookmark_.consumed_before() + batches * options_.batch_size, longest_));
+  }
+
+  void confirm_end() {
+    require(all_taken_ && confirmed_ == taken_, "confirm the end of an epoch after all of its batches");
+    bookmark_.confirm_end(longest_);
+  }
+
+  [[nodiscard]] std::uint64_t epoch() const { return bookmark_.epoch(); }
+  [[nodiscard]] std::string state() const {
+    return load::save_state(selection_.identity, bookmark_.position());
+  }
   [[nodiscard]] LoaderStats stats() const {
     LoaderStats stats = stats_;
     stats.reads = counts_->reads;
@@ -137,13 +155,10 @@ class Loader::Impl {
   }
 
  private:
-  [[nodiscard]] load::Position start_of(std::uint64_t epoch) const { return {epoch, options_.window_bytes}; }
-
-  void go_to(const load::Position& position) {
+  void forget_pass() {
     stop();
-    at_ = position;
-    pass_start_ = at_;
-    handed_out_ = 0;
+    taken_ = confirmed_ = 0;
+    all_taken_ = false;
     error_ = nullptr;
   }
 
@@ -154,22 +169,14 @@ class Loader::Impl {
     std::ignore = pool_.release();
   }
 
-  [[nodiscard]] bool in_own_leg() const {
-    return !at_.legs.empty() && at_.legs.back().world_size == rank_.world_size;
-  }
-  [[nodiscard]] std::size_t consumed() const { return in_own_leg() ? at_.legs.back().consumed : 0; }
-
-  // It counts as the longest rank does, so that every rank saves the same state.
-  void advance(std::size_t samples) {
-    if (!in_own_leg()) at_.legs.push_back({rank_.world_size, 0});
-    at_.legs.back().consumed = std::min(consumed() + samples, longest_);
-  }
+  /// The samples of this rank's route that lie before the next batch.
+  [[nodiscard]] std::size_t consumed() const { return bookmark_.consumed_before() + taken_; }
 
   void begin_pass() {
-    const auto earlier = std::span(at_.legs).first(at_.legs.size() - in_own_leg());
+    const load::Position& at = bookmark_.pass_start();
     load::Route route =
-        load::plan_route(selection_.items, {selection_.mixing, options_.seed, at_.epoch, at_.window_bytes},
-                         earlier, rank_.rank, rank_.world_size, options_.pad);
+        load::plan_route(selection_.items, {selection_.mixing, options_.seed, at.epoch, at.window_bytes},
+                         bookmark_.earlier_legs(), rank_.rank, rank_.world_size, options_.pad);
     own_ = route.own;
     longest_ = route.longest;
     std::vector<load::Visit>& visits = route.visits;
@@ -177,20 +184,19 @@ class Loader::Impl {
     if (options_.drop_last) visits.resize(visits.size() - visits.size() % options_.batch_size);
     if (options_.threads == 0) options_.threads = default_threads();
     if (!pool_) pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
-    const load::PassOptions pass{at_.epoch, options_.batch_size, options_.prefetch_batches, options_.threads,
-                                 at_.window_bytes};
+    const load::PassOptions pass{at.epoch, options_.batch_size, options_.prefetch_batches, options_.threads,
+                                 at.window_bytes};
     pass_ = std::make_unique<load::Pass>(maker_, std::move(visits), pass, *pool_, counts_);
   }
 
-  Batch hand_out(load::Draft draft) {
+  Batch finish(load::Draft draft) {
     for (std::size_t index = 0; index < draft.errors.size(); ++index) {
       if (draft.errors[index]) mend(draft, index);
     }
     const std::size_t end = consumed() + draft.batch.size();
     draft.batch.padding = end - std::min(end, own_);
-    advance(options_.batch_size);
-    if (++handed_out_ > 1) restored_.reset();
-    stats_.images += draft.batch.size();
+    taken_ += draft.batch.size();
+    draft.batch.position = {bookmark_.pass(), taken_};
     return std::move(draft.batch);
   }
 
@@ -218,11 +224,11 @@ class Loader::Impl {
   const load::BatchMaker maker_;
   const load::Selection selection_;
 
-  load::Position at_;
-  load::Position pass_start_;
-  std::optional<load::Position> restored_;  // Until a pass has gone on from somewhere.
-  std::size_t handed_out_ = 0;              // Batches, in this pass.
-  std::size_t own_ = 0;                     // These two are the route's.
+  load::Bookmark bookmark_;
+  std::uint64_t taken_ = 0;  // These two count samples in this pass.
+  std::uint64_t confirmed_ = 0;
+  bool all_taken_ = false;
+  std::size_t own_ = 0;  // These two are the route's.
   std::size_t longest_ = 0;
   std::exception_ptr error_;
 
@@ -248,9 +254,17 @@ LoaderStats Loader::stats() const { return impl_->stats(); }
 void Loader::set_epoch(std::uint64_t epoch) { impl_->set_epoch(epoch); }
 void Loader::start() { impl_->start(); }
 void Loader::stop() noexcept { impl_->stop(); }
-std::optional<Batch> Loader::next() { return impl_->next(); }
+std::optional<Batch> Loader::take() { return impl_->take(); }
+void Loader::confirm(const PassPosition& position) { impl_->confirm(position); }
+void Loader::confirm_end() { impl_->confirm_end(); }
 bool Loader::wait(std::chrono::milliseconds timeout) { return impl_->wait(Clock::now() + timeout); }
-std::string Loader::state_dict() const { return load::save_state(impl_->identity(), impl_->position()); }
+std::string Loader::state_dict() const { return impl_->state(); }
 void Loader::load_state_dict(std::string_view state) { impl_->restore(state); }
+
+std::optional<Batch> Loader::next() {
+  std::optional<Batch> batch = take();
+  batch ? confirm(batch->position) : confirm_end();
+  return batch;
+}
 
 }  // namespace lumi_pack

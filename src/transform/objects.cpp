@@ -1,29 +1,14 @@
+#include "transform/objects.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "transform/script.hpp"
-
-namespace lumi_pack::image {
+namespace lumi_pack::transform {
 namespace {
 
 using Point = std::array<float, 2>;
 using Polygon = std::vector<Point>;
 using Box = std::array<float, 4>;
-
-/// Maps one coordinate of everything, 0 for x and 1 for y. Absent keypoints have no place to move.
-void map_axis(Objects& objects, int axis, double factor, double offset) {
-  const auto map = [&](float& value) { value = static_cast<float>(value * factor + offset); };
-  for (Box& box : objects.boxes) {
-    map(box[axis]);
-    map(box[axis + 2]);
-    if (factor < 0) std::swap(box[axis], box[axis + 2]);
-  }
-  for (Polygon& polygon : objects.polygons)
-    for (Point& point : polygon) map(point[axis]);
-  for (auto& keypoints : objects.keypoints)
-    for (auto& keypoint : keypoints)
-      if (keypoint[2] != 0) map(keypoint[axis]);
-}
 
 /// The part of a polygon where `side * (coordinate - limit)` is not negative (Sutherland and Hodgman).
 Polygon cut(const Polygon& polygon, int axis, float limit, float side) {
@@ -84,6 +69,22 @@ void keep_only(std::vector<T>& items, const std::vector<std::size_t>& kept) {
   items.resize(kept.size());
 }
 
+}  // namespace
+
+void map_axis(Objects& objects, int axis, double factor, double offset) {
+  const auto map = [&](float& value) { value = static_cast<float>(value * factor + offset); };
+  for (Box& box : objects.boxes) {
+    map(box[axis]);
+    map(box[axis + 2]);
+    if (factor < 0) std::swap(box[axis], box[axis + 2]);
+  }
+  for (Polygon& polygon : objects.polygons)
+    for (Point& point : polygon) map(point[axis]);
+  for (auto& keypoints : objects.keypoints)
+    for (auto& keypoint : keypoints)
+      if (keypoint[2] != 0) map(keypoint[axis]);
+}
+
 void clip(Objects& objects, const Shape& shape) {
   const Point size{static_cast<float>(shape.width), static_cast<float>(shape.height)};
   std::vector<std::size_t> kept;
@@ -114,31 +115,4 @@ void swap_sides(Objects& objects, const std::vector<int>& flip_idx) {
   }
 }
 
-}  // namespace
-
-void move_objects(const Plan& plan, const std::vector<int>& flip_idx, Objects& objects) {
-  for (const Move& move : plan.moves) {
-    std::visit(Overloaded{[&](const Crop& crop) {
-                            map_axis(objects, 0, 1, -crop.rect.x);
-                            map_axis(objects, 1, 1, -crop.rect.y);
-                            clip(objects, move.output);
-                          },
-                          [&](const Pad& pad) {
-                            map_axis(objects, 0, 1, pad.left);
-                            map_axis(objects, 1, 1, pad.top);
-                          },
-                          [&](const Resample&) {
-                            map_axis(objects, 0, 1.0 * move.output.width / move.input.width, 0);
-                            map_axis(objects, 1, 1.0 * move.output.height / move.input.height, 0);
-                          },
-                          [&](const Flip& flip) {
-                            map_axis(objects, flip.horizontal ? 0 : 1, -1,
-                                     flip.horizontal ? move.input.width : move.input.height);
-                            swap_sides(objects, flip_idx);
-                          },
-                          [](const Desaturate&) {}},
-               move.action);
-  }
-}
-
-}  // namespace lumi_pack::image
+}  // namespace lumi_pack::transform

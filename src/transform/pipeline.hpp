@@ -9,7 +9,7 @@
 #include "io/random.hpp"
 #include "lumi_pack/transforms.hpp"
 
-namespace lumi_pack::image {
+namespace lumi_pack::transform {
 
 struct PipelineOptions {
   Mode mode = Mode::rgb;
@@ -36,11 +36,11 @@ class Pipeline {
 
   /// Writes the result to `out`, which has room for it and is aligned for `dtype()`. `source.shape` is known.
   /// `objects`, unless null, move with the picture, and those that leave it are dropped.
-  void run(const Source& source, io::Random& random, Objects* objects, std::uint8_t* out) const;
+  void run(const image::Source& source, io::Random& random, Objects* objects, std::uint8_t* out) const;
 
  private:
   class Impl;
   std::shared_ptr<const Impl> impl_;
 };
 
-}  // namespace lumi_pack::image
+}  // namespace lumi_pack::transform

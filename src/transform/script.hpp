@@ -1,58 +1,50 @@
 #pragma once
 
-#include <array>
-#include <variant>
+#include <memory>
+#include <utility>
 #include <vector>
 
-#include "image/kernels/resample.hpp"
+#include "image/planes.hpp"
 #include "io/random.hpp"
-#include "lumi_pack/transforms.hpp"
 
-// What a transform does to one picture, with every size known and every random choice made.
-namespace lumi_pack::image {
+namespace lumi_pack::transform {
 
-struct Crop {
-  Rect rect;  ///< Inside the picture.
-};
+using image::Planes;
+using image::Rect;
+using image::Scratch;
 
-struct Pad {
-  int left = 0;
-  int top = 0;
-  PaddingMode mode = PaddingMode::constant;
-  std::array<int, 3> fill{};
-};
+class Canvas;
 
-struct Flip {
-  bool horizontal = false;
-};
+/// One thing that is done to one picture, with every size known and every random choice made.
+class Operation {
+ public:
+  virtual ~Operation() = default;
 
-struct Desaturate {};
+  /// The part of the input that `part` of the output depends on.
+  [[nodiscard]] virtual Rect needs(const Rect& part) const = 0;
 
-struct Move {
-  std::variant<Crop, Pad, Resample, Flip, Desaturate> action;
-  Shape input;
+  /// Turns `needs(part)` of the input, which is on the canvas, into `part` of the output.
+  virtual void run(Canvas& canvas, const Rect& part) const = 0;
+
+  /// Moves the objects as `run` moves the picture. `flip_idx` is as in Schema.
+  virtual void move(Objects& objects, const std::vector<int>& flip_idx) const = 0;
+
+  Shape input;  ///< These two are set by the script.
   Shape output;
 };
 
-struct Plan {
-  std::vector<Move> moves;
-  Shape output;
+/// What a transform does to one picture.
+struct Script {
+  Shape shape;  ///< After the operations so far.
+  std::vector<std::unique_ptr<Operation>> operations;
+  bool converted = false;  ///< Whether a step has turned the pixels into floats.
+
+  template <class Kind, class... Arguments>
+  void add(Shape output, Arguments&&... arguments) {
+    auto& added = operations.emplace_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
+    added->input = std::exchange(shape, output);
+    added->output = output;
+  }
 };
 
-/// Throws UsageError for a step with bad arguments or out of place.
-void check_steps(const Transform& transform);
-
-/// Throws DataError if a step cannot take the picture.
-[[nodiscard]] Plan make_plan(const Transform& transform, const Shape& input, io::Random& random);
-
-/// Moves the objects as the plan moves the picture.
-void move_objects(const Plan& plan, const std::vector<int>& flip_idx, Objects& objects);
-
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
-}  // namespace lumi_pack::image
+}  // namespace lumi_pack::transform

@@ -2,17 +2,35 @@
 
 #include <array>
 
-#include "image/planes.hpp"
-#include "lumi_pack/transforms.hpp"
+#include "transform/definition.hpp"
 
-namespace lumi_pack::image {
+namespace lumi_pack::transform {
 
-/// What a transform's ToTensor, ToDtype and Normalize steps make of each 8-bit level, bit for bit as in
-/// torch.
+/// One value of a picture on its way through the conversions.
+struct Value {
+  float number = 0;
+  DType dtype = DType::uint8;
+  int channel = 0;
+  int channels = 0;
+};
+
+/// The nearest value that `dtype` holds. torch computes in float32 and rounds after every operation.
+[[nodiscard]] float round_to(DType dtype, float value);
+
+/// A step that changes each value on its own. It adds no operation: all of them together become one table.
+class Conversion : public Definition {
+ public:
+  [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
+
+  /// Bit for bit as torch does. Throws UsageError if the step does not fit the number of channels.
+  virtual void convert(Value& value) const = 0;
+};
+
+/// What a transform's conversions make of each 8-bit level.
 class Values {
  public:
-  /// Throws UsageError if a Normalize step does not fit the number of channels.
-  Values(const Transform& transform, int channels);
+  /// Throws UsageError if a conversion does not fit the number of channels.
+  Values(const Definitions& steps, int channels);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
 
@@ -31,4 +49,4 @@ class Values {
   std::array<std::array<std::uint32_t, 256>, 3> bits_{};
 };
 
-}  // namespace lumi_pack::image
+}  // namespace lumi_pack::transform

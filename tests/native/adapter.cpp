@@ -93,7 +93,8 @@ void conversions(const Dataset& data) {
     const Batch wanted = *Loader(data, {.batch_size = 32, .transform = steps}).next();
     const Transform taken = torch_detail::take_conversions(steps);
     const TorchBatch got = *TorchLoader(data, {.batch_size = 32, .transform = steps}).next();
-    TORCH_CHECK((got.images().scalar_type() == at::kByte) != torch_detail::is<CenterCrop>(steps.back()));
+    TORCH_CHECK((got.images().scalar_type() == at::kByte) !=
+                std::holds_alternative<CenterCrop>(steps.back()));
     require_pictures({torch_detail::convert(got.images(), taken, false)}, wanted.images());
   }
 }

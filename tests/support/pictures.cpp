@@ -96,9 +96,9 @@ image::Source raw(const Image& image) {
 }
 
 io::Bytes run(const Transform& transform, const image::Source& source, std::uint64_t seed,
-              const image::PipelineOptions& options, Objects* objects) {
+              const transform::PipelineOptions& options, Objects* objects) {
   constexpr int guard = 64;
-  const image::Pipeline pipeline(transform, options);
+  const transform::Pipeline pipeline(transform, options);
   const std::size_t size = pipeline.output_shape(source.shape).elements() * element_bytes(pipeline.dtype());
   io::Bytes bytes(size + 2 * guard, 0xa5);
   io::Random random{seed};

@@ -7,9 +7,13 @@
 #include "support/pictures.hpp"
 
 // tests/python/test_pixels.py compares the steps with torchvision.
-namespace lumi_pack::image {
+namespace lumi_pack::transform {
 namespace {
 
+using image::Encoding;
+using image::inspect;
+using image::Inspection;
+using image::Source;
 using test::contains;
 using test::draw;
 using test::raw;
@@ -192,4 +196,4 @@ TEST_CASE("keypoints change sides in a mirror and become absent outside a crop")
 }
 
 }  // namespace
-}  // namespace lumi_pack::image
+}  // namespace lumi_pack::transform

@@ -8,7 +8,7 @@
 #include <array>
 
 #include "lumi_pack/batch.hpp"
-#include "lumi_pack/transforms.hpp"
+#include "lumi_pack/detail/steps.hpp"
 
 // How torch.hpp turns a batch's memory into tensors and converts them. Not part of the API.
 namespace lumi_pack::torch_detail {
@@ -24,19 +24,17 @@ at::Tensor copy_of(const T* values, at::IntArrayRef sizes, bool pin) {
   return tensor;
 }
 
-template <class... Kinds>
-bool is(const Step& step) {
-  return (std::holds_alternative<Kinds>(step) || ...);
-}
-
 /// Takes the steps that convert values out of `steps`, if only flips, with which they commute, follow them.
 inline Transform take_conversions(Transform& steps) {
-  const auto converts = is<ToTensor, ToDtype, Normalize>;
-  const auto commutes = is<ToTensor, ToDtype, Normalize, RandomHorizontalFlip, RandomVerticalFlip>;
-  if (!std::all_of(std::ranges::find_if(steps, converts), steps.end(), commutes)) return {};
+  using enum detail::StepTraits::Effect;
+  const auto is_conversion = [](const Step& step) { return detail::traits_of(step).effect == converts; };
+  const auto commutes = [&](const Step& step) {
+    return is_conversion(step) || detail::traits_of(step).effect == mirrors;
+  };
+  if (!std::all_of(std::ranges::find_if(steps, is_conversion), steps.end(), commutes)) return {};
   Transform taken;
-  std::ranges::copy_if(steps, std::back_inserter(taken), converts);
-  std::erase_if(steps, converts);
+  std::ranges::copy_if(steps, std::back_inserter(taken), is_conversion);
+  std::erase_if(steps, is_conversion);
   return taken;
 }
 

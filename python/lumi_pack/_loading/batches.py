@@ -11,7 +11,7 @@ from .. import _arrays
 from .._batch import Batch, make_batch
 from .._dataset import Dataset
 from .._log import notice
-from .._translate import division as _plan
+from .._translate import division
 from .._translate import steps as _steps
 from .._translate.detection import describe
 from .._workers.pool import Workers
@@ -41,7 +41,7 @@ class Delivery:
         self.device = device
         self._channels_last = channels_last
         self._ragged = ragged
-        self._plan = _plan.plan(transform, on_device=device is not None)
+        self._plan = division.plan(transform, on_device=device is not None)
         self.transform_seconds = 0.0  # Spent waiting for workers.
 
     def __getstate__(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from .._batch import Batch
 from .._dataset import Dataset
 from .._subset import resolve
 from . import device as _device
-from . import ranks as _ranks
+from . import ranks
 from .batches import Delivery
 from .iterator import Pass
 from .native_loader import Engine, Settings
@@ -91,9 +91,9 @@ class Loader:
             "threads": whole("threads", threads or 0),
             "dct_scaling": bool(dct_scaling),
         }
-        given = _ranks.given_rank(rank, world_size)
+        given = ranks.given_rank(rank, world_size)
         shuffled = order == "on" or (order == "automatic" and base.split == "train")
-        selection = None if given else _ranks.Selection(base._native, subset, seed if shuffled else None)
+        selection = None if given else ranks.Selection(base._native, subset, seed if shuffled else None)
         self._engine = Engine(
             Settings(delivery, options, given, pin_memory if use_torch else False, selection)
         )
@@ -181,5 +181,5 @@ class Sampler:
     def __len__(self) -> int:
         """This rank's samples in a whole epoch, padding included."""
         engine, count = self._loader._engine, len(self._loader.dataset)
-        rank, world_size, _ = engine.settings.rank or _ranks.find_rank()
+        rank, world_size, _ = engine.settings.rank or ranks.find_rank()
         return len(range(0 if engine.settings.options["pad"] else rank, count, world_size))

@@ -11,7 +11,7 @@ from typing import Any
 from .. import _core
 from .._batch import Batch
 from . import device as _device
-from . import ranks as _ranks
+from . import ranks
 from .batches import Delivery
 from .host_batches import Position, Source, position
 
@@ -20,9 +20,9 @@ from .host_batches import Position, Source, position
 class Settings:
     delivery: Delivery
     options: dict[str, Any]  # For the C++ loader, besides the rank and those that `delivery` decides.
-    rank: _ranks.Rank | None  # None to find it.
+    rank: ranks.Rank | None  # None to find it.
     pin_memory: bool | None
-    selection: _ranks.Selection | None
+    selection: ranks.Selection | None
 
 
 class Engine:
@@ -69,7 +69,7 @@ class Engine:
             old, self.native = self.native, self._make(rank, pin, self.native.state_dict())
             self._earlier.update(old.stats())
         self.rank, self._pin = rank, pin
-        _ranks.announce(rank)
+        ranks.announce(rank)
         self.native.start()
         self.position = position(self.native)
         resources.callback(self.native.stop)
@@ -91,10 +91,10 @@ class Engine:
             **stats,
         }
 
-    def _find_rank(self) -> _ranks.Rank:
-        return self.settings.rank or _ranks.find_rank()
+    def _find_rank(self) -> ranks.Rank:
+        return self.settings.rank or ranks.find_rank()
 
-    def _make(self, rank: _ranks.Rank, pin: bool, state: str | None = None) -> _core.Loader:
+    def _make(self, rank: ranks.Rank, pin: bool, state: str | None = None) -> _core.Loader:
         delivery = self.settings.delivery
         options = {**self.settings.options, **delivery.native_options(), **rank._asdict()}
         native = _core.Loader(delivery.dataset._native, options, delivery.allocator(pin))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _arrays, _core, transforms
-from . import detection as _detection
+from . import detection
 from . import steps as _steps
 from .from_torchvision import Form, flatten, twin
 from .steps import Conversion, Step
@@ -99,7 +99,7 @@ def in_form(interleaved: Any, form: Form) -> Any:
     if form.container == "pillow":
         return _arrays.to_pillow(interleaved)
     planar = _arrays.to_planar(interleaved)
-    return _detection.tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
+    return detection.tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
 
 
 def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
@@ -110,9 +110,9 @@ def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
         if is_native:
             stages.append(functools.partial(apply, list(group)))
         elif schema.detection:
-            stages += [_detection.stage(step, schema) for step in group]
+            stages += [detection.stage(step, schema) for step in group]
         else:
-            stages += [_detection.on_picture(step) for step in group]
+            stages += [detection.on_picture(step) for step in group]
 
     def run(image: Any, label: Any) -> tuple[Any, Any]:
         for stage in stages:

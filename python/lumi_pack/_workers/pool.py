@@ -12,7 +12,7 @@ from typing import Any
 from .. import _arrays, _core
 from .._loading.host_batches import HostBatch, Source, Taken
 from .._log import printable
-from . import shared_memory as _shared
+from . import shared_memory
 from .process import Worker
 from .python_steps import Chunk, Failure, Picture, Remainder, Result
 
@@ -59,7 +59,7 @@ class Workers:
             for part in self._jobs.pop().parts:
                 part.file.close()
 
-    def batches(self, source: Source, pool: _shared.SharedPool, depth: int) -> Iterator[HostBatch]:
+    def batches(self, source: Source, pool: shared_memory.SharedPool, depth: int) -> Iterator[HostBatch]:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
         more = True
         error = None
@@ -92,7 +92,7 @@ class Workers:
         self._jobs.append(job)
         for first in range(0, count, size):
             span = slice(first, first + size)
-            file = job.parts[0].file if job.parts and not self._ragged else _shared.memory_file()
+            file = job.parts[0].file if job.parts and not self._ragged else shared_memory.memory_file()
             job.parts.append(_Part(taken.ids[span].tolist(), file))
             worker = min(self._queues, key=lambda each: len(self._queues[each]))
             self._queues[worker].append(job.parts[-1])
@@ -142,13 +142,13 @@ class Workers:
                 samples = [
                     sample
                     for part, reply in zip(job.parts, replies, strict=True)
-                    for sample in _shared.read(
+                    for sample in shared_memory.read(
                         part.file, [each.layouts for each in reply], None, self._use_torch
                     )
                 ]
                 images = [list(view) for view in zip(*samples, strict=True)]
             else:
-                [images] = _shared.read(
+                [images] = shared_memory.read(
                     job.parts[0].file, [results[0].layouts], len(results), self._use_torch
                 )
         objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _arrays, _core
-from .._translate import division as _plan
+from .._translate import division
 from .._translate.from_torchvision import Form
 from .shared_memory import Writer
 
@@ -51,12 +51,12 @@ class Failure:
 
 
 class Remainder:
-    def __init__(self, plan: _plan.Plan, schema: _core.Schema, use_torch: bool, channels_last: bool) -> None:
+    def __init__(self, plan: division.Plan, schema: _core.Schema, use_torch: bool, channels_last: bool) -> None:
         self._branches = plan.branches
         self._use_torch = use_torch
         self._channels_last = channels_last
-        self._rests = [_plan.chain(branch.rest, schema, use_torch) for branch in plan.branches]
-        self._tails = [_plan.chain(branch.tail, schema, use_torch) for branch in plan.branches]
+        self._rests = [division.chain(branch.rest, schema, use_torch) for branch in plan.branches]
+        self._tails = [division.chain(branch.tail, schema, use_torch) for branch in plan.branches]
         # Whether the native steps write (H, W, C): Pillow wants that, and a tensor does not.
         self.interleaved = any(branch.form.container == "pillow" for branch in plan.branches)
         self._tensors = use_torch or any(
@@ -94,10 +94,10 @@ class Remainder:
         os.preadv(file.fileno(), [memory.data], picture.offset)
         tensor = self._tensors and form.container != "pillow"
         if self.interleaved:
-            return _plan.in_form(_arrays.typed(memory, picture.shape, picture.dtype, tensor), form)
+            return division.in_form(_arrays.typed(memory, picture.shape, picture.dtype, tensor), form)
         height, width, channels = picture.shape
         planar = _arrays.typed(memory, (channels, height, width), picture.dtype, tensor)
-        return _plan.in_form(planar.swapaxes(0, 1).swapaxes(1, 2), form)
+        return division.in_form(planar.swapaxes(0, 1).swapaxes(1, 2), form)
 
 
 def _plain(leaf: Any) -> Any:

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "lumi_pack/transforms.hpp"
+
+// What the Python module and torch.hpp may know of a step. Not part of the API.
+namespace lumi_pack::detail {
+
+struct StepTraits {
+  enum class Takes {
+    pixels,    ///< 8-bit pixels only, so it cannot follow a conversion to floats.
+    anything,  ///< Pixels or converted values.
+  };
+  enum class Effect {
+    converts,  ///< Changes each value on its own into another type or scale.
+    mirrors,   ///< Moves the picture in a way that commutes with a conversion.
+    moves,     ///< Moves the picture, and so its objects, in any other way.
+    colours,   ///< Leaves every pixel in its place.
+  };
+
+  std::string_view name;
+  bool random;
+  Effect effect;
+  Takes takes;
+};
+
+[[nodiscard]] StepTraits traits_of(const Step& step);
+
+}  // namespace lumi_pack::detail

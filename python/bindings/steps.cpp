@@ -1,0 +1,76 @@
+// Makes any step from its name and the fields of its struct, so that no step is named here.
+
+#include "lumi_pack/detail/steps.hpp"
+
+#include <array>
+#include <map>
+
+#include "bindings.hpp"
+
+namespace lumi_pack::python {
+namespace {
+
+// In the order of the enum.
+constexpr std::array<const char*, 4> dtype_names{"uint8", "float32", "float16", "bfloat16"};
+
+// Becomes whatever type the field that it initialises has.
+struct Field {
+  py::handle value;
+
+  template <class Type>
+  operator Type() const {
+    return value.cast<Type>();
+  }
+};
+
+template <class Kind, class... Fields>
+Kind from_fields(const py::args& given, Fields... fields) {
+  if constexpr (requires { Kind{fields..., Field()}; }) {
+    return from_fields<Kind>(given, fields..., Field{given[sizeof...(fields)]});
+  } else {
+    return Kind{fields...};
+  }
+}
+
+template <class... Kinds>
+void bind_kinds(py::module_& module, std::type_identity<std::variant<Kinds...>> /*step*/) {
+  const std::map<std::string_view, BoxedStep (*)(const py::args&)> makers{
+      {detail::traits_of(Kinds()).name,
+       [](const py::args& given) { return BoxedStep{from_fields<Kinds>(given)}; }}...};
+  module.def("step",
+             [makers](std::string_view name, const py::args& given) { return makers.at(name)(given); });
+}
+
+}  // namespace
+
+Transform unbox(const std::vector<BoxedStep>& steps) {
+  Transform transform;
+  for (const BoxedStep& boxed : steps) transform.push_back(boxed.step);
+  return transform;
+}
+
+const char* dtype_name(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
+
+void bind_steps(py::module_& module) {
+  py::enum_<Interpolation>(module, "Interpolation")
+      .value("bilinear", Interpolation::bilinear)
+      .value("bicubic", Interpolation::bicubic);
+  py::enum_<PaddingMode>(module, "PaddingMode")
+      .value("constant", PaddingMode::constant)
+      .value("edge", PaddingMode::edge)
+      .value("reflect", PaddingMode::reflect)
+      .value("symmetric", PaddingMode::symmetric);
+  py::enum_<DType> dtypes(module, "DType");
+  for (std::size_t i = 0; i < dtype_names.size(); ++i) dtypes.value(dtype_names[i], static_cast<DType>(i));
+
+  py::class_<BoxedStep>(module, "Step")
+      .def_property_readonly("random",
+                             [](const BoxedStep& boxed) { return detail::traits_of(boxed.step).random; })
+      .def_property_readonly("effect", [](const BoxedStep& boxed) {
+        return std::array{"converts", "mirrors", "moves", "colours"}.at(
+            static_cast<std::size_t>(detail::traits_of(boxed.step).effect));
+      });
+  bind_kinds(module, std::type_identity<Step>());
+}
+
+}  // namespace lumi_pack::python

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace lumi_pack::transform {
+
+class Definition;
+
+/// Goes through the steps of a transform in order. Whatever fails is a UsageError that names the step.
+class Checker {
+ public:
+  static constexpr int max_side = 65'535;
+
+  /// Checks the step's place after the steps so far, and then its arguments.
+  void check(const Definition& step);
+
+  void require(bool holds, std::string_view rule) const;
+  void between(std::string_view what, double value, int low, int high) const;
+  /// A width of 0 means a square.
+  void sizes(int height, int width) const;
+  void fill(const std::array<int, 3>& colour) const;
+
+  /// Says that the values are no longer 8-bit pixels after this step.
+  void leaves_floats() { converter_ = name_; }
+
+ private:
+  std::string_view name_;
+  std::string_view converter_;
+};
+
+}  // namespace lumi_pack::transform

@@ -1,0 +1,23 @@
+#include "transform/definition.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "transform/steps/list.hpp"
+
+namespace lumi_pack::transform {
+
+Definitions definitions_of(const Transform& transform) {
+  Definitions definitions;
+  for (const Step& step : transform)
+    definitions.push_back(std::visit([](const auto& arguments) { return define(arguments); }, step));
+  return definitions;
+}
+
+int round_even(double value) { return static_cast<int>(std::nearbyint(std::min(value, 1e9))); }
+
+}  // namespace lumi_pack::transform
+
+lumi_pack::detail::StepTraits lumi_pack::detail::traits_of(const Step& step) {
+  return transform::definitions_of({step}).front()->traits();
+}

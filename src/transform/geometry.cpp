@@ -1,0 +1,98 @@
+#include "transform/geometry.hpp"
+
+#include <fmt/format.h>
+
+#include "lumi_pack/error.hpp"
+#include "transform/canvas.hpp"
+#include "transform/objects.hpp"
+
+namespace lumi_pack::transform {
+namespace {
+
+struct Cropping final : Operation {
+  explicit Cropping(const Rect& rect) : rect(rect) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override {
+    return {part.x + rect.x, part.y + rect.y, part.width, part.height};
+  }
+  // Only what it needs was ever made.
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
+    map_axis(objects, 0, 1, -rect.x);
+    map_axis(objects, 1, 1, -rect.y);
+    clip(objects, output);
+  }
+
+  Rect rect;
+};
+
+struct Resizing final : Operation {
+  explicit Resizing(const image::Resample& resample) : resample(resample) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override { return resample.needs(part); }
+  void run(Canvas& canvas, const Rect& part) const override { canvas.resize(resample, part); }
+  void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
+    map_axis(objects, 0, 1.0 * output.width / input.width, 0);
+    map_axis(objects, 1, 1.0 * output.height / input.height, 0);
+  }
+
+  image::Resample resample;
+};
+
+}  // namespace
+
+void crop(Script& script, const Rect& rect) {
+  script.add<Cropping>({rect.height, rect.width, script.shape.channels}, rect);
+}
+
+void crop_anywhere(Script& script, int width, int height, io::Random& random) {
+  const int y = static_cast<int>(random.below(script.shape.height - height + 1));
+  const int x = static_cast<int>(random.below(script.shape.width - width + 1));
+  crop(script, {x, y, width, height});
+}
+
+void resize(Script& script, int width, int height, Interpolation interpolation) {
+  const Shape& shape = script.shape;
+  if (width == shape.width && height == shape.height) return;
+  script.add<Resizing>({height, width, shape.channels},
+                       image::Resample{{shape.width, width}, {shape.height, height}, interpolation});
+}
+
+void too_small(const Script& script, std::string_view step, int width, int height, std::string_view advice) {
+  throw DataError(fmt::format("is {} wide and {} high when it reaches {}, which needs {} and {}; {}",
+                              script.shape.width, script.shape.height, step, width, height, advice));
+}
+
+int reduce_first_resize(const image::Picture& picture, Script& script) {
+  auto& operations = script.operations;
+  Rect kept{0, 0, picture.shape().width, picture.shape().height};
+  auto next = operations.begin();
+  for (; next != operations.end(); ++next) {
+    const auto* inner = dynamic_cast<const Cropping*>(next->get());
+    if (inner == nullptr) break;
+    kept = {kept.x + inner->rect.x, kept.y + inner->rect.y, inner->rect.width, inner->rect.height};
+  }
+  auto* resizing = next == operations.end() ? nullptr : dynamic_cast<Resizing*>(next->get());
+  if (resizing == nullptr) return 1;
+  int reduction = picture.max_reduction();
+  while (reduction > 1 && (kept.width < reduction * resizing->output.width ||
+                           kept.height < reduction * resizing->output.height))
+    reduction /= 2;
+  if (reduction == 1) return 1;
+
+  const auto reduce = [&](image::Axis& axis, int start) {
+    const int first = start / reduction;
+    axis = {image::divide_up(start + axis.input, reduction) - first, axis.output,
+            1.0 * start / reduction - first, 1.0 * axis.input / reduction};
+    return first;
+  };
+  image::Resample& resample = resizing->resample;
+  const auto [overhang_x, overhang_y] = picture.overhang(reduction);
+  const int x = reduce(resample.x, kept.x + overhang_x);
+  const int y = reduce(resample.y, kept.y + overhang_y);
+  operations.insert(operations.erase(operations.begin(), next),
+                    std::make_unique<Cropping>(Rect{x, y, resample.x.input, resample.y.input}));
+  return reduction;
+}
+
+}  // namespace lumi_pack::transform

@@ -1,0 +1,84 @@
+#include "transform/padding.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "transform/canvas.hpp"
+#include "transform/objects.hpp"
+
+namespace lumi_pack::transform {
+namespace {
+
+/// Which of `size` pixels a padded picture shows at `position`, or -1 for the fill.
+int padded_source(int position, int size, PaddingMode mode) {
+  if (position >= 0 && position < size) return position;
+  if (mode == PaddingMode::constant) return -1;
+  if (mode == PaddingMode::edge || size == 1) return std::clamp(position, 0, size - 1);
+  const int repeat = mode == PaddingMode::symmetric ? 1 : 0;
+  const int period = 2 * (size - 1 + repeat);
+  const int phase = (position % period + period) % period;
+  return phase < size ? phase : period - phase - repeat;
+}
+
+/// The first and the count of the pixels that a stretch of a padded picture shows: at least one.
+std::pair<int, int> padded_reach(int first, int count, int size, PaddingMode mode) {
+  if (mode == PaddingMode::constant) mode = PaddingMode::edge;
+  int low = size;
+  int high = 0;
+  for (int position = first; position < first + count; ++position) {
+    low = std::min(low, padded_source(position, size, mode));
+    high = std::max(high, padded_source(position, size, mode));
+  }
+  return {low, high - low + 1};
+}
+
+struct Padding final : Operation {
+  explicit Padding(const Border& border) : border(border) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override {
+    const auto [x, width] = padded_reach(part.x - border.left, part.width, input.width, border.mode);
+    const auto [y, height] = padded_reach(part.y - border.top, part.height, input.height, border.mode);
+    return {x, y, width, height};
+  }
+
+  void run(Canvas& canvas, const Rect& part) const override {
+    const Rect have = needs(part);
+    const Planes from = canvas.pixels();
+    const Planes to = canvas.scratch().planes(part.width, part.height, output.channels);
+    const int shift = part.x - border.left;
+    const int begin = std::clamp(-shift, 0, part.width);
+    const int end = std::clamp(input.width - shift, 0, part.width);
+    for (int channel = 0; channel < to.channels; ++channel) {
+      for (int y = 0; y < to.height; ++y) {
+        std::uint8_t* out = to.row(channel, y);
+        if (border.mode == PaddingMode::constant) std::memset(out, border.fill[channel], part.width);
+        const int source_y = padded_source(part.y + y - border.top, input.height, border.mode);
+        if (source_y < 0) continue;
+        const std::uint8_t* in = from.row(channel, source_y - have.y);
+        if (begin < end) std::memcpy(out + begin, in + (begin + shift - have.x), end - begin);
+        if (border.mode == PaddingMode::constant) continue;
+        for (const auto& [left, right] : {std::pair{0, begin}, std::pair{end, part.width}})
+          for (int x = left; x < right; ++x)
+            out[x] = in[padded_source(x + shift, input.width, border.mode) - have.x];
+      }
+    }
+    canvas.replace(to);
+  }
+
+  void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
+    map_axis(objects, 0, 1, border.left);
+    map_axis(objects, 1, 1, border.top);
+  }
+
+  Border border;
+};
+
+}  // namespace
+
+void pad(Script& script, const Border& border, int more_x, int more_y) {
+  const Shape& shape = script.shape;
+  if (more_x + more_y > 0)
+    script.add<Padding>({shape.height + more_y, shape.width + more_x, shape.channels}, border);
+}
+
+}  // namespace lumi_pack::transform

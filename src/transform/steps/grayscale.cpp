@@ -1,0 +1,39 @@
+#include "image/kernels/channels.hpp"
+#include "transform/canvas.hpp"
+#include "transform/steps/list.hpp"
+
+namespace lumi_pack::transform {
+namespace {
+
+struct Greying final : Operation {
+  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
+  // One plane stands for any number of equal channels.
+  void run(Canvas& canvas, const Rect& /*part*/) const override {
+    canvas.replace(image::to_grey(canvas.pixels(), canvas.scratch()));
+  }
+  void move(Objects& /*objects*/, const std::vector<int>& /*flip_idx*/) const override {}
+};
+
+struct GrayscaleStep final : Defined<Grayscale> {
+  using Defined::Defined;
+
+  [[nodiscard]] Traits traits() const override {
+    return {"Grayscale", false, Effect::colours, Takes::pixels};
+  }
+  void check(Checker& checker) const override {
+    checker.require(step.num_output_channels == 1 || step.num_output_channels == 3,
+                    "num_output_channels must be 1 or 3");
+  }
+  [[nodiscard]] Shape known_shape(const Shape& input) const override {
+    return {input.height, input.width, step.num_output_channels};
+  }
+  void draw(Script& script, io::Random& /*random*/) const override {
+    script.add<Greying>(known_shape(script.shape));
+  }
+};
+
+}  // namespace
+
+DefinitionPtr define(const Grayscale& step) { return std::make_shared<GrayscaleStep>(step); }
+
+}  // namespace lumi_pack::transform

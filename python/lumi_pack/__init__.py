@@ -1,12 +1,15 @@
 """Packs image folders into zip, HDF5 or SquashFS shards and streams them to training scripts."""
 
-from . import _core, transforms
+from . import _core, _old_pickles, transforms
 from ._batch import Batch
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
-from ._loading.loader import Loader
+from ._loading.loader import Loader, Sampler
 from ._pack import PackResult, Problem, Report, info, pack, unpack, verify
 from ._subset import Subset, random_split
+
+Loader.__module__ = __name__  # Pickles then name no private module.
+_old_pickles.register(Loader, Sampler)
 
 __version__ = _core.version()
 

@@ -15,7 +15,9 @@ _Sample: TypeAlias = tuple[NDArray[np.uint8], tuple[int, int, int], str, _Object
 # What the allocator gave (or else bytes), each picture's (height, width, channels), dtype and objects.
 _View: TypeAlias = tuple[Any, NDArray[np.int32], str, list[_Objects]]
 # Views, labels, ids, seeds, padding and position.
-_Batch: TypeAlias = tuple[list[_View], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint64], int, PassPosition]
+_Batch: TypeAlias = tuple[
+    list[_View], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint64], int, PassPosition
+]
 
 class Error(Exception): ...
 class UsageError(Error, ValueError): ...

@@ -11,8 +11,7 @@ import numpy as np
 from . import _arrays, _core, transforms
 from ._arguments import AnyPath, choice, whole
 from ._log import printable
-from ._translate import division
-from ._translate import steps as _steps
+from ._translate import division, native_steps
 from ._translate.from_torchvision import flatten
 
 
@@ -166,18 +165,18 @@ def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, A
     schema = data.schema()
     use_torch = _arrays.torch_installed()
     steps = flatten(transform)
-    if schema.detection or any(isinstance(step, _steps.Step | transforms.Views) for step in steps):
-        # Only a native twin can make the boxes follow one of torchvision's v1 steps.
-        branch = division.split(steps, twins=schema.detection)
+    if schema.detection or any(isinstance(step, native_steps.Step | transforms.Views) for step in steps):
+        # Only a native counterpart can make the boxes follow one of torchvision's v1 steps.
+        branch = division.split(steps, translating=schema.detection)
     else:  # Called just as ImageFolder calls it, even if it is changed in place later.
         branch = division.Branch(rest=[transform] if callable(transform) else steps)
-    native = _steps.native(branch.native)
+    native = native_steps.native(branch.native)
     rest = division.chain(branch.rest, schema, use_torch)
     tensors = use_torch and branch.form.container != "pillow"
 
     def read(index: int) -> tuple[Any, Any]:
         memory, shape, dtype, objects = data.sample(
-            index, native, _steps.draw_seed(use_torch) if native else 0
+            index, native, native_steps.draw_seed(use_torch) if native else 0
         )
         image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
         if objects is None:

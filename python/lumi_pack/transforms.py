@@ -12,7 +12,7 @@ import numpy as np
 from . import _core
 from ._arguments import choice, whole
 from ._arrays import cast, dtype_name, rounded_like
-from ._translate.steps import Conversion, Step
+from ._translate.native_steps import Conversion, Step
 
 __all__ = [
     "CenterCrop",
@@ -72,7 +72,8 @@ class Resize(Step):
 
     def _native(self) -> _core.Step:
         size, width = _size(self.size)
-        return _core.step("Resize", 
+        return _core.step(
+            "Resize",
             size,
             width if np.size(self.size) == 2 else 0,
             _filter(self.interpolation, self.antialias),
@@ -97,7 +98,8 @@ class RandomCrop(Step):
     padding_mode: str = "constant"
 
     def _native(self) -> _core.Step:
-        return _core.step("RandomCrop", 
+        return _core.step(
+            "RandomCrop",
             *_size(self.size),
             _spread("padding", 0 if self.padding is None else self.padding, (1, 2, 4)),
             bool(self.pad_if_needed),
@@ -115,7 +117,8 @@ class RandomResizedCrop(Step):
     antialias: bool = True
 
     def _native(self) -> _core.Step:
-        return _core.step("RandomResizedCrop", 
+        return _core.step(
+            "RandomResizedCrop",
             *_size(self.size),
             _range("scale", self.scale),
             _range("ratio", self.ratio),
@@ -134,7 +137,9 @@ class Letterbox(Step):
 
     def _native(self) -> _core.Step:
         fill = _spread("fill", self.fill, (1, 3))
-        return _core.step("Letterbox", *_size(self.size), fill, bool(self.scale_up), _filter(self.interpolation))
+        return _core.step(
+            "Letterbox", *_size(self.size), fill, bool(self.scale_up), _filter(self.interpolation)
+        )
 
 
 @dataclass
@@ -180,8 +185,8 @@ class ToDtype(Conversion):
     scale: bool = False
 
     def _native(self) -> _core.Step:
-        return _core.step("ToDtype", 
-            choice("dtype", dtype_name(self.dtype), _core.DType.__members__), bool(self.scale)
+        return _core.step(
+            "ToDtype", choice("dtype", dtype_name(self.dtype), _core.DType.__members__), bool(self.scale)
         )
 
     def _convert(self, images: Any) -> Any:

@@ -13,7 +13,7 @@ from drawn import contents
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
-from lumi_pack._loading import device as _device
+from lumi_pack._loading import gpu as _device
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CROP = T.RandomResizedCrop(16)

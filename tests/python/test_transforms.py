@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
-from lumi_pack._loading import batches as _delivery
+from lumi_pack._loading import batches as loading
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BICUBIC, NEAREST = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.NEAREST
@@ -21,7 +21,7 @@ BICUBIC, NEAREST = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.NEAREST
 
 @pytest.fixture(autouse=True)
 def _forget_notices():
-    _delivery._noticed.clear()
+    loading._noticed.clear()
 
 
 def load(packed, transform, **options):

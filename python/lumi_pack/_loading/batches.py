@@ -7,23 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arrays
+from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset
 from .._log import notice
-from .._translate import division
-from .._translate import steps as _steps
+from .._translate import division, native_steps
 from .._translate.detection import describe
-from .._workers.pool import Workers
-from .._workers.python_steps import Remainder
+from .._workers.pool import WorkerPool
+from .._workers.python_steps import PythonSteps
 from .._workers.shared_memory import SharedPool
-from . import device as _device
-from .host_batches import HostBatch, Position, Source
+from . import gpu
+from .host_batches import HostBatch, native_batches
+
+Placed = tuple[Batch, _core.PassPosition]  # A batch for the user, and the position after it.
 
 _noticed: set[str] = set()
 
 
-class Delivery:
+class BatchFinisher:
     """The way of a batch: through Python workers if a step needs them, then to the device if there is one."""
 
     def __init__(
@@ -41,68 +42,62 @@ class Delivery:
         self.device = device
         self._channels_last = channels_last
         self._ragged = ragged
-        self._plan = division.plan(transform, on_device=device is not None)
+        self._division = division.divide(transform, on_device=device is not None)
         self.transform_seconds = 0.0  # Spent waiting for workers.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_remainder", "_pool")}
 
     @functools.cached_property
     def _pool(self) -> SharedPool:
         return SharedPool()
 
     @functools.cached_property
-    def _remainder(self) -> Remainder | None:
-        if not self._plan.python_steps:
+    def _python_steps(self) -> PythonSteps | None:
+        if not self._division.python_steps:
             return None
-        return Remainder(self._plan, self.dataset._schema, self._use_torch, self._channels_last)
-
-    @property
-    def reads_ahead(self) -> bool:
-        """Whether batches are taken from the C++ loader before the user asks for them."""
-        return self._remainder is not None or self.device is not None
+        return PythonSteps(self._division, self.dataset._schema, self._use_torch, self._channels_last)
 
     def native_options(self) -> dict[str, Any]:
-        chains = [_steps.native(branch.native) for branch in self._plan.branches]
+        chains = [native_steps.native(branch.native) for branch in self._division.branches]
         return {
-            "transform": _steps.native(self._plan.shared) if self._plan.views else chains[0],
-            "views": chains if self._plan.views else [],
-            "channels_last": self._remainder.interleaved if self._remainder else self._channels_last,
-            "ragged": self._ragged or self._remainder is not None,
+            "transform": native_steps.native(self._division.shared) if self._division.views else chains[0],
+            "views": chains if self._division.views else [],
+            "channels_last": self._python_steps.interleaved if self._python_steps else self._channels_last,
+            "ragged": self._ragged or self._python_steps is not None,
         }
 
     def allocator(self, pin: bool) -> Callable[[int], Any] | None:
-        if self._remainder is not None:
+        if self._python_steps is not None:
             return self._pool.take
-        return _device.allocate_pinned if pin else None
+        return gpu.allocate_pinned if pin else None
 
     def batches(
-        self, source: Source, pin: bool, processes: int, depth: int, resources: contextlib.ExitStack
-    ) -> Iterator[tuple[Batch, Position]]:
+        self, native: _core.Loader, pin: bool, processes: int, depth: int, resources: contextlib.ExitStack
+    ) -> Iterator[Placed]:
         """One pass. Closing `resources` ends its processes."""
-        if self._remainder is None:
-            batches = source.batches(self._ragged, self._channels_last, self._use_torch)
+        if self._python_steps is None:
+            batches = native_batches(native, self._ragged, self._channels_last, self._use_torch)
         else:
             self._tell(processes)
-            workers = Workers(self._remainder, processes, self.dataset.name, self._ragged, self._use_torch)
+            workers = WorkerPool(
+                self._python_steps, processes, self.dataset.name, self._ragged, self._use_torch
+            )
             resources.callback(self._pool.idle.clear)
             resources.callback(workers.close)
-            batches = self._timed(workers, workers.batches(source, self._pool, depth))
+            batches = self._timed(workers, workers.batches(native, self._pool, depth))
         finish = functools.partial(self._finish, pin)
         if self.device is None:
             return map(finish, batches)
         if self.device.type != "cuda":
-            return _device.one_ahead(map(finish, batches))
-        return _overlapped(finish, batches, _device.SideStream(self.device))
+            return gpu.one_ahead(map(finish, batches))
+        return _overlapped(finish, batches, gpu.SideStream(self.device))
 
-    def _timed(self, workers: Workers, batches: Iterator[HostBatch]) -> Iterator[HostBatch]:
+    def _timed(self, workers: WorkerPool, batches: Iterator[HostBatch]) -> Iterator[HostBatch]:
         before = self.transform_seconds
         for batch in batches:
             self.transform_seconds = before + workers.waited_seconds
             yield batch
 
     def _tell(self, processes: int) -> None:
-        steps = [describe(branch.rest[0]) for branch in self._plan.branches if branch.rest]
+        steps = [describe(branch.rest[0]) for branch in self._division.branches if branch.rest]
         text = (
             f"{' and '.join(dict.fromkeys(steps))} has no native twin with these arguments at this place, "
             f"so the transform runs in Python from there on, in {processes} worker processes"
@@ -111,26 +106,26 @@ class Delivery:
             _noticed.add(text)
             notice(text)
 
-    def _finish(self, pin: bool, host: HostBatch) -> tuple[Batch, Position]:
+    def _finish(self, pin: bool, host: HostBatch) -> Placed:
         taken, images = host.taken, host.images
         if self.dataset.detection:
             labels = [self._objects(view) for view in host.objects]
-            labels = labels if self._plan.views else labels[0]
+            labels = labels if self._division.views else labels[0]
         else:
             labels = self._classes(taken.labels)
         if pin:
-            images, labels = _device.pinned([images, labels])
+            images, labels = gpu.pinned([images, labels])
         if self.device is not None:
             images, labels = Batch(images, labels).to(self.device)
             images = [
-                _arrays.map_leaves(functools.partial(_steps.convert, branch.deferred), view)
+                _arrays.map_leaves(functools.partial(native_steps.convert, branch.deferred), view)
                 if deferred
                 else view
-                for branch, view, deferred in zip(self._plan.branches, images, host.deferred, strict=True)
+                for branch, view, deferred in zip(self._division.branches, images, host.deferred, strict=True)
             ]
         ids = _arrays.to_output(taken.ids, self._use_torch)
         return make_batch(
-            images if self._plan.views else images[0], labels, ids, taken.padding
+            images if self._division.views else images[0], labels, ids, taken.padding
         ), taken.position
 
     def _objects(self, objects: list[Any]) -> Any:
@@ -151,16 +146,16 @@ class Delivery:
 
 
 def _overlapped(
-    finish: Callable[[HostBatch], tuple[Batch, Position]],
+    finish: Callable[[HostBatch], Placed],
     batches: Iterator[HostBatch],
-    side: _device.SideStream,
-) -> Iterator[tuple[Batch, Position]]:
+    side: gpu.SideStream,
+) -> Iterator[Placed]:
     """Copies and converts the next batch while the consumer works on this one."""
 
-    def send(host: HostBatch) -> tuple[Batch, Position, Any]:
+    def send(host: HostBatch) -> tuple[Batch, _core.PassPosition, Any]:
         with side.enter():
             return *finish(host), side.mark()
 
-    for batch, position, event in _device.one_ahead(map(send, batches)):
+    for batch, position, event in gpu.one_ahead(map(send, batches)):
         side.hand_over(batch, event)
         yield batch, position

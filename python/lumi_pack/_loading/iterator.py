@@ -6,27 +6,26 @@ from collections.abc import Callable, Iterator
 
 from .._batch import Batch
 from .._core import UsageError
-from .host_batches import Position
-from .native_loader import Engine
+from .batches import Placed
+from .native_loader import NativeLoader
 
 
-class Pass(Iterator[Batch]):
+class LoaderIterator(Iterator[Batch]):
     """Begins at its first `next`, so the epoch and the rank may still change after `iter`.
 
     Its threads and processes end when it ends, fails or is dropped.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, loader: NativeLoader) -> None:
+        self._loader = loader
         self._resources = contextlib.ExitStack()
-        self._batches: Iterator[tuple[Batch, Position]] | None = None
-        self._start: Position | None = None
+        self._batches: Iterator[Placed] | None = None
         self._handed = 0
         self._ended = False
         self._failure: Exception | None = None
 
     def __next__(self) -> Batch:
-        with self._engine.lock():
+        with self._loader.lock():
             if self._failure is not None:
                 raise self._failure
             try:
@@ -51,37 +50,32 @@ class Pass(Iterator[Batch]):
     # At exit, modules may be gone, and a frozen daemon thread may hold the lock.
     def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         if self.running and not exiting():
-            with self._engine.lock():
+            with self._loader.lock():
                 self._close(None)
 
     def _advance(self) -> Batch | None:
-        engine = self._engine
+        loader = self._loader
         if self._batches is None:
-            self._batches = engine.begin(self._resources)
-            self._start = engine.position
+            self._batches = loader.begin(self._resources)
         item = next(self._batches, None)
         # Not at the first batch: one rank alone may peek at whatever it likes.
-        if engine.settings.selection and (item is None or self._handed == 1):
-            engine.settings.selection.check(engine.rank)
+        if loader.settings.selection and (item is None or self._handed == 1):
+            loader.settings.selection.check(loader.rank)
         if item is None:
             self._ended = True
+            loader.native.confirm_end()
             self._close(None)
-            engine.position = None
             return None
-        batch, engine.position = item
-        engine.images += len(batch.ids)
+        batch, position = item
+        loader.native.confirm(position)
         self._handed += 1
         return batch
 
     def _close(self, failure: Exception | None) -> None:
         if not self._ended and self._failure is None:
             self._failure = failure
-        peeked = self.running and self._handed <= 1 and not self._ended
         self._batches = None
         self._resources.close()
-        # The C++ loader goes back after a peek, but it does not know how many batches were only read ahead.
-        if peeked and self._start and self._engine.settings.delivery.reads_ahead:
-            self._engine.native.load_state_dict(self._start.state)
 
 
 def _stale(cause: str) -> UsageError:

@@ -11,12 +11,12 @@ from .. import _arrays, _core
 from .._arguments import byte_count, choice, whole
 from .._batch import Batch
 from .._dataset import Dataset
+from .._old_pickles import upgraded
 from .._subset import resolve
-from . import device as _device
-from . import ranks
-from .batches import Delivery
-from .iterator import Pass
-from .native_loader import Engine, Settings
+from . import gpu, ranks
+from .batches import BatchFinisher
+from .iterator import LoaderIterator
+from .native_loader import NativeLoader, Settings
 
 _SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored"}
 
@@ -54,11 +54,12 @@ class Loader:
         ragged: bool = False,
         dct_scaling: bool = False,
     ) -> None:
+        arguments = {name: value for name, value in locals().items() if name not in ("self", "data", "split")}
         if isinstance(data, str | bytes | os.PathLike):
             data = Dataset(data, split)
         elif split is not None:
             raise _core.UsageError("split= goes with a path; this Dataset has its split already")
-        self._data = data
+        self._data, self._arguments = data, arguments
         base, subset = resolve(data)
         if transform is not None and base.transform is not None:
             raise _core.UsageError("both the Dataset and the Loader have a transform; give it to one of them")
@@ -68,11 +69,11 @@ class Loader:
         if not use_torch and (device is not None or pin_memory):
             raise _core.UsageError('device= and pin_memory= need output="torch"')
 
-        delivery = Delivery(
+        finisher = BatchFinisher(
             base,
             base.transform if transform is None else transform,
             use_torch=use_torch,
-            device=_device.find_device(device),
+            device=gpu.find_device(device),
             channels_last=bool(channels_last),
             ragged=bool(ragged),
         )
@@ -94,10 +95,10 @@ class Loader:
         given = ranks.given_rank(rank, world_size)
         shuffled = order == "on" or (order == "automatic" and base.split == "train")
         selection = None if given else ranks.Selection(base._native, subset, seed if shuffled else None)
-        self._engine = Engine(
-            Settings(delivery, options, given, pin_memory if use_torch else False, selection)
+        self._native_loader = NativeLoader(
+            Settings(finisher, options, given, pin_memory if use_torch else False, selection)
         )
-        self._pass: weakref.ref[Pass] | None = None
+        self._pass: weakref.ref[LoaderIterator] | None = None
         self._dataset_transform = base.transform
 
     @property
@@ -106,7 +107,7 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return int(self._engine.settings.options["batch_size"])
+        return int(self._native_loader.settings.options["batch_size"])
 
     @property
     def sampler(self) -> "Sampler":
@@ -115,7 +116,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        return self._engine.where().epoch
+        return self._native_loader.native.epoch()
 
     def set_epoch(self, epoch: int) -> None:
         """Goes to the start of `epoch`, or to the restored position if that is in `epoch`."""
@@ -125,7 +126,7 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the batches handed out. At a step that all ranks have reached, they agree."""
-        state: dict[str, Any] = json.loads(self._engine.where().state)
+        state: dict[str, Any] = json.loads(self._native_loader.native.state_dict())
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -139,36 +140,42 @@ class Loader:
 
     def stats(self) -> dict[str, float]:
         """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
-        return self._engine.stats()
+        return self._native_loader.stats()
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""
-        return self._engine.size()
+        return self._native_loader.size()
 
     def __iter__(self) -> Iterator[Batch]:
-        if self._engine.settings.delivery.dataset.transform is not self._dataset_transform:
+        if self._native_loader.settings.finisher.dataset.transform is not self._dataset_transform:
             raise _core.UsageError(
                 "the Dataset's transform was replaced after this Loader was made; make a new Loader, "
                 "and carry the position over with state_dict"
             )
         with self._moving("a newer iter", keep_unstarted=False) as native:
             native.start()
-            started = Pass(self._engine)
+            started = LoaderIterator(self._native_loader)
             self._pass = weakref.ref(started)
             return started
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from the same position, as if through `load_state_dict`."""
-        return {**vars(self), "_pass": None}
+        kept = {key: value for key, value in vars(self).items() if key not in ("_native_loader", "_pass")}
+        return {**kept, "_state": self._native_loader.native.state_dict()}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        stored = upgraded(stored)
+        Loader.__init__(self, stored["_data"], **stored["_arguments"])
+        self._native_loader.native.load_state_dict(stored.pop("_state"))
+        vars(self).update(stored)
 
     @contextlib.contextmanager
     def _moving(self, cause: str, keep_unstarted: bool = True) -> Iterator[_core.Loader]:
         """Ends the current pass, and gives the C++ loader to have its position changed."""
-        with self._engine.lock():
+        with self._native_loader.lock():
             if self._pass and (current := self._pass()) and (current.running or not keep_unstarted):
                 current.interrupt(cause)
-            yield self._engine.native
-            self._engine.position = None
+            yield self._native_loader.native
 
 
 class Sampler:
@@ -180,6 +187,6 @@ class Sampler:
 
     def __len__(self) -> int:
         """This rank's samples in a whole epoch, padding included."""
-        engine, count = self._loader._engine, len(self._loader.dataset)
-        rank, world_size, _ = engine.settings.rank or ranks.find_rank()
-        return len(range(0 if engine.settings.options["pad"] else rank, count, world_size))
+        settings, count = self._loader._native_loader.settings, len(self._loader.dataset)
+        rank, world_size, _ = settings.rank or ranks.find_rank()
+        return len(range(0 if settings.options["pad"] else rank, count, world_size))

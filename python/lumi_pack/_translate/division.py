@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _arrays, _core, transforms
-from . import detection
-from . import steps as _steps
-from .from_torchvision import Form, flatten, twin
-from .steps import Conversion, Step
+from . import detection, native_steps
+from .from_torchvision import Form, flatten, translate
+from .native_steps import Conversion, Step
 
 # Takes and returns a picture and its objects, which are None unless the dataset is for detection.
 Stage = Callable[[Any, Any], tuple[Any, Any]]
@@ -22,13 +21,13 @@ class Branch:
 
     native: list[Step] = field(default_factory=list)
     form: Form = field(default_factory=Form)  # What `native` leaves, and so what `rest` receives.
-    rest: list[Any] = field(default_factory=list)  # From the first step that has no native twin.
+    rest: list[Any] = field(default_factory=list)  # From the first step that has no native counterpart.
     deferred: list[Conversion] = field(default_factory=list)  # Left to the device.
     tail: list[Any] = field(default_factory=list)  # The end of `rest` that `deferred` replaces.
 
 
 @dataclass
-class Plan:
+class Division:
     shared: list[Step]  # The native steps before Views.
     branches: list[Branch]
     views: bool
@@ -38,11 +37,11 @@ class Plan:
         return [step for branch in self.branches for step in branch.rest]
 
 
-def split(steps: list[Any], form: Form | None = None, twins: bool = True) -> Branch:
-    """Takes the leading steps that are native, or with `twins` have a native twin."""
+def split(steps: list[Any], form: Form | None = None, translating: bool = True) -> Branch:
+    """Takes the leading steps that are native, or with `translating` have a native counterpart."""
     branch = Branch(form=form or Form())
     for position, step in enumerate(steps):
-        found = twin(step, branch.form) if twins else None
+        found = translate(step, branch.form) if translating else None
         if isinstance(step, Step):
             found = [step], _form_after(step, branch.form)
         if found is None:
@@ -60,17 +59,19 @@ def _form_after(step: Step, form: Form) -> Form:
     return Form("tensor" if form.container == "pillow" else form.container, floating)
 
 
-def plan(transform: Any, on_device: bool) -> Plan:
-    """The Loader's plan. With `on_device`, the last conversions wait until the batch is there."""
+def divide(transform: Any, on_device: bool) -> Division:
+    """How a Loader runs `transform`. With `on_device`, the last conversions wait until the batch is there."""
+    if isinstance(transform, Division):  # From an old pickle.
+        return transform
     head = split(flatten(transform))
     # The C++ loader would make the random choices before Views anew for each view, and they are shared.
-    certain = not any(type(step).__name__.startswith("Random") for step in head.native)
+    certain = not any(step._native().random for step in head.native)
     if certain and head.rest and type(head.rest[0]) is transforms.Views:
-        result = Plan(
+        result = Division(
             head.native, [split(flatten(view), head.form) for view in head.rest[0].transforms], True
         )
     else:
-        result = Plan([], [head], False)
+        result = Division([], [head], False)
     if on_device and not (result.views and head.form.floating):
         for branch in result.branches:
             _defer(branch)
@@ -78,10 +79,9 @@ def plan(transform: Any, on_device: bool) -> Plan:
 
 
 def _defer(branch: Branch) -> None:
-    flips = (transforms.RandomHorizontalFlip, transforms.RandomVerticalFlip)
     if not branch.rest:
         ending = itertools.dropwhile(lambda step: not isinstance(step, Conversion), branch.native)
-        if all(isinstance(step, (Conversion, *flips)) for step in ending):  # These commute.
+        if all(step._native().effect in ("converts", "mirrors") for step in ending):  # These commute.
             branch.deferred = [step for step in branch.native if isinstance(step, Conversion)]
             branch.native = [step for step in branch.native if not isinstance(step, Conversion)]
             branch.form = Form()
@@ -105,7 +105,9 @@ def in_form(interleaved: Any, form: Form) -> Any:
 def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
     """Runs `steps` on one sample. Refuses at once a step that would leave the sample's objects behind."""
     stages: list[Stage] = []
-    apply = functools.partial(_steps.apply, schema=schema if schema.detection else None, use_torch=use_torch)
+    apply = functools.partial(
+        native_steps.apply, schema=schema if schema.detection else None, use_torch=use_torch
+    )
     for is_native, group in itertools.groupby(steps, lambda step: isinstance(step, Step)):
         if is_native:
             stages.append(functools.partial(apply, list(group)))

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from .. import transforms
 from .._arrays import dtype_name
 from .._core import UsageError
-from .steps import Step
+from .native_steps import Step
 
 
 class Form(NamedTuple):
@@ -71,20 +71,20 @@ def _into_views(steps: list[Any]) -> list[Any]:
     return steps
 
 
-def twin(step: Any, form: Form) -> tuple[list[Step], Form] | None:
+def translate(step: Any, form: Form) -> tuple[list[Step], Form] | None:
     """The native steps for a torchvision step that receives `form`, and the form of its result."""
     name = torchvision_name(step)
     if name is None:
         return None
     try:
-        if moving := _moving_twin(name, step, form):
+        if moving := _moving_step(name, step, form):
             return [moving], form
-        return _converting_twin(name, step, form)
+        return _converting_steps(name, step, form)
     except UsageError:  # An argument that only torchvision has, such as another filter.
         return None
 
 
-def _moving_twin(name: str, step: Any, form: Form) -> Step | None:
+def _moving_step(name: str, step: Any, form: Form) -> Step | None:
     if name == "RandomHorizontalFlip":
         return transforms.RandomHorizontalFlip(step.p)
     if name == "RandomVerticalFlip":
@@ -108,7 +108,7 @@ def _moving_twin(name: str, step: Any, form: Form) -> Step | None:
     return None
 
 
-def _converting_twin(name: str, step: Any, form: Form) -> tuple[list[Step], Form] | None:
+def _converting_steps(name: str, step: Any, form: Form) -> tuple[list[Step], Form] | None:
     if name == "Identity":
         return [], form
     if name == "ToImage":

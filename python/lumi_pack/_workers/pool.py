@@ -10,11 +10,11 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from .. import _arrays, _core
-from .._loading.host_batches import HostBatch, Source, Taken
+from .._loading.host_batches import HostBatch, Taken, take
 from .._log import printable
 from . import shared_memory
 from .process import Worker
-from .python_steps import Chunk, Failure, Picture, Remainder, Result
+from .python_steps import Chunk, Failure, Picture, PythonSteps, Result
 
 _LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
 
@@ -32,11 +32,11 @@ class _Job:
     parts: list[_Part] = field(default_factory=list)
 
 
-class Workers:
+class WorkerPool:
     """The processes of one pass."""
 
     def __init__(
-        self, remainder: Remainder, count: int, name: Callable[[int], str], ragged: bool, use_torch: bool
+        self, python_steps: PythonSteps, count: int, name: Callable[[int], str], ragged: bool, use_torch: bool
     ) -> None:
         self._name = name
         self._ragged = ragged
@@ -46,7 +46,7 @@ class Workers:
         self.waited_seconds = 0.0
         try:
             for _ in range(count):
-                worker = Worker(lambda chunk, files: remainder.run(chunk, files[:-1], files[-1]))
+                worker = Worker(lambda chunk, files: python_steps.run(chunk, files[:-1], files[-1]))
                 self._queues[worker] = deque()
         except BaseException:
             self.close()
@@ -59,7 +59,9 @@ class Workers:
             for part in self._jobs.pop().parts:
                 part.file.close()
 
-    def batches(self, source: Source, pool: shared_memory.SharedPool, depth: int) -> Iterator[HostBatch]:
+    def batches(
+        self, native: _core.Loader, pool: shared_memory.SharedPool, depth: int
+    ) -> Iterator[HostBatch]:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
         more = True
         error = None
@@ -68,8 +70,8 @@ class Workers:
             room = more and (len(self._jobs) < depth or parts < 2 * len(self._queues))
             taken = None
             try:
-                if room and (not self._jobs or source.ready()):
-                    more = (taken := source.take()) is not None
+                if room and (not self._jobs or native.wait(0)):
+                    more = (taken := take(native)) is not None
             except _core.Error as raised:  # It comes after the batches before it.
                 more, error = False, raised
             if taken is not None:

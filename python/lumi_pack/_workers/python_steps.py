@@ -50,17 +50,19 @@ class Failure:
     text: str
 
 
-class Remainder:
-    def __init__(self, plan: division.Plan, schema: _core.Schema, use_torch: bool, channels_last: bool) -> None:
-        self._branches = plan.branches
+class PythonSteps:
+    def __init__(
+        self, divided: division.Division, schema: _core.Schema, use_torch: bool, channels_last: bool
+    ) -> None:
+        self._branches = divided.branches
         self._use_torch = use_torch
         self._channels_last = channels_last
-        self._rests = [division.chain(branch.rest, schema, use_torch) for branch in plan.branches]
-        self._tails = [division.chain(branch.tail, schema, use_torch) for branch in plan.branches]
+        self._rests = [division.chain(branch.rest, schema, use_torch) for branch in divided.branches]
+        self._tails = [division.chain(branch.tail, schema, use_torch) for branch in divided.branches]
         # Whether the native steps write (H, W, C): Pillow wants that, and a tensor does not.
-        self.interleaved = any(branch.form.container == "pillow" for branch in plan.branches)
+        self.interleaved = any(branch.form.container == "pillow" for branch in divided.branches)
         self._tensors = use_torch or any(
-            type(step).__module__.startswith("torch") for step in plan.python_steps
+            type(step).__module__.startswith("torch") for step in divided.python_steps
         )
 
     def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> list[Result] | Failure:

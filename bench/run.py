@@ -21,6 +21,7 @@ CASES = {
     "lustre": lustre.run,
     "recipes": speed.recipes,
     "variants": speed.variants,
+    "builds": speed.builds,
     "packing": packing.run,
     "reads": reads.run,
     "memory": memory.run,
@@ -30,19 +31,24 @@ CASES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; all by default")
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; all but builds by default"
+    )
     parser.add_argument("--data", type=Path, required=True, help="the folder of source pictures")
     parser.add_argument("--out", type=Path, default=results.DEFAULT_FOLDER, help="for the JSON and the chart")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="the least time for a loader in a repeat")
+    parser.add_argument("--other-build", type=Path, help="for builds: another checkout's build folder")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.cases if name not in CASES]:
         parser.error(f"no case is named {unknown[0]}; there are {', '.join(CASES)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if "builds" in arguments.cases and arguments.other_build is None:
+        parser.error("builds needs --other-build")
 
-    job = Job(arguments.data.resolve(), arguments.repeats, arguments.seconds)
-    for name in arguments.cases or CASES:
+    job = Job(arguments.data.resolve(), arguments.repeats, arguments.seconds, arguments.other_build)
+    for name in arguments.cases or [name for name in CASES if name != "builds"]:
         start = time.monotonic()
         results.record(arguments.out, name, CASES[name](job))
         say(f"{name} took {time.monotonic() - start:.0f} s")

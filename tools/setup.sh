@@ -21,7 +21,7 @@ fingerprint() { cat - "$root/tools/lint-requirements.txt" | sha256sum | cut -c1-
 
 enter_conda() {
   local tool=$1
-  prefix=$cache/conda-$(fingerprint <"$root/environment.yml")
+  prefix=$(realpath -m "$cache/conda-$(fingerprint <"$root/environment.yml")")
   build=$root/build/conda
   if [[ ! -e $prefix/.complete ]]; then
     say "creating $prefix with $tool"

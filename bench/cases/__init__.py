@@ -9,3 +9,4 @@ class Job:
     data: Path
     repeats: int
     seconds: float
+    other_build: Path | None

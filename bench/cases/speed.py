@@ -41,6 +41,18 @@ def train(job: Job) -> Result:
     return result
 
 
+def builds(job: Job) -> Result:
+    """This build beside another, each on the pack that it makes."""
+    photos = data.photos(job.data)
+    contenders = [
+        Contender(name, "lumi_pack", data.packed(photos, build), "train", build=build)
+        for name, build in [("this build", None), ("the other build", job.other_build)]
+    ]
+    result = _race(job, "Two builds of lumi-pack, RandomResizedCrop(224) and flip", contenders)
+    result.compare("this build", ["the other build"], ">=", 0.97)
+    return result
+
+
 def evaluate(job: Job) -> Result:
     return _against_all(job, "ImageNet photos, Resize(256) and CenterCrop(224)", "eval", 1.5)
 

@@ -45,15 +45,17 @@ def _variant(source: Path, kind: str, options: dict[str, object]) -> str:
     return "-".join([f"data/{source.name}", kind, *(f"{name}={value}" for name, value in options.items())])
 
 
-def packed(source: Path, **options: object) -> Path:
-    """`source` as this build of lumi-pack packs it, with `options` as flags."""
-    library = Path(os.environ["LUMI_PACK_BUILD"]) / "src/liblumi_pack.so"
+def packed(source: Path, build: Path | None = None, **options: object) -> Path:
+    """`source` as this build of lumi-pack, or another `build`, packs it, with `options` as flags."""
+    kind, build = ("other-pack", build) if build else ("pack", Path(os.environ["LUMI_PACK_BUILD"]))
+    library = build / "src/liblumi_pack.so"
     flags = [f"--{name}={value}" for name, value in options.items()]
 
     def pack(folder: Path) -> None:
-        subprocess.run(["lumi-pack", "pack", source, folder, *flags], check=True, stdout=subprocess.DEVNULL)
+        command = [build / "bin/lumi-pack", "pack", source, folder, *flags]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
-    return made(_variant(source, "pack", options), pack, hashlib.sha256(library.read_bytes()).hexdigest())
+    return made(_variant(source, kind, options), pack, hashlib.sha256(library.read_bytes()).hexdigest())
 
 
 def converted(source: Path, peer: str, **options: object) -> Path:

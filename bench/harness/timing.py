@@ -31,6 +31,7 @@ class Contender:
     workers: int = CORES
     batch_size: int = 64
     options: dict[str, object] = field(default_factory=dict)
+    build: Path | None = None  # Of lumi-pack, in place of this one.
 
 
 def peer_command(peer: str) -> tuple[list[str | Path], dict[str, str]]:
@@ -43,6 +44,8 @@ def _command(contender: Contender) -> tuple[list[str | Path], dict[str, str]]:
         numbers = [str(contender.batch_size), str(contender.workers)]
         return [program("bench_load"), contender.path, *numbers], dict(os.environ)
     command, variables = peer_command(contender.peer)
+    if contender.build is not None:
+        variables["PYTHONPATH"] = str(contender.build / "python")
     settings = {name: getattr(contender, name) for name in ["path", "recipe", "workers", "batch_size"]}
     return [*command, "load", json.dumps(settings | contender.options, default=str)], variables
 

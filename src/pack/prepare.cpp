@@ -8,6 +8,7 @@
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 #include "io/text.hpp"
+#include "transform/shrink.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -32,7 +33,7 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   const bool grey = how == "raw" ? header.schema.mode == Mode::grey : record.shape.channels == 1;
   const Mode mode = grey ? Mode::grey : Mode::rgb;
   image::Encoded encoded =
-      image::encode(too_large ? image::shrink(source, mode, options.resize) : image::decode(source, mode),
+      image::encode(too_large ? transform::shrink(source, mode, options.resize) : image::decode(source, mode),
                     how, options.quality);
   content = std::move(encoded.bytes);
   record.encoding = encoded.encoding;

@@ -4,14 +4,12 @@
 #include <png.h>
 #include <zstd.h>
 
-#include <algorithm>
 #include <array>
 #include <new>
 #include <string>
 
-#include "image/kernels/channels.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "io/text.hpp"
-#include "transform/render.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -51,18 +49,6 @@ Encoded encode(const Image& image, std::string_view how, int quality) {
   if (quality < 1 || quality > 100)
     throw UsageError(fmt::format("quality must be from 1 to 100, not {}", quality));
   return {write_jpeg(image, quality), Encoding::file, image.shape};
-}
-
-Image shrink(const Source& source, Mode mode, int short_side) {
-  const Picture picture(source);
-  Transform steps;
-  if (short_side > 0 && short_side < std::min(picture.shape().width, picture.shape().height))
-    steps.emplace_back(Resize{short_side});
-  io::Random unused{0};
-  Scratch scratch;
-  return to_image(
-      render(picture, mode, make_plan(steps, picture.shape(), unused), false, nullptr, scratch)->planes,
-      mode);
 }
 
 }  // namespace lumi_pack::image

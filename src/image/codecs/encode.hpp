@@ -16,7 +16,4 @@ struct Encoded {
 /// same arguments give the same bytes. Throws UsageError for any other `how` or `quality`.
 [[nodiscard]] Encoded encode(const Image& image, std::string_view how, int quality);
 
-/// The picture as `Resize{short_side}` gives it, or as it is if that would enlarge it or `short_side` is 0.
-[[nodiscard]] Image shrink(const Source& source, Mode mode, int short_side);
-
 }  // namespace lumi_pack::image

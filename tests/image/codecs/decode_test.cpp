@@ -4,6 +4,7 @@
 #include "image/jpeg/jpeg.hpp"
 #include "support/catch.hpp"
 #include "support/pictures.hpp"
+#include "transform/shrink.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -134,9 +135,10 @@ TEST_CASE("lossless encodings give back the pixels, and JPEG is what libjpeg wri
 
 TEST_CASE("shrinking is a Resize that never enlarges") {
   const Image image = draw({40, 61, 3}, 8);
-  CHECK(shrink(test::raw(image), Mode::grey, 20).shape == Shape{20, 30, 1});
-  CHECK((shrink(test::raw(image), Mode::rgb, 20).pixels == test::run({Resize{20}}, test::raw(image))));
-  CHECK((shrink(test::raw(image), Mode::rgb, 41).pixels == image.pixels));
+  CHECK(transform::shrink(test::raw(image), Mode::grey, 20).shape == Shape{20, 30, 1});
+  CHECK((transform::shrink(test::raw(image), Mode::rgb, 20).pixels ==
+         test::run({Resize{20}}, test::raw(image))));
+  CHECK((transform::shrink(test::raw(image), Mode::rgb, 41).pixels == image.pixels));
 }
 
 }  // namespace

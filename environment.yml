@@ -15,16 +15,21 @@ dependencies:
   - fmt
   - hdf5=*=nompi*
   - libarchive
+  - libcurl
+  - libdeflate
   - libfuse
   - libhwy
   - libjpeg-turbo
   - libmatio
   - libopencv=*=headless*
   - libpng
+  - libtiff
   - libutf8proc
   - libzip
   - nlohmann_json
+  - pugixml
   - pybind11
+  - simdjson
   - squashfuse
   - xxhash
   - yaml-cpp
@@ -37,15 +42,26 @@ dependencies:
   - pip
   - scikit-build-core
   # Tests
+  - accelerate
   - catch2
   - cloudpickle
   - h5py
+  - imagecodecs
   - lightning
+  - pandas
+  - pycocotools
   - pytest
   - pytorch >=2.10 cpu*
+  - rclone
   - scipy
   - squashfs-tools
+  - tifffile
+  - timm
   - torchvision=*=cpu*
+  - transformers
   - ultralytics
   - unzip
+  - webdataset
   - zip
+  - pip:
+      - albumentations>=2

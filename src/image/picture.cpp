@@ -47,14 +47,14 @@ Picture::Picture(const Source& source) : source_(source) {
     throw DataError(fmt::format("is larger than {}, the limit for a picture", io::size_text(max_file_bytes)));
   } else if (is_jpeg(source.bytes)) {
     jpeg_ = parse_jpeg(source.bytes);
-    header_ = {jpeg_->width, jpeg_->height, jpeg_->channels(), jpeg_->exif};
+    header_ = {jpeg_->width, jpeg_->height, jpeg_->channels(), exif_orientation(jpeg_->exif)};
   } else {
     codec_ = &find_codec(source.bytes);
     header_ = codec_->header(source.bytes);
   }
   check_size(header_.width, header_.height);
 
-  const int orientation = source.upright ? exif_orientation(header_.exif) : 1;
+  const int orientation = source.upright || header_.always_upright ? header_.orientation : 1;
   transpose_ = orientation > 4;
   mirror_ = orientation % 4 >= 2;
   invert_ = orientation == 3 || orientation == 4 || orientation >= 7;

@@ -1,7 +1,9 @@
 """Every kind of picture file against Pillow."""
 
+import ctypes
 import io
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +18,18 @@ MODES = {
     "JPEG": ["L", "RGB", "CMYK"],
     "PNG": ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"],
     "BMP": ["1", "L", "P", "RGB", "RGBA"],
-    "TIFF": ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16"],
+    "TIFF": ["1", "L", "LA", "P", "PA", "RGB", "RGBA", "RGBX", "CMYK", "I;16", "I;16B"],
     "WEBP": ["RGB", "RGBA"],
     "PPM": ["1", "L", "RGB"],
+    "GIF": ["1", "L", "P"],
 }
 
 
-def drawn(mode):
-    levels = np.random.default_rng(0).integers(0, 256, (22, 37, 4), np.uint8)
-    if mode == "I;16":
-        return Image.fromarray(levels.view(np.uint16)[..., 0])
-    return Image.fromarray(levels[..., :3] if mode == "P" else levels).convert(mode)
+def drawn(mode, seed=0, size=(22, 37)):
+    levels = np.random.default_rng(seed).integers(0, 256, (*size, 4), np.uint8)
+    if mode.startswith("I;16"):
+        return Image.frombytes(mode, size[::-1], levels[..., :2].tobytes())
+    return Image.fromarray(levels[..., :3] if mode.startswith("P") else levels).convert(mode)
 
 
 def saved(picture, format, **options):
@@ -75,8 +78,19 @@ def needs_newer_opencv(content, cause):
     return "this build of OpenCV" in cause and (content.startswith(b"GIF8") or b"ANIM" in content[:64])
 
 
-def test_every_format_and_mode_decodes_as_in_pillow(tmp_path):
+def every_format_and_mode():
     files = {f"{kind}-{mode}": saved(drawn(mode), kind) for kind, modes in MODES.items() for mode in modes}
+    for bits in 1, 2, 4:
+        files[f"palette-{bits}"] = saved(drawn("RGB").quantize(2**bits), "PNG", bits=bits)
+    for mode, clear in [("1", 0), ("L", 7), ("P", bytes(range(200))), ("RGB", (1, 2, 3)), ("I;16", 300)]:
+        files[f"clear-PNG-{mode}"] = saved(drawn(mode), "PNG", transparency=clear)
+    for mode in "L", "P":
+        files[f"clear-GIF-{mode}"] = saved(drawn(mode), "GIF", transparency=drawn(mode).getpixel((3, 3)))
+    for name in "GIF-P", "clear-GIF-P":  # The picture is made larger than its frame.
+        files[f"framed-{name}"] = files[name][:6] + bytes([50, 0, 30, 0]) + files[name][10:]
+    files["lossless"] = saved(drawn("RGBA"), "WEBP", lossless=True, exact=True)
+    for compression in "group3", "group4":
+        files[compression] = saved(drawn("1"), "TIFF", compression=compression)
     for compression in "tiff_lzw", "tiff_adobe_deflate", "packbits":
         files[compression] = saved(drawn("RGBA"), "TIFF", compression=compression)
     files["pages"] = saved(drawn("RGB"), "TIFF", save_all=True, append_images=[drawn("L")])
@@ -86,8 +100,33 @@ def test_every_format_and_mode_decodes_as_in_pillow(tmp_path):
     files["up-to-100"] = b"P5 4 1 100\n\x00\x20\x40\x64"
     files["text"] = b"P3\r\n# 9 9\r\n2 1\r\n15\r\n0 3 7  8 14 15"
     files["text-bits"] = b"P1 3 2 010\n1 1 0"
-    assert pack(tmp_path, files) == {}
-    assert check_pixels(tmp_path, files) == set(files)
+    return files
+
+
+def test_every_format_and_mode_decodes_as_in_pillow_whatever_the_buffers_held(tmp_path):
+    files = every_format_and_mode()
+    causes = pack(tmp_path, files)
+    assert all(needs_newer_opencv(files[name], cause) for name, cause in causes.items()), causes
+    assert check_pixels(tmp_path, files) == set(files) - set(causes)
+
+    # A thread keeps its buffers from picture to picture, so large noise dirties them. glibc dirties the rest.
+    def after_noise(seed):
+        noise = {kind: saved(drawn("RGB", seed, (99, 99)), kind) for kind in ("JPEG", "TIFF", "PNG")}
+        pack(tmp_path / str(seed), noise)
+        dirt, data = lp.Dataset(tmp_path / str(seed) / "pack"), lp.Dataset(tmp_path / "pack")
+        for index in range(len(data)):
+            list(dirt)
+            name = Path(data.name(index)).stem
+            assert np.array_equal(data[index][0], pillow_pixels(files[name], "RGB")), name
+
+    perturb = -6
+    try:
+        for seed in 0x35, 0xCA:
+            ctypes.CDLL(None).mallopt(perturb, seed)
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(after_noise, seed).result()
+    finally:
+        ctypes.CDLL(None).mallopt(perturb, 0)
 
 
 def test_yolo_pictures_are_turned_upright_and_others_are_not(tmp_path):
@@ -109,7 +148,7 @@ def test_yolo_pictures_are_turned_upright_and_others_are_not(tmp_path):
 
 
 def test_unusable_pictures_are_reported_and_no_library_prints(tmp_path, capfd):
-    whole = {kind: saved(drawn("RGB"), kind) for kind in [*MODES, "GIF"]}
+    whole = {kind: saved(drawn("RGB"), kind) for kind in MODES}
     bad = {f"half-{kind}": content[: len(content) // 2] for kind, content in whole.items()}
     bad["empty"] = b""
     bad["float"] = saved(drawn("L").convert("F"), "TIFF")

@@ -29,7 +29,8 @@ Header webp_header(io::ByteSpan file) {
   Header header{little(file, 24, 3) + 1, little(file, 27, 3) + 1, 3};
   for (std::int64_t chunk = 12; chunk + 8 <= end;) {
     const std::int64_t size = std::min(little(file, chunk + 4, 4), end - chunk - 8);
-    if (io::as_text(file).substr(chunk, 4) == "EXIF") header.exif = file.subspan(chunk + 8, size);
+    if (io::as_text(file).substr(chunk, 4) == "EXIF")
+      header.orientation = exif_orientation(file.subspan(chunk + 8, size));
     chunk += 8 + size + size % 2;
   }
   return header;
@@ -49,32 +50,6 @@ Header bmp_header(io::ByteSpan file) {
   return header;
 }
 
-Header gif_header(io::ByteSpan file) { return {little(file, 6, 2), little(file, 8, 2), 3}; }
-
-// Pillow and OpenCV both turn a TIFF upright as part of decoding it.
-Header tiff_header(io::ByteSpan file) {
-  const auto tag = [&](int number) { return static_cast<std::int64_t>(tiff_tag(file, number)); };
-  if (tag(322) != 0) check_size(tag(322), tag(323));  // A tile is decoded whole, too.
-  check_size(tag(256), tag(257));
-  // Uncompressed, and without YCbCr's shared colour samples, each pixel takes its full bits.
-  if (tag(259) == 1 && tag(262) != 6) {
-    const auto at_most = [&](int number, std::int64_t most) {
-      return std::clamp<std::int64_t>(tag(number), 1, most);
-    };
-    need_bytes(file, tag(256) * tag(257) * at_most(277, 4) * at_most(258, 16) / 8);
-  }
-  return exif_orientation(file) > 4 ? Header{tag(257), tag(256)} : Header{tag(256), tag(257)};
-}
-
-// Under OpenCV, libtiff multiplies the colours by alpha unless the file says that they already are.
-Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
-  constexpr int extra_samples = 338;
-  if (tiff_tag(file, extra_samples) != 2) return read_with_opencv(file, header, part, scratch);
-  io::Bytes copy(file.begin(), file.end());
-  for (const std::uint8_t& byte : tiff_field(file, extra_samples)) copy[&byte - file.data()] /= 2;
-  return read_with_opencv(copy, header, part, scratch);
-}
-
 constexpr std::array<Codec, 6> codecs{{
     {[](std::string_view file) { return file.starts_with("\x89PNG\r\n\x1a\n"); }, png_header, read_png},
     {[](std::string_view file) {
@@ -82,7 +57,7 @@ constexpr std::array<Codec, 6> codecs{{
      },
      webp_header, read_with_opencv},
     {[](std::string_view file) { return file.starts_with("BM"); }, bmp_header, read_with_opencv},
-    {[](std::string_view file) { return file.starts_with("GIF8"); }, gif_header, read_with_opencv},
+    {[](std::string_view file) { return file.starts_with("GIF8"); }, gif_header, read_gif},
     {[](std::string_view file) {
        const std::string_view start = file.substr(0, 4);
        return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;

@@ -11,8 +11,11 @@ namespace lumi_pack::image {
 struct Header {
   std::int64_t width = 0;
   std::int64_t height = 0;
-  int channels = 0;   ///< 1 for grey, 3 for colour, 0 if only decoding tells.
-  io::ByteSpan exif;  ///< Empty if there is none.
+  int channels = 0;             ///< 1 for grey, 3 for colour, 0 if only decoding tells.
+  int orientation = 1;          ///< As EXIF numbers them.
+  bool always_upright = false;  ///< Whether the orientation is applied even if nobody asks for it.
+  int bits = 8;                 ///< In a value. More than 8 are scaled to 8.
+  int dropped_bands = 0;        ///< Those that are neither colour nor alpha.
 };
 
 struct Codec {
@@ -28,6 +31,14 @@ struct Codec {
 [[nodiscard]] Header png_header(io::ByteSpan file);
 [[nodiscard]] Planes read_png(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
 
+[[nodiscard]] Header tiff_header(io::ByteSpan file);
+[[nodiscard]] Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
+/// Whether more pages or slices of the first one's size follow it.
+[[nodiscard]] bool tiff_is_stack(io::ByteSpan file);
+
+[[nodiscard]] Header gif_header(io::ByteSpan file);
+[[nodiscard]] Planes read_gif(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
+
 [[nodiscard]] Header pnm_header(io::ByteSpan file);
 [[nodiscard]] Planes read_pnm(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
 
@@ -37,11 +48,7 @@ struct Codec {
 /// The number of `count` bytes at `offset`. Throws DataError past the end.
 [[nodiscard]] std::uint64_t number_at(io::ByteSpan bytes, std::uint64_t offset, int count, bool big_endian);
 
-/// The bytes of a tag's first value in the first directory of TIFF or EXIF data, or none. Throws DataError
-/// past the end.
-[[nodiscard]] io::ByteSpan tiff_field(io::ByteSpan tiff, int tag);
-
-/// That value, or 0.
+/// A tag's first value in the first directory of TIFF or EXIF data, or 0. Throws DataError past the end.
 [[nodiscard]] std::uint64_t tiff_tag(io::ByteSpan tiff, int tag);
 
 /// From 1 to 8. Broken EXIF data counts as 1, upright.

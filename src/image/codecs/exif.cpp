@@ -9,7 +9,7 @@ std::uint64_t number_at(io::ByteSpan bytes, std::uint64_t offset, int count, boo
   return number;
 }
 
-io::ByteSpan tiff_field(io::ByteSpan tiff, int tag) {
+std::uint64_t tiff_tag(io::ByteSpan tiff, int tag) {
   const bool big_endian = number_at(tiff, 0, 1, false) == 'M';
   const auto at = [&](std::uint64_t offset, int count) { return number_at(tiff, offset, count, big_endian); };
   const bool big_tiff = at(2, 2) == 43;
@@ -22,15 +22,9 @@ io::ByteSpan tiff_field(io::ByteSpan tiff, int tag) {
     const int bytes = type == 1 ? 1 : type == 3 || type == 8 ? 2 : type == 16 ? 8 : 4;
     std::uint64_t value = entry + 4 + word;
     if (at(entry + 4, word) > word / bytes) value = at(value, word);
-    (void)at(value, bytes);
-    return tiff.subspan(value, bytes);
+    return at(value, bytes);
   }
-  return {};
-}
-
-std::uint64_t tiff_tag(io::ByteSpan tiff, int tag) {
-  const io::ByteSpan field = tiff_field(tiff, tag);
-  return number_at(field, 0, static_cast<int>(field.size()), tiff[0] == 'M');
+  return 0;
 }
 
 int exif_orientation(io::ByteSpan exif) {

@@ -3,6 +3,7 @@
 #include <opencv2/imgcodecs.hpp>
 
 #include "image/codecs/codec.hpp"
+#include "image/codecs/raster.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -24,22 +25,16 @@ cv::Mat decode_quietly(io::ByteSpan file) {
 
 Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
   const cv::Mat whole = decode_quietly(file);
-  if (whole.cols != header.width || whole.rows != header.height)
+  if (whole.cols != header.width || whole.rows != header.height || whole.depth() != CV_8U)
     throw DataError("is damaged, cut short, or of a kind that this build of OpenCV does not decode");
-  if (whole.depth() != CV_8U && whole.depth() != CV_16U)
-    throw DataError("has signed or floating-point pixels; convert it to 8 or 16 unsigned bits");
 
-  // OpenCV's order is blue, green, red, alpha. Of 16 bits the upper 8 are taken.
+  // OpenCV's order is blue, green, red, alpha.
   const Planes planes = scratch.planes(part.width, part.height, whole.channels() < 3 ? 1 : 3);
-  const std::size_t value_bytes = whole.elemSize1();
-  const std::size_t pixel_bytes = whole.elemSize();
-  for (int y = 0; y < part.height; ++y) {
-    for (int channel = 0; channel < planes.channels; ++channel) {
-      const std::uint8_t* in = whole.ptr(part.y + y, part.x) + (planes.channels - channel) * value_bytes - 1;
-      std::uint8_t* out = planes.row(channel, y);
-      for (int x = 0, width = part.width; x < width; ++x) out[x] = in[x * pixel_bytes];
-    }
-  }
+  Planes backwards = planes;
+  backwards.data = planes.row(planes.channels - 1, 0);
+  backwards.plane_step = -planes.plane_step;
+  copy_bands({whole.data, static_cast<std::ptrdiff_t>(whole.step), whole.channels()}, part.x, part.y,
+             backwards);
   return planes;
 }
 

@@ -1,90 +1,160 @@
-#include <fmt/format.h>
-#include <png.h>
+// A PNG is one deflate stream of rows, each of which may depend on the one above, and each byte on those to
+// its left. So for a crop, libdeflate inflates from the top to the crop's last row. The filters are undone
+// from the last row above the crop that needs no other, and only as far as the crop's right edge. That covers
+// regular files that are not interlaced. For any other, and for any damage, libpng has the last word.
 
-#include <csetjmp>
-#include <cstdio>
+#include "image/codecs/png.hpp"
+
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <memory>
 #include <new>
+#include <optional>
 
-#include "image/codecs/codec.hpp"
-#include "image/kernels/channels.hpp"
+#include "image/kernels/unfilter.hpp"
 
-// libpng is called directly because under OpenCV it prints its warnings and errors.
 namespace lumi_pack::image {
 namespace {
 
-class PngReader {
- public:
-  explicit PngReader(io::ByteSpan file) : rest_(file) {
-    png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {});
-    info_ = png_create_info_struct(png_);
-    if (info_ == nullptr) throw std::bad_alloc();
-    png_set_read_fn(png_, this, supply);
-  }
-  PngReader(const PngReader&) = delete;
-  PngReader& operator=(const PngReader&) = delete;
-  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+constexpr int palette_type = 3;
 
-  /// 8 bits a channel and no alpha.
-  void read(std::uint8_t* pixels, std::size_t row_bytes, int height) {
-    if (setjmp(png_jmpbuf(png_)) != 0)
-      throw DataError(cut_short_ ? "is cut short" : fmt::format("is a damaged PNG: {}", cause_));
-    // Text and colour profiles change no pixel here, and can inflate to any size.
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_strip_16(png_);
-    png_set_strip_alpha(png_);
-    const int passes = png_set_interlace_handling(png_);
-    png_read_update_info(png_, info_);
-    if (png_get_rowbytes(png_, info_) != row_bytes) png_error(png_, "two headers disagree");
-    for (int pass = 0; pass < passes; ++pass)
-      for (int y = 0; y < height; ++y) png_read_row(png_, pixels + y * row_bytes, nullptr);
-  }
+bool has_regular_header(const Png& png) {
+  const int bits = png.layout.bits;
+  const int fewest = png.layout.bands > 1 ? 8 : 1;
+  const int most = png.colour_type == palette_type ? 8 : 16;
+  // The three zeros say deflate, the five filters and no interlacing.
+  return number_at(png.file, 8, 4, true) == 13 && number_at(png.file, 26, 3, true) == 0 &&
+         std::has_single_bit<unsigned>(bits) && bits >= fewest && bits <= most;
+}
 
- private:
-  static void fail(png_structp png, png_const_charp cause) {
-    auto& self = *static_cast<PngReader*>(png_get_error_ptr(png));
-    std::snprintf(self.cause_, sizeof self.cause_, "%s", cause);
-    png_longjmp(png, 1);
-  }
+/// The content of the IDAT chunks in one piece, or none if they or the chunks before them are irregular.
+io::ByteSpan deflated_rows(const Png& png, Scratch& scratch) {
+  auto* joined = scratch.take<std::uint8_t>(png.file.size());
+  std::size_t size = 0;
+  int headers = 0;
+  int palettes = 0;
+  bool regular = true;
+  png.walk([&](const Png::Chunk& chunk) {
+    const io::ByteSpan content = chunk.content();
+    if (chunk.name() == "IDAT") {
+      size = std::ranges::copy(content, joined + size).out - joined;
+    } else if (size != 0) {
+      return false;
+    } else if (chunk.name() == "PLTE") {
+      regular = ++palettes == 1 && !content.empty() && content.size() <= 768 && content.size() % 3 == 0;
+    } else if (chunk.name()[0] >= 'a') {
+      return true;  // Such a chunk changes no pixel.
+    } else {
+      regular = chunk.name() == "IHDR" && ++headers == 1;
+    }
+    return regular = regular && chunk.intact();
+  });
+  return {joined, regular && (palettes == 1 || png.colour_type != palette_type) ? size : 0};
+}
 
-  static void supply(png_structp png, png_bytep to, std::size_t count) {
-    auto& self = *static_cast<PngReader*>(png_get_io_ptr(png));
-    self.cut_short_ = count > self.rest_.size();
-    if (self.cut_short_) png_error(png, "");
-    std::memcpy(to, self.rest_.data(), count);
-    self.rest_ = self.rest_.subspan(count);
+/// Inflates at least the first `wanted` of the stream's `total` bytes into `to`, which has room for all.
+bool inflate(io::ByteSpan stream, std::uint8_t* to, std::size_t wanted, std::size_t total) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!state) throw std::bad_alloc();
+  const auto run = [&](std::size_t room) {
+    return libdeflate_zlib_decompress(state.get(), stream.data(), stream.size(), to, room, nullptr);
+  };
+  // libdeflate stops early only for lack of room, and then does not say how far it came. It writes in order,
+  // since later bytes are copied from earlier ones, and scribbles at most a few words ahead. So a mark well
+  // past the wanted bytes tells. A match has at most 258 bytes, but a stored block can leave the mark whole.
+  constexpr std::string_view mark = "\x9d lumi-pack \xe3";
+  constexpr std::size_t margin = 300;
+  if (wanted + 2 * margin < total) {
+    std::ranges::copy(mark, to + wanted + margin);
+    if (run(wanted + 2 * margin) != LIBDEFLATE_INSUFFICIENT_SPACE) return false;
+    if (io::as_text({to + wanted + margin, mark.size()}) != mark) return true;
   }
+  return run(total) == LIBDEFLATE_SUCCESS;
+}
 
-  io::ByteSpan rest_;
-  png_structp png_ = nullptr;
-  png_infop info_ = nullptr;
-  bool cut_short_ = false;
-  char cause_[200] = {};
-};
+std::optional<Raster> read_regular(const Png& png, const Rect& part, Scratch& scratch) {
+  const io::ByteSpan stream = has_regular_header(png) ? deflated_rows(png, scratch) : io::ByteSpan();
+  if (stream.empty()) return std::nullopt;
+  // Each row begins with its filter's number. It is unfiltered to a place a little before its own, and above
+  // the first lies a row of zeros.
+  Raster raster = png.layout;
+  const std::ptrdiff_t step = raster.row_step = 1 + raster.row_bytes(png.width);
+  auto* const values = scratch.take<std::uint8_t>(step * (png.height + 1) + unfilter_lead) + step;
+  std::uint8_t* const rows = values + unfilter_lead;
+  if (!inflate(stream, rows, step * part.bottom(), step * png.height)) return std::nullopt;
+  std::fill_n(values - step, step, 0);
+  int first = part.y;
+  while (first > 0 && rows[first * step] > 1) --first;
+  const int pixel_bytes = static_cast<int>(raster.row_bytes(1));
+  for (std::ptrdiff_t at = first * step; at < part.bottom() * step; at += step) {
+    if (rows[at] > 4) return std::nullopt;
+    unfilter_row(rows[at], pixel_bytes, rows + at + 1, values + at - step, values + at,
+                 raster.row_bytes(part.right()));
+  }
+  raster.data = values;
+  return raster;
+}
 
 }  // namespace
 
-Header png_header(io::ByteSpan file) {
-  const auto at = [&](std::size_t offset, int count) {
-    return static_cast<std::int64_t>(number_at(file, offset, count, true));
-  };
-  Header header{at(16, 4), at(20, 4), (at(25, 1) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1};
-  if (io::as_text(file).substr(12, 4) != "IHDR") throw DataError("is a damaged PNG: it has no header");
-  for (std::size_t chunk = 8; chunk + 12 <= file.size(); chunk += 12 + at(chunk, 4)) {
-    if (io::as_text(file).substr(chunk + 4, 4) == "eXIf" && chunk + 8 + at(chunk, 4) <= file.size())
-      header.exif = file.subspan(chunk + 8, at(chunk, 4));
-  }
-  return header;
+bool Png::Chunk::intact() const {
+  return libdeflate_crc32(0, &whole[4], whole.size() - 8) == number_at(whole, whole.size() - 4, 4, true);
 }
 
-Planes read_png(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
-  const std::ptrdiff_t row_bytes = header.width * header.channels;
-  auto* pixels = scratch.take<std::uint8_t>(row_bytes * header.height);
-  PngReader(file).read(pixels, row_bytes, static_cast<int>(header.height));
-  const Planes planes = scratch.planes(part.width, part.height, header.channels);
-  split_channels(pixels + part.y * row_bytes + part.x * header.channels, row_bytes, planes);
-  return planes;
+Png::Png(io::ByteSpan file) : file(file) {
+  const auto at = [&](int offset, int count) {
+    return static_cast<std::int64_t>(number_at(file, offset, count, true));
+  };
+  width = at(16, 4);
+  height = at(20, 4);
+  colour_type = static_cast<int>(at(25, 1));
+  if (io::as_text(file).substr(12, 4) != "IHDR") throw DataError("is a damaged PNG: it has no header");
+  constexpr std::array<int, 7> bands{1, 0, 3, 1, 2, 0, 4};
+  if (colour_type > 6 || bands[colour_type] == 0 || at(24, 1) == 0 || at(24, 1) > 16)
+    throw DataError("is a damaged PNG: its header names no known kind of pixel");
+  layout = {.bands = bands[colour_type], .bits = static_cast<int>(at(24, 1)), .big_endian = true};
+}
+
+io::ByteSpan Png::find(std::string_view name) const {
+  io::ByteSpan found;
+  walk([&](const Chunk& chunk) {
+    if (chunk.name() == name) found = chunk.content();
+    return chunk.name() != name;
+  });
+  return found;
+}
+
+Header Png::header() const {
+  return {.width = width,
+          .height = height,
+          .channels = colour_type == palette_type ? 3 : colour_bands(),
+          .orientation = exif_orientation(find("eXIf")),
+          .bits = layout.bits};
+}
+
+Palette Png::palette() const {
+  if (colour_type != palette_type) return Palette::greys(layout.bits, false);
+  Palette palette{3};
+  const io::ByteSpan levels = find("PLTE");
+  for (std::size_t i = 0; i < std::min<std::size_t>(levels.size(), 768); ++i)
+    palette.levels[i % 3][i / 3] = levels[i];
+  return palette;
+}
+
+Raster Png::read(const Rect& part, Scratch& scratch) const {
+  const std::optional<Raster> raster = read_regular(*this, part, scratch);
+  return raster ? *raster : read_with_libpng(*this, scratch);
+}
+
+Header png_header(io::ByteSpan file) { return Png(file).header(); }
+
+Planes read_png(io::ByteSpan file, const Header& /*header*/, const Rect& part, Scratch& scratch) {
+  const Png png(file);
+  const Planes planes = scratch.planes(part.width, part.height, png.colour_bands());
+  copy_bands(png.read(part, scratch), part.x, part.y, planes);
+  return png.palette().paint(planes, scratch);
 }
 
 }  // namespace lumi_pack::image

@@ -15,6 +15,7 @@ class PnmReader {
     maximum_ = bitmap_ ? 1 : number();
     if (maximum_ < 1 || maximum_ > 65'535)
       throw DataError("is a damaged PNM: its maximum is not from 1 to 65535");
+    header.bits = maximum_ > 255 ? 16 : 8;
     ++at_;
   }
 

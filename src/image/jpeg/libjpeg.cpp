@@ -10,6 +10,7 @@
 
 #include <jerror.h>
 
+#include "image/codecs/raster.hpp"
 #include "image/jpeg/jpeg.hpp"
 #include "image/kernels/channels.hpp"
 
@@ -52,10 +53,8 @@ struct Errors : jpeg_error_mgr {
 // The values are inverted, as Adobe writes them and as Pillow assumes.
 void split_cmyk(const std::uint8_t* from, const Planes& to) {
   for (int x = 0; x < to.width; ++x, from += 4) {
-    for (int channel = 0; channel < 3; ++channel) {
-      const int ink = (255 - from[channel]) * from[3] + 128;
-      to.row(channel, 0)[x] = from[3] - (((ink >> 8) + ink) >> 8);
-    }
+    for (int channel = 0; channel < 3; ++channel)
+      to.row(channel, 0)[x] = through_inks(from[channel], from[3]);
   }
 }
 

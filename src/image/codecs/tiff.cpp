@@ -1,0 +1,142 @@
+// libtiff only decompresses here. Its own conversion to RGB, which OpenCV uses, drops or misreads many
+// layouts without an error, so the bands are picked from each strip or tile by their description. Only the
+// pieces that the wanted part touches are decoded.
+
+#include "image/codecs/tiff.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lumi_pack::image {
+namespace {
+
+Palette colour_map(const TiffFile& tiff) {
+  std::array<const std::uint16_t*, 3> map{};
+  if (tiff.bits > 8) throw DataError("is a TIFF with a palette of more than 256 colours; convert it to RGB");
+  if (TIFFGetField(tiff.handle(), TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]) != 1)
+    throw DataError("is a damaged TIFF: it lacks its palette");
+  const int count = 1 << tiff.bits;
+  // Some programs write levels up to 255 where TIFF has 65535. libtiff allows for that in the same way.
+  const bool wide = std::ranges::any_of(
+      map, [&](const std::uint16_t* levels) { return *std::max_element(levels, levels + count) > 255; });
+  Palette palette{3};
+  for (int channel = 0; channel < 3; ++channel)
+    for (int i = 0; i < count; ++i) palette.levels[channel][i] = map[channel][i] >> (wide ? 8 : 0);
+  return palette;
+}
+
+int alpha_bands(const TiffFile& tiff) {
+  std::uint16_t count = 0;
+  const std::uint16_t* kinds = nullptr;
+  if (TIFFGetField(tiff.handle(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 1) return 0;
+  return std::any_of(kinds, kinds + count, [](int kind) { return kind != EXTRASAMPLE_UNSPECIFIED; }) ? 1 : 0;
+}
+
+Planes read_bands(TiffFile& tiff, int bands, const Rect& part, Scratch& scratch) {
+  const Planes planes = scratch.planes(part.width, part.height, bands);
+  auto* buffer = scratch.take<std::uint8_t>(tiff.piece_bytes());
+  for (int band = 0; band < (tiff.separate ? bands : 1); ++band) {
+    Planes own = planes;
+    if (tiff.separate) own = {planes.row(band, 0), planes.row_step, 0, part.width, part.height, 1};
+    for (int y = part.y, bottom = 0; y < part.bottom(); y = bottom) {
+      bottom = std::min((y / tiff.piece_height + 1) * tiff.piece_height, part.bottom());
+      for (int x = part.x, right = 0; x < part.right(); x = right) {
+        right = std::min((x / tiff.piece_width + 1) * tiff.piece_width, part.right());
+        copy_bands(tiff.read_piece(x, y, band, buffer), x % tiff.piece_width, y % tiff.piece_height,
+                   own.crop({x - part.x, y - part.y, right - x, bottom - y}));
+      }
+    }
+  }
+  return planes;
+}
+
+Planes read_converted(const TiffFile& tiff, const Rect& part, Scratch& scratch) {
+  const std::size_t count = static_cast<std::size_t>(tiff.width) * tiff.height;
+  auto* pixels = scratch.take<std::uint32_t>(count);
+  std::fill_n(pixels, count, 0);
+  // Asking for the file's own orientation keeps the rows as they are stored.
+  const int orientation = tiff.tag(TIFFTAG_ORIENTATION);
+  if (TIFFReadRGBAImageOriented(tiff.handle(), tiff.width, tiff.height, pixels, orientation, 1) != 1)
+    tiff.fail();
+  const Planes planes = scratch.planes(part.width, part.height, 3);
+  copy_bands({reinterpret_cast<const std::uint8_t*>(pixels), 4 * tiff.width, 4}, part.x, part.y, planes);
+  return planes;
+}
+
+Planes from_cmyk(Planes inks) {
+  inks.channels = 3;
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int y = 0; y < inks.height; ++y) {
+      std::uint8_t* own = inks.row(channel, y);
+      std::transform(own, own + inks.width, inks.row(3, y), own,
+                     [](int ink, int black) { return through_inks(255 - ink, 255 - black); });
+    }
+  }
+  return inks;
+}
+
+}  // namespace
+
+TiffColours::TiffColours(TiffFile& tiff) {
+  const int kind = tiff.tag(TIFFTAG_PHOTOMETRIC, tiff.bands >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+  if (kind == PHOTOMETRIC_MINISBLACK || kind == PHOTOMETRIC_MINISWHITE) {
+    palette = Palette::greys(tiff.bits, kind == PHOTOMETRIC_MINISWHITE);
+    return;
+  }
+  if (kind == PHOTOMETRIC_PALETTE) {
+    palette = colour_map(tiff);
+    return;
+  }
+  const bool cmyk = kind == PHOTOMETRIC_SEPARATED && tiff.tag(TIFFTAG_INKSET) == INKSET_CMYK;
+  by_libtiff = kind == PHOTOMETRIC_YCBCR || kind == PHOTOMETRIC_CIELAB;
+  if (kind != PHOTOMETRIC_RGB && !cmyk && !by_libtiff) {
+    throw DataError(fmt::format(
+        "is a TIFF with photometric interpretation {}, which is not read; convert it to grey or RGB", kind));
+  }
+  bands = cmyk ? 4 : 3;
+  if (tiff.bands < bands)
+    throw DataError(fmt::format("is a damaged TIFF: its colours need {} bands, not {}", bands, tiff.bands));
+  if (tiff.bits < 8)
+    throw DataError(fmt::format("is a colour TIFF with {}-bit values; convert it to 8 bits", tiff.bits));
+  if (kind == PHOTOMETRIC_YCBCR && tiff.tag(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !tiff.separate) {
+    tiff.convert_jpeg_colours();
+    by_libtiff = false;
+  }
+}
+
+// As in Pillow and OpenCV, a TIFF is always turned upright.
+Header tiff_header(io::ByteSpan file) {
+  TiffFile tiff(file);
+  const TiffColours colours(tiff);
+  return {.width = tiff.width,
+          .height = tiff.height,
+          .channels = colours.channels(),
+          .orientation = tiff.tag(TIFFTAG_ORIENTATION),
+          .always_upright = true,
+          .bits = tiff.bits,
+          .dropped_bands = std::max(tiff.bands - colours.bands - alpha_bands(tiff), 0)};
+}
+
+Planes read_tiff(io::ByteSpan file, const Header& /*header*/, const Rect& part, Scratch& scratch) {
+  TiffFile tiff(file);
+  const TiffColours colours(tiff);
+  if (colours.by_libtiff) return read_converted(tiff, part, scratch);
+  const Planes planes = read_bands(tiff, colours.bands, part, scratch);
+  return colours.bands == 4 ? from_cmyk(planes) : colours.palette.paint(planes, scratch);
+}
+
+bool tiff_is_stack(io::ByteSpan file) {
+  const TiffFile tiff(file);
+  const auto size = [&](int number) {
+    std::uint32_t value = 0;
+    TIFFGetField(tiff.handle(), number, &value);
+    return value;
+  };
+  if (size(TIFFTAG_IMAGEDEPTH) > 1) return true;
+  return TIFFReadDirectory(tiff.handle()) == 1 &&
+         (size(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0 &&
+         size(TIFFTAG_IMAGEWIDTH) == tiff.width && size(TIFFTAG_IMAGELENGTH) == tiff.height;
+}
+
+}  // namespace lumi_pack::image

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -10,8 +11,13 @@
 // Boxes, polygons and keypoints follow every step that moves the picture.
 namespace lumi_pack {
 
-/// Both are antialiased, as in Pillow.
-enum class Interpolation { bilinear, bicubic };
+/// In a resize, `bilinear` and `bicubic` are antialiased, as in Pillow.
+enum class Interpolation {
+  bilinear,
+  bicubic,
+  nearest,
+  random,  ///< `bilinear` or `bicubic`, drawn for each picture, as in timm.
+};
 
 enum class PaddingMode { constant, edge, reflect, symmetric };
 
@@ -67,8 +73,8 @@ struct Grayscale {
   int num_output_channels = 1;
 };
 
-/// float32 from 0 to 1. This and the two below convert values, and only flips and crops without padding
-/// may come after them.
+/// float32 from 0 to 1. This and the two below convert values, and only flips, crops without
+/// padding and RandomErasing may come after them.
 struct ToTensor {};
 
 struct ToDtype {
@@ -82,10 +88,150 @@ struct Normalize {
   std::vector<float> std;
 };
 
+/// Each is the range of a factor, so torchvision's `brightness=0.4` is `{0.6, 1.4}`. They apply in random
+/// order.
+struct ColorJitter {
+  std::array<double, 2> brightness{1, 1};
+  std::array<double, 2> contrast{1, 1};
+  std::array<double, 2> saturation{1, 1};
+  std::array<double, 2> hue{0, 0};  ///< In turns, from -0.5 to 0.5.
+};
+
+struct RandomGrayscale {
+  double p = 0.1;
+};
+
+struct GaussianBlur {
+  std::array<int, 2> kernel_size{};  ///< Width and height: odd, and at most 127.
+  std::array<double, 2> sigma{0.1, 2.0};
+};
+
+/// Pillow's `ImageFilter.GaussianBlur`, which DINO, MoCo and DeiT III use.
+struct PillowBlur {
+  std::array<double, 2> radius{0.1, 2.0};  ///< At most 60.
+};
+
+struct RandomSolarize {
+  double threshold = 128;
+  double p = 0.5;
+};
+
+struct RandomPosterize {
+  int bits = 8;
+  double p = 0.5;
+};
+
+struct RandomInvert {
+  double p = 0.5;
+};
+
+struct RandomAutocontrast {
+  double p = 0.5;
+};
+
+struct RandomEqualize {
+  double p = 0.5;
+};
+
+struct RandomAdjustSharpness {
+  double sharpness_factor = 1;
+  double p = 0.5;
+};
+
+struct RandomRotation {
+  std::array<double, 2> degrees{};
+  Interpolation interpolation = Interpolation::nearest;
+  bool expand = false;
+  std::vector<double> center;  ///< x and y, or empty for the middle.
+  std::array<int, 3> fill{};
+};
+
+struct RandomAffine {
+  std::array<double, 2> degrees{};
+  std::array<double, 2> translate{};  ///< The most, as parts of the width and the height.
+  std::array<double, 2> scale{1, 1};
+  std::array<double, 4> shear{};  ///< A range of degrees along x, and one along y.
+  Interpolation interpolation = Interpolation::nearest;
+  std::array<int, 3> fill{};
+  std::vector<double> center;
+};
+
+struct RandomPerspective {
+  double distortion_scale = 0.5;
+  double p = 0.5;
+  Interpolation interpolation = Interpolation::bilinear;
+  std::array<int, 3> fill{};
+};
+
+struct Pad {
+  std::array<int, 4> padding{};  ///< Left, top, right, bottom.
+  std::array<int, 3> fill{};
+  PaddingMode padding_mode = PaddingMode::constant;
+};
+
+/// It may come before, between or after the conversions. Its values are those at its own place.
+struct RandomErasing {
+  /// Standard normal numbers in place of `value`. torchvision's "random" is `per_pixel`.
+  enum class Noise { none, per_pixel, per_channel };
+
+  double p = 0.5;
+  std::array<double, 2> scale{0.02, 0.33};
+  std::array<double, 2> ratio{0.3, 3.3};
+  std::vector<float> value{0};  ///< One, or one for each channel.
+  Noise noise = Noise::none;
+  std::array<int, 2> count{1, 1};  ///< As in timm: a range of how many rectangles share the area.
+};
+
+struct RandAugment {
+  int num_ops = 2;
+  int magnitude = 9;
+  int num_magnitude_bins = 31;
+  Interpolation interpolation = Interpolation::nearest;
+  std::array<int, 3> fill{};
+};
+
+struct TrivialAugmentWide {
+  int num_magnitude_bins = 31;
+  Interpolation interpolation = Interpolation::nearest;
+  std::array<int, 3> fill{};
+};
+
+struct AutoAugment {
+  std::string policy = "imagenet";  ///< Or "cifar10" or "svhn".
+  Interpolation interpolation = Interpolation::nearest;
+  std::array<int, 3> fill{};
+};
+
+/// timm's `rand_augment_transform`. `config` may set `m`, `n`, `p`, `mstd`, `mmax` and `inc`.
+struct TimmRandAugment {
+  std::string config = "rand-m9-mstd0.5-inc1";
+  Interpolation interpolation = Interpolation::random;
+  std::array<int, 3> fill{124, 116, 104};
+  std::vector<std::string> operations;  ///< timm's names of those to choose from, in place of its usual 15.
+};
+
+struct RandomApply;
+struct RandomChoice;
+
 using Step = std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
-                          RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize>;
+                          RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter,
+                          RandomGrayscale, GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize,
+                          RandomInvert, RandomAutocontrast, RandomEqualize, RandomAdjustSharpness,
+                          RandomRotation, RandomAffine, RandomPerspective, Pad, RandomErasing, RandAugment,
+                          TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply, RandomChoice>;
 
 /// Steps, applied in order.
 using Transform = std::vector<Step>;
+
+/// No step in this or in RandomChoice may convert values.
+struct RandomApply {
+  Transform transforms;
+  double p = 0.5;
+};
+
+struct RandomChoice {
+  std::vector<Transform> transforms;
+  std::vector<double> p;  ///< A weight for each, or empty for even odds.
+};
 
 }  // namespace lumi_pack

@@ -19,7 +19,17 @@ struct Field {
 
   template <class Type>
   operator Type() const {
-    return value.cast<Type>();
+    if constexpr (std::is_same_v<Type, Transform>) {
+      return unbox(value.cast<std::vector<BoxedStep>>());
+    } else if constexpr (std::is_same_v<Type, std::vector<Transform>>) {
+      Type transforms;
+      for (const py::handle steps : value) transforms.push_back(Field{steps});
+      return transforms;
+    } else if constexpr (std::is_enum_v<Type>) {
+      return static_cast<Type>(py::int_(py::reinterpret_borrow<py::object>(value)).cast<int>());
+    } else {
+      return value.cast<Type>();
+    }
   }
 };
 
@@ -37,8 +47,11 @@ void bind_kinds(py::module_& module, std::type_identity<std::variant<Kinds...>> 
   const std::map<std::string_view, BoxedStep (*)(const py::args&)> makers{
       {detail::traits_of(Kinds()).name,
        [](const py::args& given) { return BoxedStep{from_fields<Kinds>(given)}; }}...};
-  module.def("step",
-             [makers](std::string_view name, const py::args& given) { return makers.at(name)(given); });
+  module.def("step", [makers](std::string_view name, const py::args& given) {
+    BoxedStep boxed = makers.at(name)(given);
+    detail::check(boxed.step);
+    return boxed;
+  });
 }
 
 }  // namespace
@@ -54,7 +67,9 @@ const char* dtype_name(DType dtype) { return dtype_names.at(static_cast<std::siz
 void bind_steps(py::module_& module) {
   py::enum_<Interpolation>(module, "Interpolation")
       .value("bilinear", Interpolation::bilinear)
-      .value("bicubic", Interpolation::bicubic);
+      .value("bicubic", Interpolation::bicubic)
+      .value("nearest", Interpolation::nearest)
+      .value("random", Interpolation::random);
   py::enum_<PaddingMode>(module, "PaddingMode")
       .value("constant", PaddingMode::constant)
       .value("edge", PaddingMode::edge)

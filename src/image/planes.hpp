@@ -72,6 +72,10 @@ class Scratch {
   /// Rows may be written up to the next multiple of 32 pixels.
   [[nodiscard]] Planes planes(int width, int height, int channels);
 
+  /// What was taken after `mark()` is used again after `rewind`.
+  [[nodiscard]] std::size_t mark() const { return used_; }
+  void rewind(std::size_t mark) { used_ = mark; }
+
  private:
   struct Block {
     std::shared_ptr<std::uint8_t[]> memory;

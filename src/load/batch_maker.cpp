@@ -39,10 +39,15 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, i
   }
 }
 
-Shape BatchMaker::output_shape(std::size_t view, std::uint32_t id) const {
+io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_t view) const {
+  return {seed_, epoch, item.id, item.repeat, view};
+}
+
+Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const {
   if (const auto fixed = views_[view].fixed_shape()) return *fixed;
-  const Shape input = split_->shape(id);
-  return split_->naming(id, [&] { return views_[view].output_shape(input); });
+  const Shape input = split_->shape(item.id);
+  return split_->naming(item.id,
+                        [&] { return views_[view].output_shape(input, choices(epoch, item, view)); });
 }
 
 std::vector<Shape> BatchMaker::output_shapes(std::size_t view, Draft& draft) const {
@@ -50,7 +55,7 @@ std::vector<Shape> BatchMaker::output_shapes(std::size_t view, Draft& draft) con
   std::optional<std::size_t> first_good;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     try {
-      shapes[i] = output_shape(view, draft.items[i].id);
+      shapes[i] = output_shape(draft.epoch, draft.items[i], view);
     } catch (const Error&) {
       draft.errors[i] = std::current_exception();
       continue;
@@ -109,26 +114,31 @@ Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) cons
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
   const Item& item = draft.items[index];
   const image::Source source = split_->source(item.id, run);
+  std::vector<transform::Pipeline::View> views;
+  views.reserve(views_.size());
   for (std::size_t view = 0; view < views_.size(); ++view) {
     Images& images = draft.batch.views[view];
     Objects* objects = images.objects.empty() ? nullptr : &images.objects[index];
     if (objects) *objects = split_->objects(item.id, source.shape, label_offset_);
-    io::Random random{seed_, draft.epoch, item.id, item.repeat, view};
-    split_->naming(item.id, [&] {
-      // An archive that is read in place can change between the look at a picture's size and this.
-      if (split_->in_place && views_[view].output_shape(source.shape) != images.shapes[index]) {
-        throw DataError("has changed its size");
-      }
-      views_[view].run(source, random, objects, draft.targets[view][index]);
-    });
+    views.push_back({&views_[view], choices(draft.epoch, item, view), objects, draft.targets[view][index]});
   }
+  split_->naming(item.id, [&] {
+    // An archive that is read in place can change between the look at a picture's size and this, and a
+    // replacement has random choices of its own.
+    for (std::size_t view = 0; view < views_.size(); ++view) {
+      if (!views_[view].fixed_shape() && views_[view].output_shape(source.shape, views[view].random) !=
+                                             draft.batch.views[view].shapes[index])
+        throw DataError("has changed its size");
+    }
+    transform::Pipeline::run(source, views);
+  });
 }
 
 bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const {
   const Item damaged = draft.items[index];
   const auto fits = [&](const Item& candidate) {
     for (std::size_t view = 0; view < views_.size(); ++view) {
-      if (output_shape(view, candidate.id) != draft.batch.views[view].shapes[index]) return false;
+      if (output_shape(draft.epoch, candidate, view) != draft.batch.views[view].shapes[index]) return false;
     }
     return candidate.id != damaged.id;
   };

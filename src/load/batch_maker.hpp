@@ -40,7 +40,8 @@ class BatchMaker {
   [[nodiscard]] bool replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const;
 
  private:
-  [[nodiscard]] Shape output_shape(std::size_t view, std::uint32_t id) const;
+  [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t view) const;
+  [[nodiscard]] Shape output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const;
   [[nodiscard]] std::vector<Shape> output_shapes(std::size_t view, Draft& draft) const;
   void assign(Draft& draft, std::size_t index, const Item& item) const;
 

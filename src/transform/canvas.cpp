@@ -1,13 +1,37 @@
 #include "transform/canvas.hpp"
 
+#include <numeric>
+
 #include "image/kernels/channels.hpp"
 
 namespace lumi_pack::transform {
 
 Planes Canvas::pixels() {
-  const Result left = *finish(nullptr);
-  planes_ = left.mirror ? image::mirrored(left.planes, scratch_) : left.planes;
+  settle_geometry();
+  if (tables_) planes_ = image::look_up(planes_, *tables_, scratch_);
+  tables_.reset();
   return planes_;
+}
+
+image::Histogram Canvas::histogram(int plane) {
+  settle_geometry();
+  const image::Histogram before = image::histogram(planes_, plane);
+  image::Histogram after{};
+  for (int level = 0; level < 256; ++level) after[tables()[plane][level]] += before[level];
+  return after;
+}
+
+void Canvas::keep(const Rect& part, const Rect& held) {
+  settle_geometry();
+  planes_ = planes_.crop({part.x - held.x, part.y - held.y, part.width, part.height});
+}
+
+void Canvas::flip(bool horizontal, const Rect& size) {
+  (horizontal ? mirror_ : invert_) ^= true;
+  for (Patch& patch : patches) {
+    if (horizontal) patch.rect.x = size.width - patch.rect.right();
+    if (!horizontal) patch.rect.y = size.height - patch.rect.bottom();
+  }
 }
 
 void Canvas::resize(const image::Resample& resample, const Rect& part) {
@@ -17,13 +41,19 @@ void Canvas::resize(const image::Resample& resample, const Rect& part) {
 }
 
 std::optional<Canvas::Result> Canvas::finish(const Planes* target) {
-  if (resample_ && target != nullptr && target->channels == planes_.channels) {
+  if (resample_ && !tables_ && target != nullptr && target->channels == planes_.channels) {
     resize_into(*target);
     return std::nullopt;
   }
   if (resample_) resize_into(scratch_.planes(resized_part_.width, resized_part_.height, planes_.channels));
   return Result{std::exchange(invert_, false) ? planes_.upside_down() : planes_,
-                std::exchange(mirror_, false)};
+                std::exchange(mirror_, false), tables_ ? &*tables_ : nullptr};
+}
+
+image::Tables& Canvas::tables() {
+  if (!tables_)
+    for (auto& table : tables_.emplace()) std::iota(table.begin(), table.end(), 0);
+  return *tables_;
 }
 
 void Canvas::resize_into(const Planes& to) {
@@ -31,6 +61,11 @@ void Canvas::resize_into(const Planes& to) {
                  std::exchange(invert_, false) ? to.upside_down() : to, scratch_);
   resample_.reset();
   planes_ = to;
+}
+
+void Canvas::settle_geometry() {
+  const Result left = *finish(nullptr);
+  planes_ = left.mirror ? image::mirrored(left.planes, scratch_) : left.planes;
 }
 
 }  // namespace lumi_pack::transform

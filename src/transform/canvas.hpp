@@ -1,37 +1,60 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
+#include "image/kernels/colour.hpp"
 #include "image/kernels/resample.hpp"
+#include "transform/patch.hpp"
 #include "transform/script.hpp"
 
 namespace lumi_pack::transform {
 
-/// The pixels between two operations. It puts off resizing and flipping until somebody looks, because a
-/// resize can flip for nothing, and the last one can write straight into the batch.
+/// The pixels between two operations. It puts off resizing, flipping and looking up until somebody looks: a
+/// resize can flip for nothing, the last one can write straight into the batch, and any number of tables are
+/// one table. Nothing changes its planes in place, since the first ones may be shared with other views.
 class Canvas {
  public:
   Canvas(const Planes& planes, Scratch& scratch) : planes_(planes), scratch_(scratch) {}
 
   [[nodiscard]] Scratch& scratch() const { return scratch_; }
+  /// A grey picture has one, however many channels it stands for.
+  [[nodiscard]] int plane_count() const { return planes_.channels; }
 
   /// With all that was put off done.
   [[nodiscard]] Planes pixels();
+  /// Of one plane of `pixels()`.
+  [[nodiscard]] image::Histogram histogram(int plane);
+  /// After `pixels()`.
   void replace(const Planes& planes) { planes_ = planes; }
+  /// Drops all but `part` of the picture, of which the canvas holds `held`.
+  void keep(const Rect& part, const Rect& held);
 
-  void flip(bool horizontal) { (horizontal ? mirror_ : invert_) ^= true; }
+  /// `size` is that of the canvas.
+  void flip(bool horizontal, const Rect& size);
   void resize(const image::Resample& resample, const Rect& part);
+  /// Changes each level of one plane into `change(level)`.
+  template <class Change>
+  void look_up(int plane, Change change) {
+    for (std::uint8_t& level : tables()[plane]) level = static_cast<std::uint8_t>(change(level));
+  }
 
-  /// Pixels that may still have to be mirrored, which whoever reads them next does in passing.
+  /// What is painted over the result once it has been converted.
+  std::vector<Patch> patches;
+
+  /// Pixels that may still have to be mirrored and looked up, which whoever reads them next does in passing.
   struct Result {
     Planes planes;
     bool mirror = false;
+    const image::Tables* tables = nullptr;
   };
-  /// If a resize is left, it writes to `target`, unless that is null, and nothing is returned.
+  /// If only a resize is left, it writes to `target`, unless that is null, and nothing is returned.
   [[nodiscard]] std::optional<Result> finish(const Planes* target);
 
  private:
+  image::Tables& tables();
   void resize_into(const Planes& to);
+  void settle_geometry();
 
   Planes planes_;
   Scratch& scratch_;
@@ -40,6 +63,7 @@ class Canvas {
   Rect resized_part_;
   bool mirror_ = false;
   bool invert_ = false;
+  std::optional<image::Tables> tables_;
 };
 
 }  // namespace lumi_pack::transform

@@ -21,9 +21,14 @@ void Checker::require(bool holds, std::string_view rule) const {
   if (!holds) throw UsageError(fmt::format("{}: {}", name_, rule));
 }
 
-void Checker::between(std::string_view what, double value, int low, int high) const {
+void Checker::between(std::string_view what, double value, double low, double high) const {
   if (value >= low && value <= high) return;
   require(false, fmt::format("{} must be from {} to {}, not {}", what, low, high, value));
+}
+
+void Checker::range(std::string_view what, const std::array<double, 2>& ends, double low, double high) const {
+  for (const double end : ends) between(what, end, low, high);
+  require(ends[0] <= ends[1], fmt::format("{} must be (min, max), not ({}, {})", what, ends[0], ends[1]));
 }
 
 void Checker::sizes(int height, int width) const {

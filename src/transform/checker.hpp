@@ -11,12 +11,16 @@ class Definition;
 class Checker {
  public:
   static constexpr int max_side = 65'535;
+  static constexpr double max_number = 1e6;
 
   /// Checks the step's place after the steps so far, and then its arguments.
   void check(const Definition& step);
 
   void require(bool holds, std::string_view rule) const;
-  void between(std::string_view what, double value, int low, int high) const;
+  void between(std::string_view what, double value, double low, double high) const;
+  /// A pair (least, most) of such values.
+  void range(std::string_view what, const std::array<double, 2>& ends, double low = -max_number,
+             double high = max_number) const;
   /// A width of 0 means a square.
   void sizes(int height, int width) const;
   void fill(const std::array<int, 3>& colour) const;

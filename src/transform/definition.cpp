@@ -14,10 +14,19 @@ Definitions definitions_of(const Transform& transform) {
   return definitions;
 }
 
+Interpolation settled(Interpolation interpolation, io::Random& random) {
+  if (interpolation != Interpolation::random) return interpolation;
+  return random.below(2) == 0 ? Interpolation::bilinear : Interpolation::bicubic;
+}
+
 int round_even(double value) { return static_cast<int>(std::nearbyint(std::min(value, 1e9))); }
 
 }  // namespace lumi_pack::transform
 
 lumi_pack::detail::StepTraits lumi_pack::detail::traits_of(const Step& step) {
   return transform::definitions_of({step}).front()->traits();
+}
+
+void lumi_pack::detail::check(const Step& step) {
+  transform::Checker().check(*transform::definitions_of({step}).front());
 }

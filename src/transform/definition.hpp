@@ -25,11 +25,10 @@ class Definition {
   /// Refuses bad arguments.
   virtual void check(Checker& checker) const = 0;
 
-  /// The result's shape as far as the steps alone decide it. Sizes that depend on the picture are 0.
+  /// The result's shape as far as the steps alone decide it. What depends on the picture or on chance is 0.
   [[nodiscard]] virtual Shape known_shape(const Shape& input) const = 0;
 
-  /// Adds what the step does to this picture. No random choice may change the result's shape.
-  /// Throws DataError if it cannot take the picture.
+  /// Adds what the step does to this picture. Throws DataError if it cannot take the picture.
   virtual void draw(Script& script, io::Random& random) const = 0;
 };
 
@@ -43,6 +42,14 @@ class Defined : public Base {
   const Arguments step;
 };
 
+/// The base of a step whose result has its input's shape.
+template <class Arguments>
+class DefinedInPlace : public Defined<Arguments> {
+ public:
+  using Defined<Arguments>::Defined;
+  [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
+};
+
 using DefinitionPtr = std::shared_ptr<const Definition>;
 using Definitions = std::vector<DefinitionPtr>;
 
@@ -52,6 +59,18 @@ using Definitions = std::vector<DefinitionPtr>;
 template <class Sized>
 int width_of(const Sized& step) {
   return step.width != 0 ? step.width : step.height;
+}
+
+/// Draws one if it is `random`.
+[[nodiscard]] Interpolation settled(Interpolation interpolation, io::Random& random);
+
+[[nodiscard]] inline double draw_from(const std::array<double, 2>& range, io::Random& random) {
+  return random.uniform(range[0], range[1]);
+}
+
+/// `value` or its negative, with even odds.
+[[nodiscard]] inline double either_sign(double value, io::Random& random) {
+  return random.below(2) == 0 ? value : -value;
 }
 
 /// Halves go to the even neighbour, as in Python.

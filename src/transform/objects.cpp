@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace lumi_pack::transform {
 namespace {
@@ -83,6 +84,25 @@ void map_axis(Objects& objects, int axis, double factor, double offset) {
   for (auto& keypoints : objects.keypoints)
     for (auto& keypoint : keypoints)
       if (keypoint[2] != 0) map(keypoint[axis]);
+}
+
+void map_points(Objects& objects, const image::Homography& map) {
+  const auto mapped = [&](float x, float y) {
+    const auto [u, v] = map(x, y);
+    return Point{static_cast<float>(u), static_cast<float>(v)};
+  };
+  for (Box& box : objects.boxes) {
+    const std::array corners{mapped(box[0], box[1]), mapped(box[2], box[1]), mapped(box[0], box[3]),
+                             mapped(box[2], box[3])};
+    for (const int axis : {0, 1})
+      std::tie(box[axis], box[axis + 2]) =
+          std::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
+  }
+  for (Polygon& polygon : objects.polygons)
+    for (Point& point : polygon) point = mapped(point[0], point[1]);
+  for (auto& keypoints : objects.keypoints)
+    for (auto& keypoint : keypoints)
+      if (keypoint[2] != 0) std::ranges::copy(mapped(keypoint[0], keypoint[1]), keypoint.begin());
 }
 
 void clip(Objects& objects, const Shape& shape) {

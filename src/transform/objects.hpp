@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "image/kernels/warp.hpp"
 #include "lumi_pack/image.hpp"
 
 // What operations do to boxes, polygons and keypoints.
@@ -9,6 +10,9 @@ namespace lumi_pack::transform {
 
 /// Maps one coordinate of everything, 0 for x and 1 for y. Absent keypoints have no place to move.
 void map_axis(Objects& objects, int axis, double factor, double offset);
+
+/// Maps every point. A box becomes the box around its four corners.
+void map_points(Objects& objects, const image::Homography& map);
 
 /// Cuts everything to a picture of `shape`, and drops the objects that lie outside it.
 void clip(Objects& objects, const Shape& shape);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -15,6 +16,9 @@ using image::Scratch;
 
 class Canvas;
 
+/// What a mask shows where there is no picture.
+constexpr std::array mask_fill{255, 255, 255};
+
 /// One thing that is done to one picture, with every size known and every random choice made.
 class Operation {
  public:
@@ -29,8 +33,18 @@ class Operation {
   /// Moves the objects as `run` moves the picture. `flip_idx` is as in Schema.
   virtual void move(Objects& objects, const std::vector<int>& flip_idx) const = 0;
 
+  /// The operation that moves a mask in the same way and makes up no class, or null if nothing moves.
+  [[nodiscard]] virtual std::unique_ptr<Operation> for_mask() const = 0;
+
   Shape input;  ///< These two are set by the script.
   Shape output;
+};
+
+/// An operation that leaves every pixel in its place.
+class Recolouring : public Operation {
+ public:
+  void move(Objects& /*objects*/, const std::vector<int>& /*flip_idx*/) const final {}
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const final { return nullptr; }
 };
 
 /// What a transform does to one picture.
@@ -38,6 +52,7 @@ struct Script {
   Shape shape;  ///< After the operations so far.
   std::vector<std::unique_ptr<Operation>> operations;
   bool converted = false;  ///< Whether a step has turned the pixels into floats.
+  int conversions = 0;     ///< The steps so far that convert values.
 
   template <class Kind, class... Arguments>
   void add(Shape output, Arguments&&... arguments) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "image/kernels/channels.hpp"
 
@@ -34,14 +35,16 @@ float round_to(DType dtype, float value) {
 }
 
 Values::Values(const Definitions& steps, int channels) : channels_(channels) {
-  std::vector<const Conversion*> conversions;
   for (const DefinitionPtr& step : steps)
     if (const auto* conversion = dynamic_cast<const Conversion*>(step.get()))
-      conversions.push_back(conversion);
+      conversions_.push_back(conversion);
   for (int channel = 0; channel < channels; ++channel) {
     for (int level = 0; level < 256; ++level) {
       Value value{static_cast<float>(level), DType::uint8, channel, channels};
-      for (const Conversion* conversion : conversions) conversion->convert(value);
+      for (const Conversion* conversion : conversions_) {
+        conversion->convert(value);
+        if (dtypes_.size() < conversions_.size()) dtypes_.push_back(value.dtype);
+      }
       dtype_ = value.dtype;
       bits_[channel][level] = bits_of(dtype_, value.number);
       unchanged_ &= dtype_ == DType::uint8 && value.number == static_cast<float>(level);
@@ -50,13 +53,13 @@ Values::Values(const Definitions& steps, int channels) : channels_(channels) {
 }
 
 template <class T>
-void Values::look_up(Planes from, bool mirror, bool channels_last, T* out) const {
+void Values::look_up(Planes from, bool mirror, const Bits& table, bool channels_last, T* out) const {
   const std::ptrdiff_t width = from.width;
   const std::ptrdiff_t in_step = mirror ? -1 : 1;
   const std::ptrdiff_t out_step = channels_last ? channels_ : 1;
   for (int y = 0; y < from.height; ++y) {
     for (int channel = 0; channel < channels_; ++channel) {
-      const std::uint32_t* bits = bits_[channel].data();
+      const std::uint32_t* bits = table[channel].data();
       const std::uint8_t* in = from.row(channel, y) + (mirror ? width - 1 : 0);
       T* to = out + (channels_last ? y * width * channels_ + channel : (channel * from.height + y) * width);
 #pragma GCC unroll 8
@@ -65,14 +68,50 @@ void Values::look_up(Planes from, bool mirror, bool channels_last, T* out) const
   }
 }
 
-void Values::write(const Planes& from, bool mirror, bool channels_last, std::uint8_t* out) const {
-  if (unchanged_ && channels_last && channels_ == 3) return image::merge_channels(from, mirror, out);
-  if (unchanged_)
-    return image::copy_planes(from, mirror, Planes::packed(out, {from.height, from.width, channels_}));
-  if (dtype_ == DType::uint8) return look_up(from, mirror, channels_last, out);
+void Values::write(const Canvas::Result& from, bool channels_last, std::uint8_t* out) const {
+  const auto& [planes, mirror, tables] = from;
+  if (unchanged_ && tables == nullptr) {
+    if (channels_last && channels_ == 3) return image::merge_channels(planes, mirror, out);
+    return image::copy_planes(planes, mirror, Planes::packed(out, {planes.height, planes.width, channels_}));
+  }
+  std::optional<Bits> fused;
+  for (int channel = 0; tables != nullptr && channel < channels_; ++channel) {
+    if (!fused) fused.emplace();
+    const auto& levels = (*tables)[planes.channels == 1 ? 0 : channel];
+    for (int level = 0; level < 256; ++level) (*fused)[channel][level] = bits_[channel][levels[level]];
+  }
+  const Bits& table = fused ? *fused : bits_;
+  if (dtype_ == DType::uint8) return look_up(planes, mirror, table, channels_last, out);
   if (dtype_ == DType::float32)
-    return look_up(from, mirror, channels_last, reinterpret_cast<std::uint32_t*>(out));
-  look_up(from, mirror, channels_last, reinterpret_cast<std::uint16_t*>(out));
+    return look_up(planes, mirror, table, channels_last, reinterpret_cast<std::uint32_t*>(out));
+  look_up(planes, mirror, table, channels_last, reinterpret_cast<std::uint16_t*>(out));
+}
+
+void Values::paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const {
+  const DType given = dtypes_[patch.conversions - 1];
+  const auto later = std::span(conversions_).subspan(patch.conversions);
+  const auto converted = [&](int channel, float number) {
+    Value value{round_to(given, number), given, channel, channels_};
+    for (const Conversion* conversion : later) conversion->convert(value);
+    return bits_of(dtype_, value.number);
+  };
+  std::array<std::uint32_t, 3> plain{};
+  for (int channel = 0; channel < channels_; ++channel)
+    plain[channel] = converted(channel, patch.values[channel]);
+  const bool as_drawn = later.empty() && dtype_ == DType::float32;
+  const std::ptrdiff_t x_step = channels_last ? channels_ : 1;
+  const std::ptrdiff_t channel_step = channels_last ? 1 : std::ptrdiff_t{shape.width} * shape.height;
+  const auto fill = [&]<class T>(T* values) {
+    patch.each(channels_, [&](int channel, std::ptrdiff_t y, int x, float number) {
+      const std::uint32_t bits = !patch.noise ? plain[channel]
+                                 : as_drawn   ? std::bit_cast<std::uint32_t>(number)
+                                              : converted(channel, number);
+      values[channel * channel_step + (y * shape.width + x) * x_step] = static_cast<T>(bits);
+    });
+  };
+  if (dtype_ == DType::uint8) return fill(out);
+  if (dtype_ == DType::float32) return fill(reinterpret_cast<std::uint32_t*>(out));
+  fill(reinterpret_cast<std::uint16_t*>(out));
 }
 
 }  // namespace lumi_pack::transform

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "transform/canvas.hpp"
 #include "transform/definition.hpp"
 
 namespace lumi_pack::transform {
@@ -29,7 +30,7 @@ class Conversion : public Definition {
 /// What a transform's conversions make of each 8-bit level.
 class Values {
  public:
-  /// Throws UsageError if a conversion does not fit the number of channels.
+  /// `steps` outlive it. Throws UsageError if a conversion does not fit the number of channels.
   Values(const Definitions& steps, int channels);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -37,16 +38,22 @@ class Values {
   /// Whether the result is the pixels themselves.
   [[nodiscard]] bool unchanged() const { return unchanged_; }
 
-  void write(const Planes& from, bool mirror, bool channels_last, std::uint8_t* out) const;
+  void write(const Canvas::Result& from, bool channels_last, std::uint8_t* out) const;
+  /// Over what `write` wrote, which has this `shape`.
+  void paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const;
 
  private:
-  template <class T>
-  void look_up(Planes from, bool mirror, bool channels_last, T* out) const;
+  using Bits = std::array<std::array<std::uint32_t, 256>, 3>;
 
+  template <class T>
+  void look_up(Planes from, bool mirror, const Bits& table, bool channels_last, T* out) const;
+
+  std::vector<const Conversion*> conversions_;
+  std::vector<DType> dtypes_;  ///< After each of them.
   int channels_;
   DType dtype_ = DType::uint8;
   bool unchanged_ = true;
-  std::array<std::array<std::uint32_t, 256>, 3> bits_{};
+  Bits bits_{};
 };
 
 }  // namespace lumi_pack::transform

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "image/picture.hpp"
 #include "support/catch.hpp"
 #include "support/pictures.hpp"
 
@@ -22,8 +23,8 @@ using test::run;
 Step any_step(io::Random& random) {
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random.below(most)); };
   const auto size = [&] { return up_to(random.below(4) == 0 ? 6 : 90); };
-  const auto filter = static_cast<Interpolation>(random.below(2));
-  switch (random.below(9)) {
+  const auto filter = static_cast<Interpolation>(random.below(4));
+  switch (random.below(20)) {
     case 0:
       return Resize{up_to(40), 0, filter, 100};
     case 1:
@@ -41,6 +42,28 @@ Step any_step(io::Random& random) {
       return RandomHorizontalFlip{0.8};
     case 7:
       return RandomVerticalFlip{0.8};
+    case 8:
+      return ColorJitter{{0.5, 1.5}, {0.5, 1.5}, {0.5, 1.5}, {-0.3, 0.3}};
+    case 9:
+      return GaussianBlur{{2 * up_to(12) - 1, 2 * up_to(3) - 1}, {0.1, 4}};
+    case 10:
+      return PillowBlur{{0, 5}};
+    case 11:
+      return RandomRotation{{-180, 180}, filter, false, {}, {1, 2, 3}};
+    case 12:
+      return RandomAffine{{}, {0.4, 0.4}, {0.5, 2}, {}, filter};
+    case 13:
+      return RandomPerspective{1, 1, filter};
+    case 14:
+      return RandomErasing{.p = 1, .value = {1, 2, 3}};
+    case 15:
+      return RandAugment{.num_ops = 3, .interpolation = filter};
+    case 16:
+      return TimmRandAugment{"rand-m9-n3-p1-mstd2", filter};
+    case 17:
+      return RandomChoice{{{RandomEqualize{1}, RandomInvert{1}}, {RandomAutocontrast{1}}, {}}};
+    case 18:
+      return RandomAdjustSharpness{2, 1};
     default:
       return Grayscale{3};
   }
@@ -48,7 +71,7 @@ Step any_step(io::Random& random) {
 
 TEST_CASE("steps run together give what they give one by one, in any layout, on any target, table or not") {
   io::Random random{1};
-  for (std::uint64_t round = 0; round < 1500; ++round) {
+  for (std::uint64_t round = 0; round < 2500; ++round) {
     const Shape shape{1 + static_cast<int>(random.below(60)), 1 + static_cast<int>(random.below(150)),
                       round % 5 == 0 ? 1 : 3};
     const io::Bytes file = test::make_jpeg(draw(shape, round));
@@ -61,7 +84,7 @@ TEST_CASE("steps run together give what they give one by one, in any layout, on 
     io::Random choices{round};
     for (const Step& step : transform) {
       const Pipeline one({step}, {.channels_last = true});
-      Image next{one.output_shape(expected.shape)};
+      Image next{one.output_shape(expected.shape, choices)};
       next.pixels.resize(next.shape.elements());
       one.run(raw(expected), choices, nullptr, next.pixels.data());
       expected = std::move(next);
@@ -77,6 +100,30 @@ TEST_CASE("steps run together give what they give one by one, in any layout, on 
       REQUIRE((run(transform, source, round) == expected.pixels));
       REQUIRE((run(transform, {file, {}, Encoding::file, shape}, round, {}) == planar));
     }
+  }
+}
+
+TEST_CASE("a mask stays on its pixels, has no new class, and is 255 where the picture is filled") {
+  // The picture is its own mask, so with nearest pixels and a white fill both must come out alike.
+  const Image picture = draw({50, 70, 1}, 3);
+  const auto steps = [](Interpolation filter, int fill) {
+    const std::array colour{fill, fill, fill};
+    return Transform{RandomCrop{48, 80, {9, 0, 9, 3}, false, colour},
+                     RandomResizedCrop{.height = 40, .interpolation = filter},
+                     RandomRotation{{-30, 30}, filter, false, {}, colour}, RandomHorizontalFlip{},
+                     CenterCrop{33}};
+  };
+  Transform coloured = steps(Interpolation::bicubic, 0);
+  coloured.insert(coloured.end(), {PillowBlur{}, RandomEqualize{1}, CenterCrop{33}});
+  const Pipeline pipeline(coloured, {.mode = Mode::grey});
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    io::Bytes pixels(33 * 33);
+    io::Bytes mask(33 * 33);
+    Pipeline::View view{&pipeline, {seed}, nullptr, pixels.data(), mask.data()};
+    Pipeline::run(raw(picture), {&view, 1}, [&](const image::Rect& part, image::Scratch& scratch) {
+      return image::Picture(raw(picture)).read(part, 1, scratch);
+    });
+    REQUIRE((mask == run(steps(Interpolation::nearest, 255), raw(picture), seed, {.mode = Mode::grey})));
   }
 }
 

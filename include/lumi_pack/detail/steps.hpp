@@ -27,4 +27,7 @@ struct StepTraits {
 
 [[nodiscard]] StepTraits traits_of(const Step& step);
 
+/// Throws UsageError if its arguments are bad.
+void check(const Step& step);
+
 }  // namespace lumi_pack::detail

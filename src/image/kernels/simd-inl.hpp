@@ -18,9 +18,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::CappedTag<std::uint8_t, 32> u8;
 constexpr hn::Repartition<std::int16_t, decltype(u8)> i16;
 constexpr hn::Repartition<std::int32_t, decltype(u8)> i32;
+constexpr hn::Repartition<float, decltype(u8)> f32;
 using U8 = hn::Vec<decltype(u8)>;
 using I16 = hn::Vec<decltype(i16)>;
 using I32 = hn::Vec<decltype(i32)>;
+using F32 = hn::Vec<decltype(f32)>;
 
 constexpr int vector_bytes = hn::MaxLanes(u8);
 /// Interleaving, shuffling and packing work within each block of 16 bytes.
@@ -57,7 +59,10 @@ HWY_INLINE I16 widen_upper(U8 v) { return hn::BitCast(i16, hn::InterleaveUpper(u
 #if HWY_TARGET == HWY_AVX2
 HWY_INLINE I16 narrow(I32 lower, I32 upper) { return I16{_mm256_packs_epi32(lower.raw, upper.raw)}; }
 HWY_INLINE U8 narrow(I16 lower, I16 upper) { return U8{_mm256_packus_epi16(lower.raw, upper.raw)}; }
+/// For floats that an int32 holds. Highway's own conversion also mends those that it does not.
+HWY_INLINE I32 truncated(F32 values) { return I32{_mm256_cvttps_epi32(values.raw)}; }
 #else
+HWY_INLINE I32 truncated(F32 values) { return hn::ConvertTo(i32, values); }
 template <class D, class V>
 HWY_INLINE hn::Vec<D> narrow_to(D d, V lower, V upper) {
   static_assert(vector_blocks == 1);

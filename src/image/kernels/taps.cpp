@@ -50,9 +50,44 @@ class Filter {
   double radius_;
 };
 
+/// Goes through the input pixels that are nearest to the output pixels. Pillow adds up the step, and where a
+/// place is on the edge of a pixel, only the same rounding picks the same one.
+class Nearest {
+ public:
+  Nearest(const Axis& axis, int first)
+      : last_(axis.input - 1), step_(axis.length / axis.output), place_(step_ / 2) {
+    skip(first);
+  }
+
+  [[nodiscard]] int pixel() const { return std::min(static_cast<int>(place_), last_); }
+  void skip(int count) {
+    while (count-- > 0) place_ += step_;
+  }
+
+ private:
+  int last_;
+  double step_;
+  double place_;
+};
+
+Taps* nearest_taps(const Axis& axis, int first, int count, Scratch& scratch) {
+  alignas(16) static constexpr std::int16_t whole[8] = {1 << weight_bits};
+  auto* taps = scratch.take<Taps>(count);
+  Nearest nearest(axis, first);
+  const int origin = nearest.pixel();
+  for (int i = 0; i < count; ++i, nearest.skip(1)) taps[i] = {nearest.pixel() - origin, 1, whole};
+  return taps;
+}
+
 }  // namespace
 
 Rect Resample::needs(const Rect& part) const {
+  if (interpolation == Interpolation::nearest) {
+    const int left = Nearest(x, part.x).pixel();
+    const int top = Nearest(y, part.y).pixel();
+    return {left, top, Nearest(x, part.right() - 1).pixel() - left + 1,
+            Nearest(y, part.bottom() - 1).pixel() - top + 1};
+  }
   const Filter across(x, interpolation);
   const Filter down(y, interpolation);
   const int left = across.reach(part.x).first;
@@ -62,6 +97,7 @@ Rect Resample::needs(const Rect& part) const {
 }
 
 Taps* make_taps(const Axis& axis, Interpolation interpolation, int first, int count, Scratch& scratch) {
+  if (interpolation == Interpolation::nearest) return nearest_taps(axis, first, count, scratch);
   const Filter filter(axis, interpolation);
   const std::size_t room = divide_up(filter.max_taps(), 8) * 8;
   auto* taps = scratch.take<Taps>(count);

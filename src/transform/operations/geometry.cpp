@@ -1,4 +1,4 @@
-#include "transform/geometry.hpp"
+#include "transform/operations/geometry.hpp"
 
 #include <fmt/format.h>
 
@@ -22,6 +22,9 @@ struct Cropping final : Operation {
     map_axis(objects, 1, 1, -rect.y);
     clip(objects, output);
   }
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
+    return std::make_unique<Cropping>(rect);
+  }
 
   Rect rect;
 };
@@ -34,6 +37,9 @@ struct Resizing final : Operation {
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1.0 * output.width / input.width, 0);
     map_axis(objects, 1, 1.0 * output.height / input.height, 0);
+  }
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
+    return std::make_unique<Resizing>(image::Resample{resample.x, resample.y, Interpolation::nearest});
   }
 
   image::Resample resample;
@@ -73,7 +79,7 @@ int reduce_first_resize(const image::Picture& picture, Script& script) {
     kept = {kept.x + inner->rect.x, kept.y + inner->rect.y, inner->rect.width, inner->rect.height};
   }
   auto* resizing = next == operations.end() ? nullptr : dynamic_cast<Resizing*>(next->get());
-  if (resizing == nullptr) return 1;
+  if (resizing == nullptr || resizing->resample.interpolation == Interpolation::nearest) return 1;
   int reduction = picture.max_reduction();
   while (reduction > 1 && (kept.width < reduction * resizing->output.width ||
                            kept.height < reduction * resizing->output.height))

@@ -12,6 +12,7 @@ namespace lumi_pack::transform {
 /// `rect` lies inside the picture.
 void crop(Script& script, const Rect& rect);
 void crop_anywhere(Script& script, int width, int height, io::Random& random);
+/// `interpolation` is not `random`.
 void resize(Script& script, int width, int height, Interpolation interpolation);
 
 /// Throws DataError: the picture is smaller than `step` needs.

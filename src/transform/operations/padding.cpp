@@ -1,24 +1,14 @@
-#include "transform/padding.hpp"
+#include "transform/operations/padding.hpp"
 
 #include <algorithm>
 #include <cstring>
 
+#include "image/kernels/border.hpp"
 #include "transform/canvas.hpp"
 #include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
 namespace {
-
-/// Which of `size` pixels a padded picture shows at `position`, or -1 for the fill.
-int padded_source(int position, int size, PaddingMode mode) {
-  if (position >= 0 && position < size) return position;
-  if (mode == PaddingMode::constant) return -1;
-  if (mode == PaddingMode::edge || size == 1) return std::clamp(position, 0, size - 1);
-  const int repeat = mode == PaddingMode::symmetric ? 1 : 0;
-  const int period = 2 * (size - 1 + repeat);
-  const int phase = (position % period + period) % period;
-  return phase < size ? phase : period - phase - repeat;
-}
 
 /// The first and the count of the pixels that a stretch of a padded picture shows: at least one.
 std::pair<int, int> padded_reach(int first, int count, int size, PaddingMode mode) {
@@ -26,8 +16,8 @@ std::pair<int, int> padded_reach(int first, int count, int size, PaddingMode mod
   int low = size;
   int high = 0;
   for (int position = first; position < first + count; ++position) {
-    low = std::min(low, padded_source(position, size, mode));
-    high = std::max(high, padded_source(position, size, mode));
+    low = std::min(low, image::border_source(position, size, mode));
+    high = std::max(high, image::border_source(position, size, mode));
   }
   return {low, high - low + 1};
 }
@@ -52,14 +42,14 @@ struct Padding final : Operation {
       for (int y = 0; y < to.height; ++y) {
         std::uint8_t* out = to.row(channel, y);
         if (border.mode == PaddingMode::constant) std::memset(out, border.fill[channel], part.width);
-        const int source_y = padded_source(part.y + y - border.top, input.height, border.mode);
+        const int source_y = image::border_source(part.y + y - border.top, input.height, border.mode);
         if (source_y < 0) continue;
         const std::uint8_t* in = from.row(channel, source_y - have.y);
         if (begin < end) std::memcpy(out + begin, in + (begin + shift - have.x), end - begin);
         if (border.mode == PaddingMode::constant) continue;
         for (const auto& [left, right] : {std::pair{0, begin}, std::pair{end, part.width}})
           for (int x = left; x < right; ++x)
-            out[x] = in[padded_source(x + shift, input.width, border.mode) - have.x];
+            out[x] = in[image::border_source(x + shift, input.width, border.mode) - have.x];
       }
     }
     canvas.replace(to);
@@ -68,6 +58,10 @@ struct Padding final : Operation {
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1, border.left);
     map_axis(objects, 1, 1, border.top);
+  }
+
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
+    return std::make_unique<Padding>(Border{border.left, border.top, border.mode, mask_fill});
   }
 
   Border border;

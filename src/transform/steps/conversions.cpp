@@ -15,6 +15,11 @@ void to_unit_range(Value& value) {
   value.dtype = DType::float32;
 }
 
+void note(Script& script, bool gives_floats) {
+  script.converted |= gives_floats;
+  ++script.conversions;
+}
+
 struct ToTensorStep final : Defined<ToTensor, Conversion> {
   using Defined::Defined;
 
@@ -22,7 +27,7 @@ struct ToTensorStep final : Defined<ToTensor, Conversion> {
     return {"ToTensor", false, Effect::converts, Takes::pixels};
   }
   void check(Checker& checker) const override { checker.leaves_floats(); }
-  void draw(Script& script, io::Random& /*random*/) const override { script.converted = true; }
+  void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
   void convert(Value& value) const override { to_unit_range(value); }
 };
 
@@ -36,7 +41,7 @@ struct ToDtypeStep final : Defined<ToDtype, Conversion> {
     if (step.dtype != DType::uint8) checker.leaves_floats();
   }
   void draw(Script& script, io::Random& /*random*/) const override {
-    script.converted |= step.dtype != DType::uint8;
+    note(script, step.dtype != DType::uint8);
   }
 
   void convert(Value& value) const override {
@@ -64,7 +69,7 @@ struct NormalizeStep final : Defined<Normalize, Conversion> {
     checker.leaves_floats();
   }
 
-  void draw(Script& script, io::Random& /*random*/) const override { script.converted = true; }
+  void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
 
   void convert(Value& value) const override {
     if (value.dtype == DType::uint8) to_unit_range(value);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "transform/geometry.hpp"
-#include "transform/padding.hpp"
+#include "transform/operations/geometry.hpp"
+#include "transform/operations/padding.hpp"
 #include "transform/steps/list.hpp"
 
 namespace lumi_pack::transform {

@@ -12,25 +12,27 @@ struct Flipping final : Operation {
     return horizontal ? Rect{input.width - part.right(), part.y, part.width, part.height}
                       : Rect{part.x, input.height - part.bottom(), part.width, part.height};
   }
-  void run(Canvas& canvas, const Rect& /*part*/) const override { canvas.flip(horizontal); }
+  void run(Canvas& canvas, const Rect& part) const override { canvas.flip(horizontal, part); }
   void move(Objects& objects, const std::vector<int>& flip_idx) const override {
     map_axis(objects, horizontal ? 0 : 1, -1, horizontal ? input.width : input.height);
     swap_sides(objects, flip_idx);
+  }
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
+    return std::make_unique<Flipping>(horizontal);
   }
 
   bool horizontal;
 };
 
 template <class Arguments, bool Horizontal>
-struct FlipStep final : Defined<Arguments> {
-  using Defined<Arguments>::Defined;
+struct FlipStep final : DefinedInPlace<Arguments> {
+  using DefinedInPlace<Arguments>::DefinedInPlace;
 
   [[nodiscard]] Traits traits() const override {
     return {Horizontal ? "RandomHorizontalFlip" : "RandomVerticalFlip", true, Effect::mirrors,
             Takes::anything};
   }
   void check(Checker& checker) const override { checker.between("p", this->step.p, 0, 1); }
-  [[nodiscard]] Shape known_shape(const Shape& input) const override { return input; }
   void draw(Script& script, io::Random& random) const override {
     if (random.uniform() < this->step.p) script.add<Flipping>(script.shape, Horizontal);
   }

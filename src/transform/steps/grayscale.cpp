@@ -1,18 +1,8 @@
-#include "image/kernels/channels.hpp"
-#include "transform/canvas.hpp"
+#include "transform/operations/colour.hpp"
 #include "transform/steps/list.hpp"
 
 namespace lumi_pack::transform {
 namespace {
-
-struct Greying final : Operation {
-  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
-  // One plane stands for any number of equal channels.
-  void run(Canvas& canvas, const Rect& /*part*/) const override {
-    canvas.replace(image::to_grey(canvas.pixels(), canvas.scratch()));
-  }
-  void move(Objects& /*objects*/, const std::vector<int>& /*flip_idx*/) const override {}
-};
 
 struct GrayscaleStep final : Defined<Grayscale> {
   using Defined::Defined;
@@ -28,7 +18,7 @@ struct GrayscaleStep final : Defined<Grayscale> {
     return {input.height, input.width, step.num_output_channels};
   }
   void draw(Script& script, io::Random& /*random*/) const override {
-    script.add<Greying>(known_shape(script.shape));
+    rgb_to_grayscale(script, step.num_output_channels);
   }
 };
 

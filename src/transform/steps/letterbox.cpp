@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "transform/geometry.hpp"
-#include "transform/padding.hpp"
+#include "transform/operations/geometry.hpp"
+#include "transform/operations/padding.hpp"
 #include "transform/steps/list.hpp"
 
 namespace lumi_pack::transform {
@@ -10,7 +10,9 @@ namespace {
 struct LetterboxStep final : Defined<Letterbox> {
   using Defined::Defined;
 
-  [[nodiscard]] Traits traits() const override { return {"Letterbox", false, Effect::moves, Takes::pixels}; }
+  [[nodiscard]] Traits traits() const override {
+    return {"Letterbox", step.interpolation == Interpolation::random, Effect::moves, Takes::pixels};
+  }
 
   void check(Checker& checker) const override {
     checker.sizes(step.height, step.width);
@@ -21,12 +23,12 @@ struct LetterboxStep final : Defined<Letterbox> {
     return {step.height, width_of(step), input.channels};
   }
 
-  void draw(Script& script, io::Random& /*random*/) const override {
+  void draw(Script& script, io::Random& random) const override {
     const Shape input = script.shape;
     double ratio = std::min(1.0 * step.height / input.height, 1.0 * width_of(step) / input.width);
     if (!step.scale_up) ratio = std::min(ratio, 1.0);
     resize(script, std::max(round_even(input.width * ratio), 1),
-           std::max(round_even(input.height * ratio), 1), step.interpolation);
+           std::max(round_even(input.height * ratio), 1), settled(step.interpolation, random));
     const int more_x = width_of(step) - script.shape.width;
     const int more_y = step.height - script.shape.height;
     pad(script, {more_x / 2, more_y / 2, PaddingMode::constant, step.fill}, more_x, more_y);

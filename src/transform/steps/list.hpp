@@ -16,5 +16,26 @@ DefinitionPtr define(const Grayscale& step);
 DefinitionPtr define(const ToTensor& step);
 DefinitionPtr define(const ToDtype& step);
 DefinitionPtr define(const Normalize& step);
+DefinitionPtr define(const ColorJitter& step);
+DefinitionPtr define(const RandomGrayscale& step);
+DefinitionPtr define(const GaussianBlur& step);
+DefinitionPtr define(const PillowBlur& step);
+DefinitionPtr define(const RandomSolarize& step);
+DefinitionPtr define(const RandomPosterize& step);
+DefinitionPtr define(const RandomInvert& step);
+DefinitionPtr define(const RandomAutocontrast& step);
+DefinitionPtr define(const RandomEqualize& step);
+DefinitionPtr define(const RandomAdjustSharpness& step);
+DefinitionPtr define(const RandomRotation& step);
+DefinitionPtr define(const RandomAffine& step);
+DefinitionPtr define(const RandomPerspective& step);
+DefinitionPtr define(const Pad& step);
+DefinitionPtr define(const RandomErasing& step);
+DefinitionPtr define(const RandAugment& step);
+DefinitionPtr define(const TrivialAugmentWide& step);
+DefinitionPtr define(const AutoAugment& step);
+DefinitionPtr define(const TimmRandAugment& step);
+DefinitionPtr define(const RandomApply& step);
+DefinitionPtr define(const RandomChoice& step);
 
 }  // namespace lumi_pack::transform

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "transform/geometry.hpp"
+#include "transform/operations/geometry.hpp"
 #include "transform/steps/list.hpp"
 
 namespace lumi_pack::transform {
@@ -28,7 +28,7 @@ struct RandomResizedCropStep final : Defined<RandomResizedCrop> {
 
   void draw(Script& script, io::Random& random) const override {
     choose_crop(script, random);
-    resize(script, width_of(step), step.height, step.interpolation);
+    resize(script, width_of(step), step.height, settled(step.interpolation, random));
   }
 
   // Ten tries, and then the middle of the picture at the nearest allowed ratio.

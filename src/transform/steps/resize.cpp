@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "transform/geometry.hpp"
+#include "transform/operations/geometry.hpp"
 #include "transform/steps/list.hpp"
 
 namespace lumi_pack::transform {
@@ -9,7 +9,9 @@ namespace {
 struct ResizeStep final : Defined<Resize> {
   using Defined::Defined;
 
-  [[nodiscard]] Traits traits() const override { return {"Resize", false, Effect::moves, Takes::pixels}; }
+  [[nodiscard]] Traits traits() const override {
+    return {"Resize", step.interpolation == Interpolation::random, Effect::moves, Takes::pixels};
+  }
 
   void check(Checker& checker) const override {
     checker.sizes(step.size, step.width);
@@ -19,7 +21,7 @@ struct ResizeStep final : Defined<Resize> {
 
   [[nodiscard]] Shape known_shape(const Shape& input) const override {
     if (step.width != 0) return {step.size, step.width, input.channels};
-    if (input.width == 0) return input;
+    if (input.width == 0 || input.height == 0) return {0, 0, input.channels};
     const auto [shorter, longer] = std::minmax(input.width, input.height);
     std::int64_t new_shorter = step.size;
     std::int64_t new_longer = new_shorter * longer / shorter;
@@ -27,14 +29,15 @@ struct ResizeStep final : Defined<Resize> {
       new_shorter = std::max<std::int64_t>(step.max_size * new_shorter / new_longer, 1);
       new_longer = step.max_size;
     }
-    image::check_size(1, new_longer);
+    // Only the part that later steps keep is ever made, so the limit for a picture does not apply here.
+    if (new_longer > 1 << 29) image::check_size(new_shorter, new_longer);
     if (input.width > input.height) std::swap(new_shorter, new_longer);
     return {static_cast<int>(new_longer), static_cast<int>(new_shorter), input.channels};
   }
 
-  void draw(Script& script, io::Random& /*random*/) const override {
+  void draw(Script& script, io::Random& random) const override {
     const Shape output = known_shape(script.shape);
-    resize(script, output.width, output.height, step.interpolation);
+    resize(script, output.width, output.height, settled(step.interpolation, random));
   }
 };
 

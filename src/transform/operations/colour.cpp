@@ -1,0 +1,165 @@
+#include "transform/operations/colour.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "image/kernels/blur.hpp"
+#include "image/kernels/channels.hpp"
+#include "transform/canvas.hpp"
+
+namespace lumi_pack::transform {
+namespace {
+
+constexpr int whole_picture = 1 << 30;
+
+/// Runs `Paint` on the canvas. A pixel of its result depends on those up to `reach` away.
+template <class Paint>
+struct Painting final : Recolouring {
+  Painting(int reach, Paint paint) : reach(reach), paint(std::move(paint)) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override {
+    const int left = std::max(part.x - reach, 0);
+    const int top = std::max(part.y - reach, 0);
+    return {left, top, part.right() + std::min(reach, input.width - part.right()) - left,
+            part.bottom() + std::min(reach, input.height - part.bottom()) - top};
+  }
+
+  void run(Canvas& canvas, const Rect& part) const override {
+    paint(canvas);
+    if (reach > 0) canvas.keep(part, needs(part));
+  }
+
+  int reach;
+  Paint paint;
+};
+
+template <class Paint>
+void add_painting(Script& script, int reach, Paint paint) {
+  script.add<Painting<Paint>>(script.shape, reach, std::move(paint));
+}
+
+/// `filter` takes the pixels and scratch memory, and gives new pixels.
+template <class Filter>
+void add_filter(Script& script, int reach, Filter filter) {
+  add_painting(script, reach,
+               [filter](Canvas& canvas) { canvas.replace(filter(canvas.pixels(), canvas.scratch())); });
+}
+
+template <class Change>
+void look_up(Canvas& canvas, Change change) {
+  for (int plane = 0; plane < canvas.plane_count(); ++plane) canvas.look_up(plane, change);
+}
+
+template <class Change>
+void add_table(Script& script, Change change) {
+  add_painting(script, 0, [change](Canvas& canvas) { look_up(canvas, change); });
+}
+
+/// As `image::blend`, for a base that is one level.
+auto blend_with(int base, double factor) {
+  return [base = static_cast<float>(base), factor = static_cast<float>(factor)](int level) {
+    return std::clamp(base + factor * (static_cast<float>(level) - base), 0.0F, 255.0F);
+  };
+}
+
+/// `stretch(canvas, plane, histogram, lowest, highest)` is called for each plane that has two levels or more.
+template <class Stretch>
+void add_stretch(Script& script, Stretch stretch) {
+  add_painting(script, whole_picture, [stretch](Canvas& canvas) {
+    for (int plane = 0; plane < canvas.plane_count(); ++plane) {
+      const image::Histogram counts = canvas.histogram(plane);
+      int lowest = 0;
+      int highest = 255;
+      while (counts[lowest] == 0) ++lowest;
+      while (counts[highest] == 0) --highest;
+      if (lowest < highest) stretch(canvas, plane, counts, lowest, highest);
+    }
+  });
+}
+
+}  // namespace
+
+void adjust_brightness(Script& script, double factor) { add_table(script, blend_with(0, factor)); }
+
+void adjust_contrast(Script& script, double factor) {
+  add_painting(script, whole_picture, [factor](Canvas& canvas) {
+    const double mean = image::mean_level(image::to_grey(canvas.pixels(), canvas.scratch()));
+    look_up(canvas, blend_with(static_cast<int>(std::lround(mean)), factor));
+  });
+}
+
+void adjust_saturation(Script& script, double factor) {
+  add_filter(script, 0, [factor](const Planes& from, Scratch& scratch) {
+    if (from.channels == 1) return from;
+    return image::blend(image::to_grey(from, scratch), from, static_cast<float>(factor), scratch);
+  });
+}
+
+void adjust_sharpness(Script& script, double factor) {
+  add_filter(script, 1, [factor](const Planes& from, Scratch& scratch) {
+    return image::blend(image::smooth(from, scratch), from, static_cast<float>(factor), scratch);
+  });
+}
+
+void adjust_hue(Script& script, double turn) {
+  add_filter(script, 0, [turn](const Planes& from, Scratch& scratch) {
+    return from.channels == 1 ? from : image::turn_hue(from, static_cast<int>(turn * 255), scratch);
+  });
+}
+
+void autocontrast(Script& script) {
+  add_stretch(script, [](Canvas& canvas, int plane, const image::Histogram& /*counts*/, int lowest,
+                         int highest) {
+    const double scale = 255.0 / (highest - lowest);
+    canvas.look_up(plane, [&](int level) { return std::clamp(level * scale - lowest * scale, 0.0, 255.0); });
+  });
+}
+
+void equalize(Script& script) {
+  add_stretch(
+      script, [](Canvas& canvas, int plane, const image::Histogram& counts, int /*lowest*/, int highest) {
+        image::Histogram darker{};
+        std::exclusive_scan(counts.begin(), counts.end(), darker.begin(), 0U);
+        const std::uint32_t step = darker[highest] / 255;
+        if (step != 0)
+          canvas.look_up(plane, [&](int level) { return std::min((darker[level] + step / 2) / step, 255U); });
+      });
+}
+
+void invert(Script& script) { solarize(script, 0); }
+
+void posterize(Script& script, int bits) {
+  add_table(script, [bits](int level) { return level & (0xff00 >> bits); });
+}
+
+void solarize(Script& script, double threshold) {
+  add_table(script, [threshold](int level) { return level < threshold ? level : 255 - level; });
+}
+
+void solarize_add(Script& script, int amount) {
+  add_table(script, [amount](int level) { return level < 128 ? std::min(level + amount, 255) : level; });
+}
+
+void rgb_to_grayscale(Script& script, int channels) {
+  script.shape.channels = channels;
+  add_filter(script, 0, image::to_grey);
+}
+
+void gaussian_blur(Script& script, int width, int height, double sigma) {
+  const auto across = image::gaussian_weights(width, sigma);
+  const auto down = image::gaussian_weights(height, sigma);
+  const int reach = static_cast<int>(std::max(across.size(), down.size())) - 1;
+  if (reach == 0) return;
+  add_filter(script, reach, [=](const Planes& from, Scratch& scratch) {
+    return image::gaussian_blur(from, across, down, scratch);
+  });
+}
+
+void pillow_blur(Script& script, double radius) {
+  const image::BoxBlurs blurs(static_cast<float>(radius));
+  add_filter(script, blurs.reach(),
+             [blurs](const Planes& from, Scratch& scratch) { return blurs.run(from, scratch); });
+}
+
+}  // namespace lumi_pack::transform

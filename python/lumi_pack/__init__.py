@@ -1,6 +1,6 @@
 """Packs image folders into zip, HDF5 or SquashFS shards and streams them to training scripts."""
 
-from . import _core, _old_pickles, transforms
+from . import _core, _old_pickles, recipes, transforms
 from ._batch import Batch
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
@@ -28,6 +28,7 @@ __all__ = [
     "info",
     "pack",
     "random_split",
+    "recipes",
     "transforms",
     "unpack",
     "verify",

@@ -10,6 +10,7 @@ import pytest
 import torch
 import torchvision.transforms as v1
 from drawn import contents
+from PIL import ImageOps
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
@@ -21,7 +22,7 @@ ENDINGS = {
     "float32": [T.ToTensor(), T.RandomHorizontalFlip(), T.Normalize(MEAN, STD)],
     "float16": [T.ToDtype(torch.float16, scale=True), T.Normalize(MEAN, STD)],
     "bfloat16": [T.Normalize(MEAN, STD), T.ToDtype(torch.bfloat16)],
-    "after python": [v1.RandomInvert(), v1.ToTensor(), v1.Normalize(MEAN, STD)],
+    "after python": [ImageOps.invert, v1.ToTensor(), v1.Normalize(MEAN, STD)],
 }
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="is about machines with no GPU")
 
@@ -141,7 +142,7 @@ def keep_the_gpu_busy():
 
 
 @gpu
-@pytest.mark.parametrize("rest", [[], [v1.RandomInvert()]], ids=["native", "python"])
+@pytest.mark.parametrize("rest", [[], [ImageOps.invert]], ids=["native", "python"])
 def test_batches_are_pinned(packed, rest):
     for images, labels in lp.Loader(packed, 8, transform=[CROP, *rest], pin_memory=True):
         assert images.is_pinned()

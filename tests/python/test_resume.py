@@ -10,7 +10,7 @@ import lumi_pack as lp
 from lumi_pack import transforms as T
 
 
-@pytest.fixture(params=[[], [v1.RandomRotation(30)]], ids=["native", "python"])
+@pytest.fixture(params=[[], [v1.RandomOrder([v1.RandomRotation(30)])]], ids=["native", "python"])
 def make(request, packed):
     """Makes loaders of four batches an epoch."""
 

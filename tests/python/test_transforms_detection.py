@@ -29,10 +29,23 @@ def assert_marks_the_white_rectangle(image, label):
         assert white[1] < y < white[3]
 
 
+def in_python(image, label):
+    return image, label
+
+
 RECIPES = {
     "native": [T.Letterbox(64), T.RandomHorizontalFlip(), v1.RandomVerticalFlip(), T.ToTensor()],
+    "warps": [
+        T.Letterbox(64),
+        v1.RandomApply([v1.RandomRotation((90, 90))]),
+        v2.RandomAffine(0, (0.05, 0.05), (0.8, 1), interpolation=v2.InterpolationMode.BILINEAR),
+        T.RandomChoice([T.Pad((4, 0, 0, 2)), T.Pad((0, 2, 4, 0))]),
+        v2.ColorJitter(0.1),
+        T.ToTensor(),
+    ],
     "v2": [
         T.Resize((60, 70)),
+        in_python,
         v2.Pad([9, 3, 0, 0]),
         v2.RandomVerticalFlip(),
         v2.ToImage(),
@@ -40,7 +53,7 @@ RECIPES = {
     ],
     "mixed": [
         v1.ColorJitter(0.1),
-        lambda image, label: (image, label),
+        in_python,
         v2.Pad(7),
         T.Letterbox(64),
         v1.ToTensor(),
@@ -64,7 +77,7 @@ def test_objects_follow_the_picture_in_a_loader_and_a_dataset(packs, kind, recip
 
 
 def test_a_native_flip_after_a_python_step_swaps_left_and_right_keypoints(packs):
-    transform = [v2.Pad(2), T.RandomHorizontalFlip(1), T.Letterbox(64)]
+    transform = [in_python, v2.Pad(2), T.RandomHorizontalFlip(1), T.Letterbox(64)]
     left, right = next(iter(lp.Loader(packs / "keypoints", transform=transform, shuffle=False))).labels[0][
         "keypoints"
     ][0]
@@ -92,9 +105,23 @@ def test_a_dropped_box_takes_its_polygon_along(packs):
 )
 def test_a_step_that_may_leave_the_boxes_behind_is_refused(packs, step):
     with pytest.raises(lp.UsageError, match="not its boxes"):
-        lp.Loader(packs / "boxes", transform=[T.Letterbox(64), step])
+        lp.Loader(packs / "boxes", transform=[T.Letterbox(64), in_python, step])
 
 
-def test_a_flip_that_would_not_swap_keypoints_is_refused(packs):
-    with pytest.raises(lp.UsageError, match="left and right"):
-        lp.Loader(packs / "keypoints", transform=[v2.Pad(1), v2.RandomHorizontalFlip()])
+@pytest.mark.parametrize(
+    "flip",
+    [
+        v2.RandomHorizontalFlip(1),
+        v2.RandomVerticalFlip(1),
+        v2.RandomApply([v2.Pad(1), v2.RandomChoice([v2.RandomVerticalFlip(1)])], p=1),
+        T.RandomApply([v2.RandomOrder([v2.RandomHorizontalFlip(1)]), in_python], p=1),
+    ],
+)
+def test_keypoints_do_not_depend_on_whether_a_flip_ran_natively(packs, flip):
+    def keypoints(*steps):
+        [batch] = lp.Loader(packs / "keypoints", 8, transform=steps, shuffle=False, ragged=True)
+        return torch.cat([label["keypoints"] for label in batch.labels])
+
+    native = T.RandomHorizontalFlip(1) if isinstance(flip, T.RandomApply) else flip
+    torch.testing.assert_close(keypoints(in_python, flip), keypoints(native))
+    assert keypoints(native)[0, :, 2].tolist() == keypoints()[0, :, 2].tolist()[::-1] == [1, 2]

@@ -12,7 +12,7 @@ from .._batch import Batch, make_batch
 from .._dataset import Dataset
 from .._log import notice
 from .._translate import division, native_steps
-from .._translate.detection import describe
+from .._translate.advice import why_python
 from .._workers.pool import WorkerPool
 from .._workers.python_steps import PythonSteps
 from .._workers.shared_memory import SharedPool
@@ -97,9 +97,9 @@ class BatchFinisher:
             yield batch
 
     def _tell(self, processes: int) -> None:
-        steps = [describe(branch.rest[0]) for branch in self._division.branches if branch.rest]
+        causes = [why_python(branch) for branch in self._division.branches if branch.rest]
         text = (
-            f"{' and '.join(dict.fromkeys(steps))} has no native twin with these arguments at this place, "
+            f"{' and '.join(dict.fromkeys(causes))}, "
             f"so the transform runs in Python from there on, in {processes} worker processes"
         )
         if text not in _noticed:

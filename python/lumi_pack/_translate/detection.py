@@ -15,6 +15,7 @@ from .from_torchvision import is_v2, torchvision_name
 Label = dict[str, Any]
 
 _CONTAINERS = {"Compose", "RandomApply", "RandomChoice", "RandomOrder"}
+_FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
 # torchvision's v1 steps that leave every pixel where it is.
 _STILL = {
     "ColorJitter",
@@ -58,6 +59,8 @@ def stage(step: Any, schema: Schema) -> Callable[[Any, Label], tuple[Any, Label]
     parts = list(_parts(step))
     if all(is_v2(part) and torchvision_name(part) not in _BLIND for part in parts):
         _check_points(parts, schema)
+        if torchvision_name(step) in _FLIPS:
+            return functools.partial(_run_flip, type(step)(1), step.p, schema.flip_idx)
         return functools.partial(_run_v2, step)
     if all(torchvision_name(part) in _STILL | _CONTAINERS for part in parts):
         return on_picture(step)
@@ -66,6 +69,12 @@ def stage(step: Any, schema: Schema) -> Callable[[Any, Label], tuple[Any, Label]
     raise UsageError(
         f"{describe(step)} may move the picture and not its boxes. Use a step from lumi_pack.transforms or "
         "torchvision.transforms.v2 that takes boxes, or a function (image, label) -> (image, label)"
+    )
+
+
+def holds_flip(step: Any) -> bool:
+    return torchvision_name(step) in _CONTAINERS and any(
+        torchvision_name(part) in _FLIPS for part in _parts(step)
     )
 
 
@@ -88,11 +97,6 @@ def _takes_label(step: Any) -> bool:
 
 def _check_points(parts: list[Any], schema: Schema) -> None:
     names = {torchvision_name(part) for part in parts}
-    if schema.flip_idx and "RandomHorizontalFlip" in names:
-        raise UsageError(
-            "torchvision's RandomHorizontalFlip does not swap left and right keypoints. "
-            "Put it before the steps that are not native, or use the one from lumi_pack.transforms"
-        )
     has_points = schema.polygons or schema.keypoint_count
     if has_points and not hasattr(tv_tensors(), "KeyPoints") and not names <= _STILL | {"ToDtype", "ToImage"}:
         raise UsageError(
@@ -126,7 +130,7 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
     counts = [len(part) for part in points]
     # torchvision flips points as pixel numbers, and boxes as the edges of pixels, which is what these are.
-    shift = 0.5 if torchvision_name(step) in ("RandomHorizontalFlip", "RandomVerticalFlip") else 0
+    shift = 0.5 if torchvision_name(step) in _FLIPS else 0
     if sum(counts) and hasattr(types, "KeyPoints"):
         given["points"] = types.KeyPoints(torch.cat(points) - shift, canvas_size=_canvas(image))
     # This step drops boxes and labels only, so numbers in place of the labels tell which it kept.
@@ -148,6 +152,18 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     if keypoints is not None:
         moved["keypoints"] = _placed(keypoints, points[-1], _canvas(image))[kept]
     return image, moved
+
+
+def _run_flip(flip: Any, p: float, flip_idx: list[int], image: Any, label: Label) -> tuple[Any, Label]:
+    """Either mirror turns a left hand into a right one, which torchvision does not know."""
+    import torch
+
+    if torch.rand(1) >= p:
+        return image, label
+    image, label = _run_v2(flip, image, label)
+    if flip_idx and "keypoints" in label:
+        label["keypoints"] = label["keypoints"][:, flip_idx]
+    return image, label
 
 
 def _placed(keypoints: Any, places: Any, canvas: tuple[int, int]) -> Any:

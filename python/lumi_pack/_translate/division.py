@@ -2,14 +2,16 @@
 
 import functools
 import itertools
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _arrays, _core, transforms
-from . import detection, native_steps
-from .from_torchvision import Form, flatten, translate
-from .native_steps import Conversion, Step
+from . import detection, from_timm, from_torchvision, native_steps
+from .choices import alternatives
+from .from_torchvision import Form, flatten
+from .native_steps import Conversion, Step, is_native
 
 # Takes and returns a picture and its objects, which are None unless the dataset is for detection.
 Stage = Callable[[Any, Any], tuple[Any, Any]]
@@ -41,15 +43,33 @@ def split(steps: list[Any], form: Form | None = None, translating: bool = True) 
     """Takes the leading steps that are native, or with `translating` have a native counterpart."""
     branch = Branch(form=form or Form())
     for position, step in enumerate(steps):
-        found = translate(step, branch.form) if translating else None
-        if isinstance(step, Step):
-            found = [step], _form_after(step, branch.form)
+        found = _translated(step, branch.form, translating)
         if found is None:
             branch.rest = steps[position:]
             break
         branch.native += found[0]
         branch.form = found[1]
     return branch
+
+
+def _translated(step: Any, form: Form, translating: bool) -> tuple[list[Step], Form] | None:
+    if is_native(step):
+        return [step], _form_after(step, form)
+    if not translating:
+        return None
+    if (choice := alternatives(step)) is None:
+        return from_torchvision.translate(step, form) or from_timm.translate(step, form)
+    branches = [split(steps, form) for steps in choice[0]]
+    # What a choice gives must have one type and one number of channels.
+    steps = [step for branch in branches for step in branch.native]
+    if any(branch.rest or branch.form != form for branch in branches) or any(
+        isinstance(step, Conversion) or step == transforms.Grayscale(1) for step in steps
+    ):
+        return None
+    try:
+        return [transforms.RandomChoice([branch.native for branch in branches], choice[1])], form
+    except _core.UsageError:
+        return None
 
 
 def _form_after(step: Step, form: Form) -> Form:
@@ -108,16 +128,35 @@ def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
     apply = functools.partial(
         native_steps.apply, schema=schema if schema.detection else None, use_torch=use_torch
     )
-    for is_native, group in itertools.groupby(steps, lambda step: isinstance(step, Step)):
-        if is_native:
+    for natively, group in itertools.groupby(steps, is_native):
+        if natively:
             stages.append(functools.partial(apply, list(group)))
         elif schema.detection:
-            stages += [detection.stage(step, schema) for step in group]
+            stages += [_detection_stage(step, schema, use_torch) for step in group]
         else:
             stages += [detection.on_picture(step) for step in group]
 
     def run(image: Any, label: Any) -> tuple[Any, Any]:
         for stage in stages:
+            image, label = stage(image, label)
+        return image, label
+
+    return run
+
+
+def _detection_stage(step: Any, schema: _core.Schema, use_torch: bool) -> Stage:
+    """A choice is made here if we must know whether it flips, or if it holds steps of any kind."""
+    if not (isinstance(step, Step) or detection.holds_flip(step)):
+        return detection.stage(step, schema)
+    choice = alternatives(step)
+    stages = [
+        chain(steps, schema, use_torch) for steps in (choice[0] if choice else map(flatten, step.transforms))
+    ]
+
+    def run(image: Any, label: Any) -> tuple[Any, Any]:
+        if choice:
+            return native_steps.draw_one(stages, choice[1])(image, label)
+        for stage in random.sample(stages, len(stages)):  # RandomOrder.
             image, label = stage(image, label)
         return image, label
 

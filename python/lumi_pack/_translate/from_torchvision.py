@@ -1,12 +1,15 @@
 """Recognises torchvision's steps, and finds the native steps that do the same."""
 
+import dataclasses
 import sys
 from typing import Any, Literal, NamedTuple
 
 from .. import transforms
 from .._arrays import dtype_name
 from .._core import UsageError
-from .native_steps import Step
+from ..transforms._containers import Choice
+from ..transforms._numbers import filter_name
+from .native_steps import Conversion, Step
 
 
 class Form(NamedTuple):
@@ -35,9 +38,8 @@ def flatten(transform: Any) -> list[Any]:
         return []
     if name == "Compose" or kind is transforms.Compose:
         return flatten(list(transform.transforms))
-    if isinstance(transform, list | tuple) or (kind.__name__, kind.__module__[:6]) == (
-        "Sequential",
-        "torch.",
+    if isinstance(transform, list | tuple) or (
+        kind.__name__ in ("Sequential", "ModuleList") and kind.__module__.startswith("torch.")
     ):
         return _into_views([step for part in transform for step in flatten(part)])
     if name == "ObjectDetection":
@@ -77,35 +79,37 @@ def translate(step: Any, form: Form) -> tuple[list[Step], Form] | None:
     if name is None:
         return None
     try:
-        if moving := _moving_step(name, step, form):
-            return [moving], form
+        if same := _same_step(name, step, form):
+            return [same], form
         return _converting_steps(name, step, form)
     except UsageError:  # An argument that only torchvision has, such as another filter.
         return None
 
 
-def _moving_step(name: str, step: Any, form: Form) -> Step | None:
-    if name == "RandomHorizontalFlip":
-        return transforms.RandomHorizontalFlip(step.p)
-    if name == "RandomVerticalFlip":
-        return transforms.RandomVerticalFlip(step.p)
-    if form.floating:
+def _same_step(name: str, step: Any, form: Form) -> Step | None:
+    """Our step of the same name. It has the same arguments, which torchvision keeps as attributes."""
+    kind = getattr(transforms, name) if name in transforms.__all__ else object
+    if not issubclass(kind, Step) or issubclass(kind, Conversion | Choice):
         return None
-    antialias = form.container == "pillow" or getattr(step, "antialias", None) is True
-    if name == "Resize":
-        return transforms.Resize(step.size, step.interpolation, step.max_size, antialias)
-    if name == "RandomResizedCrop":
-        return transforms.RandomResizedCrop(step.size, step.scale, step.ratio, step.interpolation, antialias)
-    if name == "CenterCrop":
-        return transforms.CenterCrop(step.size)
-    if name == "RandomCrop":
-        padding = step.padding
-        if padding and is_v2(step):  # v2 keeps it as left, right, top, bottom.
-            padding = [padding[0], padding[2], padding[1], padding[3]]
-        return transforms.RandomCrop(step.size, padding, step.pad_if_needed, step.fill, step.padding_mode)
-    if name == "Grayscale" and form.container == "pillow":  # On tensors it rounds in another way.
-        return transforms.Grayscale(step.num_output_channels)
-    return None
+    given = {field.name: getattr(step, field.name) for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    on_tensor = form.container != "pillow"
+    if "antialias" in given:
+        given["antialias"] = not on_tensor or given["antialias"] is True
+        if on_tensor and filter_name(step.interpolation) == "nearest":  # That one is half a pixel off.
+            return None
+    if name == "RandomCrop" and step.padding and is_v2(step):  # v2 keeps it as left, right, top, bottom.
+        given["padding"] = [step.padding[side] for side in (0, 2, 1, 3)]
+    if name == "RandomErasing" and step.value is None:
+        given["value"] = "random"
+    if name == "RandomRotation" and step.expand and on_tensor:  # The size may differ by a pixel.
+        return None
+    if name == "AutoAugment" and (step._policies if is_v2(step) else step.policies) != step._get_policies(
+        step.policy
+    ):
+        return None
+    same = kind(**given)
+    takes_floats = name == "RandomErasing" or same._native().effect == "mirrors"
+    return same if takes_floats or not form.floating else None
 
 
 def _converting_steps(name: str, step: Any, form: Form) -> tuple[list[Step], Form] | None:

@@ -5,22 +5,41 @@ import random
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 import PIL.Image
 
 from .. import _arrays, _core
 
+Item = TypeVar("Item")
+
 
 class Step(ABC):
     """A step that the C++ library runs."""
 
     def __post_init__(self) -> None:
-        self._native()  # Checks the arguments on the line that gave them.
+        """Checks the arguments on the line that gave them."""
+        try:
+            self._check()
+        except _core.UsageError:
+            raise
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise _core.UsageError(f"{self}: an argument has the wrong type") from error
+
+    def _check(self) -> None:
+        self._native()
+
+    @property
+    def _is_native(self) -> bool:
+        """False if it holds a step that is not."""
+        return True
 
     @abstractmethod
     def _native(self) -> _core.Step: ...
+
+    def _on_floats(self, image: Any, use_torch: bool) -> Any:
+        raise _core.UsageError(f"{self} needs uint8 pixels here; put it before ToTensor or ToDtype")
 
     def __call__(self, image: Any) -> Any:
         return apply([self], image, None, None, _arrays.torch_installed())[0]
@@ -32,6 +51,10 @@ class Conversion(Step):
     @abstractmethod
     def _convert(self, images: Any) -> Any:
         """Takes a tensor or array of shape (..., C, H, W), leaves it as it is, and rounds as torch does."""
+
+
+def is_native(step: Any) -> TypeGuard[Step]:
+    return isinstance(step, Step) and step._is_native
 
 
 def native(steps: Sequence[Step]) -> list[_core.Step]:
@@ -50,6 +73,10 @@ def draw_seed(use_torch: bool) -> int:
     if torch is None:
         return random.getrandbits(63)
     return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+
+
+def draw_one(items: Sequence[Item], weights: Sequence[float]) -> Item:
+    return random.Random(draw_seed(use_torch=True)).choices(items, weights)[0]
 
 
 def apply(
@@ -79,7 +106,9 @@ def _move(
     steps: list[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
 ) -> tuple[Any, Any]:
     if _arrays.dtype_name(getattr(image, "dtype", "uint8")) != "uint8":
-        raise _core.UsageError(f"{steps[0]} needs uint8 pixels here; put it before ToTensor or ToDtype")
+        for step in steps:
+            image = step._on_floats(_as_planar(image, use_torch), use_torch)
+        return image, label
     objects = label and _arrays.map_leaves(lambda value: value.tolist(), _native_keys(label))
     memory, shape, _, moved = _core.transformed(
         native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema

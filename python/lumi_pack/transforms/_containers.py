@@ -1,0 +1,92 @@
+"""Steps that hold other steps."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from .. import _core
+from .._translate.native_steps import Conversion, Step, draw_one, is_native, native
+
+
+@dataclass
+class Compose:
+    """Steps in order. Wherever a transform is expected, a list does as well."""
+
+    transforms: Sequence[Callable[..., Any]]
+
+    def __call__(self, image: Any) -> Any:
+        for step in self.transforms:
+            image = step(image)
+        return image
+
+
+def _steps_in(transform: Any) -> list[Any]:
+    if type(transform) is Compose or isinstance(transform, list | tuple):
+        return [step for part in getattr(transform, "transforms", transform) for step in _steps_in(part)]
+    if not callable(transform) or isinstance(transform, type):
+        raise _core.UsageError(f"a transform is a step, a function or a list of them, not {transform!r}")
+    return [transform]
+
+
+class Choice(Step):
+    """Runs one of several lists of steps: natively if all of them are native, and otherwise in Python."""
+
+    @abstractmethod
+    def _branches(self) -> tuple[list[list[Any]], list[float]]:
+        """The lists, and their weights."""
+
+    def _check(self) -> None:
+        branches, weights = self._branches()
+        _core.step("RandomChoice", [[] for _ in branches], weights)  # Checks the weights.
+
+    @property
+    def _is_native(self) -> bool:
+        steps = [step for branch in self._branches()[0] for step in branch]
+        return all(is_native(step) and not isinstance(step, Conversion) for step in steps)
+
+    def _native(self) -> _core.Step:
+        branches, weights = self._branches()
+        return _core.step("RandomChoice", list(map(native, branches)), weights)
+
+    def __call__(self, image: Any) -> Any:
+        return Compose(draw_one(*self._branches()))(image)
+
+
+@dataclass
+class RandomApply(Choice):
+    transforms: Sequence[Callable[..., Any]]
+    p: float = 0.5
+
+    def _branches(self) -> tuple[list[list[Any]], list[float]]:
+        if not isinstance(self.p, Real) or not 0 <= self.p <= 1:
+            raise _core.UsageError(f"RandomApply: p must be from 0 to 1, not {self.p!r}")
+        return [_steps_in(self.transforms), []], [self.p, 1 - self.p]
+
+
+@dataclass
+class RandomChoice(Choice):
+    """Each of `transforms` is a step or a list of them. `p` has a weight for each."""
+
+    transforms: Sequence[Callable[..., Any] | Sequence[Callable[..., Any]]]
+    p: Sequence[float] | None = None
+
+    def _branches(self) -> tuple[list[list[Any]], list[float]]:
+        weights = [1.0] * len(self.transforms) if self.p is None else list(map(float, self.p))
+        return list(map(_steps_in, self.transforms)), weights
+
+
+class Views:
+    """Gives a list of pictures, one for each of `transforms`, from one read."""
+
+    def __init__(self, *transforms: Callable[..., Any] | Sequence[Callable[..., Any]]) -> None:
+        if not transforms:
+            raise _core.UsageError("Views needs a transform for each view")
+        self.transforms = [view if callable(view) else Compose(view) for view in transforms]
+
+    def __call__(self, image: Any) -> list[Any]:
+        return [view(image) for view in self.transforms]
+
+    def __repr__(self) -> str:
+        return f"Views({', '.join(map(repr, self.transforms))})"

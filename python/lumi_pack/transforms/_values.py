@@ -1,0 +1,122 @@
+"""Steps that convert values, and erasing, which may come after them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _arrays, _core
+from .._arguments import choice
+from .._arrays import cast, dtype_name, rounded_like
+from .._translate.native_steps import Conversion, Step, draw_seed, native
+from ._numbers import pair
+
+
+@dataclass
+class ToTensor(Conversion):
+    """float32 from 0 to 1."""
+
+    def _native(self) -> _core.Step:
+        return _core.step("ToTensor")
+
+    def _convert(self, images: Any) -> Any:
+        return cast(images, "float32") / 255 if dtype_name(images.dtype) == "uint8" else images
+
+
+@dataclass
+class ToDtype(Conversion):
+    """`dtype` is torch's, NumPy's or a name. With `scale`, uint8 values are divided by 255."""
+
+    dtype: Any
+    scale: bool = False
+
+    def _native(self) -> _core.Step:
+        return _core.step(
+            "ToDtype", choice("dtype", dtype_name(self.dtype), _core.DType.__members__), bool(self.scale)
+        )
+
+    def _convert(self, images: Any) -> Any:
+        found, wanted = dtype_name(images.dtype), dtype_name(self.dtype)
+        if self.scale and found == "uint8" != wanted:
+            images = cast(images, "float32") * (1 / 255)
+        elif self.scale and wanted == "uint8" != found:
+            images = images * 255.999
+        return cast(images, wanted)
+
+
+@dataclass
+class Normalize(Conversion):
+    """One value, or one for each channel. On uint8 pictures it implies ToTensor."""
+
+    mean: float | Sequence[float]
+    std: float | Sequence[float]
+
+    def _native(self) -> _core.Step:
+        return _core.step("Normalize", np.ravel(self.mean).tolist(), np.ravel(self.std).tolist())
+
+    def _convert(self, images: Any) -> Any:
+        channels = images.shape[-3]
+        if not {np.size(self.mean), np.size(self.std)} <= {1, channels}:
+            raise _core.UsageError(f"{self} does not fit a picture with {channels} channels")
+        dtype = dtype_name(images.dtype)
+        values = ToTensor()._convert(images) if dtype == "uint8" else cast(images, dtype, copy=True)
+        # Plain numbers, since copying a tensor of them to a GPU would make the host wait.
+        means, stds = (
+            rounded_like(values, np.resize(np.ravel(each), channels)) for each in (self.mean, self.std)
+        )
+        for channel, (mean, std) in enumerate(zip(means, stds, strict=True)):
+            plane = values[..., channel, :, :]
+            plane -= mean
+            plane /= std
+        return values
+
+
+@dataclass
+class RandomErasing(Step):
+    """`value` is a number, one for each channel, or "random". The picture that is given is never changed."""
+
+    p: float = 0.5
+    scale: Sequence[float] = (0.02, 0.33)
+    ratio: Sequence[float] = (0.3, 3.3)
+    value: float | Sequence[float] | str = 0
+    inplace: bool = False
+
+    def _native(self) -> _core.Step:
+        noisy = isinstance(self.value, str) and choice("value", self.value, {"random": True})
+        return self._with([0] if noisy else np.ravel(self.value).tolist(), int(noisy), (1, 1))
+
+    def _with(self, values: list[float], noise: int, count: tuple[int, int]) -> _core.Step:
+        return _core.step(
+            "RandomErasing",
+            float(self.p),
+            pair("scale", self.scale),
+            pair("ratio", self.ratio),
+            values,
+            noise,
+            count,
+        )
+
+    def _on_floats(self, image: Any, use_torch: bool) -> Any:
+        # The C++ step starts from 8-bit pixels, so it erases a blank picture of a value that no other has.
+        blank = 2.0**100
+        channels, height, width = image.shape
+        steps = native([ToDtype("float32"), Normalize(-blank, 1), self])
+        memory, shape, dtype, _ = _core.transformed(
+            steps, np.zeros((height, width, channels), np.uint8), draw_seed(use_torch), None, None
+        )
+        patches = _arrays.to_planar(_arrays.typed(memory, shape, dtype, _arrays.is_tensor(image)))
+        erased = cast(image, dtype_name(image.dtype), copy=True)
+        erased[patches != blank] = cast(patches[patches != blank], dtype_name(image.dtype))
+        return erased
+
+
+@dataclass
+class TimmErasing(RandomErasing):
+    """What timm's RandomErasing is translated to."""
+
+    mode: str = "const"
+    count: tuple[int, int] = (1, 1)
+
+    def _native(self) -> _core.Step:
+        return self._with([0], choice("mode", self.mode, {"const": 0, "pixel": 1, "rand": 2}), self.count)

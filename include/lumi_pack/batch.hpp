@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "lumi_pack/fields.hpp"
 #include "lumi_pack/image.hpp"
 
 namespace lumi_pack {
@@ -23,6 +25,8 @@ struct Images {
   bool channels_last = false;  ///< NHWC, not NCHW.
   std::vector<Objects>
       objects;  ///< Of each picture, in its pixels. Empty unless the dataset is for detection.
+  std::vector<Image>
+      masks;  ///< Of each picture, with its size and one channel. Empty unless labels are masks.
 };
 
 /// The place after a batch, for `Loader::confirm`. It means something only to the loader that made it.
@@ -40,6 +44,8 @@ struct Batch {
   std::vector<std::uint64_t> seeds;
   std::size_t padding = 0;  ///< How many samples at the end are repeats that make the ranks equally long.
   PassPosition position;
+  std::vector<Column> fields;      ///< One for each of `Dataset::label_fields`.
+  std::vector<std::string> names;  ///< As `Dataset::name` gives them.
 
   [[nodiscard]] std::size_t size() const { return ids.size(); }
   [[nodiscard]] const Images& images() const { return views.front(); }

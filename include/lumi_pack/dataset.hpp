@@ -22,6 +22,10 @@ struct DatasetOptions {
   std::string split;         ///< Empty for `train`, or for the only split.
   std::optional<Mode> mode;  ///< The dataset's own by default.
   int label_offset = 0;      ///< Added to every class number, but not to the -1 of an unlabelled picture.
+  /// The fields that take the place of the dataset's own label, and come with each batch. The dataset then
+  /// has no objects or masks.
+  std::optional<std::vector<std::string>> label_field;
+  std::string layout = "auto";  ///< How an archive that is opened in place is read, as in PackOptions.
 };
 
 /// A picture after a transform, with the channels of a pixel side by side.
@@ -30,6 +34,7 @@ struct Sample {
   DType dtype = DType::uint8;
   std::vector<std::uint8_t> data;
   Objects objects;
+  Image mask;  ///< Without pixels unless labels are masks.
 };
 
 /// Random access to one split. Copies are cheap and share the index.
@@ -55,9 +60,20 @@ class Dataset {
   [[nodiscard]] Shape shape(std::size_t id) const;
   /// Its objects, in the pixels of `image(id)`.
   [[nodiscard]] Objects objects(std::size_t id) const;
-  /// The rows of its YOLO label file as they were read: a class, then coordinates from 0 to 1.
+  /// The rows of its YOLO label file as they were read: a class, then coordinates from 0 to 1. For other
+  /// layouts, the rows that such a file would have, which leaves out crowds.
   [[nodiscard]] std::vector<std::vector<float>> label_rows(std::size_t id) const;
+  /// The class number of each pixel of `image(id)`, and 255 where there is none. Reads the sample.
+  [[nodiscard]] Image mask(std::size_t id) const;
 
+  /// The fields that are the label: those of `DatasetOptions::label_field`, or else the schema's.
+  [[nodiscard]] std::vector<Field> label_fields() const;
+  /// One field of all samples, or of these. Throws UsageError if there is no such field.
+  [[nodiscard]] Column column(const std::string& field) const;
+  [[nodiscard]] Column column(const std::string& field, std::span<const std::size_t> ids) const;
+
+  /// Any stored file, by its path in the source. Throws UsageError if there is none.
+  [[nodiscard]] std::vector<std::uint8_t> read_file(const std::string& name) const;
   /// The stored bytes, after their checksum has been checked.
   [[nodiscard]] std::vector<std::uint8_t> read(std::size_t id) const;
   [[nodiscard]] Image image(std::size_t id) const;
@@ -76,6 +92,9 @@ class Dataset {
 /// Throws UsageError if the pixels do not fit the shape, or the objects' lists differ in length.
 [[nodiscard]] Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed,
                                  Objects objects = {}, const std::vector<int>& flip_idx = {});
+/// The same for a picture and its mask, which has the picture's size and one channel.
+[[nodiscard]] Sample transformed(const Image& picture, const Image& mask, const Transform& transform,
+                                 std::uint64_t seed);
 
 /// Deals the numbers below the sum of `lengths` into parts of those lengths, the same on every machine.
 [[nodiscard]] std::vector<std::vector<std::size_t>> random_split(std::span<const std::size_t> lengths,

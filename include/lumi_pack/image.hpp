@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 namespace lumi_pack {
@@ -42,6 +44,12 @@ struct Objects {
   std::vector<std::vector<std::array<float, 2>>> polygons;
   /// x, y and visibility (0 for absent) of each object's keypoints, or empty where the dataset has none.
   std::vector<std::vector<std::array<float, 3>>> keypoints;
+  /// Where the schema has `polygon_parts`, an object's outline is its polygons one after another, and this
+  /// has the number of points in each. An object may have none.
+  std::vector<std::vector<std::int64_t>> polygon_parts;
+  /// More numbers for each object, such as "iscrowd". They stay in step when objects are dropped.
+  std::map<std::string, std::vector<std::int64_t>> keys;
+  std::int64_t image_id = -1;  ///< The picture's id in its COCO file.
 };
 
 }  // namespace lumi_pack

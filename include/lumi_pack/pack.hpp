@@ -34,6 +34,10 @@ struct PackOptions {
   int threads = 0;  ///< 0 for every usable core.
   std::optional<Task> task;
   ProgressHandler progress;
+  /// The table, COCO file, mask or folder of masks that holds the labels: a path, or a name in the source.
+  std::filesystem::path labels;
+  std::string label_field;  ///< The field that is the label. By default an evident name decides.
+  bool dry_run = false;     ///< Whether to say only how the source would be read, and write nothing.
 };
 
 struct PackResult {
@@ -43,6 +47,7 @@ struct PackResult {
   std::uint64_t unstored_files =
       0;                        ///< Files among the problems that could not be read, and so are not stored.
   std::size_t kept_shards = 0;  ///< Shards that an interrupted run had finished.
+  std::string dry_run;          ///< What a dry run found, for people. Its `info` has no sizes of shards.
 };
 
 /// Packs the dataset at `source` into the folder `dest`, or into one file if `dest` ends as a shard does.
@@ -74,6 +79,8 @@ struct IndexOptions {
   std::string layout = "auto";  ///< This and `classes` are as in PackOptions, and only for an archive.
   std::filesystem::path classes;
   ProgressHandler progress;
+  std::filesystem::path labels;  ///< These two as well.
+  std::string label_field;
 };
 
 /// Rebuilds the manifest and indexes of a pack from its shards, or saves an index that makes a zip, tar,

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "lumi_pack/fields.hpp"
 #include "lumi_pack/image.hpp"
 
 namespace lumi_pack {
@@ -19,6 +21,17 @@ struct Schema {
   int keypoint_count = 0;                ///< Keypoints for each object.
   int keypoint_dims = 0;      ///< Numbers for each keypoint in a label row: 2, or 3 with visibility.
   std::vector<int> flip_idx;  ///< Which keypoint each one becomes in a mirror; may be empty.
+
+  bool polygon_parts = false;              ///< Whether an object's outline may be several polygons.
+  std::vector<std::string> object_keys;    ///< The names in `Objects::keys`.
+  std::vector<std::int64_t> category_ids;  ///< By class number, the id that a COCO file gives the class.
+
+  bool masks = false;             ///< Whether labels are masks, with a class number for each pixel.
+  bool binary_masks = false;      ///< Whether their black and white are read as 0 and 1.
+  std::vector<int> mask_colours;  ///< By class number as 0xRRGGBB, if the stored masks are in colour.
+
+  std::vector<Field> fields;
+  std::string label_field;  ///< The field that is the label, if the dataset's own label is one.
 
   friend bool operator==(const Schema&, const Schema&) = default;
 };

@@ -36,6 +36,15 @@ ColumnReader::Frame ColumnReader::next_frame() {
   return {plain_bytes, packed};
 }
 
+io::Bytes ColumnReader::set_aside(int count) {
+  io::ByteReader start = in_;
+  for (int i = 0; i < count; ++i) next_frame();
+  io::ByteWriter out;
+  out.put_bytes(io::as_bytes(columns_magic));
+  out.put_bytes(start.get_bytes(start.remaining() - in_.remaining()));
+  return std::move(out.bytes());
+}
+
 void ColumnReader::inflate(const Frame& frame, std::span<std::uint8_t> out) {
   const std::size_t size = ZSTD_decompress(out.data(), out.size(), frame.packed.data(), frame.packed.size());
   if (ZSTD_isError(size) || size != frame.plain_bytes) throw DataError("has a damaged column");

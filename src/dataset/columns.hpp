@@ -42,6 +42,10 @@ class ColumnReader {
     inflate(frame, {reinterpret_cast<std::uint8_t*>(column.data()), std::span(column).size_bytes()});
   }
 
+  [[nodiscard]] bool at_end() const { return in_.remaining() == 0; }
+  /// The next `count` columns as they are, for another reader to inflate later.
+  [[nodiscard]] io::Bytes set_aside(int count);
+
  private:
   struct Frame {
     std::uint64_t plain_bytes;

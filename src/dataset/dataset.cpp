@@ -5,30 +5,55 @@
 #include <numeric>
 
 #include "dataset/in_place.hpp"
+#include "dataset/pack_tree.hpp"
+#include "dataset/source_files.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored_pack.hpp"
 #include "image/codecs/decode.hpp"
 #include "io/random.hpp"
+#include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
+#include "layout/common/values.hpp"
 #include "transform/pipeline.hpp"
 
 namespace lumi_pack {
 namespace {
 
-std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path, const std::string& name) {
-  std::error_code ignored;
-  if (is_regular_file(path, ignored) && !dataset::is_pack(path)) return dataset::open_in_place(path, name);
-
+std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
+                                            const DatasetOptions& options) {
   const auto pack = std::make_shared<dataset::StoredPack>(path);
   const dataset::Manifest& manifest = pack->manifest();
+  if (options.layout != "auto" && options.layout != manifest.header.schema.layout) {
+    throw UsageError(fmt::format("{}: was packed with the layout {}; only an archive takes another",
+                                 path.string(), manifest.header.schema.layout));
+  }
   const dataset::SplitIndex& index =
-      manifest.indexes.splits.at(dataset::choose_split(path, manifest.header.splits, name));
+      manifest.indexes.splits.at(dataset::choose_split(path, manifest.header.splits, options.split));
   auto split = std::make_shared<dataset::Split>();
   split->name = index.info.name;
   split->schema = manifest.header.schema;
   split->identity = index.identity;
   split->samples = pack->read_table(index.part);
   split->store = pack;
+  split->files = std::make_shared<dataset::SourceFiles>(path, [pack] {
+    const auto tree = std::make_shared<dataset::PackTree>(pack);
+    return layout::Catalog{tree, tree->list()};
+  });
+  return split;
+}
+
+std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path,
+                                                 const DatasetOptions& options) {
+  std::error_code ignored;
+  const bool is_archive = is_regular_file(path, ignored) && !dataset::is_pack(path);
+  const auto split =
+      is_archive ? dataset::open_in_place(path, options.split, options.layout) : open_packed(path, options);
+  Schema& schema = split->schema;
+  std::vector<std::string> names;
+  if (!schema.label_field.empty()) names = {schema.label_field};
+  for (const std::string& name : options.label_field.value_or(names))
+    split->label_fields.push_back(schema.fields[layout::field_place(schema, name)]);
+  if (options.label_field) schema.detection = schema.masks = false;
   return split;
 }
 
@@ -42,7 +67,7 @@ const dataset::Split& holding(const std::shared_ptr<const dataset::Split>& split
 }  // namespace
 
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
-    : split_(open_split(path, options.split)),
+    : split_(open_split(path, options)),
       mode_(options.mode.value_or(split_->schema.mode)),
       label_offset_(options.label_offset) {}
 
@@ -69,6 +94,8 @@ Shape Dataset::shape(std::size_t id) const {
 Objects Dataset::objects(std::size_t id) const { return split_->objects(id, shape(id), label_offset_); }
 
 std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
+  if (!holding(split_, id).samples.named.get(layout::objects_column, id).empty())
+    return layout::to_yolo_rows(split_->objects(id, shape(id), 0), shape(id));
   std::vector<std::vector<float>> rows;
   for (const auto row : layout::split_rows(holding(split_, id).samples.rows(id))) {
     rows.emplace_back(row.begin(), row.end());
@@ -78,8 +105,34 @@ std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
   io::Bytes run = holding(split_, id).read_run(id);
-  run.erase(run.begin(), run.end() - split_->content(id, run).size());
+  const io::ByteSpan content = split_->content(id, run);
+  run.erase(run.begin(), run.begin() + (content.data() - run.data()));
+  run.resize(content.size());
   return run;
+}
+
+std::vector<std::uint8_t> Dataset::read_file(const std::string& name) const {
+  return split_->files->read(name);
+}
+
+Image Dataset::mask(std::size_t id) const {
+  if (!schema().masks) throw UsageError(fmt::format("the labels of {} are no masks", split()));
+  const io::Bytes run = holding(split_, id).read_run(id);
+  return split_->mask(id, run, split_->source(id, run).shape);
+}
+
+std::vector<Field> Dataset::label_fields() const { return split_->label_fields; }
+
+Column Dataset::column(const std::string& field) const {
+  std::vector<std::size_t> ids(size());
+  std::iota(ids.begin(), ids.end(), 0);
+  return column(field, ids);
+}
+
+Column Dataset::column(const std::string& field, std::span<const std::size_t> ids) const {
+  Column column = layout::make_column(schema().fields[layout::field_place(schema(), field)], ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) holding(split_, ids[i]).set_value(column, i, ids[i]);
+  return column;
 }
 
 Image Dataset::image(std::size_t id) const {

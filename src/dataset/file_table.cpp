@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <tuple>
 
+#include "layout/common/values.hpp"
+
 namespace lumi_pack::dataset {
 namespace {
 
 // Far above any file system's limit, and low enough that sums cannot overflow.
 constexpr std::uint64_t max_offset = std::uint64_t{1} << 60;
+constexpr std::uint32_t max_tail_bytes = 3 << 29;
+
+constexpr std::string_view tail_column = "tail";
+constexpr std::string_view turned_column = "turned";
 
 bool in_range(const Record& record, std::size_t shard_count) {
   const Shape& shape = record.shape;
@@ -59,6 +65,22 @@ void FileTable::add(std::string_view name, const Record& record, std::span<const
   heights_.push_back(record.shape.height);
   widths_.push_back(record.shape.width);
   channels_.push_back(record.shape.channels);
+  if (record.tail_bytes > 0) named.set(tail_column, size() - 1, layout::number_value(record.tail_bytes));
+  if (record.turned) named.set(turned_column, size() - 1, "\1");
+}
+
+void FileTable::add_from(const FileTable& other, std::size_t i) {
+  add(other.name(i), other[i], other.rows(i));
+  other.named.for_each(i, [&](std::string_view column, std::string_view value) {
+    if (column != tail_column && column != turned_column) named.set(column, size() - 1, value);
+  });
+}
+
+void FileTable::complete(Record& record, std::size_t i) const {
+  if (const std::string_view tail = named.get(tail_column, i); !tail.empty())
+    record.tail_bytes = io::ByteReader(io::as_bytes(tail)).get<std::uint32_t>();
+  if (record.tail_bytes > max_tail_bytes) throw DataError("has a field that is out of range");
+  record.turned = !named.get(turned_column, i).empty();
 }
 
 std::vector<std::uint32_t> FileTable::stored_order() const {

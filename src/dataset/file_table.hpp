@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dataset/columns.hpp"
+#include "dataset/named_columns.hpp"
 #include "image/source.hpp"
 
 namespace lumi_pack::dataset {
@@ -20,34 +20,41 @@ struct Record {
   std::uint64_t checksum = 0;      ///< Of the content.
   std::int32_t label = -1;
   image::Encoding encoding = image::Encoding::file;
-  Shape shape;  ///< Zeros if it is no sample, or has not been looked at.
+  Shape shape;                   ///< Zeros if it is no sample, or has not been looked at.
+  std::uint32_t tail_bytes = 0;  ///< From the content's end to that of the last file that lies beside it.
+  bool turned = false;           ///< Whether it is an exception to the schema's `upright`.
 
-  /// The run that one read fetches: the prefix, then the content.
+  /// The run that one read fetches: the prefix, the content, and what lies beside it.
   [[nodiscard]] std::uint64_t run_offset() const { return offset - prefix_bytes; }
-  [[nodiscard]] std::uint64_t run_bytes() const { return size + prefix_bytes; }
+  [[nodiscard]] std::uint64_t run_bytes() const { return size + prefix_bytes + tail_bytes; }
 };
 
 /// Files as flat arrays: 56 bytes and the last part of the name for each. Reading never writes to them, so a
 /// forked child shares the memory.
 class FileTable {
  public:
+  /// Whoever writes or reads a table does so for these too, after any columns of their own.
+  NamedColumns named;
+
   [[nodiscard]] std::size_t size() const { return offsets_.size(); }
   [[nodiscard]] Record operator[](std::size_t i) const {
-    return {shards_[i],
-            offsets_[i],
-            sizes_[i],
-            prefix_bytes_[i],
-            checksums_[i],
-            labels_[i],
-            static_cast<image::Encoding>(encodings_[i]),
-            {heights_[i], widths_[i], channels_[i]}};
+    Record record{shards_[i],
+                  offsets_[i],
+                  sizes_[i],
+                  prefix_bytes_[i],
+                  checksums_[i],
+                  labels_[i],
+                  static_cast<image::Encoding>(encodings_[i]),
+                  {heights_[i], widths_[i], channels_[i]}};
+    if (!named.empty()) complete(record, i);
+    return record;
   }
   [[nodiscard]] std::string name(std::size_t i) const;
   /// As `layout::Sample::rows`.
   [[nodiscard]] std::span<const float> rows(std::size_t i) const { return rows_[i]; }
 
   void add(std::string_view name, const Record& record, std::span<const float> rows = {});
-  void add_from(const FileTable& other, std::size_t i) { add(other.name(i), other[i], other.rows(i)); }
+  void add_from(const FileTable& other, std::size_t i);
 
   /// The numbers of the files, in the order in which they lie in the shards.
   [[nodiscard]] std::vector<std::uint32_t> stored_order() const;
@@ -58,6 +65,7 @@ class FileTable {
   [[nodiscard]] static FileTable read(ColumnReader& in, std::size_t shard_count);
 
  private:
+  void complete(Record& record, std::size_t i) const;
   template <class Table, class Visitor>
   static void visit_per_file(Table& table, Visitor&& visit);
   template <class Table, class Visitor>

@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <map>
 
+#include "dataset/extras.hpp"
 #include "dataset/saved_catalog.hpp"
+#include "dataset/source_files.hpp"
 #include "image/codecs/decode.hpp"
 #include "io/checksum.hpp"
 #include "io/log.hpp"
@@ -32,23 +35,27 @@ std::vector<std::uint64_t> stamp_of(const io::Location& archive) {
   return {file->size(), file->version()};
 }
 
-// Each sample counts as a shard of its own, which the tree reads whole.
+// Each sample counts as a shard of its own, which the tree reads whole: the picture, then its companions.
 class InPlaceReader final : public ShardReader {
  public:
   InPlaceReader(io::Location archive, std::shared_ptr<const archive::Tree> tree)
       : archive_(std::move(archive)), tree_(std::move(tree)) {}
 
+  void begin_sample() { first_files_.push_back(sizes_.size()); }
   void add(const archive::Entry& entry) {
+    sizes_.push_back(entry.size);
     names_.add(entry.name);
     addresses_.add(entry.address);
     mtime_ns_ = entry.mtime_ns;
   }
 
   void read(std::uint32_t sample, std::uint64_t /*offset*/, std::span<std::uint8_t> out) const override {
-    const archive::Entry entry{std::string(names_.text(sample)), out.size(), mtime_ns_,
-                               std::string(addresses_.text(sample))};
     auto next = out.begin();
-    tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
+    for (std::uint32_t file = first_files_[sample]; next != out.end(); ++file) {
+      const archive::Entry entry{std::string(names_.text(file)), sizes_[file], mtime_ns_,
+                                 std::string(addresses_.text(file))};
+      tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
+    }
   }
   [[nodiscard]] std::string location(std::uint32_t /*sample*/) const override { return archive_.path(); }
   [[nodiscard]] io::RequestLimits request_limits() const override { return archive_.request_limits(); }
@@ -57,13 +64,16 @@ class InPlaceReader final : public ShardReader {
  private:
   io::Location archive_;
   std::shared_ptr<const archive::Tree> tree_;
+  std::vector<std::uint32_t> first_files_;
+  std::vector<std::uint32_t> sizes_;
   Strings names_;
   Strings addresses_;
   std::int64_t mtime_ns_ = 0;
 };
 
 // A pack that lost its footer is still an archive, but read as one its ids and labels could differ.
-layout::Catalog read_foreign_catalog(const fs::path& archive, const layout::LayoutOptions& options) {
+layout::Catalog read_foreign_catalog(const fs::path& archive, layout::LayoutOptions options) {
+  options.in_place = true;
   layout::Catalog catalog = layout::read_catalog(archive, options);
   if (!catalog.listing.is_shard) return catalog;
   throw DataError(archive.string() +
@@ -73,6 +83,7 @@ layout::Catalog read_foreign_catalog(const fs::path& archive, const layout::Layo
 struct Index {
   layout::Catalog catalog;
   std::vector<std::int32_t> shapes;  // Height, width and channels of each entry. Empty without a saved index.
+  std::string flags;
 };
 
 fs::path index_beside(const fs::path& archive) { return archive.string() + std::string(index_ending); }
@@ -97,13 +108,13 @@ std::optional<Index> read_index(const fs::path& path, const fs::path& archive) {
     if (flags.empty()) return std::nullopt;
     throw DataError("is stale, since the archive has changed, and was made with" + flags);
   }
-  Index index{read_saved_catalog(in)};
+  Index index{read_saved_catalog(in), {}, flags};
   in(index.shapes);
   if (index.shapes.size() != 3 * index.catalog.listing.entries.size()) throw DataError("is cut short");
   return index;
 }
 
-Index find_index(const fs::path& archive) {
+Index find_index(const fs::path& archive, const std::string& layout) {
   const archive::TreeOptions options{.threads = io::usable_cores()};
   for (const fs::path& path : {index_beside(archive), index_in_cache(archive)}) {
     if (!io::present(path)) continue;
@@ -116,15 +127,19 @@ Index find_index(const fs::path& archive) {
           fmt::format("{}: {}; renew it with `lumi-pack index`, or delete it", path.string(), error.what()));
     }
     if (index) {
+      // Class folders can be read in more ways than the plain one that the flag means.
+      const bool chosen = layout != "folders" || index->flags.starts_with(" --layout");
+      if (layout != "auto" && (layout != index->catalog.schema.layout || !chosen)) break;
       index->catalog.tree = layout::reopen_tree(archive, options);
       return std::move(*index);
     }
     io::warn(path.string() + ": is stale, since the archive has changed; `lumi-pack index` renews it");
   }
-  return {read_foreign_catalog(archive, {.tree = options})};
+  return {read_foreign_catalog(archive, {.layout = layout, .tree = options})};
 }
 
 void report(const layout::Catalog& catalog, const fs::path& archive) {
+  if (!catalog.doubt.empty()) io::warn(catalog.doubt);
   for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
     if (problems->empty()) continue;
     io::warn(fmt::format("{}: {} left out, such as {}: {}", archive.string(),
@@ -135,9 +150,10 @@ void report(const layout::Catalog& catalog, const fs::path& archive) {
 
 }  // namespace
 
-std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::string& split_name) {
+std::shared_ptr<Split> open_in_place(const fs::path& archive, const std::string& split_name,
+                                     const std::string& layout) {
   const fs::path path = fs::absolute(archive);
-  const auto [catalog, shapes] = find_index(path);
+  const auto [catalog, shapes, flags] = find_index(path, layout);
   report(catalog, archive);
   std::vector<std::string> names;
   std::ranges::transform(catalog.splits, std::back_inserter(names), &layout::Split::name);
@@ -162,8 +178,26 @@ std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::s
       const std::int32_t* shape = &shapes[std::size_t{3} * sample.entry];
       record.shape = {shape[0], shape[1], shape[2]};
     }
-    split->samples.add(entry.name, record, sample.rows);
+    reader->begin_sample();
     reader->add(entry);
+    std::map<std::uint32_t, Beside> places;
+    for (const layout::Companion& companion : layout::companions_of(sample, catalog.schema)) {
+      const archive::Entry& file = catalog.listing.entries[companion.entry];
+      if (file.size > max_companion_bytes - record.tail_bytes) {
+        throw DataError(fmt::format("{}: {} is past the limit of {} for the files beside a picture",
+                                    archive.string(), file.name, io::size_text(max_companion_bytes)));
+      }
+      places[companion.entry] = {static_cast<std::uint32_t>(record.run_bytes()),
+                                 static_cast<std::uint32_t>(file.size)};
+      record.tail_bytes += file.size;
+      reader->add(file);
+    }
+    split->samples.add(entry.name, record, sample.rows);
+    if (sample.extras) {
+      set_extras(split->samples, sample, sample.extras->objects, catalog.schema,
+                 [&](std::uint32_t file) { return places[file]; });
+      hash_extras(split->samples, record.shard, catalog.schema, identity);
+    }
     identity.add_string(entry.name);
     identity.add_number(entry.size);
     identity.add_number(sample.label);
@@ -173,6 +207,10 @@ std::shared_ptr<const Split> open_in_place(const fs::path& archive, const std::s
   split->identity = identity.value();
   split->store = std::move(reader);
   split->in_place = true;
+  split->files = std::make_shared<SourceFiles>(path, [path, layout] {
+    layout::Catalog listed = find_index(path, layout).catalog;
+    return layout::Catalog{std::move(listed.tree), std::move(listed.listing)};
+  });
   return split;
 }
 
@@ -180,8 +218,7 @@ fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions
                             const std::function<void(std::size_t, std::size_t)>& tick) {
   ColumnWriter out;
   out(stamp_of(archive));
-  out(std::string(options.layout == "auto" ? "" : " --layout") +
-      (options.classes.empty() ? "" : " --classes"));
+  out(options.flags());
   const layout::Catalog catalog = read_foreign_catalog(archive, options);
   io::notice("found " + catalog.description);
   report(catalog, archive);

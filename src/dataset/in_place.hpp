@@ -12,8 +12,8 @@
 namespace lumi_pack::dataset {
 
 /// Lists the archive, unless it has a saved index that is still true. Writes nothing.
-[[nodiscard]] std::shared_ptr<const Split> open_in_place(const std::filesystem::path& archive,
-                                                         const std::string& split);
+[[nodiscard]] std::shared_ptr<Split> open_in_place(const std::filesystem::path& archive,
+                                                   const std::string& split, const std::string& layout);
 
 /// Saves the archive's listing, labels and picture sizes beside it or, where that folder is read-only, in the
 /// user's cache. Returns the index's path. `tick` gets the pictures done and their number, and may throw.

@@ -6,6 +6,7 @@
 
 #include "dataset/stored_pack.hpp"
 #include "io/text.hpp"
+#include "layout/common/values.hpp"
 #include "lumi_pack/log.hpp"
 
 namespace lumi_pack {
@@ -19,6 +20,17 @@ std::string classes_line(const Schema& schema) {
     line += (i == 0 ? ": " : ", ") + printable(schema.classes[i]);
   }
   return schema.classes.size() > classes_shown ? line + ", ..." : line;
+}
+
+std::string labels_lines(const Schema& schema) {
+  std::string text = classes_line(schema) + '\n';
+  if (schema.masks) text += "The labels are masks.\n";
+  if (!schema.label_field.empty()) text += "The label is the field " + printable(schema.label_field) + ".\n";
+  for (const Field& field : schema.fields) {
+    text += &field == schema.fields.data() ? io::count_text(schema.fields.size(), "field") + ": " : ", ";
+    text += fmt::format("{} ({})", printable(field.name), layout::type_text(field));
+  }
+  return schema.fields.empty() ? text : text + '\n';
 }
 
 std::string splits_table(const Info& info) {
@@ -43,7 +55,7 @@ std::string splits_table(const Info& info) {
   column(detection ? "backgrounds" : "unlabelled", &SplitInfo::unlabelled, detection);
   column("unusable", &SplitInfo::unusable, false);
   column("size", &SplitInfo::bytes, true);
-  column("shards", &SplitInfo::shards, true);
+  column("shards", &SplitInfo::shards, !info.format.empty());
 
   std::string table;
   for (const std::string& line : lines) table += line + '\n';
@@ -55,7 +67,8 @@ std::string splits_table(const Info& info) {
 Info info(const std::filesystem::path& path) { return dataset::to_info(dataset::read_manifest(path)); }
 
 std::string to_text(const Info& info) {
-  std::string text = splits_table(info) + classes_line(info.schema) + '\n';
+  std::string text = splits_table(info) + labels_lines(info.schema);
+  if (info.format.empty()) return text;  // A dry run has no shards.
   text += fmt::format("{} of {} shards, from the {} layout", io::size_text(info.bytes),
                       printable(info.format), printable(info.schema.layout));
   if (info.other_files > 0) text += ", with " + io::count_text(info.other_files, "other file");

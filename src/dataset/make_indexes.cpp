@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "dataset/extras.hpp"
 #include "io/checksum.hpp"
 #include "io/output_file.hpp"
+#include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
 
 namespace lumi_pack::dataset {
@@ -26,7 +28,14 @@ FileTable gather(std::span<const ShardContents> shards, std::vector<Row> rows) {
 Part store(const FileTable& table, const std::string& name, const PartWriter& write) {
   ColumnWriter out;
   table.write(out);
+  table.named.write(out);
   return write(name, out.take());
+}
+
+bool has_label(const FileTable& table, std::size_t id, const Schema& schema) {
+  if (schema.masks) return !table.named.get(layout::mask_column, id).empty();
+  if (schema.label_field.empty()) return table[id].label >= 0;
+  return !table.named.get(layout::column_of({schema.label_field}), id).empty();
 }
 
 SplitIndex summarise(const FileTable& table, const Schema& schema) {
@@ -40,14 +49,17 @@ SplitIndex summarise(const FileTable& table, const Schema& schema) {
     ++info.samples;
     info.bytes += record.size;
     info.shards += std::exchange(last_shard, record.shard) != record.shard;
-    info.unlabelled += schema.detection ? rows.empty() : record.label < 0;
-    info.objects += layout::split_rows(rows).size();
+    const std::size_t objects =
+        layout::split_rows(rows).size() + layout::count_objects(table.named.get(layout::objects_column, id));
+    info.unlabelled += schema.detection ? objects == 0 : !has_label(table, id, schema);
+    info.objects += objects;
     const std::uint64_t rows_checksum =
         io::checksum({reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size_bytes()});
     for (const std::uint64_t number :
          {std::uint64_t{id}, record.checksum, static_cast<std::uint64_t>(record.label), rows_checksum}) {
       identity.add_number(number);
     }
+    hash_extras(table, id, schema, identity);
   }
   index.identity = identity.value();
   return index;

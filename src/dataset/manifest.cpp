@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "io/checksum.hpp"
 #include "io/text.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -16,14 +18,23 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char* version_key = "lumi_pack_format";
 constexpr int max_json_depth = 16;
+constexpr int max_field_length = 1 << 24;
+constexpr auto known_needs = std::to_array<std::string_view>({"fields", "masks", "objects"});
 
 // A hash is written in hexadecimal, since many JSON readers round large numbers.
 struct Hex {
   std::uint64_t& value;
 };
 
+// A key that is written only if it differs from its default, so that a pack without it keeps its bytes.
+template <class T>
+struct IfSet {
+  T& wrapped;
+};
+
 // Each struct names its fields once, for both directions.
 #define FIELD(name) visit(#name, value.name)
+#define FIELD_IF_SET(name) visit(#name, IfSet<decltype(value.name)>{value.name})
 #define HEX_FIELD(name) visit(#name, Hex{value.name})
 
 void fields(Problem& value, auto&& visit) { FIELD(file), FIELD(cause); }
@@ -32,13 +43,16 @@ void fields(Part& value, auto&& visit) { FIELD(name), FIELD(offset), FIELD(bytes
 void fields(StoredOptions& value, auto&& visit) {
   FIELD(format), FIELD(shard_bytes), FIELD(seed), FIELD(resize), FIELD(encode), FIELD(quality), FIELD(check);
 }
+void fields(Field& value, auto&& visit) { FIELD(name), FIELD(type), FIELD(length), FIELD(beside); }
 void fields(Schema& value, auto&& visit) {
   FIELD(layout), FIELD(mode), FIELD(upright), FIELD(detection), FIELD(polygons), FIELD(keypoint_count);
   FIELD(keypoint_dims), FIELD(flip_idx), FIELD(classes), FIELD(class_names);
+  FIELD_IF_SET(polygon_parts), FIELD_IF_SET(object_keys), FIELD_IF_SET(category_ids), FIELD_IF_SET(masks);
+  FIELD_IF_SET(binary_masks), FIELD_IF_SET(mask_colours), FIELD_IF_SET(fields), FIELD_IF_SET(label_field);
 }
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
-  FIELD(empty_folders), FIELD(unlisted_files);
+  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs);
 }
 void fields(SplitInfo& value, auto&& visit) {
   FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
@@ -55,10 +69,18 @@ void fields(Description& value, auto&& visit) {
 }
 void fields(Info& value, auto&& visit) {
   FIELD(format_version), FIELD(format), FIELD(identity), FIELD(bytes), FIELD(originals), FIELD(splits);
-  FIELD(other_files), FIELD(unstored_files), fields(value.schema, visit);
+  FIELD(other_files), FIELD(unstored_files);
+  fields(value.schema, [&](const char* key, auto&& field) {
+    if constexpr (requires { field.wrapped; }) {
+      visit(key, field.wrapped);
+    } else {
+      visit(key, field);
+    }
+  });
 }
 
 #undef FIELD
+#undef FIELD_IF_SET
 #undef HEX_FIELD
 
 template <class T>
@@ -69,6 +91,8 @@ Json encode(T& value) {
     return fmt::format("{:016x}", value.value);
   } else if constexpr (std::is_same_v<T, Mode>) {
     return value == Mode::rgb ? "RGB" : "L";
+  } else if constexpr (std::is_same_v<T, FieldType>) {
+    return layout::type_name(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     // JSON has no room for a file name that is not UTF-8, so that becomes a list of bytes.
     return io::is_utf8(value) ? Json(value) : Json(io::Bytes(value.begin(), value.end()));
@@ -80,7 +104,13 @@ Json encode(T& value) {
     return list;
   } else {
     Json object;
-    fields(value, [&](const char* key, auto&& field) { object[key] = encode(field); });
+    fields(value, [&](const char* key, auto&& field) {
+      if constexpr (!requires { field.wrapped; }) {
+        object[key] = encode(field);
+      } else if (field.wrapped != std::remove_reference_t<decltype(field.wrapped)>{}) {
+        object[key] = encode(field.wrapped);
+      }
+    });
     return object;
   }
 }
@@ -94,6 +124,8 @@ void decode(const Json& json, T& value) {
     std::from_chars(text.data(), text.data() + text.size(), value.value, 16);
   } else if constexpr (std::is_same_v<T, Mode>) {
     value = json == "L" ? Mode::grey : Mode::rgb;
+  } else if constexpr (std::is_same_v<T, FieldType>) {
+    value = layout::type_named(json.get<std::string>());
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = json.is_array() ? std::string(io::as_text(json.get<io::Bytes>())) : json.get<std::string>();
   } else if constexpr (requires { value.has_value(); }) {
@@ -101,7 +133,13 @@ void decode(const Json& json, T& value) {
   } else if constexpr (requires { value.begin(); }) {
     for (const Json& item : json) decode(item, value.emplace_back());
   } else {
-    fields(value, [&](const char* key, auto&& field) { decode(json.at(key), field); });
+    fields(value, [&](const char* key, auto&& field) {
+      if constexpr (!requires { field.wrapped; }) {
+        decode(json.at(key), field);
+      } else if (json.contains(key)) {
+        decode(json.at(key), field.wrapped);
+      }
+    });
   }
 }
 
@@ -111,11 +149,21 @@ std::string checksum_of(const Json& json) {
 }
 
 template <class T>
-std::string write_document(T value) {
-  Json json{{version_key, format_version}};
+std::string write_document(T value, const Header& header) {
+  Json json{{version_key, header.version()}};
   json.update(encode(value));
   json["checksum"] = checksum_of(json);
   return json.dump(1) + '\n';
+}
+
+// Before anything else is decoded, since what this release lacks may have changed any of it.
+void require_known_needs(const Json& header) {
+  for (const Json& need : header.value("needs", Json::array())) {
+    if (std::ranges::count(known_needs, need.get<std::string>()) > 0) continue;
+    throw DataError(
+        fmt::format("needs a reader that knows \"{}\", and lumi-pack {} does not; upgrade lumi-pack",
+                    need.get<std::string>(), lumi_pack::version()));
+  }
 }
 
 template <class T>
@@ -129,6 +177,7 @@ T read_document(std::string_view text) try {
   const Json checksum = json.at("checksum");
   json.erase("checksum");
   if (checksum != checksum_of(json)) throw DataError("fails its checksum");
+  require_known_needs(json.contains("header") ? json["header"] : json);
   T value;
   decode(json, value);
   return value;
@@ -143,9 +192,21 @@ bool is_plain_name(std::string_view name) {
 
 void check(const Header& header) {
   if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
+  for (const Field& field : header.schema.fields) {
+    if (field.length < 0 || field.length > max_field_length)
+      throw DataError("has a field of impossible length");
+  }
 }
 
 }  // namespace
+
+std::vector<std::string> needs_of(const Schema& schema) {
+  std::vector<std::string> needs;
+  if (!schema.fields.empty()) needs.emplace_back("fields");
+  if (schema.masks) needs.emplace_back("masks");
+  if (schema.detection && schema.layout != "yolo") needs.emplace_back("objects");
+  return needs;
+}
 
 std::vector<Part> Indexes::parts() const {
   std::vector<Part> all{other_part};
@@ -167,9 +228,11 @@ std::vector<std::string> Manifest::file_names() const {
   return names;
 }
 
-std::string to_json(const Manifest& manifest) { return write_document(manifest); }
-std::string to_json(const Description& description) { return write_document(description); }
-std::string to_json(const Header& header) { return write_document(header); }
+std::string to_json(const Manifest& manifest) { return write_document(manifest, manifest.header); }
+std::string to_json(const Description& description) {
+  return write_document(description, description.header);
+}
+std::string to_json(const Header& header) { return write_document(header, header); }
 
 Manifest parse_manifest(std::string_view json) {
   auto manifest = read_document<Manifest>(json);
@@ -199,10 +262,10 @@ bool is_other_json(std::string_view json) {
 }
 
 void require_known_version(std::int64_t version) {
-  if (version == format_version) return;
+  if (version >= 1 && version <= newest_format_version) return;
   throw DataError(
-      fmt::format("has format version {}, and lumi-pack {} reads only version {}; upgrade lumi-pack", version,
-                  lumi_pack::version(), format_version));
+      fmt::format("has format version {}, and lumi-pack {} reads only up to {}; upgrade lumi-pack", version,
+                  lumi_pack::version(), newest_format_version));
 }
 
 }  // namespace lumi_pack::dataset

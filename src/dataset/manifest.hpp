@@ -12,7 +12,7 @@
 // What a pack says about itself in JSON. docs/format.md specifies it.
 namespace lumi_pack::dataset {
 
-constexpr int format_version = 1;
+constexpr int newest_format_version = 2;
 
 constexpr std::string_view manifest_name = "manifest.json";
 /// The folder inside a shard that holds all but the source's files.
@@ -41,7 +41,15 @@ struct Header {
   std::vector<std::string> splits;
   std::vector<std::string> empty_folders;
   std::uint64_t unlisted_files = 0;  ///< Dangling links and the like, which no shard holds.
+  /// What a reader must understand beyond version 1. One that lacks any refuses the pack. A new kind of pack
+  /// gets a new name here, and in `known_needs` in manifest.cpp.
+  std::vector<std::string> needs;
+
+  [[nodiscard]] int version() const { return needs.empty() ? 1 : 2; }
 };
+
+/// The needs that follow from a schema.
+[[nodiscard]] std::vector<std::string> needs_of(const Schema& schema);
 
 /// A checksummed run of bytes: a file beside the manifest, or a member of the shard that names it.
 struct Part {

@@ -2,6 +2,7 @@
 
 #include "dataset/manifest.hpp"
 #include "dataset/shard_file.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -23,6 +24,10 @@ struct Saver {
     const Shape shape = value.value_or(Shape{});
     for (const int side : {shape.height, shape.width, shape.channels}) number(side);
   }
+  void maybe(const auto& holder, auto&& each) {
+    number<std::uint8_t>(static_cast<bool>(holder));
+    if (holder) each(*holder);
+  }
 };
 
 struct Restorer {
@@ -43,6 +48,14 @@ struct Restorer {
     const Shape shape{in.get<int>(), in.get<int>(), in.get<int>()};
     if (shape != Shape{}) value = shape;
   }
+  template <class T>
+  void maybe(std::optional<T>& holder, auto&& each) {
+    if (in.get<std::uint8_t>() != 0) each(holder.emplace());
+  }
+  template <class T>
+  void maybe(std::shared_ptr<T>& holder, auto&& each) {
+    if (in.get<std::uint8_t>() != 0) each(*(holder = std::make_shared<T>()));
+  }
 };
 
 void walk(auto& catalog, auto& io) {
@@ -62,12 +75,24 @@ void walk(auto& catalog, auto& io) {
   io.list(catalog.problems, problem);
   io.list(catalog.warnings, [&](auto& warning) { io.text(warning); });
   io.text(catalog.description);
+  if (needs_of(catalog.schema).empty()) return;
+  for (auto& split : catalog.splits) {
+    for (auto& sample : split.samples) {
+      io.maybe(sample.extras, [&](auto& extras) {
+        io.list(extras.values, [&](auto& value) { io.text(value); });
+        io.text(extras.objects);
+        io.maybe(extras.mask, [&](auto& entry) { io.number(entry); });
+      });
+    }
+  }
 }
 
 }  // namespace
 
 void write_catalog(const layout::Catalog& catalog, ColumnWriter& out) {
-  out(to_json(Header{.schema = catalog.schema, .empty_folders = catalog.listing.empty_folders}));
+  out(to_json(Header{.schema = catalog.schema,
+                     .empty_folders = catalog.listing.empty_folders,
+                     .needs = needs_of(catalog.schema)}));
   Saver saver;
   walk(catalog, saver);
   out(saver.out.bytes());
@@ -85,7 +110,10 @@ layout::Catalog read_saved_catalog(ColumnReader& in) {
   walk(catalog, restorer);
   for (const layout::Split& split : catalog.splits) {
     for (const layout::Sample& sample : split.samples) {
-      if (sample.entry >= catalog.listing.entries.size()) throw DataError("has a field that is out of range");
+      std::uint32_t last = sample.entry;
+      for (const layout::Companion& companion : layout::companions_of(sample, catalog.schema))
+        last = std::max(last, companion.entry);
+      if (last >= catalog.listing.entries.size()) throw DataError("has a field that is out of range");
     }
   }
   return catalog;

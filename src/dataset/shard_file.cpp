@@ -30,17 +30,18 @@ Footer parse_footer(std::string_view text) {
     next += digits + 1;
     return value;
   };
-  if (const std::uint64_t version = field(4); version > format_version) require_known_version(version);
-  const Footer footer{{"its description", field(16), field(16), field(16)}, field(16)};
-  if (footer.text() != text) throw DataError("has a damaged footer");
+  const int version = field(4);
+  if (version > newest_format_version) require_known_version(version);
+  const Footer footer{{"its description", field(16), field(16), field(16)}, field(16), version};
+  if (version == 0 || footer.text() != text) throw DataError("has a damaged footer");
   return footer;
 }
 
 }  // namespace
 
 std::string Footer::text() const {
-  return fmt::format("{}{:04x} {:016x} {:016x} {:016x} {:016x}{}", footer_start, format_version,
-                     description.offset, description.bytes, description.checksum, digest, footer_end);
+  return fmt::format("{}{:04x} {:016x} {:016x} {:016x} {:016x}{}", footer_start, version, description.offset,
+                     description.bytes, description.checksum, digest, footer_end);
 }
 
 bool has_footer(const io::File& file) {
@@ -65,6 +66,7 @@ io::Bytes ShardTable::encode() const {
   files.write(out);
   out(splits);
   out(places);
+  files.named.write(out);
   return out.take();
 }
 
@@ -73,6 +75,7 @@ ShardTable ShardTable::decode(io::ByteSpan bytes, const Header& header) {
   ShardTable table{FileTable::read(in, header.shard_count)};
   in(table.splits);
   in(table.places);
+  table.files.named.read(in);
   const auto known = [&](std::int32_t split) {
     return split >= no_split && split < std::ssize(header.splits);
   };
@@ -85,7 +88,11 @@ ShardTable ShardTable::decode(io::ByteSpan bytes, const Header& header) {
 
 Description read_description(const io::File& file, const Footer& footer) {
   const io::Bytes json = read_part(file, footer.description);
-  return io::naming(file.name(), [&] { return parse_description(io::as_text(json)); });
+  return io::naming(file.name(), [&] {
+    Description description = parse_description(io::as_text(json));
+    if (description.header.version() != footer.version) throw DataError("has a damaged footer");
+    return description;
+  });
 }
 
 ShardContents read_contents(const io::File& file) {

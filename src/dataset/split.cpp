@@ -5,12 +5,15 @@
 
 #include <algorithm>
 
+#include "dataset/extras.hpp"
 #include "dataset/shard_file.hpp"
 #include "image/codecs/decode.hpp"
+#include "image/codecs/mask.hpp"
 #include "io/checksum.hpp"
 #include "io/log.hpp"
 #include "io/text.hpp"
 #include "layout/catalog.hpp"
+#include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
 
 namespace lumi_pack::dataset {
@@ -24,7 +27,7 @@ io::Bytes Split::read_run(std::size_t id) const {
 
 io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
   const Record record = samples[id];
-  const io::ByteSpan bytes = run.subspan(record.prefix_bytes);
+  const io::ByteSpan bytes = run.subspan(record.prefix_bytes, record.size);
   if (!in_place && io::checksum(bytes) != record.checksum) {
     store->diagnose(record.shard);
     fail(id, "fails its checksum; `lumi-pack verify` lists all damage");
@@ -34,7 +37,7 @@ io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
 
 image::Source Split::source(std::size_t id, io::ByteSpan run) const {
   const Record record = samples[id];
-  image::Source source{content(id, run), {}, record.encoding, record.shape, schema.upright};
+  image::Source source{content(id, run), {}, record.encoding, record.shape, schema.upright != record.turned};
   if (const auto table = open_prefix(run.first(record.prefix_bytes), record.checksum)) {
     source.seek_table = *table;
   } else if (!warned_of_table_.test_and_set()) {
@@ -52,9 +55,54 @@ Shape Split::shape(std::size_t id) const {
 }
 
 Objects Split::objects(std::size_t id, const Shape& shape, int label_offset) const {
-  Objects objects = naming(id, [&] { return layout::to_objects(samples.rows(id), schema, shape); });
+  if (!schema.detection) return {};
+  Objects objects = naming(id, [&] {
+    const std::string_view encoded = samples.named.get(layout::objects_column, id);
+    return encoded.empty() ? layout::to_objects(samples.rows(id), schema, shape)
+                           : layout::decode_objects(encoded, schema, shape);
+  });
+  for (const std::string& key : schema.object_keys) objects.keys.try_emplace(key);
   for (std::int64_t& label : objects.labels) label += label_offset;
   return objects;
+}
+
+std::optional<io::ByteSpan> Split::companion(std::size_t id, std::string_view column,
+                                             io::ByteSpan run) const {
+  const std::optional<Beside> found = naming(id, [&] { return find_beside(samples, id, column); });
+  if (!found) return std::nullopt;
+  const Record record = samples[id];
+  const io::ByteSpan bytes = run.subspan(record.prefix_bytes + found->offset, found->size);
+  if (!in_place && io::checksum(bytes) != found->checksum) {
+    store->diagnose(record.shard);
+    fail(id, fmt::format("has a {} that fails its checksum; `lumi-pack verify` lists all damage", column));
+  }
+  return bytes;
+}
+
+Image Split::mask(std::size_t id, io::ByteSpan run, const Shape& shape) const {
+  const Shape wanted{shape.height, shape.width, 1};
+  const std::optional<io::ByteSpan> file = companion(id, layout::mask_column, run);
+  if (!file) return {wanted, io::Bytes(wanted.elements(), image::no_class)};
+  Image mask;
+  try {
+    mask = image::decode_mask(*file, schema);
+  } catch (const DataError& error) {
+    fail(id, fmt::format("has a mask that {}", error.what()));
+  }
+  if (mask.shape == wanted) return mask;
+  fail(id, fmt::format("is {} x {}, but its mask is {} x {}", shape.width, shape.height, mask.shape.width,
+                       mask.shape.height));
+}
+
+void Split::set_value(Column& column, std::size_t place, std::size_t id, io::ByteSpan run) const {
+  const std::string name = layout::column_of(column.field);
+  std::string_view value = naming(id, [&] { return samples.named.get(name, id); });
+  io::Bytes own_run;
+  if (column.field.beside && !value.empty()) {
+    if (run.empty()) run = own_run = read_run(id);
+    value = io::as_text(companion(id, name, run).value_or(io::ByteSpan()));
+  }
+  naming(id, [&] { layout::set_value(column, place, value); });
 }
 
 void Split::fail(std::size_t id, std::string_view cause) const {

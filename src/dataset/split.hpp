@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "dataset/file_table.hpp"
@@ -9,6 +10,8 @@
 #include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::dataset {
+
+class SourceFiles;
 
 /// The samples of one split, by id. Any number of threads may use it at once.
 class Split {
@@ -20,6 +23,8 @@ class Split {
   std::shared_ptr<const ShardReader> store;
   /// Whether it is somebody's own archive. The records then have no checksums, and no runs are neighbours.
   bool in_place = false;
+  std::vector<Field> label_fields;  ///< As `Dataset::label_fields`.
+  std::shared_ptr<const SourceFiles> files;
 
   /// The sample's run, unchecked.
   [[nodiscard]] io::Bytes read_run(std::size_t id) const;
@@ -34,6 +39,10 @@ class Split {
 
   /// Its objects in a picture of `shape`, with `label_offset` added to their classes.
   [[nodiscard]] Objects objects(std::size_t id, const Shape& shape, int label_offset) const;
+  /// Checks a sample's run, and gives the class numbers for its picture of `shape`.
+  [[nodiscard]] Image mask(std::size_t id, io::ByteSpan run, const Shape& shape) const;
+  /// Puts a sample's value at `place` in a column. Without the run, a value that lies in it is read.
+  void set_value(Column& column, std::size_t place, std::size_t id, io::ByteSpan run = {}) const;
 
   /// Calls `work`, and names the sample in front of the bare cause that it may throw.
   template <class Work>
@@ -46,6 +55,9 @@ class Split {
   }
 
  private:
+  /// The checked content of the file that `column` places beside the picture.
+  [[nodiscard]] std::optional<io::ByteSpan> companion(std::size_t id, std::string_view column,
+                                                      io::ByteSpan run) const;
   [[noreturn]] void fail(std::size_t id, std::string_view cause) const;
 
   mutable std::atomic_flag warned_of_table_;

@@ -136,7 +136,9 @@ FileTable StoredPack::read_table(const Part& part) const {
     const io::Bytes bytes = read_part(*file, part);
     return io::naming(file->name(), [&] {
       ColumnReader in(bytes);
-      return FileTable::read(in, manifest_.shards.size());
+      FileTable table = FileTable::read(in, manifest_.shards.size());
+      table.named.read(in);
+      return table;
     });
   } catch (const Error& error) {
     require_not_replaced();
@@ -199,7 +201,7 @@ void StoredPack::diagnose(std::uint32_t shard) const {
 
 Info to_info(const Manifest& manifest) {
   const Header& header = manifest.header;
-  Info info{format_version, header.options.format, fmt::format("{:016x}", manifest.identity()),
+  Info info{header.version(), header.options.format, fmt::format("{:016x}", manifest.identity()),
             header.schema};
   for (const SplitIndex& split : manifest.indexes.splits) info.splits.push_back(split.info);
   for (const Shard& shard : manifest.shards) info.bytes += shard.bytes;

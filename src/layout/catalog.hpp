@@ -13,11 +13,19 @@
 
 namespace lumi_pack::layout {
 
+/// What a sample has besides a class or YOLO rows. A pack with any is of format version 2.
+struct Extras {
+  std::vector<std::string> values;    ///< For each of the schema's fields, as common/values.hpp encodes them.
+  std::string objects;                ///< As common/pixel_objects.hpp encodes them.
+  std::optional<std::uint32_t> mask;  ///< Its place in the listing.
+};
+
 struct Sample {
   std::uint32_t entry = 0;  ///< Its place in the catalog's listing. Several splits may name one entry.
   std::int32_t label = -1;  ///< -1 if unlabelled, and for detection.
   /// For detection, the label file's rows one after another: how many numbers, then the numbers, class first.
   std::vector<float> rows;
+  std::shared_ptr<Extras> extras;  ///< May be null.
 };
 
 struct Split {
@@ -38,12 +46,24 @@ struct Catalog {
   std::vector<Problem> problems;      ///< Why pictures are no sample. These fail a strict pack.
   std::vector<std::string> warnings;  ///< One line each, about what is odd but loses nothing.
   std::string description;            ///< One line on what was found, such as "class folders in 3 splits".
+  std::vector<std::uint32_t> label_files;  ///< The entries that labels, classes or splits were read from.
+  std::string doubt;  ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
 };
 
 struct LayoutOptions {
   std::string layout = "auto";
   std::filesystem::path classes;  ///< As in PackOptions.
   archive::TreeOptions tree;
+  std::filesystem::path labels;  ///< These two are as in PackOptions.
+  std::string label_field;
+  bool in_place = false;  ///< Whether class folders win where another reading fits too.
+  bool quick = false;     ///< Whether a few masks may stand for all.
+
+  /// The flags that were given, such as " --layout --classes", or nothing.
+  [[nodiscard]] std::string flags() const {
+    return std::string(layout == "auto" ? "" : " --layout") + (classes.empty() ? "" : " --classes") +
+           (labels.empty() ? "" : " --labels") + (label_field.empty() ? "" : " --label-field");
+  }
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working

@@ -32,7 +32,8 @@ Selection select(const dataset::Split& split, const LoaderOptions& options) {
   Selection selection;
   std::vector<std::uint32_t> left = count_ids(split, options);
   const auto add = [&](std::uint32_t id) {
-    selection.items.push_back({id, --left[id], static_cast<std::uint32_t>(split.samples[id].size)});
+    const dataset::Record record = split.samples[id];
+    selection.items.push_back({id, --left[id], static_cast<std::uint32_t>(record.size + record.tail_bytes)});
   };
   selection.items.reserve(options.subset ? options.subset->size() : left.size());
   if (shuffle != Shuffle::off) {

@@ -16,12 +16,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+layout::LayoutOptions layout_options(const IndexOptions& options, const archive::TreeOptions& tree) {
+  return {options.layout, options.classes, tree, options.labels, options.label_field};
+}
+
 fs::path index_archive(const fs::path& path, const IndexOptions& options) {
   std::optional<packing::Meter> meter(std::in_place, options.progress, "listing");
   const archive::TreeOptions tree{.threads = io::usable_cores(),
                                   .tick = [&](std::uint64_t files) { meter->reach(files); }};
   bool measuring = false;
-  return dataset::save_archive_index(path, {options.layout, options.classes, tree},
+  return dataset::save_archive_index(path, layout_options(options, tree),
                                      [&](std::size_t done, std::size_t all) {
                                        if (!std::exchange(measuring, true))
                                          meter.emplace(options.progress, "indexing", all);
@@ -60,9 +64,9 @@ fs::path index_pack(const fs::path& folder) {
 
 fs::path make_index(const fs::path& path, const IndexOptions& options) {
   if (!io::is_folder(path) && !dataset::is_pack(path)) return index_archive(path, options);
-  if (options.layout != "auto" || !options.classes.empty()) {
-    throw UsageError(path.string() +
-                     ": --layout and --classes are for an archive, since a pack has its labels");
+  if (const std::string flags = layout_options(options, {}).flags(); !flags.empty()) {
+    throw UsageError(
+        fmt::format("{}: only an archive takes{}, since a pack has its labels", path.string(), flags));
   }
   if (io::is_folder(path)) return index_pack(path);
   // A pack in one file has its indexes inside, so they can only be checked.

@@ -7,6 +7,7 @@
 #include "io/log.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "pack/dry_run.hpp"
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
 #include "pack/source.hpp"
@@ -74,7 +75,8 @@ layout::Catalog Packer::list() {
   Meter meter(options_.progress, "listing");
   const archive::TreeOptions tree{write_options_.threads, scratch_,
                                   [&](std::uint64_t files) { meter.reach(files); }};
-  layout::Catalog catalog = read_source(source_, {options_.layout, options_.classes, tree});
+  layout::Catalog catalog =
+      read_source(source_, {options_.layout, options_.classes, tree, options_.labels, options_.label_field});
   if (options_.progress)
     options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
   return catalog;
@@ -194,6 +196,7 @@ PackResult Packer::pack_alone() {
 
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
                 const PackOptions& options) {
+  if (options.dry_run) return packing::dry_run(source, options);
   return packing::Packer(source, dest, options).run();
 }
 

@@ -8,6 +8,7 @@
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 #include "io/text.hpp"
+#include "pack/prepare_labels.hpp"
 #include "transform/shrink.hpp"
 
 namespace lumi_pack::packing {
@@ -28,7 +29,8 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
     if (!too_large) return;
     how = !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
   }
-  const image::Source source{content, {}, record.encoding, record.shape, header.schema.upright};
+  const image::Source source{
+      content, {}, record.encoding, record.shape, header.schema.upright != record.turned};
   // Bare pixels are stored as they will be read, so that pictures of one size make one array.
   const bool grey = how == "raw" ? header.schema.mode == Mode::grey : record.shape.channels == 1;
   const Mode mode = grey ? Mode::grey : Mode::rgb;
@@ -38,22 +40,26 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   content = std::move(encoded.bytes);
   record.encoding = encoded.encoding;
   record.shape = encoded.shape;
+  record.turned = false;
 }
 
 // Returns the seek table. Throws DataError with the bare cause.
-io::Bytes examine(const Sharding& sharding, std::uint32_t entry, io::Bytes& content,
-                  dataset::Record& record) {
+io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepared) {
+  dataset::Record& record = prepared.record;
   const dataset::Header& header = sharding.header;
-  if (const auto& raw_shape = sharding.catalog.splits[sharding.roles_of(entry)[0].split].raw_shape) {
+  if (const auto& raw_shape = sharding.catalog.splits[sharding.roles_of(prepared.entry)[0].split].raw_shape) {
     record.encoding = image::Encoding::raw;
     record.shape = *raw_shape;
   } else {
     record.shape = image::probe(content, header.schema.upright);
   }
+  read_companions(sharding, prepared);
+  match_labels(sharding, prepared);
   encode_anew(header, content, record);
+  resize_labels(sharding, prepared);
   if (content.size() > image::max_file_bytes) throw DataError("is too large once encoded anew");
   if (!header.options.check || record.encoding != image::Encoding::file) return {};
-  image::Inspection inspection = image::inspect(content, header.schema.upright);
+  image::Inspection inspection = image::inspect(content, header.schema.upright != record.turned);
   record.shape = inspection.shape;
   return std::move(inspection.seek_table);
 }
@@ -80,7 +86,7 @@ Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample) 
     return {entry, unreadable, io::cause_of(error, file.name)};
   }
   try {
-    if (as_sample) prepared.prefix = examine(sharding, entry, *prepared.content, prepared.record);
+    if (as_sample) prepared.prefix = examine(sharding, *prepared.content, prepared);
   } catch (const DataError& error) {
     return {entry, unusable, error.what()};
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dataset/file_table.hpp"
 #include "pack/sharding.hpp"
@@ -17,7 +18,9 @@ struct Prepared {
   std::string cause;                 ///< If it is unusable or unreadable.
   std::optional<io::Bytes> content;  ///< Absent for a large file that is no sample, which is read again.
   io::Bytes prefix;
-  dataset::Record record;  ///< With its size, checksum, encoding and shape.
+  dataset::Record record;            ///< With its size, checksum, encoding and shape.
+  Shape source_shape;                ///< Of a sample before any resizing.
+  std::vector<Prepared> companions;  ///< Of a sample, as `Sharding::companions_of` lists them.
 };
 
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call

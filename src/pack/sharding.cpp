@@ -7,6 +7,7 @@
 #include "dataset/stored_pack.hpp"
 #include "io/checksum.hpp"
 #include "io/random.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -36,6 +37,8 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
       folder = folder.substr(0, shared_length(folder, entries[sample.entry].name));
       if (!placed[sample.entry]) members.push_back(sample.entry);
       placed[sample.entry] = true;
+      for (const layout::Companion& companion : layout::companions_of(sample, catalog.schema))
+        placed[companion.entry] = true;
     }
     folders.push_back(folder);
     if (split.name == "train") io::Random{seed}.shuffle(members);
@@ -79,6 +82,8 @@ std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
       bytes = std::min(bytes, lossless ? shrunk_pixels : shrunk_pixels / lossless_expansion);
     bytes += bytes / seek_table_share;
   }
+  for (const std::uint32_t companion : sharding.companions_of(number))
+    bytes += stored_bytes(sharding, companion);
   return bytes + header_bytes_per_file + 3 * entry.name.size();
 }
 
@@ -120,6 +125,10 @@ void identify(Sharding& sharding) {
       hasher.add_number(sample.entry);
       hasher.add_number(sample.label);
       hasher.add(io::bytes_of(sample.rows));
+      if (!sample.extras) continue;
+      for (const std::string& value : sample.extras->values) hasher.add_string(value);
+      hasher.add_string(sample.extras->objects);
+      hasher.add_number(sample.extras->mask.value_or(sample.entry));
     }
   }
   sharding.header.plan = hasher.value();
@@ -136,6 +145,16 @@ std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
   return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
 }
 
+std::vector<std::uint32_t> Sharding::companions_of(std::uint32_t entry) const {
+  std::vector<std::uint32_t> found;
+  for (const Role& role : roles_of(entry)) {
+    for (const layout::Companion& companion : layout::companions_of(sample(role), catalog.schema)) {
+      if (std::ranges::count(found, companion.entry) == 0) found.push_back(companion.entry);
+    }
+  }
+  return found;
+}
+
 Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
                      bool originals) {
   Sharding sharding{.catalog = std::move(catalog), .one_file = one_file};
@@ -145,7 +164,8 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
                      .originals = originals && sharding.catalog.schema.layout != "hdf5" &&
                                   options.resize == 0 && options.encode == "keep",
                      .empty_folders = sharding.catalog.listing.empty_folders,
-                     .unlisted_files = sharding.catalog.listing.problems.size()};
+                     .unlisted_files = sharding.catalog.listing.problems.size(),
+                     .needs = dataset::needs_of(sharding.catalog.schema)};
   for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
   find_roles(sharding);
 

@@ -16,7 +16,8 @@ constexpr std::uint64_t seek_table_share = 8;
 
 struct PlannedShard {
   std::string name;
-  std::vector<std::uint32_t> entries;  ///< In stored order: samples, then other files.
+  std::vector<std::uint32_t>
+      entries;  ///< In stored order: samples, then other files. Companions are implied.
   std::uint64_t source_bytes = 0;
 };
 
@@ -38,6 +39,11 @@ struct Sharding {
   std::int64_t newest_mtime_ns = 0;
 
   [[nodiscard]] std::span<const Role> roles_of(std::uint32_t entry) const;
+  [[nodiscard]] const layout::Sample& sample(const Role& role) const {
+    return catalog.splits[role.split].samples[role.place];
+  }
+  /// The files that are stored right after this one: its mask, and those of its fields.
+  [[nodiscard]] std::vector<std::uint32_t> companions_of(std::uint32_t entry) const;
 };
 
 /// `originals` is false if the source is a pack that lacks them.

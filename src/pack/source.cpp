@@ -1,7 +1,9 @@
 #include "pack/source.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "dataset/extras.hpp"
 #include "dataset/pack_tree.hpp"
 
 namespace lumi_pack::packing {
@@ -22,6 +24,12 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
     }
   }
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> entries_by_place;
+  for (std::uint32_t entry = 0; manifest.header.version() > 1 && entry < entries.size(); ++entry) {
+    const dataset::Record record = dataset::PackTree::record_of(entries[entry]);
+    // An empty file may have the offset of the next.
+    entries_by_place[{record.shard, 2 * record.offset + (record.size > 0)}] = entry;
+  }
   for (const dataset::SplitIndex& index : manifest.indexes.splits) {
     const dataset::FileTable table = tree->pack().read_table(index.part);
     if (table.size() == 0) continue;
@@ -33,6 +41,14 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
       const std::span<const float> rows = table.rows(id);
       split.samples.push_back(
           {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label, {rows.begin(), rows.end()}});
+      split.samples.back().extras =
+          dataset::get_extras(table, id, catalog.schema, [&](const dataset::Beside& file) {
+            const auto found = entries_by_place.find(
+                {table[id].shard, 2 * (table[id].offset + file.offset) + (file.size > 0)});
+            if (found == entries_by_place.end())
+              throw DataError(entry->name + ": has a field that is out of range");
+            return found->second;
+          });
     }
   }
   return catalog;
@@ -42,9 +58,9 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
 
 layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options) {
   if (!is_pack_source(source)) return layout::read_catalog(source, options);
-  if (options.layout != "auto" || !options.classes.empty()) {
-    throw UsageError(source.string() +
-                     ": is a pack, whose labels are kept; unpack it to use --layout or --classes");
+  if (!options.flags().empty()) {
+    throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
+                     options.flags());
   }
   return catalog_of_pack(source);
 }

@@ -7,6 +7,7 @@
 namespace lumi_pack {
 
 std::string to_text(const PackResult& result) {
+  if (!result.dry_run.empty()) return result.dry_run;
   if (!result.info) return "This task is done. The last task to finish publishes the dataset.\n";
   std::string text;
   for (const Problem& problem : result.problems)

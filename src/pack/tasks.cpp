@@ -22,8 +22,8 @@ PackResult Packer::pack_as_task() {
   Meter waiting(options_.progress, "waiting for another task's listing:");
   std::optional<Sharding> sharding;
   try {
-    sharding = sharding_for(shared_listing(
-        listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
+    sharding = sharding_for(
+        shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
     return take_part(*sharding, listing_file);
   } catch (const UsageError&) {
     io::remove_tree(listing_file);
@@ -74,6 +74,8 @@ std::uint64_t Packer::command_key() const {
   hasher.add_string(io::resolved(source_).string());
   hasher.add_string(options_.layout);
   hasher.add_string(options_.classes.empty() ? "" : io::resolved(options_.classes).string());
+  hasher.add_string(options_.labels.string());
+  hasher.add_string(options_.label_field);
   return hasher.value();
 }
 

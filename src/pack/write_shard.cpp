@@ -2,15 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "archive/writer.hpp"
+#include "dataset/extras.hpp"
 #include "dataset/make_indexes.hpp"
 #include "dataset/pack_tree.hpp"
 #include "dataset/shard_file.hpp"
 #include "io/checksum.hpp"
 #include "pack/in_order.hpp"
-#include "pack/prepare.hpp"
+#include "pack/prepare_labels.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -82,7 +84,7 @@ class ShardWriter {
 
   void take(const Prepared& prepared, bool first_pass) {
     using enum Prepared::Outcome;
-    if (prepared.outcome == sample || prepared.outcome == other_file) return store(prepared);
+    if (prepared.outcome == sample || prepared.outcome == other_file) return (void)store(prepared);
     dataset::Description& description = contents_.description;
     const Problem problem{file(prepared.entry).name, prepared.cause};
     if (options_.must_read_all && prepared.outcome == unreadable) {
@@ -93,22 +95,21 @@ class ShardWriter {
     (prepared.outcome == unusable ? description.problems : description.unstored).push_back(problem);
     if (prepared.outcome == unusable) unusable_.push_back(prepared.entry);
     if (!first_pass) return;
+    std::ranges::copy(sharding_.companions_of(prepared.entry), std::back_inserter(unusable_));
     for (const Role& role : sharding_.roles_of(prepared.entry)) ++description.unusable[role.split];
   }
 
-  void store(const Prepared& prepared) {
+  // Returns the offset of the content.
+  std::uint64_t store(const Prepared& prepared) {
     const archive::Entry& entry = file(prepared.entry);
     dataset::Record record = prepared.record;
     const bool is_sample = prepared.outcome == Prepared::Outcome::sample;
     const std::span<const Role> roles =
         is_sample ? sharding_.roles_of(prepared.entry) : std::span<const Role>();
-    const auto sample_of = [&](const Role& role) -> auto& {
-      return sharding_.catalog.splits[role.split].samples[role.place];
-    };
 
     const std::string name = member_name(entry.name, record);
     archive::Member member{name, record.size, [&](const io::Sink& sink) { give_content(prepared, sink); }};
-    if (is_sample) member.label = sample_of(roles[0]).label;
+    if (is_sample) member.label = sharding_.sample(roles[0]).label;
     if (record.encoding == image::Encoding::raw) member.raw_shape = record.shape;
     table_allowance_ += is_sample ? record.size / seek_table_share : 0;
     if (prepared.prefix.size() <= table_allowance_) member.prefix = prepared.prefix;
@@ -118,10 +119,22 @@ class ShardWriter {
     record.prefix_bytes = member.prefix.size();
     record.offset = writer_->add(member);
     if (!is_sample) add_row(entry.name, record, {}, dataset::ShardTable::no_split, prepared.entry);
-    for (const Role& role : roles) {
-      record.label = sample_of(role).label;
-      add_row(entry.name, record, sample_of(role).rows, role.split, role.place);
+    std::map<std::uint32_t, dataset::Beside> places;
+    for (const Prepared& companion : prepared.companions) {
+      const std::uint32_t offset = store(companion) - record.offset;
+      places[companion.entry] = {offset, static_cast<std::uint32_t>(companion.record.size),
+                                 companion.record.checksum};
+      record.tail_bytes = offset + companion.record.size - record.size;
     }
+    for (const Role& role : roles) {
+      const layout::Sample& sample = sharding_.sample(role);
+      record.label = sample.label;
+      add_row(entry.name, record, sample.rows, role.split, role.place);
+      dataset::set_extras(contents_.table.files, sample, stored_objects(sample, prepared),
+                          sharding_.header.schema,
+                          [&](std::uint32_t companion) { return places[companion]; });
+    }
+    return record.offset;
   }
 
   void give_content(const Prepared& prepared, const io::Sink& sink) {
@@ -163,7 +176,7 @@ class ShardWriter {
     const dataset::Part json =
         store_part(description.name + ".json", io::as_bytes(dataset::to_json(description)));
     writer_->finish(dataset::Footer::bytes);
-    out_.append(io::as_bytes(dataset::Footer{json, out_.digest()}.text()));
+    out_.append(io::as_bytes(dataset::Footer{json, out_.digest(), sharding_.header.version()}.text()));
   }
 
   const Sharding& sharding_;

@@ -39,8 +39,8 @@ TEST_CASE("what cannot be opened says why and what to do") {
   CHECK(contains(refusal(work.source), "make one with `lumi-pack pack`"));
   CHECK(contains(refusal(work.folder / "absent"), "absent: cannot open: No such file or directory"));
   CHECK(contains(refusal(work.dest / "train-00000.zip"), "is one shard of a pack"));
-  write_file(work.dest / "manifest.json", R"({"lumi_pack_format": 2, "all": "new"})");
-  CHECK(contains(refusal(work.dest), "manifest.json: has format version 2"));
+  write_file(work.dest / "manifest.json", R"({"lumi_pack_format": 3, "all": "new"})");
+  CHECK(contains(refusal(work.dest), "manifest.json: has format version 3"));
 }
 
 TEST_CASE("a reader notices that its dataset was replaced") {

@@ -31,6 +31,9 @@ class DataError : public Error {
   using Error::Error;
 };
 
+/// For how long a read that fails is tried again, unless an option says otherwise.
+constexpr double default_retry_seconds = 300;
+
 /// Something wrong with one file that did not stop the work.
 struct Problem {
   std::string file;  ///< Its name, followed by ":LINE" where one line is at fault.

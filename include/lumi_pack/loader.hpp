@@ -16,7 +16,7 @@
 namespace lumi_pack {
 
 enum class Shuffle {
-  automatic,  ///< `on` for the train split, else `off`.
+  automatic,  ///< `on` for the train split, else `off`. A restored state's own choice wins.
   on,
   off,     ///< Id order, or the subset's order.
   stored,  ///< The order that is quickest to read.
@@ -45,8 +45,9 @@ struct LoaderOptions {
 
   std::uint64_t window_bytes = std::uint64_t{512} << 20;  ///< Stored bytes held in memory for mixing.
   std::size_t prefetch_batches = 4;
-  int threads = 0;                  ///< For decoding. 0 means `default_threads()`.
-  std::size_t max_bad_samples = 0;  ///< Damaged samples to report and replace before one is an error.
+  int threads = 0;                      ///< For decoding. 0 means `default_threads()`.
+  std::size_t max_bad_samples = 0;      ///< Damaged samples to report and replace before one is an error.
+  std::optional<double> retry_seconds;  ///< As in DatasetOptions, and by default the dataset's.
 };
 
 /// Totals since the loader was made.

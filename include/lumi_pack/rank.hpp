@@ -12,11 +12,20 @@ struct Rank {
 };
 
 /// Reads the variables of torchrun, Open MPI, Cray PMI and srun, in that order of trust. A batch script that
-/// does not call srun is one process. Throws UsageError if the variables contradict themselves.
+/// does not call srun is one process, and so is what is typed into the shell of `srun --pty`. Throws
+/// UsageError if the variables contradict themselves.
 [[nodiscard]] Rank find_rank();
 
-/// This process's share of the cores: those that its affinity mask and cgroup quota allow, divided among the
-/// local ranks that have the same mask.
+struct ThreadShare {
+  int threads = 1;
+  std::string reason;  ///< Such as "8 ranks share 56 cores on this node".
+};
+
+/// This process's share of the cores: its whole affinity mask if the job has that many cores for each rank on
+/// this node, and otherwise an equal part. Give the `world_size` if no launcher's variables tell it.
+[[nodiscard]] ThreadShare find_threads(int world_size = 1);
+
+/// `find_threads().threads`.
 [[nodiscard]] int default_threads();
 
 }  // namespace lumi_pack

@@ -152,6 +152,7 @@ class Contents::Walk {
     for (auto& [part, child] : folder.children) {
       if (is_hidden(part)) {
         ++hidden;
+        listing.hidden_names.push_back(joined(name, part));
         listing.is_shard |= depth == 0 && part == ".lumi-pack";
       } else {
         visit(child, joined(name, part), depth + 1);

@@ -94,6 +94,7 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, co
     move_onto(listing.entries, std::move(inside.entries));
     move_onto(listing.empty_folders, std::move(inside.empty_folders));
     move_onto(listing.problems, std::move(inside.problems));
+    move_onto(listing.hidden_names, std::move(inside.hidden_names));
     listing.hidden += inside.hidden;
   }
   return listing;

@@ -14,7 +14,9 @@
 #include <utility>
 
 #include "archive/names.hpp"
+#include "io/local_health.hpp"
 #include "io/parallel.hpp"
+#include "io/retry.hpp"
 #include "io/system.hpp"
 
 namespace lumi_pack::archive {
@@ -44,10 +46,8 @@ class Walk {
       if (options_.tick && ticks_++ % 64 == 0) options_.tick(files_);
     };
     for (std::vector<Folder> level(1); !level.empty(); level = std::exchange(below_, {})) {
-      io::parallel_for(
-          level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
-      io::parallel_for(
-          found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
+      io::parallel_for(level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
+      io::parallel_for(found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
       found_.clear();
     }
     sort_listing(listing_);
@@ -66,45 +66,81 @@ class Walk {
     listing_.problems.push_back({name, std::move(cause)});
   }
 
+  // Makes `call` until it returns 0, or an error number that is not down to an outage.
+  template <class Call>
+  int lasting_error(const std::string& name, std::string_view action, Call call) const {
+    for (io::Retry retry;;) {
+      const int error = call();
+      if (error == 0 || (name.empty() && !io::may_pass(error))) return error;
+      const std::filesystem::path path = root_ / name;
+      try {
+        try {
+          io::require_no_outage(root_, path, action, error);
+          return error;
+        } catch (const io::Trouble& trouble) {
+          retry.after(trouble,
+                      [&] { return io::neighbours_read(path) ? io::Blame::file : io::Blame::storage; });
+        }
+      } catch (const IoError&) {
+        return error;
+      }
+    }
+  }
+
   void unlistable(const Folder& folder, int error) {
     if (folder.name.empty()) io::fail(root_, "list", error);
     report(folder.name, cannot("listed", error));
   }
 
-  void read(Folder& folder) {
+  // Returns an error number or 0.
+  int scan(const Folder& folder, struct stat& status, std::vector<Found>& found,
+           std::vector<std::string>& hidden) const {
+    found.clear();
+    hidden.clear();
     const std::unique_ptr<DIR, CloseFolder> stream(::opendir((root_ / folder.name).c_str()));
-    struct stat status {};
-    if (!stream || ::fstat(::dirfd(stream.get()), &status) != 0) return unlistable(folder, errno);
+    if (!stream || ::fstat(::dirfd(stream.get()), &status) != 0) return errno;
+    const std::string prefix = folder.name.empty() ? "" : folder.name + "/";
+    for (errno = 0; const dirent* item = ::readdir(stream.get()); errno = 0) {
+      const std::string_view part = item->d_name;
+      if (!is_hidden(part)) {
+        found.push_back({prefix + item->d_name, &folder, item->d_type});
+      } else if (part != "." && part != "..") {
+        hidden.push_back(prefix + item->d_name);
+      }
+    }
+    return errno;
+  }
+
+  void read(Folder& folder) {
+    struct stat status{};
+    std::vector<Found> found;
+    std::vector<std::string> hidden;
+    if (const int error =
+            lasting_error(folder.name, "list", [&] { return scan(folder, status, found, hidden); })) {
+      return unlistable(folder, error);
+    }
     const std::pair identity(status.st_dev, status.st_ino);
     if (std::ranges::count(folder.above, identity) != 0) {
       return report(folder.name, "is a link that loops back to a folder above it");
     }
     folder.above.push_back(identity);
 
-    const std::string prefix = folder.name.empty() ? "" : folder.name + "/";
-    std::vector<Found> found;
-    std::uint64_t hidden = 0;
-    for (errno = 0; const dirent* item = ::readdir(stream.get()); errno = 0) {
-      const std::string_view part = item->d_name;
-      if (!is_hidden(part)) {
-        found.push_back({prefix + item->d_name, &folder, item->d_type});
-      } else if (part != "." && part != "..") {
-        ++hidden;
-      }
-    }
-    if (errno != 0) return unlistable(folder, errno);
-
     const std::scoped_lock lock(mutex_);
-    listing_.hidden += hidden;
+    listing_.hidden += hidden.size();
+    std::ranges::move(hidden, std::back_inserter(listing_.hidden_names));
     if (found.empty() && !folder.name.empty()) listing_.empty_folders.push_back(folder.name);
     std::ranges::move(found, std::back_inserter(found_));
   }
 
   void examine(Found& item) {
     const std::filesystem::path path = root_ / item.name;
-    struct stat status {};
-    if (item.type != DT_DIR && ::stat(path.c_str(), &status) != 0) {
-      const int error = errno;
+    struct stat status{};
+    const auto look = [&] {
+      if (item.type == DT_DIR) return 0;
+      if (::stat(path.c_str(), &status) != 0) return errno;
+      return S_ISREG(status.st_mode) && ::faccessat(AT_FDCWD, path.c_str(), R_OK, 0) != 0 ? errno : 0;
+    };
+    if (const int error = lasting_error(item.name, "open", look)) {
       if (error == ELOOP) return report(item.name, "is a link that loops");
       const bool dangles = (error == ENOENT || error == ENOTDIR) && ::lstat(path.c_str(), &status) == 0;
       return report(item.name, dangles ? "is a link to nothing" : cannot("read", error));
@@ -115,7 +151,6 @@ class Walk {
       return;
     }
     if (!S_ISREG(status.st_mode)) return report(item.name, "is not a regular file");
-    if (::faccessat(AT_FDCWD, path.c_str(), R_OK, 0) != 0) return report(item.name, cannot("read", errno));
     ++files_;
     const std::scoped_lock lock(mutex_);
     listing_.entries.push_back(
@@ -141,7 +176,7 @@ Listing list_folder(const std::filesystem::path& root, const TreeOptions& option
 }
 
 std::shared_ptr<const io::File> open_listed(const std::filesystem::path& root, const Entry& entry) {
-  auto file = io::Location(root / entry.name).open();
+  auto file = io::Location(root).open_known(entry.name);
   if (file->size() != entry.size) {
     throw DataError(fmt::format("{}: changed size from {} to {} bytes since it was listed", file->name(),
                                 entry.size, file->size()));

@@ -13,6 +13,7 @@ void sort_listing(Listing& listing) {
   std::ranges::sort(listing.entries, {}, &Entry::name);
   std::ranges::sort(listing.empty_folders);
   std::ranges::sort(listing.problems);
+  std::ranges::sort(listing.hidden_names);
 }
 
 std::string_view archive_stem(std::string_view name) {

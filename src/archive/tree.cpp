@@ -10,6 +10,7 @@
 #include "archive/inflated_archives.hpp"
 #include "archive/list_folder.hpp"
 #include "archive/reader.hpp"
+#include "io/retry.hpp"
 #include "io/storage.hpp"
 #include "io/text.hpp"
 
@@ -88,9 +89,12 @@ class PathTree final : public Tree {
     return contents.listing("", "", mtime_ns_);
   }
 
-  void stream(const Entry& entry, const io::Sink& sink) const override {
+  void stream(const Entry& entry, const io::Sink& sink) const override try {
     const auto [reader, item] = locate(entry);
     reader ? reader->stream(item, sink) : open_listed(path_, entry)->stream(0, entry.size, sink);
+  } catch (const IoError& error) {
+    io::count_lost_file(error);
+    throw;
   }
 
   Listing list_inside(const Entry& archive, const Tick& tick) const override {

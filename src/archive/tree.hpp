@@ -27,6 +27,7 @@ struct Listing {
   std::vector<Problem> problems;  ///< Sorted. What cannot be listed or read: dangling links and such.
   std::uint64_t hidden = 0;       ///< Hidden files and folders, and __MACOSX, which are left out.
   bool is_shard = false;  ///< Whether it is an archive with the hidden folder that a pack's shard has.
+  std::vector<std::string> hidden_names;  ///< Sorted. A saved listing has only their count.
 };
 
 using Tick = std::function<void(std::uint64_t)>;

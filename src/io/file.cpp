@@ -3,21 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <memory>
 #include <thread>
 
+#include "io/retry.hpp"
 #include "io/storage.hpp"
-#include "io/system.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::io {
 namespace {
 
-// Lustre clients before 2.15.3 can fail a read that works a moment later.
-constexpr int max_retries = 6;
+// A Lustre client may for a moment believe a file to be shorter than it is.
+constexpr int max_empty_reads = 6;
 constexpr std::chrono::milliseconds first_pause{1};
+// Farther than a bad sector reaches, and nearer than the next stripe.
+constexpr std::uint64_t near_bytes = 64 << 10;
 constexpr std::uint64_t piece_bytes = 4 << 20;
 
 }  // namespace
@@ -28,22 +29,54 @@ void File::require(std::uint64_t offset, std::uint64_t count) const {
   }
 }
 
+Blame File::blame(std::uint64_t offset, std::uint64_t count) const {
+  const auto outside = [&](std::uint64_t at) { return at < offset || at >= offset + count; };
+  const auto reads = [&](std::uint64_t at) { return outside(at) && reads_at(at); };
+  const std::uint64_t before = offset - std::min(offset, near_bytes);
+  const std::uint64_t after = std::min(offset + count + near_bytes, size_ - 1);
+  const int sides = outside(before) + outside(after);
+  const int reading = reads(before) + reads(after);
+  if (reading > 0 && reading == sides) return Blame::small_range;
+  if (reading > 0 || reads(0) || reads(size_ / 2) || reads(size_ - 1)) return Blame::wide_range;
+  return neighbours_read() ? Blame::file : Blame::storage;
+}
+
+std::size_t File::read_some(std::uint64_t offset, std::span<std::uint8_t> out) const {
+  const auto look = [&] {
+    return attempt(
+        [self = shared_from_this(), offset, count = out.size()] { return self->blame(offset, count); });
+  };
+  for (Retry retry;;) {
+    try {
+      if (retry.is_lasting() && !attempt([self = shared_from_this()] { return self->reconnect(); })) {
+        give_up(name_ + ": was replaced or changed while it could not be read; open it again");
+      }
+      if (!waiting().never_hangs) return read_once(offset, out);
+      const Bytes bytes = attempt([self = shared_from_this(), offset, count = out.size()] {
+        Bytes own(count);
+        own.resize(self->read_once(offset, own));
+        return own;
+      });
+      std::ranges::copy(bytes, out.begin());
+      return bytes.size();
+    } catch (const Trouble& trouble) {
+      retry.after(trouble, look, &known_damage_);
+    }
+  }
+}
+
 void File::read(std::uint64_t offset, std::span<std::uint8_t> out) const {
   require(offset, out.size());
-  int retries = 0;
-  while (!out.empty()) {
-    const ssize_t count = read_once(offset, out);
-    if (count > 0) {
+  for (int empty_reads = 0; !out.empty();) {
+    if (const std::size_t count = read_some(offset, out)) {
       offset += count;
       out = out.subspan(count);
-      retries = 0;
+      empty_reads = 0;
       continue;
     }
-    const int error = static_cast<int>(-count);
-    if (error == EINTR) continue;
-    if (error != 0 && (error != EIO || retries == max_retries)) fail(name_, "read", error);
-    if (retries == max_retries) throw DataError(fmt::format("{}: was cut short while open", name_));
-    std::this_thread::sleep_for(first_pause * (1 << (2 * retries++)));
+    if (empty_reads == max_empty_reads) throw DataError(fmt::format("{}: was cut short while open", name_));
+    keep_waiting();
+    std::this_thread::sleep_for(first_pause * (1 << std::min(2 * empty_reads++, 9)));
   }
 }
 

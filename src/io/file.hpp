@@ -1,8 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -10,9 +10,11 @@
 
 namespace lumi_pack::io {
 
+enum class Blame;
+
 /// An open file in any kind of storage, which any number of threads may read. `Location::open` gives one.
-/// A kind of storage supplies single attempts to read; what is retried, and how, is decided here.
-class File {
+/// A kind of storage supplies single attempts to read; retry.hpp decides what follows a failed one.
+class File : public std::enable_shared_from_this<File> {
  public:
   virtual ~File() = default;
 
@@ -25,7 +27,7 @@ class File {
   /// For a library that reads by itself. It is -1 unless the file is local.
   [[nodiscard]] virtual int descriptor() const = 0;
 
-  /// Fills `out`, retrying a passing EIO or short read. Throws IoError, or DataError if the file ends first.
+  /// Fills `out`, riding out trouble. Throws IoError, or DataError if the file ends first.
   void read(std::uint64_t offset, std::span<std::uint8_t> out) const;
   /// The same. It checks `count` against the file's size before it allocates.
   [[nodiscard]] Bytes read(std::uint64_t offset, std::uint64_t count) const;
@@ -39,9 +41,20 @@ class File {
   std::uint64_t size_ = 0;
 
  private:
-  /// One attempt. Returns how many bytes came, or minus the error number.
-  [[nodiscard]] virtual ssize_t read_once(std::uint64_t offset, std::span<std::uint8_t> out) const = 0;
+  /// One attempt. Returns how many bytes came. Throws Trouble for a failure that may pass.
+  [[nodiscard]] virtual std::size_t read_once(std::uint64_t offset, std::span<std::uint8_t> out) const = 0;
+  /// Called before each attempt once trouble lasts. Returns false if the name now leads to another file.
+  [[nodiscard]] virtual bool reconnect() const { return true; }
+  /// These two are asked only after Trouble that may be damage: whether that byte, or some file beside this
+  /// one, can be read now from the storage itself and not from a cache.
+  [[nodiscard]] virtual bool reads_at(std::uint64_t /*offset*/) const { return false; }
+  [[nodiscard]] virtual bool neighbours_read() const { return false; }
+
+  [[nodiscard]] std::size_t read_some(std::uint64_t offset, std::span<std::uint8_t> out) const;
+  [[nodiscard]] Blame blame(std::uint64_t offset, std::uint64_t count) const;
   void require(std::uint64_t offset, std::uint64_t count) const;
+
+  mutable std::atomic<Blame> known_damage_{};
 };
 
 }  // namespace lumi_pack::io

@@ -1,16 +1,21 @@
 #include "io/parallel.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <mutex>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "io/patience.hpp"
 
 namespace lumi_pack::io {
 namespace {
@@ -27,6 +32,37 @@ std::optional<int> quota_in(const std::filesystem::path& group) {
   return static_cast<int>((quota + period - 1) / period);
 }
 
+// The folders of this process's cgroup for one controller, from the root down.
+std::vector<std::filesystem::path> groups_of(const std::string& controller) {
+  std::vector<std::filesystem::path> found;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+      continue;
+    std::filesystem::path group = std::filesystem::path("/sys/fs/cgroup") / controllers;
+    for (const auto& part : std::filesystem::path(path)) {
+      if (part != "/") group /= part;
+      found.push_back(group);
+    }
+  }
+  return found;
+}
+
+// In a list such as "0-3,8".
+int cores_listed_in(const std::filesystem::path& file) {
+  int cores = 0;
+  std::ifstream list(file);
+  for (std::string item; std::getline(list, item, ',');) {
+    int first = 0;
+    int last = 0;
+    std::istringstream range(item);
+    if (range >> first) cores += range.get() == '-' && range >> last ? last - first + 1 : 1;
+  }
+  return cores;
+}
+
 }  // namespace
 
 int affinity_cores() {
@@ -35,19 +71,21 @@ int affinity_cores() {
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
+int cpuset_cores() {
+  int least = static_cast<int>(std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN)));
+  for (const std::filesystem::path& group : groups_of("cpuset")) {
+    for (const char* name : {"cpuset.cpus.effective", "cpuset.effective_cpus"}) {
+      if (const int cores = cores_listed_in(group / name)) least = std::min(least, cores);
+    }
+  }
+  return least;
+}
+
 std::optional<int> quota_cores() {
   std::optional<int> least;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
-                                              std::getline(groups, controllers, ':') &&
-                                              std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    // A quota on any enclosing group binds too.
-    std::filesystem::path group = std::filesystem::path("/sys/fs/cgroup") / controllers;
-    for (const auto& part : std::filesystem::path(path)) {
-      if (part != "/") group /= part;
-      if (const auto quota = quota_in(group)) least = std::min(*quota, least.value_or(*quota));
-    }
+  // A quota on any enclosing group binds too.
+  for (const std::filesystem::path& group : groups_of("cpu")) {
+    if (const auto quota = quota_in(group)) least = std::min(*quota, least.value_or(*quota));
   }
   return least;
 }
@@ -78,9 +116,17 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     }
   };
   {
-    std::vector<std::jthread> others;
-    for (std::size_t i = 1; i < std::min<std::size_t>(threads, count); ++i) others.emplace_back(run, false);
+    std::vector<std::future<void>> others;
+    for (std::size_t i = 1; i < std::min<std::size_t>(threads, count); ++i) {
+      others.push_back(std::async(std::launch::async, [&, how = waiting_of_helper()] {
+        const WaitingScope scope(how);
+        run(false);
+      }));
+    }
     run(true);
+    for (const std::future<void>& other : others) {
+      while (other.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) keep_waiting();
+    }
   }
   if (error) std::rethrow_exception(error);
 }

@@ -16,6 +16,7 @@ struct RequestLimits {
 };
 
 /// A kind of place that holds files. Any number of threads may use it at once, and so may a forked child.
+/// Each call is one attempt, which throws Trouble if it fails in a way that may pass. Location retries it.
 class Storage {
  public:
   virtual ~Storage() = default;
@@ -29,6 +30,14 @@ class Storage {
   /// A path to the same place from any working directory.
   [[nodiscard]] virtual std::filesystem::path absolute(const std::filesystem::path& path) const = 0;
   [[nodiscard]] virtual RequestLimits request_limits() const = 0;
+
+  /// As `open`, for a file that was in `folder` before. That the whole folder is gone may be Trouble.
+  [[nodiscard]] virtual std::shared_ptr<const File> open_known(const std::filesystem::path& folder,
+                                                               std::string_view name) const {
+    return open(folder / name);
+  }
+  /// As in File.
+  [[nodiscard]] virtual bool neighbours_read(const std::filesystem::path& /*path*/) const { return false; }
 };
 
 [[nodiscard]] std::shared_ptr<const Storage> local_storage();
@@ -44,10 +53,11 @@ class Location {
   [[nodiscard]] Location operator/(std::string_view name) const { return {path_ / name, storage_}; }
   [[nodiscard]] Location absolute() const { return {storage_->absolute(path_), storage_}; }
 
-  [[nodiscard]] std::shared_ptr<const File> open() const { return storage_->open(path_); }
-  [[nodiscard]] bool present() const { return storage_->present(path_); }
-  [[nodiscard]] bool is_folder() const { return storage_->is_folder(path_); }
-  [[nodiscard]] std::vector<std::string> names() const { return storage_->names_in(path_); }
+  [[nodiscard]] std::shared_ptr<const File> open() const;
+  [[nodiscard]] std::shared_ptr<const File> open_known(std::string_view name) const;
+  [[nodiscard]] bool present() const;
+  [[nodiscard]] bool is_folder() const;
+  [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] RequestLimits request_limits() const { return storage_->request_limits(); }
 
  private:

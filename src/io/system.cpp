@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
-#include "lumi_pack/error.hpp"
+#include "io/retry.hpp"
 
 namespace lumi_pack::io {
 
@@ -16,9 +18,20 @@ SystemCalls& system_calls() {
   return calls;
 }
 
+bool may_pass(int error_number) {
+  // The last three are from a Lustre client that was evicted, and from FUSE and NFS without their server.
+  constexpr std::array passing{EIO, ESTALE, EAGAIN, ETIMEDOUT, ESHUTDOWN, ENOTCONN, EHOSTDOWN};
+  return std::ranges::count(passing, error_number) > 0;
+}
+
+std::string failure_text(const std::filesystem::path& path, std::string_view action, int error_number) {
+  return fmt::format("{}: cannot {}: {}", path.string(), action,
+                     std::generic_category().message(error_number));
+}
+
 void fail(const std::filesystem::path& path, std::string_view action, int error_number) {
-  throw IoError(
-      fmt::format("{}: cannot {}: {}", path.string(), action, std::generic_category().message(error_number)));
+  if (!may_pass(error_number)) throw IoError(failure_text(path, action, error_number));
+  throw Trouble(failure_text(path, action, error_number), error_number == EIO);
 }
 
 Descriptor::Descriptor(const std::filesystem::path& path, int flags)

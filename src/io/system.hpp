@@ -19,7 +19,14 @@ struct SystemCalls {
 
 SystemCalls& system_calls();
 
-/// Throws IoError: "PATH: cannot ACTION: CAUSE", with the cause from `error_number`.
+/// Whether a network file system gives this error while it is away for a time.
+[[nodiscard]] bool may_pass(int error_number);
+
+/// "PATH: cannot ACTION: CAUSE", with the cause from `error_number`.
+[[nodiscard]] std::string failure_text(const std::filesystem::path& path, std::string_view action,
+                                       int error_number);
+
+/// Throws that as an IoError, which is a Trouble if the error may pass.
 [[noreturn]] void fail(const std::filesystem::path& path, std::string_view action, int error_number);
 
 /// An open file descriptor.

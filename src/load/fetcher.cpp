@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/patience.hpp"
+
 namespace lumi_pack::load {
 namespace {
 
@@ -21,7 +23,10 @@ Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan pl
 
 void Fetcher::start() {
   while (threads_.size() < std::min(reader_->request_limits().at_once, plan_.reads.size())) {
-    threads_.emplace_back([self = shared_from_this()] { self->work(); });
+    threads_.emplace_back([self = shared_from_this(), how = io::waiting_of_helper()] {
+      const io::WaitingScope scope(how);
+      self->work();
+    });
   }
 }
 
@@ -71,7 +76,8 @@ std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
   }
   return kept;
 } catch (const std::exception&) {
-  // Each sample is then read by itself, which finds exactly the ones that are lost, and why.
+  // Each sample is then read by itself, which finds exactly the ones that are lost, and why. After an
+  // outage those reads fail at once, since the pass has been stopped.
   return nullptr;
 }
 

@@ -29,7 +29,7 @@ class Fetcher : public std::enable_shared_from_this<Fetcher> {
   Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan plan, std::uint64_t budget_bytes,
           BufferPool pool, std::shared_ptr<ReadCounts> counts);
 
-  /// Its threads keep it alive, so `close` must follow.
+  /// Its threads keep it alive, so `close` must follow. They wait for storage as the caller does.
   void start();
 
   /// Waits for a visit's run, which is valid until `release`. Nullopt if the request failed or was closed.

@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <utility>
 
 #include "dataset/stored_pack.hpp"
 #include "io/log.hpp"
+#include "io/text.hpp"
 #include "load/bookmark.hpp"
 #include "load/pass.hpp"
 #include "load/selection.hpp"
@@ -41,7 +43,10 @@ Rank checked_rank(const LoaderOptions& options) {
   Rank found = find_rank();
   static std::atomic_flag said;
   if (!found.source.empty() && !said.test_and_set()) {
-    io::notice(fmt::format("rank {} of {}, from {}", found.rank, found.world_size, found.source));
+    const ThreadShare share =
+        options.threads > 0 ? ThreadShare{options.threads, "it was asked to"} : find_threads();
+    io::notice(fmt::format("rank {} of {}, from {}; it uses {}, since {}", found.rank, found.world_size,
+                           found.source, io::count_text(share.threads, "thread"), share.reason));
   }
   return found;
 }
@@ -51,14 +56,21 @@ double seconds(Clock::duration duration) { return std::chrono::duration<double>(
 }  // namespace
 
 class Loader::Impl {
+  // The caller's thread reads only to replace a sample, or to learn a picture's size in an archive.
+  template <class Work>
+  auto patiently(Work work) {
+    return io::patiently({patience_, {}, true}, work);
+  }
+
  public:
   Impl(const Dataset& data, LoaderOptions options)
       : options_(std::move(options)),
         rank_(checked_rank(options_)),
         maker_(data.split_, data.mode_, data.label_offset_, options_),
         selection_(load::select(*data.split_, options_)),
+        retry_seconds_(options_.retry_seconds.value_or(default_retry_seconds)),
+        patience_(std::make_shared<io::Patience>(retry_seconds_)),
         bookmark_(options_.window_bytes, rank_.world_size) {
-    options_.subset.reset();
     if (selection_.mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
       io::notice(
           "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
@@ -89,8 +101,10 @@ class Loader::Impl {
   }
 
   void restore(std::string_view state) {
-    const load::Position position = load::restore_state(selection_.identity, state);
+    std::optional<load::Selection> theirs = selection_of(state);
+    const load::Position position = load::restore_state((theirs ? *theirs : selection_).identity, state);
     forget_pass();
+    if (const std::scoped_lock lock(selection_mutex_); theirs) selection_ = std::move(*theirs);
     bookmark_.restore(position);
   }
 
@@ -100,7 +114,10 @@ class Loader::Impl {
     if (bookmark_.position().ended) start();
     const Clock::time_point called = Clock::now();
     if (pass_) stats_.consumer_seconds += seconds(called - returned_);
-    if (!pass_) begin_pass();
+    if (!pass_) {
+      patience_ = std::make_shared<io::Patience>(retry_seconds_);
+      patiently([&] { begin_pass(); });
+    }
     const Clock::duration starved = pass_->starved_time();
     const bool ready = pass_->finished() || pass_->wait(deadline);
     const Clock::duration for_storage = pass_->starved_time() - starved;
@@ -119,7 +136,7 @@ class Loader::Impl {
       return std::nullopt;
     }
     try {
-      return finish(pass_->take());
+      return patiently([&] { return finish(pass_->take()); });
     } catch (...) {
       error_ = std::current_exception();
       stop();
@@ -144,7 +161,9 @@ class Loader::Impl {
 
   [[nodiscard]] std::uint64_t epoch() const { return bookmark_.epoch(); }
   [[nodiscard]] std::string state() const {
-    return load::save_state(selection_.identity, bookmark_.position());
+    const load::Position position = bookmark_.position();
+    const std::scoped_lock lock(selection_mutex_);
+    return load::save_state(selection_.identity, position);
   }
   [[nodiscard]] LoaderStats stats() const {
     LoaderStats stats = stats_;
@@ -155,6 +174,15 @@ class Loader::Impl {
   }
 
  private:
+  // What this loader would draw from with the shuffle of `state`, if that is another and may decide.
+  [[nodiscard]] std::optional<load::Selection> selection_of(std::string_view state) const {
+    const std::string kind = load::shuffle_in_state(state);
+    if (options_.shuffle != Shuffle::automatic || kind == selection_.identity.shuffle) return std::nullopt;
+    LoaderOptions options = options_;
+    options.shuffle = kind == "off" ? Shuffle::off : kind == "stored" ? Shuffle::stored : Shuffle::on;
+    return load::select(maker_.split(), options);
+  }
+
   void forget_pass() {
     stop();
     taken_ = confirmed_ = 0;
@@ -222,7 +250,10 @@ class Loader::Impl {
   LoaderOptions options_;
   const Rank rank_;
   const load::BatchMaker maker_;
-  const load::Selection selection_;
+  load::Selection selection_;
+  mutable io::ForkSafeMutex selection_mutex_;  // For `state`, which any thread may call.
+  const double retry_seconds_;
+  std::shared_ptr<io::Patience> patience_;  // Of the current pass.
 
   load::Bookmark bookmark_;
   std::uint64_t taken_ = 0;  // These two count samples in this pass.

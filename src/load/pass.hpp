@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "io/patience.hpp"
 #include "load/batch_maker.hpp"
 #include "load/fetcher.hpp"
 
@@ -21,6 +22,7 @@ struct PassOptions {
 
 /// The threads that make the batches of a list of visits, in order. Destruction stops and joins them.
 /// One thread calls it. Drafts are made and destroyed on that thread only, as the allocator was promised.
+/// That thread must be in an `io::WaitingScope`, whose patience the pass takes over, and stops at its end.
 class Pass {
  public:
   Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions& options, const BufferPool& pool,
@@ -56,6 +58,7 @@ class Pass {
   const PassOptions options_;
   std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
   std::size_t taken_ = 0;
+  const std::shared_ptr<io::Patience> patience_ = io::waiting().patience;
   std::shared_ptr<Fetcher> fetcher_;
 
   std::mutex mutex_;

@@ -51,6 +51,12 @@ std::string save_state(const Identity& identity, const Position& position) {
   return json.dump();
 }
 
+std::string shuffle_in_state(std::string_view json) try {
+  return json.size() <= max_state_bytes ? Json::parse(json).at("shuffle").get<std::string>() : "";
+} catch (const Json::exception&) {
+  return "";
+}
+
 Position restore_state(const Identity& identity, std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   const Json ours = to_json(identity);

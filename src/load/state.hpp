@@ -28,6 +28,9 @@ struct Position {
 
 [[nodiscard]] std::string save_state(const Identity& identity, const Position& position);
 
+/// The `Identity::shuffle` of a state. Empty if `json` is none.
+[[nodiscard]] std::string shuffle_in_state(std::string_view json);
+
 /// Throws UsageError, with the reason, unless `json` is a state that was saved with this identity.
 [[nodiscard]] Position restore_state(const Identity& identity, std::string_view json);
 

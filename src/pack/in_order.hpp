@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "io/patience.hpp"
+
 namespace lumi_pack::packing {
 
 /// Calls `produce(i)` for each i below `count` on `threads` threads, and `consume` with each result, in
@@ -23,7 +25,8 @@ void in_order(std::size_t count, int threads, Produce&& produce, Consume&& consu
   std::size_t offered_count = 0;
   std::size_t taken_count = 0;
 
-  const auto work = [&](const std::stop_token& stop) {
+  const auto work = [&, how = io::waiting_of_helper()](const std::stop_token& stop) {
+    const io::WaitingScope scope(how);
     std::unique_lock lock(mutex);
     while (offered.wait(lock, stop, [&] { return taken_count < offered_count; }) && !stop.stop_requested()) {
       Job job = std::move(jobs[taken_count++ % window]);

@@ -9,7 +9,7 @@ import argparse
 import time
 from pathlib import Path
 
-from cases import Job, accuracy, lustre, memory, packing, reads, speed
+from cases import Job, accuracy, lustre, memory, packing, reads, recipes, speed
 from harness import chart, results
 from harness.cache import say
 
@@ -19,7 +19,10 @@ CASES = {
     "resized": speed.resized,
     "tiny": speed.tiny,
     "lustre": lustre.run,
-    "recipes": speed.recipes,
+    "resnet": recipes.resnet,
+    "deit": recipes.deit,
+    "simclr": recipes.simclr,
+    "dino": recipes.dino,
     "variants": speed.variants,
     "builds": speed.builds,
     "packing": packing.run,

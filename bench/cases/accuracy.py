@@ -1,4 +1,4 @@
-"""Trains one small network on the clothing photos from lumi-pack and from torchvision."""
+"""Trains a small network on the clothing photos with the ResNet recipe, from lumi-pack and torchvision."""
 
 import itertools
 import statistics
@@ -30,7 +30,10 @@ def _loaders(source: Path, pack: Path | None, seed: int) -> tuple[Any, list[Any]
 
     convert = [transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
     crop = transforms.RandomResizedCrop(SIDE, scale=(0.5, 1))
-    train = transforms.Compose([crop, transforms.RandomHorizontalFlip(), *convert])
+    trivial = transforms.TrivialAugmentWide(interpolation=transforms.InterpolationMode.BILINEAR)
+    train = transforms.Compose(
+        [crop, transforms.RandomHorizontalFlip(), trivial, *convert, transforms.RandomErasing(0.1)]
+    )
     test = transforms.Compose([transforms.Resize(SIDE * 8 // 7), transforms.CenterCrop(SIDE), *convert])
     if pack:
         return (

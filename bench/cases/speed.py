@@ -14,9 +14,16 @@ def _race(job: Job, title: str, contenders: list[Contender]) -> Result:
     return Result(title, "images/s", *race(contenders, job.repeats, job.seconds))
 
 
-def _torchvision(job: Job, recipe: str, prefix: str = "") -> list[Contender]:
+def torchvision_contenders(job: Job, recipe: str, batch_size: int = 64) -> list[Contender]:
     return [
-        Contender(prefix + name, "torchvision", data.photos(job.data), recipe, options={"decoder": decoder})
+        Contender(
+            name,
+            "torchvision",
+            data.photos(job.data),
+            recipe,
+            batch_size=batch_size,
+            options={"decoder": decoder},
+        )
         for name, decoder in TORCHVISION.items()
     ]
 
@@ -24,7 +31,7 @@ def _torchvision(job: Job, recipe: str, prefix: str = "") -> list[Contender]:
 def _against_all(job: Job, title: str, recipe: str, bound: float) -> Result:
     photos = data.photos(job.data)
     peers = [
-        *_torchvision(job, recipe),
+        *torchvision_contenders(job, recipe),
         Contender("WebDataset", "webdataset", data.converted(photos, "webdataset"), recipe),
         Contender("DALI on the CPU", "dali", photos, recipe),
         Contender("FFCV, re-encoded", "ffcv", data.converted(photos, "ffcv", mode="jpg"), recipe),
@@ -85,22 +92,6 @@ def tiny(job: Job) -> Result:
     result = _race(job, "Tiny ImageNet, flip", [Contender(*copy, "flip", batch_size=256) for copy in copies])
     result.compare("lumi-pack, JPEG", ["FFCV, JPEG"], ">=", 1.2)
     result.compare("lumi-pack, raw", ["FFCV, raw"], ">=", 2)
-    return result
-
-
-def recipes(job: Job) -> Result:
-    pack = data.packed(data.photos(job.data))
-    # An epoch takes too long here. With a small window, reading goes on all the time and so is counted.
-    options: dict[str, object] = {"whole_epochs": False, "window_bytes": 32 << 20}
-    prefixes = {"trivial_augment": "TrivialAugment: ", "simclr": "SimCLR: "}
-    result = Result("Recipes with Python steps", "images/s", {})
-    for recipe, prefix in prefixes.items():
-        peers = _torchvision(job, recipe, prefix)
-        ours = Contender(prefix + OURS, "lumi_pack", pack, recipe, options=options)
-        rates, versions = race([ours, *peers], job.repeats, job.seconds)
-        result.rows |= rates
-        result.versions |= versions
-        result.compare(ours.name, [peer.name for peer in peers], ">", 1)
     return result
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .results import number
 
-_CASES = ["train", "eval", "lustre"]
+_CASES = ["train", "resnet", "deit", "simclr"]
 
 
 def draw(folder: Path) -> None:

@@ -20,7 +20,10 @@ _TORCH = ["pytorch >=2.10 cpu*", "torchvision=*=cpu*"]
 _FFCV_NEEDS = ["py-opencv=4.*=headless*", "numba", "libjpeg-turbo", "pkg-config", "cxx-compiler"]
 
 ENVIRONMENTS = {
-    "torch": Packages(["python=3.12", *_TORCH, "h5py", "python-lmdb"], ["webdataset"]),
+    "torch": Packages(
+        ["python=3.12", *_TORCH, "h5py", "python-lmdb", "py-opencv=4.*=headless*", "timm"],
+        ["webdataset", "albumentations"],
+    ),
     "dali": Packages(["python=3.11", "nvidia-dali-python", "numpy"], []),
     "ffcv": Packages(["python=3.11", *_TORCH, *_FFCV_NEEDS], ["ffcv"]),
     "spdl": Packages(["python=3.12", "ffmpeg=8", "numpy"], ["spdl"]),

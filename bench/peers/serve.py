@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
 
 class Stream(NamedTuple):
     """Endless batches of images, or lists with a batch for each view.
@@ -69,7 +71,7 @@ def serve(
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
-    side = 64 if arguments["recipe"] == "flip" else 224
+    side = {"flip": 64, "resnet": 176}.get(arguments["recipe"], 224)
     stream = load(**arguments)
     _time(stream, 0, side)
     print(versions, file=answers)

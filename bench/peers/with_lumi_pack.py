@@ -11,16 +11,18 @@ NATIVE = {
     "train": [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
     "eval": [T.Resize(256), T.CenterCrop(224)],
     "flip": [T.RandomHorizontalFlip()],
+    "simclr": lp.recipes.simclr(),
+    "dino": lp.recipes.dino(),
 }
 
 
 def transform(recipe: str) -> Any:
     if recipe in NATIVE:
         return NATIVE[recipe]
-    from torch_parts import steps
+    from torch_parts import deit, views
 
-    view = steps(recipe, pillow=True)
-    return T.Views(view, view) if recipe == "simclr" else view
+    # The very objects that torchvision and timm are given.
+    return deit() if recipe == "deit" else views(recipe, pillow=True)[0]
 
 
 def load(

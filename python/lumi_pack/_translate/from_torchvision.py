@@ -88,10 +88,10 @@ def translate(step: Any, form: Form) -> tuple[list[Step], Form] | None:
 
 def _same_step(name: str, step: Any, form: Form) -> Step | None:
     """Our step of the same name. It has the same arguments, which torchvision keeps as attributes."""
-    kind = getattr(transforms, name) if name in transforms.__all__ else object
+    kind: Any = getattr(transforms, name) if name in transforms.__all__ else object
     if not issubclass(kind, Step) or issubclass(kind, Conversion | Choice):
         return None
-    given = {field.name: getattr(step, field.name) for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    given = {field.name: getattr(step, field.name) for field in dataclasses.fields(kind)}
     on_tensor = form.container != "pillow"
     if "antialias" in given:
         given["antialias"] = not on_tensor or given["antialias"] is True
@@ -107,7 +107,7 @@ def _same_step(name: str, step: Any, form: Form) -> Step | None:
         step.policy
     ):
         return None
-    same = kind(**given)
+    same: Step = kind(**given)
     takes_floats = name == "RandomErasing" or same._native().effect == "mirrors"
     return same if takes_floats or not form.floating else None
 

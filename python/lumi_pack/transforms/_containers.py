@@ -23,8 +23,10 @@ class Compose:
 
 
 def _steps_in(transform: Any) -> list[Any]:
-    if type(transform) is Compose or isinstance(transform, list | tuple):
-        return [step for part in getattr(transform, "transforms", transform) for step in _steps_in(part)]
+    if type(transform) is Compose:
+        return _steps_in(list(transform.transforms))
+    if isinstance(transform, list | tuple):
+        return [step for part in transform for step in _steps_in(part)]
     if not callable(transform) or isinstance(transform, type):
         raise _core.UsageError(f"a transform is a step, a function or a list of them, not {transform!r}")
     return [transform]

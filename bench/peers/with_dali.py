@@ -28,11 +28,11 @@ def view(
     """DALI's colour jitter is one linear map in a fixed order, which is less work than torchvision's."""
     images = fn.random_resized_crop(images, **crop)
     if sometimes(0.8):
-        factors = {
-            name: around(1, reach)
-            for name, reach in zip(["brightness", "contrast", "saturation"], jitter, strict=False)
-        }
-        images = fn.color_twist(images, hue=around(0, 360 * jitter[3]), **factors)
+        brightness, contrast, saturation = (around(1, reach) for reach in jitter[:3])
+        hue = around(0, 360 * jitter[3])
+        images = fn.color_twist(
+            images, brightness=brightness, contrast=contrast, saturation=saturation, hue=hue
+        )
     if sometimes(0.2):
         images = fn.hsv(images, saturation=0)
     if sometimes(blur):

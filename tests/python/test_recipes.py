@@ -8,6 +8,7 @@ import timm.data
 import torch
 import torchvision.transforms as v1
 from drawn import contents
+from manual import blocks
 from PIL import ImageOps
 from torchvision.transforms import v2
 
@@ -156,3 +157,12 @@ def test_a_choice_may_hold_conversions_and_torchvisions_steps(packed):
     choice = T.RandomChoice([[v1.RandomInvert(1), T.ToTensor()], [T.RandomInvert(1), v1.ToTensor()]])
     expected = contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), T.RandomInvert(1), T.ToTensor()]))
     assert contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), choice])) == expected
+
+
+def test_the_code_on_the_transforms_page_runs(packed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "packed").symlink_to(packed)
+    names = {}
+    exec("\n".join(blocks("docs/transforms.md", "python")[:2]), names)
+    assert names["images"].shape == (8, 3, 224, 224)
+    assert [view.shape[-1] for view in names["views"]] == [224] * 2 + [96] * 8

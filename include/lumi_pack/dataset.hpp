@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "lumi_pack/error.hpp"
 #include "lumi_pack/image.hpp"
 #include "lumi_pack/schema.hpp"
 #include "lumi_pack/transforms.hpp"
@@ -16,6 +18,9 @@ namespace lumi_pack {
 
 namespace dataset {
 class Split;
+}
+namespace detail {
+class Decoder;
 }
 
 struct DatasetOptions {
@@ -26,6 +31,11 @@ struct DatasetOptions {
   /// has no objects or masks.
   std::optional<std::vector<std::string>> label_field;
   std::string layout = "auto";  ///< How an archive that is opened in place is read, as in PackOptions.
+  /// For how long to wait for storage that fails, before that is an IoError.
+  double retry_seconds = default_retry_seconds;
+  /// Called often, on the calling thread, while the Dataset or a Loader of it waits for storage. What it
+  /// throws ends the wait and reaches the caller.
+  std::function<void()> while_waiting;
 };
 
 /// A picture after a transform, with the channels of a pixel side by side.
@@ -82,7 +92,13 @@ class Dataset {
 
  private:
   friend class Loader;
+  friend class detail::Decoder;
 
+  template <class Work>
+  auto patiently(Work work) const;
+
+  double retry_seconds_;
+  std::function<void()> while_waiting_;
   std::shared_ptr<const dataset::Split> split_;
   Mode mode_;
   int label_offset_;

@@ -16,7 +16,7 @@
 namespace lumi_pack {
 
 enum class Shuffle {
-  automatic,  ///< `on` for the train split, else `off`. A restored state's own choice wins.
+  automatic,  ///< `on` for a split whose name says train, else `off`. A restored state's own choice wins.
   on,
   off,     ///< Id order, or the subset's order.
   stored,  ///< The order that is quickest to read.
@@ -48,6 +48,8 @@ struct LoaderOptions {
   int threads = 0;                      ///< For decoding. 0 means `default_threads()`.
   std::size_t max_bad_samples = 0;      ///< Damaged samples to report and replace before one is an error.
   std::optional<double> retry_seconds;  ///< As in DatasetOptions, and by default the dataset's.
+  /// Whether a batch holds each picture's stored bytes, as one row, for a `detail::Decoder` to finish.
+  bool undecoded = false;
 };
 
 /// Totals since the loader was made.

@@ -38,6 +38,8 @@ struct PackOptions {
   std::filesystem::path labels;
   std::string label_field;  ///< The field that is the label. By default an evident name decides.
   bool dry_run = false;     ///< Whether to say only how the source would be read, and write nothing.
+  /// For how long to wait for a source that is away, before that is an IoError.
+  double retry_seconds = default_retry_seconds;
 };
 
 struct PackResult {
@@ -65,15 +67,24 @@ PackResult pack(const std::filesystem::path& source, const std::filesystem::path
 struct Report {
   std::uint64_t files = 0;  ///< That are intact.
   std::uint64_t bytes = 0;
-  std::vector<Problem> problems;  ///< Empty if all is well.
+  std::vector<Problem> problems;    ///< Empty if all is well.
+  std::vector<std::string> hidden;  ///< The hidden files and folders of a source that was compared.
+};
+
+struct VerifyOptions {
+  /// If given, every visible file there that `unpack` would not give back as it is counts as a problem.
+  std::filesystem::path source;
+  double retry_seconds = default_retry_seconds;
 };
 
 /// Reads every byte of a pack and names what is damaged or missing.
-[[nodiscard]] Report verify(const std::filesystem::path& path, const ProgressHandler& progress = {});
+[[nodiscard]] Report verify(const std::filesystem::path& path, const ProgressHandler& progress = {},
+                            const VerifyOptions& options = {});
 
 /// Writes every intact file of a pack under `folder`, and names the rest. It replaces no file.
 [[nodiscard]] Report unpack(const std::filesystem::path& path, const std::filesystem::path& folder,
-                            const ProgressHandler& progress = {});
+                            const ProgressHandler& progress = {},
+                            double retry_seconds = default_retry_seconds);
 
 struct IndexOptions {
   std::string layout = "auto";  ///< This and `classes` are as in PackOptions, and only for an archive.

@@ -59,6 +59,12 @@ class WithGil {
   PyGILState_STATE state_ = PyGILState_UNLOCKED;
 };
 
+/// Runs Python's signal handlers, and throws what they raise.
+inline void check_signals() {
+  const WithGil gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 template <class Work>
 auto without_gil(Work work) {
   const WithoutGil released;

@@ -69,8 +69,10 @@ void bind_schema(py::module_& module) {
 }
 
 Dataset open(const std::filesystem::path& path, const std::string& split, std::optional<bool> grey,
-             int label_offset) {
+             int label_offset, double retry_seconds) {
   DatasetOptions options{.split = split, .label_offset = label_offset};
+  options.retry_seconds = retry_seconds;
+  options.while_waiting = check_signals;
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
   return without_gil([&] { return Dataset(path, options); });
 }

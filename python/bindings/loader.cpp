@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "lumi_pack/detail/decoder.hpp"
 
 namespace lumi_pack::python {
 namespace {
@@ -37,25 +38,34 @@ struct BoundLoader {
   Loader loader;
 };
 
-BoundLoader make_loader(const Dataset& data, const py::dict& given, const py::object& allocate) {
-  LoaderOptions options{.batch_size = given["batch_size"].cast<std::size_t>(),
-                        .transform = unbox(given["transform"].cast<std::vector<BoxedStep>>()),
-                        .shuffle = given["shuffle"].cast<Shuffle>(),
+// The options that decide a picture's pixels.
+LoaderOptions decoding_options(const py::dict& given) {
+  LoaderOptions options{.transform = unbox(given["transform"].cast<std::vector<BoxedStep>>()),
                         .seed = given["seed"].cast<std::uint64_t>(),
-                        .drop_last = given["drop_last"].cast<bool>(),
-                        .pad = given["pad"].cast<bool>(),
-                        .rank = given["rank"].cast<int>(),
-                        .world_size = given["world_size"].cast<int>(),
                         .channels_last = given["channels_last"].cast<bool>(),
-                        .ragged = given["ragged"].cast<bool>(),
-                        .dct_scaling = given["dct_scaling"].cast<bool>(),
-                        .allocator = allocate.is_none() ? nullptr : to_allocator(allocate),
-                        .window_bytes = given["window_bytes"].cast<std::uint64_t>(),
-                        .prefetch_batches = given["prefetch_batches"].cast<std::size_t>(),
-                        .threads = given["threads"].cast<int>(),
-                        .max_bad_samples = given["max_bad_samples"].cast<std::size_t>()};
+                        .dct_scaling = given["dct_scaling"].cast<bool>()};
   for (const py::handle view : given["views"])
     options.views.push_back(unbox(view.cast<std::vector<BoxedStep>>()));
+  return options;
+}
+
+BoundLoader make_loader(const Dataset& data, const py::dict& given, const py::object& allocate) {
+  LoaderOptions options = decoding_options(given);
+  const auto read = [&]<class Field>(const char* key, Field& field) { field = given[key].cast<Field>(); };
+  read("batch_size", options.batch_size);
+  read("shuffle", options.shuffle);
+  read("drop_last", options.drop_last);
+  read("pad", options.pad);
+  read("rank", options.rank);
+  read("world_size", options.world_size);
+  read("ragged", options.ragged);
+  read("window_bytes", options.window_bytes);
+  read("prefetch_batches", options.prefetch_batches);
+  read("threads", options.threads);
+  read("max_bad_samples", options.max_bad_samples);
+  read("retry_seconds", options.retry_seconds);
+  read("undecoded", options.undecoded);
+  if (!allocate.is_none()) options.allocator = to_allocator(allocate);
   if (!given["subset"].is_none()) {
     const auto ids = given["subset"].cast<py::array_t<std::int64_t, py::array::c_style>>();
     options.subset.emplace(ids.data(), ids.data() + ids.size());
@@ -86,6 +96,21 @@ py::object take_batch(BoundLoader& bound) {
   for (const Images& images : batch->views) views.append(to_view(images, bound.schema));
   return py::make_tuple(views, to_array(std::move(batch->labels)), to_array(std::move(batch->ids)),
                         to_array(std::move(batch->seeds)), batch->padding, batch->position);
+}
+
+struct BoundDecoder {
+  Schema schema;
+  detail::Decoder decoder;
+};
+
+py::list decode_views(const BoundDecoder& bound, const py::array_t<std::uint8_t, py::array::c_style>& bytes) {
+  const std::span<const std::uint8_t> undecoded(bytes.data(), bytes.size());
+  py::list views;
+  for (const Batch batch = without_gil([&] { return bound.decoder.decode(undecoded); });
+       const Images& images : batch.views) {
+    views.append(to_view(images, bound.schema));
+  }
+  return views;
 }
 
 py::dict totals(const BoundLoader& bound) {
@@ -147,6 +172,12 @@ void bind_loader(py::module_& module) {
       .def("confirm",
            [](BoundLoader& bound, const PassPosition& position) { bound.loader.confirm(position); })
       .def("confirm_end", [](BoundLoader& bound) { bound.loader.confirm_end(); });
+  py::class_<BoundDecoder>(module, "Decoder")
+      .def(py::init([](const Dataset& data, const py::dict& given) {
+        return BoundDecoder{data.schema(), detail::Decoder(data, decoding_options(given))};
+      }))
+      .def("has_fixed_size", [](const BoundDecoder& bound) { return bound.decoder.has_fixed_size(); })
+      .def("decode", &decode_views);
   module.def("map_file", &map_file);
 }
 

@@ -1,6 +1,7 @@
 // The module, its exceptions, and what works on whole packs.
 
 #include "bindings.hpp"
+#include "interruptible.hpp"
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/pack.hpp"
 #include "lumi_pack/rank.hpp"
@@ -29,19 +30,6 @@ void bind_errors(py::module_& module) {
                            "A file's content is damaged, not understood, or past a stated limit.");
 }
 
-// Runs `work` with a handler through which Ctrl-C stops it.
-template <class Work>
-auto with_progress(bool show, Work work) {
-  return without_gil([&] {
-    const ProgressHandler bar = show ? ProgressHandler(ProgressBar()) : nullptr;
-    return work([&](const Progress& progress) {
-      if (bar) bar(progress);
-      const WithGil gil;
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    });
-  });
-}
-
 py::list to_list(const std::vector<Problem>& problems) {
   py::list list;
   for (const Problem& problem : problems)
@@ -50,7 +38,9 @@ py::list to_list(const std::vector<Problem>& problems) {
 }
 
 py::tuple to_tuple(const Report& report) {
-  return py::make_tuple(report.files, report.bytes, to_list(report.problems));
+  py::list hidden;
+  for (const std::string& name : report.hidden) hidden.append(file_name(name));
+  return py::make_tuple(report.files, report.bytes, to_list(report.problems), hidden);
 }
 
 py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, bool show) {
@@ -67,9 +57,10 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
                       .check = given["check"].cast<bool>(),
                       .overwrite = given["overwrite"].cast<bool>(),
                       .threads = given["threads"].cast<int>()};
+  options.retry_seconds = given["retry_seconds"].cast<double>();
   if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
     options.task = Task{task->first, task->second};
-  const PackResult result = with_progress(show, [&](const ProgressHandler& progress) {
+  const PackResult result = with_progress(show, [=](const ProgressHandler& progress) mutable {
     options.progress = progress;
     return pack(source, dest, options);
   });
@@ -82,13 +73,15 @@ void bind_packs(py::module_& module) {
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("pack", &run_pack);
   module.def("info", [](const Path& path) { return to_json(info(path)); }, py::call_guard<WithoutGil>());
-  module.def("verify", [](const Path& path, bool show) {
-    return to_tuple(
-        with_progress(show, [&](const ProgressHandler& progress) { return verify(path, progress); }));
+  module.def("verify", [](const Path& path, const Path& source, double retry_seconds, bool show) {
+    return to_tuple(with_progress(show, [=](const ProgressHandler& progress) {
+      return verify(path, progress, {source, retry_seconds});
+    }));
   });
-  module.def("unpack", [](const Path& path, const Path& folder, bool show) {
-    return to_tuple(
-        with_progress(show, [&](const ProgressHandler& progress) { return unpack(path, folder, progress); }));
+  module.def("unpack", [](const Path& path, const Path& folder, double retry_seconds, bool show) {
+    return to_tuple(with_progress(show, [=](const ProgressHandler& progress) {
+      return unpack(path, folder, progress, retry_seconds);
+    }));
   });
 }
 
@@ -112,6 +105,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("version", &version);
   module.def("printable", &printable);
   module.def("default_threads", &default_threads);
+  module.def("find_threads", [](int world_size) {
+    const ThreadShare share = find_threads(world_size);
+    return std::tuple(share.threads, share.reason);
+  });
   module.def("find_rank", [] {
     const Rank found = find_rank();
     return std::tuple(found.rank, found.world_size, found.source);

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
 
 from . import _core
@@ -15,6 +15,17 @@ def whole(name: str, value: Any, least: int = 0, bits: int = 31) -> int:
     if not isinstance(value, Integral) or not least <= int(value) < 1 << bits:
         raise _core.UsageError(f"{name} must be a whole number from {least} to 2**{bits} - 1, not {value!r}")
     return int(value)
+
+
+def seconds(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not float(value) >= 0:
+        raise _core.UsageError(f"{name} must be a number of seconds from 0 up, not {value!r}")
+    return float(value)
+
+
+def expanded(path: AnyPath) -> str:
+    """With the home folder in place of a leading `~`."""
+    return os.path.expanduser(os.fsdecode(path))
 
 
 def byte_count(name: str, value: int | str) -> int:

@@ -9,7 +9,8 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from . import _arrays, _core, transforms
-from ._arguments import AnyPath, choice, whole
+from ._arguments import AnyPath, choice, expanded, seconds, whole
+from ._changes import check_targets, keeping_the_old_transform, settings_of
 from ._log import printable
 from ._translate import division, native_steps
 from ._translate.from_torchvision import flatten
@@ -40,6 +41,8 @@ class Dataset:
     Any number of threads may use it at once. It can be forked and pickled.
     """
 
+    _retry_seconds = 300.0  # For older pickles.
+
     def __init__(
         self,
         root: AnyPath,
@@ -49,10 +52,12 @@ class Dataset:
         mode: str | None = None,
         *,
         label_offset: int = 0,
+        retry_seconds: float = 300,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
-        self.root = os.path.join(os.getcwd(), os.fsdecode(root))
+        self.root = os.path.join(os.getcwd(), expanded(root))
+        self._retry_seconds = seconds("retry_seconds", retry_seconds)
         self.label_offset = whole("label_offset", label_offset)
         self._open(split or "", mode)
         self.classes = self._schema.classes
@@ -63,7 +68,9 @@ class Dataset:
 
     def _open(self, split: str, mode: str | None) -> None:
         grey = choice("mode", mode, {None: None, "RGB": False, "L": True})
-        self._native = _core.Dataset(self.root, os.fsencode(split), grey, self.label_offset)
+        self._native = _core.Dataset(
+            self.root, os.fsencode(split), grey, self.label_offset, self._retry_seconds
+        )
         self._schema = self._native.schema()
         self._reader: Callable[[int], tuple[Any, Any]] | None = None
         self.split = self._native.split()
@@ -121,6 +128,8 @@ class Dataset:
     def __getitem__(self, index: SupportsIndex) -> tuple[Any, Any]:
         if self._reader is None:
             self._reader = _reader(self._native, self._transform)
+        if type(self).__getitem__ is Dataset.__getitem__:  # A subclass may have its own use for them.
+            check_targets(self, self._id(index))
         image, label = self._reader(self._id(index))
         return image, label if self.target_transform is None else self.target_transform(label)
 
@@ -161,7 +170,25 @@ class Dataset:
 
 
 def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, Any]]:
-    """Makes the function that gives one transformed sample."""
+    """Makes the function that gives one transformed sample. It follows changes to the transform's steps."""
+    read, taken_apart = _fixed_reader(data, transform)
+    if transform is None or not taken_apart:
+        return read
+    settings = settings_of(transform)
+
+    def read_current(index: int) -> tuple[Any, Any]:
+        nonlocal read, settings
+        if (now := settings_of(transform)) != settings:
+            settings = now
+            with keeping_the_old_transform():
+                read = _fixed_reader(data, transform)[0]
+        return read(index)
+
+    return read_current
+
+
+def _fixed_reader(data: _core.Dataset, transform: Any) -> tuple[Callable[[int], tuple[Any, Any]], bool]:
+    """That function for the steps as they are now, and whether it has taken them apart."""
     schema = data.schema()
     use_torch = _arrays.torch_installed()
     steps = flatten(transform)
@@ -183,4 +210,4 @@ def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, A
             return rest(image, None)[0], data.label(index)
         return rest(image, _arrays.to_output(objects, use_torch))
 
-    return read
+    return read, len(branch.rest) != 1 or branch.rest[0] is not transform

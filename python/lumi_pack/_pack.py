@@ -3,11 +3,11 @@
 import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _core
-from ._arguments import AnyPath, byte_count, whole
+from ._arguments import AnyPath, byte_count, expanded, seconds, whole
 from ._log import notice
 
 
@@ -32,6 +32,7 @@ class Report:
     files: int  # That are intact.
     bytes: int
     problems: list[Problem]  # Empty if all is well.
+    hidden: list[str] = field(default_factory=list)  # Of a source that was compared; they are in no pack.
 
 
 def pack(
@@ -53,6 +54,7 @@ def pack(
     distributed: bool = False,
     task: tuple[int, int] | None = None,
     progress: bool = True,
+    retry_seconds: float = 300,
 ) -> PackResult:
     """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
 
@@ -61,7 +63,7 @@ def pack(
     if distributed and task is not None:
         raise _core.UsageError("give either distributed=True or task=, not both")
     if distributed:
-        task = _core.find_rank()[:2]
+        task, threads = _core.find_rank()[:2], threads or _core.default_threads()
     if task is not None and (isinstance(task, str) or len(task) != 2):
         raise _core.UsageError(f"task must be a pair (index, count), not {task!r}")
     if not isinstance(classes, str | bytes | os.PathLike | None):
@@ -70,7 +72,8 @@ def pack(
         "format": str(format or ""),
         "shard_bytes": 0 if shard_size is None else byte_count("shard_size", shard_size),
         "layout": str(layout),
-        "classes": classes,
+        "classes": None if classes is None else expanded(classes),
+        "retry_seconds": seconds("retry_seconds", retry_seconds),
         "resize": whole("resize", resize or 0),
         "encode": str(encode),
         "quality": whole("quality", quality),
@@ -81,7 +84,9 @@ def pack(
         "threads": whole("threads", threads or 0),
         "task": task and (whole("a task's index", task[0]), whole("the count of tasks", task[1], 1)),
     }
-    described, problems, hidden, unstored, kept, summary = _core.pack(source, dest, options, progress)
+    described, problems, hidden, unstored, kept, summary = _core.pack(
+        expanded(source), expanded(dest), options, progress
+    )
     if progress:
         print(summary.rstrip("\n"), file=sys.stderr)
     return PackResult(
@@ -95,22 +100,31 @@ def pack(
 
 def info(path: AnyPath) -> dict[str, Any]:
     """Describes a pack from its manifest alone, as `lumi-pack info --json` does."""
-    described: dict[str, Any] = json.loads(_core.info(path))
+    described: dict[str, Any] = json.loads(_core.info(expanded(path)))
     return described
 
 
-def verify(path: AnyPath, *, progress: bool = True) -> Report:
-    """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`."""
-    return _report(*_core.verify(path, progress))
+def verify(
+    path: AnyPath, source: AnyPath | None = None, *, progress: bool = True, retry_seconds: float = 300
+) -> Report:
+    """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`.
+
+    With `source`, so is every visible file there that `unpack` would not give back as it is.
+    """
+    if source is not None and not os.fspath(source):
+        raise _core.UsageError("source is an empty name")
+    wait = seconds("retry_seconds", retry_seconds)
+    return _report(*_core.verify(expanded(path), expanded(source or ""), wait, progress))
 
 
-def unpack(path: AnyPath, folder: AnyPath, *, progress: bool = True) -> Report:
+def unpack(path: AnyPath, folder: AnyPath, *, progress: bool = True, retry_seconds: float = 300) -> Report:
     """Writes every intact file under `folder`, replacing none, and lists the rest in `problems`."""
-    return _report(*_core.unpack(path, folder, progress))
+    wait = seconds("retry_seconds", retry_seconds)
+    return _report(*_core.unpack(expanded(path), expanded(folder), wait, progress))
 
 
-def _report(files: int, size: int, problems: list[tuple[str, str]]) -> Report:
-    report = Report(files, size, [Problem(*problem) for problem in problems])
+def _report(files: int, size: int, problems: list[tuple[str, str]], hidden: list[str]) -> Report:
+    report = Report(files, size, [Problem(*problem) for problem in problems], hidden)
     if problems:  # A script that drops the report must not look as if all was well.
         file, cause = problems[0]
         notice(f"warning: {file}: {cause} (problem 1 of {len(problems)} in the report)")

@@ -10,6 +10,7 @@
 #include "dataset/split.hpp"
 #include "dataset/stored_pack.hpp"
 #include "image/codecs/decode.hpp"
+#include "io/patience.hpp"
 #include "io/random.hpp"
 #include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
@@ -21,6 +22,8 @@ namespace {
 
 std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
                                             const DatasetOptions& options) {
+  // Opening a pack takes few requests, so it can afford to be interruptible in each.
+  const io::WaitingScope scope({io::waiting().patience, io::waiting().tick, io::waiting().tick != nullptr});
   const auto pack = std::make_shared<dataset::StoredPack>(path);
   const dataset::Manifest& manifest = pack->manifest();
   if (options.layout != "auto" && options.layout != manifest.header.schema.layout) {
@@ -35,6 +38,8 @@ std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
   split->identity = index.identity;
   split->samples = pack->read_table(index.part);
   split->store = pack;
+  split->stored_shuffled = manifest.header.is_stored_shuffled(split->name);
+  split->checked = manifest.header.options.check;
   split->files = std::make_shared<dataset::SourceFiles>(path, [pack] {
     const auto tree = std::make_shared<dataset::PackTree>(pack);
     return layout::Catalog{tree, tree->list()};
@@ -44,8 +49,8 @@ std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
 
 std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path,
                                                  const DatasetOptions& options) {
-  std::error_code ignored;
-  const bool is_archive = is_regular_file(path, ignored) && !dataset::is_pack(path);
+  const io::Location location(path);
+  const bool is_archive = location.present() && !location.is_folder() && !dataset::is_pack(location);
   const auto split =
       is_archive ? dataset::open_in_place(path, options.split, options.layout) : open_packed(path, options);
   Schema& schema = split->schema;
@@ -66,8 +71,15 @@ const dataset::Split& holding(const std::shared_ptr<const dataset::Split>& split
 
 }  // namespace
 
+template <class Work>
+auto Dataset::patiently(Work work) const {
+  return io::patiently({std::make_shared<io::Patience>(retry_seconds_), while_waiting_}, work);
+}
+
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
-    : split_(open_split(path, options)),
+    : retry_seconds_(options.retry_seconds),
+      while_waiting_(options.while_waiting),
+      split_(patiently([&] { return open_split(path, options); })),
       mode_(options.mode.value_or(split_->schema.mode)),
       label_offset_(options.label_offset) {}
 
@@ -87,7 +99,7 @@ std::int64_t Dataset::label(std::size_t id) const {
 }
 
 Shape Dataset::shape(std::size_t id) const {
-  const Shape stored = holding(split_, id).shape(id);
+  const Shape stored = patiently([&] { return holding(split_, id).shape(id); });
   return {stored.height, stored.width, mode_ == Mode::grey ? 1 : 3};
 }
 
@@ -104,21 +116,23 @@ std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
 }
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
-  io::Bytes run = holding(split_, id).read_run(id);
-  const io::ByteSpan content = split_->content(id, run);
+  io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
+  const io::ByteSpan content = patiently([&] { return split_->content(id, run); });
   run.erase(run.begin(), run.begin() + (content.data() - run.data()));
   run.resize(content.size());
   return run;
 }
 
 std::vector<std::uint8_t> Dataset::read_file(const std::string& name) const {
-  return split_->files->read(name);
+  return patiently([&] { return split_->files->read(name); });
 }
 
 Image Dataset::mask(std::size_t id) const {
   if (!schema().masks) throw UsageError(fmt::format("the labels of {} are no masks", split()));
-  const io::Bytes run = holding(split_, id).read_run(id);
-  return split_->mask(id, run, split_->source(id, run).shape);
+  return patiently([&] {
+    const io::Bytes run = holding(split_, id).read_run(id);
+    return split_->mask(id, run, split_->source(id, run).shape);
+  });
 }
 
 std::vector<Field> Dataset::label_fields() const { return split_->label_fields; }
@@ -131,21 +145,23 @@ Column Dataset::column(const std::string& field) const {
 
 Column Dataset::column(const std::string& field, std::span<const std::size_t> ids) const {
   Column column = layout::make_column(schema().fields[layout::field_place(schema(), field)], ids.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) holding(split_, ids[i]).set_value(column, i, ids[i]);
+  patiently([&] {
+    for (std::size_t i = 0; i < ids.size(); ++i) holding(split_, ids[i]).set_value(column, i, ids[i]);
+  });
   return column;
 }
 
 Image Dataset::image(std::size_t id) const {
-  const io::Bytes run = holding(split_, id).read_run(id);
-  const image::Source source = split_->source(id, run);
+  const io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
+  const image::Source source = patiently([&] { return split_->source(id, run); });
   return split_->naming(id, [&] { return image::decode(source, mode_); });
 }
 
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
   const transform::Pipeline pipeline(transform,
                                      {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
-  const io::Bytes run = holding(split_, id).read_run(id);
-  const image::Source source = split_->source(id, run);
+  const io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
+  const image::Source source = patiently([&] { return split_->source(id, run); });
   Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
   split_->naming(id, [&] {
     sample.shape = pipeline.output_shape(source.shape);

@@ -39,7 +39,7 @@ std::vector<std::uint64_t> stamp_of(const io::Location& archive) {
 class InPlaceReader final : public ShardReader {
  public:
   InPlaceReader(io::Location archive, std::shared_ptr<const archive::Tree> tree)
-      : archive_(std::move(archive)), tree_(std::move(tree)) {}
+      : archive_(std::move(archive)), file_(archive_.open()), tree_(std::move(tree)) {}
 
   void begin_sample() { first_files_.push_back(sizes_.size()); }
   void add(const archive::Entry& entry) {
@@ -50,11 +50,12 @@ class InPlaceReader final : public ShardReader {
   }
 
   void read(std::uint32_t sample, std::uint64_t /*offset*/, std::span<std::uint8_t> out) const override {
-    auto next = out.begin();
-    for (std::uint32_t file = first_files_[sample]; next != out.end(); ++file) {
-      const archive::Entry entry{std::string(names_.text(file)), sizes_[file], mtime_ns_,
-                                 std::string(addresses_.text(file))};
-      tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
+    try {
+      copy(sample, out);
+    } catch (const DataError&) {
+      // The SquashFS and HDF5 libraries read by themselves, and take an outage for damage. This waits it out.
+      (void)file_->head(1);
+      copy(sample, out);
     }
   }
   [[nodiscard]] std::string location(std::uint32_t /*sample*/) const override { return archive_.path(); }
@@ -62,7 +63,17 @@ class InPlaceReader final : public ShardReader {
   void diagnose(std::uint32_t /*sample*/) const override {}
 
  private:
+  void copy(std::uint32_t sample, std::span<std::uint8_t> out) const {
+    auto next = out.begin();
+    for (std::uint32_t file = first_files_[sample]; next != out.end(); ++file) {
+      const archive::Entry entry{std::string(names_.text(file)), sizes_[file], mtime_ns_,
+                                 std::string(addresses_.text(file))};
+      tree_->stream(entry, [&](io::ByteSpan piece) { next = std::ranges::copy(piece, next).out; });
+    }
+  }
+
   io::Location archive_;
+  std::shared_ptr<const io::File> file_;
   std::shared_ptr<const archive::Tree> tree_;
   std::vector<std::uint32_t> first_files_;
   std::vector<std::uint32_t> sizes_;

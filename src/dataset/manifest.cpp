@@ -52,7 +52,7 @@ void fields(Schema& value, auto&& visit) {
 }
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
-  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs);
+  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs), FIELD_IF_SET(shuffled_splits);
 }
 void fields(SplitInfo& value, auto&& visit) {
   FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
@@ -208,6 +208,10 @@ std::vector<std::string> needs_of(const Schema& schema) {
   return needs;
 }
 
+bool Header::is_stored_shuffled(const std::string& split) const {
+  return shuffled_splits.empty() ? split == "train" : std::ranges::count(shuffled_splits, split) > 0;
+}
+
 std::vector<Part> Indexes::parts() const {
   std::vector<Part> all{other_part};
   for (const SplitIndex& split : splits) all.push_back(split.part);
@@ -251,6 +255,19 @@ Description parse_description(std::string_view json) {
     throw DataError("has a description that contradicts itself");
   }
   return description;
+}
+
+Description parse_description_without_header(std::string_view json) try {
+  // As it is written, only the keys of the outermost object are indented by one space.
+  const std::size_t rest = json.rfind("\n \"number\":");
+  if (rest == json.npos) return parse_description(json);
+  Json parsed = Json::parse("{" + std::string(json.substr(rest)));
+  Description description;
+  parsed["header"] = encode(description.header);
+  decode(parsed, description);
+  return description;
+} catch (const Json::exception&) {
+  throw DataError("is not the JSON that lumi-pack writes");
 }
 
 Header parse_header(std::string_view json) { return read_document<Header>(json); }

@@ -44,7 +44,10 @@ struct Header {
   /// What a reader must understand beyond version 1. One that lacks any refuses the pack. A new kind of pack
   /// gets a new name here, and in `known_needs` in manifest.cpp.
   std::vector<std::string> needs;
+  /// The splits that are stored in a random order. If it is empty, only `train` is.
+  std::vector<std::string> shuffled_splits;
 
+  [[nodiscard]] bool is_stored_shuffled(const std::string& split) const;
   [[nodiscard]] int version() const { return needs.empty() ? 1 : 2; }
 };
 
@@ -110,6 +113,8 @@ struct Description {
 /// These throw DataError with the bare cause.
 [[nodiscard]] Manifest parse_manifest(std::string_view json);
 [[nodiscard]] Description parse_description(std::string_view json);
+/// Leaves the header empty, and takes no time for its classes. The text must have passed a checksum.
+[[nodiscard]] Description parse_description_without_header(std::string_view json);
 [[nodiscard]] Header parse_header(std::string_view json);
 void require_known_version(std::int64_t version);
 

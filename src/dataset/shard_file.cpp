@@ -37,6 +37,15 @@ Footer parse_footer(std::string_view text) {
   return footer;
 }
 
+ShardContents contents_of(const io::File& file, const Footer& footer, Description description,
+                          const Header& header) {
+  const io::Bytes bytes = read_part(file, description.files);
+  ShardTable table = io::naming(file.name(), [&] { return ShardTable::decode(bytes, header); });
+  return {{std::filesystem::path(file.name()).filename(), file.size(), footer.digest},
+          std::move(description),
+          std::move(table)};
+}
+
 }  // namespace
 
 std::string Footer::text() const {
@@ -95,14 +104,20 @@ Description read_description(const io::File& file, const Footer& footer) {
   });
 }
 
+Description read_description_without_header(const io::File& file, const Footer& footer) {
+  const io::Bytes json = read_part(file, footer.description);
+  return io::naming(file.name(), [&] { return parse_description_without_header(io::as_text(json)); });
+}
+
 ShardContents read_contents(const io::File& file) {
   const Footer footer = read_footer(file);
-  Description description = read_description(file, footer);
-  const io::Bytes bytes = read_part(file, description.files);
-  ShardTable table = io::naming(file.name(), [&] { return ShardTable::decode(bytes, description.header); });
-  return {{std::filesystem::path(file.name()).filename(), file.size(), footer.digest},
-          std::move(description),
-          std::move(table)};
+  const Description description = read_description(file, footer);
+  return contents_of(file, footer, description, description.header);
+}
+
+ShardContents read_contents(const io::File& file, const Header& known) {
+  const Footer footer = read_footer(file);
+  return contents_of(file, footer, read_description_without_header(file, footer), known);
 }
 
 io::Bytes seal_prefix(io::Bytes seek_table, std::uint64_t content_checksum) {

@@ -51,6 +51,9 @@ struct ShardContents {
 
 [[nodiscard]] Description read_description(const io::File& file, const Footer& footer);
 [[nodiscard]] ShardContents read_contents(const io::File& file);
+/// The same for a shard whose header is known, which is left out. It may hold many classes.
+[[nodiscard]] Description read_description_without_header(const io::File& file, const Footer& footer);
+[[nodiscard]] ShardContents read_contents(const io::File& file, const Header& known);
 
 /// The prefix that stores `seek_table` before content with this checksum.
 [[nodiscard]] io::Bytes seal_prefix(io::Bytes seek_table, std::uint64_t content_checksum);

@@ -127,7 +127,8 @@ StoredPack::StoredPack(const io::Location& root, Manifest manifest)
       open_files_(manifest_.shards.size()) {}
 
 std::shared_ptr<const io::File> StoredPack::open(const std::string& name) const {
-  return one_file_ ? root_.open() : open_in(root_, name, being_moved_);
+  if (one_file_) return root_.open();
+  return being_moved_ ? open_in(root_, name, true) : root_.open_known(name);
 }
 
 FileTable StoredPack::read_table(const Part& part) const {

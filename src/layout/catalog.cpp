@@ -12,6 +12,7 @@
 #include "layout/common/text_file.hpp"
 #include "layout/idx/idx.hpp"
 #include "layout/layouts.hpp"
+#include "layout/training_split.hpp"
 #include "layout/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
@@ -80,8 +81,8 @@ void finish(const Request& request, Catalog& catalog) {
   std::ranges::sort(catalog.splits, {}, [](const Split& split) {
     return std::pair(std::ranges::find(usual_splits, split.name), std::string_view(split.name));
   });
-  if (catalog.splits.front().name != "train") {
-    catalog.warnings.emplace_back("no split is named train, which is the one that is shuffled by default");
+  if (std::ranges::none_of(catalog.splits, is_training_split, &Split::name)) {
+    catalog.warnings.emplace_back("no split has train in its name, so none is shuffled by default");
   }
 }
 

@@ -10,11 +10,6 @@
 namespace lumi_pack::load {
 namespace {
 
-// Keys beside the view numbers, for the other uses of chance that a sample has.
-constexpr std::uint64_t callers_stream = std::uint64_t{1} << 32;
-constexpr std::uint64_t replacement_stream = callers_stream + 1;
-constexpr int replacement_attempts = 64;
-
 Allocator plain_allocator() {
   return [pool = BufferPool(BufferPool::OnFork::copy)](std::size_t bytes) { return pool.take(bytes); };
 }
@@ -27,10 +22,16 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, i
       label_offset_(label_offset),
       seed_(options.seed),
       channels_last_(options.channels_last),
-      ragged_(options.ragged),
+      ragged_(options.ragged || options.undecoded),
+      undecoded_(options.undecoded),
+      decodes_on_trial_(options.max_bad_samples > 0 && !split_->checked),
       allocator_(options.allocator ? options.allocator : plain_allocator()) {
   const transform::PipelineOptions common{mode, options.channels_last, options.dct_scaling,
                                           split_->schema.flip_idx};
+  if (undecoded_) {
+    views_.emplace_back(Transform{}, common);
+    return;
+  }
   if (options.views.empty()) views_.emplace_back(options.transform, common);
   for (const Transform& view : options.views) {
     Transform steps = options.transform;
@@ -44,6 +45,7 @@ io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_
 }
 
 Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const {
+  if (undecoded_) return undecoded_shape(item.id);
   if (const auto fixed = views_[view].fixed_shape()) return *fixed;
   const Shape input = split_->shape(item.id);
   return split_->naming(item.id,
@@ -69,9 +71,8 @@ std::vector<Shape> BatchMaker::output_shapes(std::size_t view, Draft& draft) con
                     split_->samples.name(draft.items[*first_good].id), first.width, first.height,
                     split_->samples.name(draft.items[i].id), shapes[i].width, shapes[i].height));
   }
-  if (!first_good) std::rethrow_exception(draft.errors[0]);
   // A sample whose size is unknown keeps room for a replacement.
-  std::ranges::replace(shapes, Shape{}, Shape(shapes[*first_good]));
+  std::ranges::replace(shapes, Shape{}, first_good ? Shape(shapes[*first_good]) : Shape{1, 1, 1});
   return shapes;
 }
 
@@ -83,35 +84,45 @@ void BatchMaker::assign(Draft& draft, std::size_t index, const Item& item) const
   draft.batch.seeds[index] = io::Random{seed_, draft.epoch, item.id, item.repeat, callers_stream}.next();
 }
 
-Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) const {
-  const std::size_t count = visits.size();
+Draft BatchMaker::blank(std::uint64_t epoch, std::size_t count) const {
   Draft draft{
       .epoch = epoch, .items = std::vector<Item>(count), .errors = std::vector<std::exception_ptr>(count)};
   draft.batch.ids.resize(count);
   draft.batch.labels.resize(count);
   draft.batch.seeds.resize(count);
-  for (std::size_t i = 0; i < count; ++i) assign(draft, i, visits[i].item);
-
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    Images& images = draft.batch.views.emplace_back(Images{.shapes = output_shapes(view, draft),
-                                                           .dtype = views_[view].dtype(),
-                                                           .channels_last = channels_last_});
-    if (split_->schema.detection) images.objects.resize(count);
-    std::size_t elements = 0;
-    for (const Shape& shape : images.shapes) elements += shape.elements();
-    images.data = allocator_(elements * element_bytes(images.dtype));
-    if (!images.data) throw std::bad_alloc();
-    std::uint8_t* next = images.data.get();
-    std::vector<std::uint8_t*>& targets = draft.targets.emplace_back();
-    for (const Shape& shape : images.shapes) {
-      targets.push_back(next);
-      next += shape.elements() * element_bytes(images.dtype);
-    }
+  draft.targets.resize(views_.size());
+  for (const transform::Pipeline& view : views_) {
+    Images& images =
+        draft.batch.views.emplace_back(Images{.dtype = view.dtype(), .channels_last = channels_last_});
+    if (split_->schema.detection && !undecoded_) images.objects.resize(count);
   }
   return draft;
 }
 
+void BatchMaker::give_room(Draft& draft, std::size_t view, std::vector<Shape> shapes) const {
+  Images& images = draft.batch.views[view];
+  images.shapes = std::move(shapes);
+  std::size_t elements = 0;
+  for (const Shape& shape : images.shapes) elements += shape.elements();
+  images.data = allocator_(elements * element_bytes(images.dtype));
+  if (!images.data) throw std::bad_alloc();
+  std::uint8_t* next = images.data.get();
+  draft.targets[view].clear();
+  for (const Shape& shape : images.shapes) {
+    draft.targets[view].push_back(next);
+    next += shape.elements() * element_bytes(images.dtype);
+  }
+}
+
+Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) const {
+  Draft draft = blank(epoch, visits.size());
+  for (std::size_t i = 0; i < visits.size(); ++i) assign(draft, i, visits[i].item);
+  for (std::size_t view = 0; view < views_.size(); ++view) give_room(draft, view, output_shapes(view, draft));
+  return draft;
+}
+
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
+  if (undecoded_) return fill_undecoded(draft, index, run);
   const Item& item = draft.items[index];
   const image::Source source = split_->source(item.id, run);
   std::vector<transform::Pipeline::View> views;
@@ -123,8 +134,7 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
     views.push_back({&views_[view], choices(draft.epoch, item, view), objects, draft.targets[view][index]});
   }
   split_->naming(item.id, [&] {
-    // An archive that is read in place can change between the look at a picture's size and this, and a
-    // replacement has random choices of its own.
+    // An archive that is read in place can change between the look at a picture's size and this.
     for (std::size_t view = 0; view < views_.size(); ++view) {
       if (!views_[view].fixed_shape() && views_[view].output_shape(source.shape, views[view].random) !=
                                              draft.batch.views[view].shapes[index])
@@ -132,33 +142,6 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
     }
     transform::Pipeline::run(source, views);
   });
-}
-
-bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const {
-  const Item damaged = draft.items[index];
-  const auto fits = [&](const Item& candidate) {
-    for (std::size_t view = 0; view < views_.size(); ++view) {
-      if (output_shape(draft.epoch, candidate, view) != draft.batch.views[view].shapes[index]) return false;
-    }
-    return candidate.id != damaged.id;
-  };
-  io::Random random{seed_, draft.epoch, damaged.id, damaged.repeat, replacement_stream};
-  for (int attempt = 0; attempt < replacement_attempts; ++attempt) {
-    try {
-      const auto start = candidates.begin() + random.below(candidates.size());
-      auto found = std::find_if(start, candidates.end(), fits);
-      if (found == candidates.end()) {
-        found = std::find_if(candidates.begin(), start, fits);
-        if (found == start) return false;
-      }
-      assign(draft, index, {found->id, static_cast<std::uint32_t>(random.next())});
-      fill(draft, index, split_->read_run(found->id));
-      return true;
-    } catch (const Error&) {
-      continue;  // Damaged too. It is reported when its own turn comes.
-    }
-  }
-  return false;
 }
 
 }  // namespace lumi_pack::load

@@ -36,10 +36,24 @@ class BatchMaker {
   void fill(Draft& draft, std::size_t index, io::ByteSpan run) const;
 
   /// Puts one of `candidates` in the place of a damaged sample, chosen alike on every run. Returns false if
-  /// it finds none that is intact and of the same size.
+  /// it finds none that is intact and fits the batch. It may call the allocator.
   [[nodiscard]] bool replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const;
 
+  /// These two are for `detail::Decoder`.
+  [[nodiscard]] bool has_fixed_size() const;
+  [[nodiscard]] Batch decode(io::ByteSpan undecoded) const;
+
  private:
+  // Keys beside the view numbers, for the other uses of chance that a sample has.
+  static constexpr std::uint64_t callers_stream = std::uint64_t{1} << 32;
+  static constexpr std::uint64_t replacement_stream = callers_stream + 1;
+
+  [[nodiscard]] Draft blank(std::uint64_t epoch, std::size_t count) const;
+  void give_room(Draft& draft, std::size_t view, std::vector<Shape> shapes) const;
+  [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Item& item) const;
+  void make_room(Draft& draft, std::size_t index, const Item& item) const;
+  [[nodiscard]] Shape undecoded_shape(std::uint32_t id) const;
+  void fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const;
   [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t view) const;
   [[nodiscard]] Shape output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const;
   [[nodiscard]] std::vector<Shape> output_shapes(std::size_t view, Draft& draft) const;
@@ -50,6 +64,8 @@ class BatchMaker {
   std::uint64_t seed_;
   bool channels_last_;
   bool ragged_;
+  bool undecoded_;
+  bool decodes_on_trial_;
   Allocator allocator_;
   std::vector<transform::Pipeline> views_;
 };

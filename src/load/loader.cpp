@@ -59,7 +59,7 @@ class Loader::Impl {
   // The caller's thread reads only to replace a sample, or to learn a picture's size in an archive.
   template <class Work>
   auto patiently(Work work) {
-    return io::patiently({patience_, {}, true}, work);
+    return io::patiently({patience_, while_waiting_, true}, work);
   }
 
  public:
@@ -68,7 +68,8 @@ class Loader::Impl {
         rank_(checked_rank(options_)),
         maker_(data.split_, data.mode_, data.label_offset_, options_),
         selection_(load::select(*data.split_, options_)),
-        retry_seconds_(options_.retry_seconds.value_or(default_retry_seconds)),
+        retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
+        while_waiting_(data.while_waiting_),
         patience_(std::make_shared<io::Patience>(retry_seconds_)),
         bookmark_(options_.window_bytes, rank_.world_size) {
     if (selection_.mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
@@ -253,6 +254,7 @@ class Loader::Impl {
   load::Selection selection_;
   mutable io::ForkSafeMutex selection_mutex_;  // For `state`, which any thread may call.
   const double retry_seconds_;
+  const std::function<void()> while_waiting_;
   std::shared_ptr<io::Patience> patience_;  // Of the current pass.
 
   load::Bookmark bookmark_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/checksum.hpp"
+#include "layout/training_split.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -25,9 +26,9 @@ std::vector<std::uint32_t> count_ids(const dataset::Split& split, const LoaderOp
 }  // namespace
 
 Selection select(const dataset::Split& split, const LoaderOptions& options) {
-  const bool is_train = split.name == "train";
   Shuffle shuffle = options.shuffle;
-  if (shuffle == Shuffle::automatic) shuffle = is_train ? Shuffle::on : Shuffle::off;
+  if (shuffle == Shuffle::automatic)
+    shuffle = layout::is_training_split(split.name) ? Shuffle::on : Shuffle::off;
 
   Selection selection;
   std::vector<std::uint32_t> left = count_ids(split, options);
@@ -48,10 +49,11 @@ Selection select(const dataset::Split& split, const LoaderOptions& options) {
     for (std::uint32_t id = 0; id < left.size(); ++id) add(id);
   }
 
-  // Only a pack's train split is stored in a random order. Elsewhere a block is no fair sample.
-  const bool fair_blocks = is_train && !split.in_place;
-  if (shuffle == Shuffle::on) selection.mixing = fair_blocks ? Mixing::blocks : Mixing::samples;
+  // A block is a fair sample only of a split that was stored in a random order.
+  if (shuffle == Shuffle::on) selection.mixing = split.stored_shuffled ? Mixing::blocks : Mixing::samples;
   const char* kind = shuffle == Shuffle::on ? "on" : shuffle == Shuffle::off ? "off" : "stored";
+  // Version 0.1 would shuffle such a split in another way, so it must refuse the state.
+  if (selection.mixing == Mixing::blocks && split.name != "train") kind = "blocks";
   selection.identity = {split.name, split.identity, 0, selection.items.size(), options.seed, kind};
   if (options.subset) selection.identity.subset = io::checksum(io::bytes_of(*options.subset)) | 1;
   return selection;

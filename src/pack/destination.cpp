@@ -27,7 +27,7 @@ constexpr std::string_view build_prefix = ".lumi-pack-build-";
 constexpr std::string_view discarded_prefix = ".lumi-pack-discarded";
 
 [[noreturn]] void refuse_pack(const fs::path& path) {
-  throw UsageError(fmt::format("{}: already holds a dataset; --overwrite replaces it", path.string()));
+  throw Occupied(fmt::format("{}: already holds a dataset; --overwrite replaces it", path.string()));
 }
 
 [[noreturn]] void refuse_foreign(const fs::path& path) {

@@ -9,6 +9,12 @@
 
 namespace lumi_pack::packing {
 
+/// DEST holds a pack that may not be overwritten.
+class Occupied : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
 /// The folder DEST, and the steps by which a new pack takes it over. Any step may be repeated after a
 /// kill, and several processes may take it at once.
 class Destination {

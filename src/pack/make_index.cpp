@@ -10,6 +10,7 @@
 #include "pack/destination.hpp"
 #include "pack/inventory.hpp"
 #include "pack/meter.hpp"
+#include "pack/patient_work.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -60,9 +61,7 @@ fs::path index_pack(const fs::path& folder) {
   return folder / dataset::manifest_name;
 }
 
-}  // namespace
-
-fs::path make_index(const fs::path& path, const IndexOptions& options) {
+fs::path index_either(const fs::path& path, const IndexOptions& options) {
   if (!io::is_folder(path) && !dataset::is_pack(path)) return index_archive(path, options);
   if (const std::string flags = layout_options(options, {}).flags(); !flags.empty()) {
     throw UsageError(
@@ -73,6 +72,17 @@ fs::path make_index(const fs::path& path, const IndexOptions& options) {
   const dataset::StoredPack pack(path);
   for (const dataset::Part& part : pack.manifest().indexes.parts()) (void)pack.read_table(part);
   return path;
+}
+
+}  // namespace
+
+fs::path make_index(const fs::path& path, const IndexOptions& options) {
+  return packing::with_patience(default_retry_seconds, options.progress,
+                                [&](const ProgressHandler& progress) {
+                                  IndexOptions own = options;
+                                  own.progress = progress;
+                                  return index_either(path, own);
+                                });
 }
 
 }  // namespace lumi_pack

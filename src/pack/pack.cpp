@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "dataset/make_indexes.hpp"
 #include "dataset/stored_pack.hpp"
@@ -10,6 +11,7 @@
 #include "pack/dry_run.hpp"
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
+#include "pack/patient_work.hpp"
 #include "pack/source.hpp"
 
 namespace lumi_pack {
@@ -33,7 +35,33 @@ void require_outside(const fs::path& dest, const fs::path& source) {
 bool is_finished(const io::Location& shard) {
   if (!shard.present()) return false;
   const auto file = shard.open();
-  return dataset::read_description(*file, dataset::read_footer(*file)).unstored.empty();
+  return dataset::read_description_without_header(*file, dataset::read_footer(*file)).unstored.empty();
+}
+
+// Runs what follows once DEST was found vacant. Only another packer then takes our files away, or fills DEST.
+template <class Work>
+PackResult explaining_a_race(const fs::path& dest, Work work) {
+  const auto explained = [&](const Error& error) {
+    return fmt::format(
+        "{}: another lumi-pack was packing into it at the same time, and this one gave way; let that "
+        "one finish, or use --distributed or --task to pack together ({})",
+        dest.string(), error.what());
+  };
+  try {
+    return work();
+  } catch (const Occupied& error) {
+    throw UsageError(explained(error));
+  } catch (const IoError& error) {
+    const std::string_view message = error.what();
+    for (const int cause : {ENOENT, EEXIST, ENOTEMPTY}) {
+      if (message.starts_with(Error(dest.string()).what()) &&
+          message.ends_with(std::generic_category().message(cause)) &&
+          io::is_folder(is_one_file(dest) ? fs::absolute(dest).parent_path() : dest)) {
+        throw IoError(explained(error));
+      }
+    }
+    throw;
+  }
 }
 
 }  // namespace
@@ -149,13 +177,18 @@ PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Desc
 PackResult Packer::publish(const Sharding& sharding) {
   const fs::path build = destination_.build_folder(sharding);
   std::vector<dataset::ShardContents> shards(sharding.shards.size());
+  Meter meter(options_.progress, "indexing");
   io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
-    shards[i] = dataset::read_contents(*io::Location(build / sharding.shards[i].name).open());
+    shards[i] =
+        dataset::read_contents(*io::Location(build / sharding.shards[i].name).open(), sharding.header);
+    meter.add(sharding.shards[i].entries.size(), 0);
   });
   std::vector<dataset::Description> descriptions;
   std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
   PackResult result = judge(sharding, descriptions);
+  shards.front().description.header = sharding.header;
   result.info = dataset::to_info(dataset::write_manifest(shards, build));
+  meter.report();  // The last chance to be stopped.
   destination_.commit(sharding);
   destination_.finish_move();
   return result;
@@ -165,18 +198,20 @@ PackResult Packer::pack_one_file() {
   const fs::path& path = destination_.folder();
   require_vacant_file(path, options_.overwrite);
   const Sharding sharding = sharding_for(list_and_report());
-  io::remove_temporaries(path);
-  io::OutputFile out(path);
-  Meter meter(options_.progress, "packing", sharding.shards[0].entries.size(),
-              sharding.shards[0].source_bytes);
-  const dataset::Description description = write_shard(sharding, 0, out, write_options_, meter);
-  meter.report();
-  PackResult result = judge(sharding, {&description, 1});
-  require_vacant_file(path, options_.overwrite);
-  out.publish(options_.overwrite);
-  io::sync_folder(path.parent_path());
-  result.info = info(path);
-  return result;
+  return explaining_a_race(path, [&] {
+    io::remove_temporaries(path);
+    io::OutputFile out(path);
+    Meter meter(options_.progress, "packing", sharding.shards[0].entries.size(),
+                sharding.shards[0].source_bytes);
+    const dataset::Description description = write_shard(sharding, 0, out, write_options_, meter);
+    meter.report();
+    PackResult result = judge(sharding, {&description, 1});
+    require_vacant_file(path, options_.overwrite);
+    out.publish(options_.overwrite);
+    io::sync_folder(path.parent_path());
+    result.info = info(path);
+    return result;
+  });
 }
 
 PackResult Packer::pack_alone() {
@@ -186,10 +221,13 @@ PackResult Packer::pack_alone() {
   if (const auto done = was_interrupted ? destination_.current_for(sharding) : std::nullopt) {
     return {.info = dataset::to_info(*done), .kept_shards = sharding.shards.size()};
   }
-  destination_.require_room_for(sharding);
-  destination_.begin(sharding);
-  write_own_shards(sharding);
-  return publish(sharding);
+  if (was_interrupted) destination_.require_vacant();
+  return explaining_a_race(destination_.folder(), [&] {
+    destination_.require_room_for(sharding);
+    destination_.begin(sharding);
+    write_own_shards(sharding);
+    return publish(sharding);
+  });
 }
 
 }  // namespace packing
@@ -197,7 +235,12 @@ PackResult Packer::pack_alone() {
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
                 const PackOptions& options) {
   if (options.dry_run) return packing::dry_run(source, options);
-  return packing::Packer(source, dest, options).run();
+  return packing::with_patience(options.retry_seconds, options.progress,
+                                [&](const ProgressHandler& progress) {
+                                  PackOptions own = options;
+                                  own.progress = progress;
+                                  return packing::Packer(source, dest, own).run();
+                                });
 }
 
 }  // namespace lumi_pack

@@ -8,6 +8,7 @@
 #include "io/checksum.hpp"
 #include "io/random.hpp"
 #include "layout/common/values.hpp"
+#include "layout/training_split.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -25,7 +26,10 @@ std::size_t shared_length(std::string_view a, std::string_view b) {
 }
 
 // Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
-std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog, std::uint64_t seed) {
+// It notes in `header` which splits are stored in a random order.
+std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog,
+                                                         dataset::Header& header) {
+  std::vector<std::string> shuffled;
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
   std::vector<bool> placed(entries.size());
   std::vector<std::vector<std::uint32_t>> by_split;
@@ -41,8 +45,13 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
         placed[companion.entry] = true;
     }
     folders.push_back(folder);
-    if (split.name == "train") io::Random{seed}.shuffle(members);
+    if (!layout::is_training_split(split.name)) continue;
+    io::Random{header.options.seed}.shuffle(members);
+    // Samples that an earlier split has too lie in that split's order.
+    if (by_split.size() == 1 || members.size() == split.samples.size()) shuffled.push_back(split.name);
   }
+  if (std::ranges::any_of(shuffled, [](const std::string& name) { return name != "train"; }))
+    header.shuffled_splits = shuffled;
   for (std::uint32_t entry = 0; entry < entries.size(); ++entry) {
     if (placed[entry]) continue;
     const auto nearness = [&](std::string_view folder) { return shared_length(folder, entries[entry].name); };
@@ -169,7 +178,7 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
   for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
   find_roles(sharding);
 
-  const auto by_split = entries_by_split(sharding.catalog, options.seed);
+  const auto by_split = entries_by_split(sharding.catalog, sharding.header);
   if (one_file) {
     PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});
     for (const auto& members : by_split)

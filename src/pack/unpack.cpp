@@ -12,6 +12,7 @@
 #include "lumi_pack/pack.hpp"
 #include "pack/inventory.hpp"
 #include "pack/meter.hpp"
+#include "pack/patient_work.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -65,9 +66,7 @@ void restore(const dataset::PackTree& tree, const archive::Entry& entry, const f
   writing([&] { out->publish_unsynced(); });
 }
 
-}  // namespace
-
-Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
+Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
   const packing::Inventory inventory = packing::take_inventory(path);
   const dataset::PackTree tree(inventory.pack);
   const bool resumed = !io::names_in(folder).empty();
@@ -116,6 +115,14 @@ Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandle
   io::sync_file_system(folder);
   std::ranges::sort(report.problems);
   return report;
+}
+
+}  // namespace
+
+Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandler& progress,
+              double retry_seconds) {
+  return packing::with_patience(
+      retry_seconds, progress, [&](const ProgressHandler& relay) { return unpack_all(path, folder, relay); });
 }
 
 }  // namespace lumi_pack

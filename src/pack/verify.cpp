@@ -8,10 +8,13 @@
 #include "io/naming.hpp"
 #include "io/output_file.hpp"
 #include "io/parallel.hpp"
+#include "io/paths.hpp"
 #include "io/text.hpp"
 #include "lumi_pack/pack.hpp"
+#include "pack/compare_source.hpp"
 #include "pack/inventory.hpp"
 #include "pack/meter.hpp"
+#include "pack/patient_work.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -76,9 +79,12 @@ Report verify_shard(const Inventory& inventory, std::uint32_t number, Meter& met
   return report;
 }
 
-}  // namespace
-
-Report verify(const std::filesystem::path& path, const ProgressHandler& progress) {
+Report verify_all(const std::filesystem::path& path, const std::filesystem::path& source,
+                  const ProgressHandler& progress) {
+  if (!source.empty() && !io::Location(source).present()) throw IoError(source.string() + ": does not exist");
+  if (!source.empty() && io::resolved(source) == io::resolved(path)) {
+    throw UsageError(source.string() + ": is the pack itself, and not its source");
+  }
   const Inventory inventory = packing::take_inventory(path);
   const dataset::Manifest& manifest = inventory.pack->manifest();
   Meter meter(progress, "verifying", inventory.file_count, dataset::to_info(manifest).bytes);
@@ -100,8 +106,18 @@ Report verify(const std::filesystem::path& path, const ProgressHandler& progress
     total.bytes += report.bytes;
     std::ranges::copy(report.problems, std::back_inserter(total.problems));
   }
+  if (!source.empty()) packing::compare_source(inventory, source, progress, total);
   std::ranges::sort(total.problems);
   return total;
+}
+
+}  // namespace
+
+Report verify(const std::filesystem::path& path, const ProgressHandler& progress,
+              const VerifyOptions& options) {
+  return packing::with_patience(options.retry_seconds, progress, [&](const ProgressHandler& relay) {
+    return verify_all(path, options.source, relay);
+  });
 }
 
 }  // namespace lumi_pack

@@ -1,9 +1,11 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from drawn import draw_class_folders
+from trouble import STARTER
 
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
@@ -48,3 +50,27 @@ def packed(folder, tmp_path_factory):
     dest = tmp_path_factory.mktemp("packed") / "pack"
     lp.pack(folder, dest, shard_size="64K", progress=False)
     return dest
+
+
+@pytest.fixture(scope="session")
+def trouble_library(need_tool, tmp_path_factory):
+    library = tmp_path_factory.mktemp("trouble") / "trouble.so"
+    compiler = need_tool(os.environ.get("CC", "cc"))
+    subprocess.run(
+        [compiler, "-shared", "-fPIC", Path(__file__).with_name("trouble.c"), "-o", library], check=True
+    )
+    return library
+
+
+@pytest.fixture
+def troubled(trouble_library, tmp_path):
+    """The variables for a program that may call `trouble.begin`."""
+    return {"LD_PRELOAD": str(trouble_library), "TROUBLE_FILE": str(tmp_path / "trouble")}
+
+
+@pytest.fixture
+def singularity(tmp_path):
+    """The words that start a command in a stand-in for a container."""
+    (tmp_path / "singularity").write_text(STARTER)
+    (tmp_path / "singularity").chmod(0o755)
+    return [tmp_path / "singularity", "exec", "image.sif"]

@@ -14,14 +14,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 SLURM_CONF = """
 ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost={first}
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 AuthInfo=socket={folder}/munge.socket
 SlurmUser=root
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -29,8 +29,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=8
-PartitionName=all Nodes=localhost Default=YES State=UP
+NodeName={nodes} CPUs={cpus}
+PartitionName=all Nodes={nodes} Default=YES State=UP
 """
 
 
@@ -104,12 +104,15 @@ def wait_until(condition, log):
 
 
 @contextlib.contextmanager
-def private_slurm(host, folder, need_tool):
-    """Gives a prefix that runs a command on `host` with a one-node cluster of 8 CPUs."""
-    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+def private_slurm(hosts, folder, need_tool, cpus=8):
+    """Makes a cluster of `hosts`, which are prefixes by name. Gives a prefix that runs a command in it."""
+    first = next(iter(hosts))
+    settings = SLURM_CONF.format(folder=folder, first=first, nodes=",".join(hosts), cpus=cpus)
+    (folder / "slurm.conf").write_text(settings)
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
-    prefix = [*host, "env", f"SLURM_CONF={folder}/slurm.conf"]
+    prefixes = [[*host, "env", f"SLURM_CONF={folder}/slurm.conf"] for host in hosts.values()]
+    prefix = prefixes[0]
     files = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed")]
     munged = [need_tool("munged"), "--foreground", "--force", f"--socket={folder}/munge.socket", *files]
     log = folder / "log"
@@ -117,8 +120,8 @@ def private_slurm(host, folder, need_tool):
         output = stack.enter_context(log.open("w"))
         stack.enter_context(started(*prefix, *munged, output=output))
         wait_until((folder / "munge.socket").exists, log)
-        for daemon in ("slurmctld", "slurmd"):
-            stack.enter_context(started(*prefix, need_tool(daemon), "-D", output=output))
+        for host, daemon in [(prefix, "slurmctld"), *((each, "slurmd") for each in prefixes)]:
+            stack.enter_context(started(*host, need_tool(daemon), "-D", output=output))
         state = [*prefix, "sinfo", "--noheader", "--format=%t"]
         wait_until(lambda: subprocess.run(state, capture_output=True).stdout == b"idle\n", log)
         yield prefix

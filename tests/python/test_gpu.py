@@ -5,6 +5,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from threading import Event
+from unittest import mock
 
 import pytest
 import torch
@@ -15,6 +16,7 @@ from PIL import ImageOps
 import lumi_pack as lp
 from lumi_pack import transforms as T
 from lumi_pack._loading import gpu as _device
+from lumi_pack.doctor import _gpu as doctor
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CROP = T.RandomResizedCrop(16)
@@ -92,6 +94,20 @@ def test_the_consumer_waits_for_each_copy_which_starts_a_batch_early(packed, cop
     assert log == ["wait for copy 1 of 2", *kept, "wait for copy 2 of 2", *kept]
 
 
+@no_gpu
+def test_a_loader_keeps_one_side_stream_over_passes_and_transforms(packed, copies, monkeypatch):
+    made = []
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: made.append(device) or mock.Mock())
+    monkeypatch.setattr(torch.cuda, "current_stream", mock.Mock())
+    monkeypatch.setattr(torch.cuda, "stream", contextlib.nullcontext)
+    monkeypatch.setattr(torch.Tensor, "record_stream", mock.Mock())
+    loader = lp.Loader(packed, 32, transform=CROP, device="cuda")
+    for size in (8, 16, 24):
+        loader.set_transform(T.RandomResizedCrop(size))
+        assert [images.shape[-1] for images, _ in loader] == [size, size]
+    assert made == [torch.device("cuda")]
+
+
 def test_a_late_reader_finds_the_right_bytes_in_memory_that_an_allocator_recycles(packed, monkeypatch):
     # Like torch's pinned allocator, this one reuses a block once its tensors are gone and its reads are done.
     blocks = []
@@ -160,6 +176,45 @@ def test_a_slow_consumer_gets_the_right_bytes(packed, ending, device):
         keep_the_gpu_busy()  # The host runs on and drops the batch long before the GPU reads it.
         read.append(batch.images.to("cuda", non_blocking=True).clone())
     torch.testing.assert_close([images.cpu() for images in read], expected, rtol=1e-2, atol=2e-2)
+
+
+@gpu
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize("context", [None, "fork", "spawn"])
+def test_every_byte_and_label_arrives_in_every_epoch(packed, context, channels_last):
+    steps = [T.RandomResizedCrop(512), *([ImageOps.mirror] if context else [])]
+    options = {"transform": steps, "channels_last": channels_last, "threads": 2, "persistent_workers": True}
+    host = lp.Loader(packed, 8, pin_memory=False, **options)
+    device = lp.Loader(packed, 8, device="cuda", multiprocessing_context=context, **options)
+    for _ in range(3):
+        read = []
+        for images, labels in device:
+            keep_the_gpu_busy()
+            read.append([images.clone(), labels.clone()])
+        expected = [list(batch) for batch in host]
+        torch.testing.assert_close(read, expected, rtol=0, atol=0, check_device=False)
+
+
+@gpu
+def test_device_memory_stays_flat_over_more_passes_than_torch_has_streams(packed):
+    loader = lp.Loader(packed, 16, transform=[T.RandomResizedCrop(512), T.ToTensor()], device="cuda")
+
+    def reserved_after(passes):
+        for _ in range(passes):
+            for images, _ in loader:
+                images.sum().item()
+        torch.cuda.synchronize()
+        return torch.cuda.memory_reserved()
+
+    one_batch = 16 * 3 * 512 * 512 * 4
+    early = reserved_after(3)
+    assert reserved_after(40) <= early + one_batch
+
+
+@gpu
+def test_the_doctor_finds_pinned_copies_intact():
+    found = doctor.examine()
+    assert (found.missing, found.intact) == ("", True)
 
 
 @gpu

@@ -40,7 +40,7 @@ def host(need_tool):
 
 @pytest.fixture(scope="module")
 def slurm(host, need_tool, tmp_path_factory):
-    with private_slurm(host, tmp_path_factory.mktemp("slurm"), need_tool) as prefix:
+    with private_slurm({"localhost": host}, tmp_path_factory.mktemp("slurm"), need_tool) as prefix:
         yield prefix
 
 

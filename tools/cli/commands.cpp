@@ -1,5 +1,7 @@
 #include "commands.hpp"
 
+#include <sys/time.h>
+
 #include <csignal>
 #include <iostream>
 #include <sstream>
@@ -13,10 +15,15 @@ namespace {
 volatile std::sig_atomic_t caught_signal = 0;
 
 // A progress bar that also turns Ctrl-C and Slurm's SIGTERM into an error, so that unfinished files are
-// removed. A second signal ends the process at once.
+// removed. A second signal ends the process at once, and so does a read that hangs.
 ProgressHandler interruptible_bar() {
   struct sigaction action{};
-  action.sa_handler = [](int number) { caught_signal = number; };
+  action.sa_handler = [](int number) {
+    caught_signal = number;
+    std::signal(SIGALRM, [](int) { std::raise(caught_signal); });
+    const itimerval grace{.it_value = {.tv_usec = 900'000}};
+    ::setitimer(ITIMER_REAL, &grace, nullptr);
+  };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
@@ -77,12 +84,17 @@ int run_info(const Arguments& arguments) {
 }
 
 int run_verify(const Arguments& arguments) {
-  const Report report = verify(arguments.dest, interruptible_bar());
-  return print(report, "intact");
+  const Report report =
+      verify(arguments.dest, interruptible_bar(), {arguments.source, arguments.pack.retry_seconds});
+  for (const std::string& name : report.hidden)
+    std::cout << printable(name) << ": is hidden, and so not in the pack\n";
+  const bool matches = !arguments.source.empty() && report.problems.empty();
+  return print(report, matches ? "intact; the pack has every visible file of the source" : "intact");
 }
 
 int run_unpack(const Arguments& arguments) {
-  const Report report = unpack(arguments.dest, arguments.folder, interruptible_bar());
+  const Report report =
+      unpack(arguments.dest, arguments.folder, interruptible_bar(), arguments.pack.retry_seconds);
   return print(report, "unpacked");
 }
 

@@ -69,6 +69,11 @@ class CommandLine {
         ->type_name("FILE");
   }
 
+  void add_retry_option(CLI::App& to) {
+    to.add_option("--retry-seconds", arguments_.pack.retry_seconds,
+                  "How long to wait for storage that fails (default 300)");
+  }
+
   void add_pack() {
     CLI::App& pack = command("pack", run_pack, "Pack a dataset into shards",
                              {"pack imagenet packed", "pack roboflow.zip packed --format squashfs",
@@ -92,6 +97,7 @@ class CommandLine {
         "Read only each picture's header: packs faster, loads slower");
     pack.add_flag("--overwrite", options.overwrite, "Replace the dataset in DEST once the new one is whole");
     pack.add_option("--threads", options.threads, "By default every usable core");
+    add_retry_option(pack);
     pack.add_option("--task", arguments_.task, "Be task I of N, counting from 0, as in a job array")
         ->type_name("I/N")
         ->excludes(
@@ -108,10 +114,16 @@ class CommandLine {
   void add_readers() {
     reader("info", run_info, "Describe a pack", {"info packed", "info packed --json"})
         .add_flag("--json", arguments_.json, "Print JSON");
-    reader("verify", run_verify, "Read every byte of a pack and name what is damaged", {"verify packed"});
-    reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"})
-        .add_option("DIR", arguments_.folder, "Where the tree goes; no file there is replaced")
-        ->required();
+    CLI::App& verify = reader("verify", run_verify, "Read every byte of a pack and name what is damaged",
+                              {"verify packed", "verify packed --source imagenet"});
+    verify.add_option("--source", arguments_.source, "Also compare with this source, before you delete it")
+        ->type_name("SOURCE")
+        ->check([](const std::string& text) { return text.empty() ? "is an empty name" : ""; });
+    add_retry_option(verify);
+    CLI::App& unpack =
+        reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"});
+    unpack.add_option("DIR", arguments_.folder, "Where the tree goes; no file there is replaced")->required();
+    add_retry_option(unpack);
     CLI::App& index =
         command("index", run_index, "Rebuild a pack's index, or index an archive to open it in place",
                 {"index packed", "index tiny-imagenet-200.zip"});

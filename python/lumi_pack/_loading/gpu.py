@@ -24,6 +24,15 @@ def find_device(device: Any) -> Any:
     return None if found.type == "cpu" else found
 
 
+def index_of(device: Any) -> int | None:
+    """Which GPU `device` is now. Plain "cuda" follows `torch.cuda.set_device`."""
+    import torch
+
+    cuda: Any = torch.cuda
+    index: int | None = device.index
+    return int(cuda.current_device()) if index is None and cuda.is_available() else index
+
+
 def should_pin(pin_memory: bool | None, device: Any) -> bool:
     """By default, only once the process uses a GPU: pinning would otherwise open one."""
     if pin_memory is not None and not pin_memory:

@@ -59,8 +59,8 @@ class LoaderIterator(Iterator[Batch]):
             self._batches = loader.begin(self._resources)
         item = next(self._batches, None)
         # Not at the first batch: one rank alone may peek at whatever it likes.
-        if loader.settings.selection and (item is None or self._handed == 1):
-            loader.settings.selection.check(loader.rank)
+        if loader.selection and (item is None or self._handed == 1):
+            loader.selection.check(loader.rank)
         if item is None:
             self._ended = True
             loader.native.confirm_end()

@@ -4,15 +4,18 @@ import contextlib
 import json
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .. import _arrays, _core
-from .._arguments import byte_count, choice, whole
+from .._arguments import byte_count, choice, seconds, whole
 from .._batch import Batch
+from .._changes import check_targets
 from .._dataset import Dataset
+from .._log import notice
 from .._old_pickles import upgraded
 from .._subset import resolve
+from .._workers.start import worker_options
 from . import gpu, ranks
 from .batches import BatchFinisher
 from .iterator import LoaderIterator
@@ -53,10 +56,14 @@ class Loader:
         output: str = "torch",
         ragged: bool = False,
         dct_scaling: bool = False,
+        retry_seconds: float | None = None,
+        persistent_workers: bool = False,
+        multiprocessing_context: Any = None,
+        worker_init_fn: Callable[[int], Any] | None = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name not in ("self", "data", "split")}
         if isinstance(data, str | bytes | os.PathLike):
-            data = Dataset(data, split)
+            data = Dataset(data, split, retry_seconds=300 if retry_seconds is None else retry_seconds)
         elif split is not None:
             raise _core.UsageError("split= goes with a path; this Dataset has its split already")
         self._data, self._arguments = data, arguments
@@ -69,6 +76,7 @@ class Loader:
         if not use_torch and (device is not None or pin_memory):
             raise _core.UsageError('device= and pin_memory= need output="torch"')
 
+        seed = whole("seed", seed, bits=64)
         finisher = BatchFinisher(
             base,
             base.transform if transform is None else transform,
@@ -76,9 +84,10 @@ class Loader:
             device=gpu.find_device(device),
             channels_last=bool(channels_last),
             ragged=bool(ragged),
+            decoding={"seed": seed, "dct_scaling": bool(dct_scaling)},
+            workers=worker_options(persistent_workers, multiprocessing_context, worker_init_fn, seed),
         )
         order = choice("shuffle", shuffle, _SHUFFLES)
-        seed = whole("seed", seed, bits=64)
         options = {
             "batch_size": whole("batch_size", batch_size, 1),
             "subset": subset,
@@ -90,16 +99,16 @@ class Loader:
             "prefetch_batches": whole("prefetch_batches", prefetch_batches, 1),
             "max_bad_samples": whole("max_bad_samples", max_bad_samples, bits=63),
             "threads": whole("threads", threads or 0),
-            "dct_scaling": bool(dct_scaling),
+            "retry_seconds": None if retry_seconds is None else seconds("retry_seconds", retry_seconds),
         }
         given = ranks.given_rank(rank, world_size)
-        shuffled = order == "on" or (order == "automatic" and base.split == "train")
-        selection = None if given else ranks.Selection(base._native, subset, seed if shuffled else None)
         self._native_loader = NativeLoader(
-            Settings(finisher, options, given, pin_memory if use_torch else False, selection)
+            Settings(finisher, options, given, pin_memory if use_torch else False)
         )
         self._pass: weakref.ref[LoaderIterator] | None = None
         self._dataset_transform = base.transform
+        self._new_transform: list[Any] = []  # What `set_transform` was given last, if it was called.
+        self._ignored_transform: Any = False
 
     @property
     def dataset(self) -> Any:
@@ -124,6 +133,12 @@ class Loader:
         with self._moving("set_epoch") as native:
             native.set_epoch(epoch)
 
+    def set_transform(self, transform: Any) -> None:
+        """Uses `transform` from the next pass on, in place of the Loader's or the Dataset's."""
+        with self._native_loader.lock():
+            self._native_loader.settings.finisher.set_transform(transform)
+            self._new_transform, self._arguments["transform"] = [transform], None
+
     def state_dict(self) -> dict[str, Any]:
         """The position after the batches handed out. At a step that all ranks have reached, they agree."""
         state: dict[str, Any] = json.loads(self._native_loader.native.state_dict())
@@ -147,11 +162,7 @@ class Loader:
         return self._native_loader.size()
 
     def __iter__(self) -> Iterator[Batch]:
-        if self._native_loader.settings.finisher.dataset.transform is not self._dataset_transform:
-            raise _core.UsageError(
-                "the Dataset's transform was replaced after this Loader was made; make a new Loader, "
-                "and carry the position over with state_dict"
-            )
+        self._notice_changes()
         with self._moving("a newer iter", keep_unstarted=False) as native:
             native.start()
             started = LoaderIterator(self._native_loader)
@@ -168,6 +179,21 @@ class Loader:
         Loader.__init__(self, stored["_data"], **stored["_arguments"])
         self._native_loader.native.load_state_dict(stored.pop("_state"))
         vars(self).update(stored)
+        for transform in self._new_transform:
+            self.set_transform(transform)
+
+    def _notice_changes(self) -> None:
+        finisher = self._native_loader.settings.finisher
+        if finisher.dataset.transform is not self._dataset_transform and not self._new_transform:
+            raise _core.UsageError(
+                "the Dataset's transform was replaced after this Loader was made; "
+                "call loader.set_transform(...) with the new one, or make a new Loader"
+            )
+        assigned = vars(self).get("transform", finisher.transform)
+        if assigned is not finisher.transform and assigned is not self._ignored_transform:
+            self._ignored_transform = assigned
+            notice("warning: assigning loader.transform changes nothing; call loader.set_transform(...)")
+        check_targets(finisher.dataset)
 
     @contextlib.contextmanager
     def _moving(self, cause: str, keep_unstarted: bool = True) -> Iterator[_core.Loader]:

@@ -1,6 +1,7 @@
 """The C++ loader behind a Loader, which owns the position."""
 
 import contextlib
+import json
 import os
 import threading
 from collections import Counter, defaultdict
@@ -19,11 +20,10 @@ class Settings:
     options: dict[str, Any]  # For the C++ loader, besides the rank and those that `finisher` decides.
     rank: ranks.Rank | None  # None to find it.
     pin_memory: bool | None
-    selection: ranks.Selection | None
 
 
 class NativeLoader:
-    """Makes the C++ loader anew if the rank or the kind of memory has changed when a pass begins.
+    """Makes the C++ loader anew if the rank, threads, transform or kind of memory differ when a pass begins.
 
     Hold `lock()` while using `native`, except for its `state_dict` and `epoch`.
     """
@@ -31,8 +31,15 @@ class NativeLoader:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.rank = self._find_rank()
+        self._threads = ranks.find_threads(settings.options["threads"])[0]
         self.native = self._make(self.rank, pin=False)
-        self._pin = False
+        self._made_for = (self.rank[:2], False, self._threads, settings.finisher.native_key)
+        options = settings.options
+        seed = (
+            None if json.loads(self.native.state_dict())["shuffle"] in ("off", "stored") else options["seed"]
+        )
+        data = settings.finisher.dataset._native
+        self.selection = None if settings.rank else ranks.Selection(data, options["subset"], seed)
         self._earlier: Counter[str] = Counter()  # The totals of the C++ loaders before this one.
         self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
 
@@ -50,15 +57,21 @@ class NativeLoader:
         finisher, options = self.settings.finisher, self.settings.options
         rank = self._find_rank()
         pin = gpu.should_pin(self.settings.pin_memory, finisher.device)
-        if (rank[:2], pin) != (self.rank[:2], self._pin):
+        self._threads, reason = ranks.find_threads(options["threads"])
+        finisher.follow_changes()
+        if (wanted := (rank[:2], pin, self._threads, finisher.native_key)) != self._made_for:
             old, self.native = self.native, self._make(rank, pin, self.native.state_dict())
             self._earlier.update(old.stats())
-        self.rank, self._pin = rank, pin
-        ranks.announce(rank)
+        self.rank, self._made_for = rank, wanted
+        ranks.announce(rank, self._threads, reason)
         self.native.start()
         resources.callback(self.native.stop)
-        processes = options["threads"] or _core.default_threads()
-        return finisher.batches(self.native, pin, processes, options["prefetch_batches"], resources)
+        return finisher.batches(self.native, pin, self._threads, options["prefetch_batches"], resources)
+
+    def undecoded(self) -> _core.Loader:
+        """Another C++ loader, which reads the same and decodes nothing."""
+        options = {**self._options(self.rank), "undecoded": True}
+        return _core.Loader(self.settings.finisher.dataset._native, options, None)
 
     def stats(self) -> dict[str, float]:
         with self.lock():
@@ -78,10 +91,13 @@ class NativeLoader:
     def _find_rank(self) -> ranks.Rank:
         return self.settings.rank or ranks.find_rank()
 
+    def _options(self, rank: ranks.Rank) -> dict[str, Any]:
+        decided = self.settings.finisher.native_options()
+        return {**self.settings.options, **decided, **rank._asdict(), "threads": self._threads}
+
     def _make(self, rank: ranks.Rank, pin: bool, state: str | None = None) -> _core.Loader:
         finisher = self.settings.finisher
-        options = {**self.settings.options, **finisher.native_options(), **rank._asdict()}
-        native = _core.Loader(finisher.dataset._native, options, finisher.allocator(pin))
+        native = _core.Loader(finisher.dataset._native, self._options(rank), finisher.allocator(pin))
         if state is not None:
             native.load_state_dict(state)
         return native

@@ -33,17 +33,34 @@ def given_rank(rank: int | None, world_size: int | None) -> Rank | None:
     return Rank(whole("rank", rank or 0), whole("world_size", world_size, 1), "")
 
 
-def find_rank() -> Rank:
+def _torch_rank() -> Rank | None:
     distributed: Any = sys.modules.get(_TORCH)
     if distributed is not None and distributed.is_available() and distributed.is_initialized():
         return Rank(distributed.get_rank(), distributed.get_world_size(), _TORCH)
-    return Rank(*_core.find_rank())
+    return None
 
 
-def announce(found: Rank) -> None:
+def find_rank() -> Rank:
+    return _torch_rank() or Rank(*_core.find_rank())
+
+
+def find_threads(asked: int) -> tuple[int, str]:
+    """How many, and why."""
+    if asked:
+        return asked, "it was asked to"
+    found = _torch_rank()
+    return _core.find_threads(found.world_size if found else 1)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def announce(found: Rank, threads: int, reason: str) -> None:
     if found.source and found[:2] not in _announced:
         _announced.add(found[:2])
-        notice(f"rank {found.rank} of {found.world_size}, from {found.source}")
+        uses = f"it uses {counted(threads, 'thread')}, since {reason}"
+        notice(f"rank {found.rank} of {found.world_size}, from {found.source}; {uses}")
 
 
 class Selection:

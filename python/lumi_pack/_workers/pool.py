@@ -2,21 +2,24 @@
 
 import contextlib
 import io
+import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Any
 
-from .. import _arrays, _core
+from .. import _core
 from .._loading.host_batches import HostBatch, Taken, take
-from .._log import printable
+from .._log import notice, printable
 from . import shared_memory
 from .process import Worker
-from .python_steps import Chunk, Failure, Picture, PythonSteps, Result
+from .python_steps import Chunk, Failure, PythonSteps, Result, locate
+from .start import Service, WorkerOptions
 
 _LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
+_MOST_INPUT_BYTES = 256 << 20  # With the workers at once, unless two batches are more.
 
 
 @dataclass
@@ -33,31 +36,43 @@ class _Job:
 
 
 class WorkerPool:
-    """The processes of one pass."""
+    """The processes of one pass or, if they are persistent, of many."""
 
     def __init__(
-        self, python_steps: PythonSteps, count: int, name: Callable[[int], str], ragged: bool, use_torch: bool
+        self, steps: PythonSteps, count: int, options: WorkerOptions, ragged: bool, use_torch: bool
     ) -> None:
-        self._name = name
+        self._steps = steps
+        self._persistent = options.persistent
         self._ragged = ragged
         self._use_torch = use_torch
+        self._process = os.getpid()
         self._jobs: deque[_Job] = deque()
         self._queues: dict[Worker, deque[_Part]] = {}
+        self._at_rest = True  # False if an error or Ctrl-C may have cut a message in two.
         self.waited_seconds = 0.0
         try:
-            for _ in range(count):
-                worker = Worker(lambda chunk, files: python_steps.run(chunk, files[:-1], files[-1]))
-                self._queues[worker] = deque()
+            for number in range(count):
+                self._queues[Worker(Service(steps, options, number, count), options.method)] = deque()
         except BaseException:
             self.close()
             raise
 
-    def close(self) -> None:
-        for worker in self._queues:
-            worker.close()
+    def serves(self, steps: PythonSteps | None, count: int) -> bool:
+        """Whether it can be used for another pass."""
+        same = steps is self._steps and count == len(self._queues) and self._process == os.getpid()
+        return same and not any(worker.ended() for worker in self._queues)
+
+    def end_pass(self) -> None:
+        """Persistent workers finish the parts that they have, whose replies are then dropped."""
         while self._jobs:
             for part in self._jobs.pop().parts:
                 part.file.close()
+        if not (self._persistent and self._at_rest):
+            self.close()
+
+    def close(self) -> None:
+        while self._queues:
+            self._queues.popitem()[0].close()
 
     def batches(
         self, native: _core.Loader, pool: shared_memory.SharedPool, depth: int
@@ -65,9 +80,13 @@ class WorkerPool:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
         more = True
         error = None
+        self.waited_seconds = 0.0
         while more or self._jobs:
+            self._at_rest = False
             parts = sum(len(job.parts) for job in self._jobs)
-            room = more and (len(self._jobs) < depth or parts < 2 * len(self._queues))
+            held = sum(memory.size for job in self._jobs for memory, *_ in job.taken.views)
+            deep = len(self._jobs) >= (depth if held < _MOST_INPUT_BYTES else min(depth, 2))
+            room = more and (not deep or parts < 2 * len(self._queues))
             taken = None
             try:
                 if room and (not self._jobs or native.wait(0)):
@@ -78,9 +97,13 @@ class WorkerPool:
                 self._submit(taken)
             elif self._jobs and all(part.reply is not None for part in self._jobs[0].parts):
                 pool.idle += [memory for memory, *_ in self._jobs[0].taken.views]
-                yield self._assemble(self._jobs.popleft())
+                batch = self._assemble(self._jobs.popleft())
+                self._at_rest = True
+                yield batch
+                del batch
             elif self._jobs:
                 self._receive(0.005 if room else 0.2)
+        self._at_rest = True
         if error is not None:
             raise error
 
@@ -88,7 +111,7 @@ class WorkerPool:
         self._receive(0)
         count = len(taken.ids)
         size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
-        pictures = [list(views) for views in zip(*map(_locate, taken.views), strict=True)]
+        pictures = [list(views) for views in zip(*map(locate, taken.views), strict=True)]
         inputs = [memory.file for memory, *_ in taken.views]
         job = _Job(taken)
         self._jobs.append(job)
@@ -127,7 +150,7 @@ class WorkerPool:
         )
 
     def _file(self, id: Any) -> str:
-        return printable(self._name(int(id)))
+        return printable(self._steps.dataset.name(int(id)))
 
     def _assemble(self, job: _Job) -> HostBatch:
         with contextlib.ExitStack() as files:
@@ -140,6 +163,7 @@ class WorkerPool:
                 replies.append(part.reply or [])
             results = [result for reply in replies for result in reply]
             self._check_alike(results, job.taken.ids)
+            self._warn_of_chance(results)
             if self._ragged:
                 samples = [
                     sample
@@ -156,6 +180,15 @@ class WorkerPool:
         objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]
         return HostBatch(job.taken._replace(views=[]), images, objects, results[0].deferred)
 
+    def _warn_of_chance(self, results: list[Result]) -> None:
+        if not self._steps.warned and any(result.unseeded for result in results):
+            self._steps.warned = True
+            notice(
+                "warning: a step has a generator or state that cannot be seeded, so its draws may repeat "
+                "in every epoch, worker and rank, and differ after a resume; let it draw from torch, "
+                "np.random, random, or a Generator that it keeps as an attribute"
+            )
+
     def _check_alike(self, results: list[Result], ids: Any) -> None:
         first = results[0]
         for id, result in zip(ids, results, strict=True):
@@ -164,11 +197,3 @@ class WorkerPool:
                     f"the transform gave {first.layouts} for {self._file(ids[0])} but {result.layouts} for "
                     f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"
                 )
-
-
-def _locate(view: Any) -> Iterator[Picture]:
-    _, shapes, dtype, objects = view
-    offset = 0
-    for slot, shape in enumerate(shapes.tolist()):
-        yield Picture(offset, shape, dtype, objects[slot] if objects else None)
-        offset += _arrays.byte_size(shape, dtype)

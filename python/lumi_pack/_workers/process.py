@@ -1,39 +1,63 @@
-"""One worker process. It is forked, so a transform need not be picklable."""
+"""One worker process. By default it is forked, so that a transform need not be picklable."""
 
 import contextlib
 import gc
 import io
+import multiprocessing
 import os
+import pickle
 import queue
 import signal
 import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
-from multiprocessing import reduction
+from collections.abc import Sequence
+from multiprocessing import reduction, util
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
 
-# Takes a request and its files, and returns the reply.
-Handler = Callable[[Any, list[io.FileIO]], Any]
+from .._core import UsageError
+from .start import Service
 
 
 class Worker:
     """Answers requests in order. It ends when it is closed, or when its parent does."""
 
-    def __init__(self, handler: Handler) -> None:
+    def __init__(self, service: Service, method: str) -> None:
         self._parent = os.getpid()
-        self._status: int | None = None
+        self._code: int | None = None
+        self._process: Any = None
         self.connection, theirs = Pipe()
         _flush()
-        with theirs, warnings.catch_warnings():
+        with theirs:
+            self.pid = (
+                self._fork(service, theirs) if method == "fork" else self._spawn(service, theirs, method)
+            )
+
+    def _fork(self, service: Service, theirs: Connection) -> int:
+        with warnings.catch_warnings():
             # The child runs only the transform, as a DataLoader's worker does, whatever threads exist.
             warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-            self.pid = os.fork()
-            if self.pid == 0:
+            if (pid := os.fork()) == 0:
                 self.connection.close()
-                _serve(handler, theirs, self._parent)
+                _serve(service, theirs, self._parent)
+        return pid
+
+    def _spawn(self, service: Service, theirs: Connection, method: str) -> int:
+        context: Any = multiprocessing.get_context(method)
+        parent = self._parent if method == "spawn" else None
+        self._process = context.Process(target=_serve, args=(service, theirs, parent), daemon=True)
+        try:
+            self._process.start()
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise UsageError(
+                f'multiprocessing_context="{method}" cannot pickle the transform or worker_init_fn: '
+                f"{error}; define them at the top level of a module, and use no lambda"
+            ) from None
+        # At exit, multiprocessing would wait for ever after a SIGTERM, which the worker ignores.
+        util.Finalize(self, self._process.kill, exitpriority=0)
+        return int(self._process.pid)
 
     def send(self, request: Any, files: Sequence[io.FileIO]) -> None:
         self.connection.send((request, len(files)))
@@ -41,27 +65,30 @@ class Worker:
             reduction.send_handle(self.connection, file.fileno(), self.pid)
 
     def ended(self) -> bool:
-        return self._reap(os.WNOHANG)
+        return self._reap(wait=False)
 
     def close(self) -> str:
         """Ends the process, and says how it ended. In somebody else's fork it leaves the process alone."""
         self.connection.close()
         if os.getpid() == self._parent and not self.ended():
             os.kill(self.pid, signal.SIGKILL)
-            self._reap(0)
-        code = os.waitstatus_to_exitcode(self._status or 0)
+            self._reap(wait=True)
+        code = self._code or 0
         if code == -signal.SIGKILL:
             return "was killed, perhaps for lack of memory"
         return f"got signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
 
-    def _reap(self, flags: int) -> bool:
-        if self._status is None:
+    def _reap(self, wait: bool) -> bool:
+        if self._code is None and self._process is not None:
+            self._process.join(None if wait else 0)
+            self._code = self._process.exitcode
+        elif self._code is None:
             try:
-                pid, status = os.waitpid(self.pid, flags)
-                self._status = status if pid else None
+                pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+                self._code = os.waitstatus_to_exitcode(status) if pid else None
             except ChildProcessError:  # The program's own handler of SIGCHLD got there first.
-                self._status = 0
-        return self._status is not None
+                self._code = 0
+        return self._code is not None
 
 
 def _flush() -> None:
@@ -70,8 +97,9 @@ def _flush() -> None:
             stream.flush()
 
 
-def _serve(handler: Handler, connection: Connection, parent: int) -> NoReturn:
+def _serve(service: Service, connection: Connection, parent: int | None) -> NoReturn:
     try:
+        parent = parent or os.getppid()  # A fork server ends with the program.
         gc.freeze()  # The parent's garbage may hold GPU memory, which a child must not free.
         # A terminal or Slurm signals the whole job, and the parent may want more batches before it saves.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
@@ -80,9 +108,10 @@ def _serve(handler: Handler, connection: Connection, parent: int) -> NoReturn:
             torch.set_num_threads(1)
         requests: queue.SimpleQueue[tuple[Any, list[io.FileIO]]] = queue.SimpleQueue()
         threading.Thread(target=_listen, args=(connection, requests, parent), daemon=True).start()
+        service.start()
         while True:
             request, files = requests.get()
-            reply = handler(request, files)
+            reply = service(request, files)
             for file in files:
                 file.close()
             _flush()

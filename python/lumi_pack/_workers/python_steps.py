@@ -2,8 +2,6 @@
 
 import io
 import os
-import random
-import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _arrays, _core
-from .._translate import division
+from .._dataset import Dataset
+from .._translate import division, native_steps
 from .._translate.from_torchvision import Form
+from .seeding import Generators
 from .shared_memory import Writer
+
+_NOT_FOR_WORKERS = ("classes", "class_names", "class_to_idx", "targets")
 
 
 class Picture(NamedTuple):
@@ -41,6 +43,7 @@ class Result(NamedTuple):
     layouts: list[Any]
     objects: list[Any]
     deferred: list[bool]  # Whether the branch's last conversions are still to do.
+    unseeded: bool = False  # Whether the same seed gave two different results.
 
 
 @dataclass
@@ -50,10 +53,29 @@ class Failure:
     text: str
 
 
+def native_chains(divided: division.Division) -> dict[str, Any]:
+    """The options of the C++ loader that hold the native steps."""
+    chains = [native_steps.native(branch.native) for branch in divided.branches]
+    if divided.views:
+        return {"transform": native_steps.native(divided.shared), "views": chains}
+    return {"transform": chains[0], "views": []}
+
+
 class PythonSteps:
     def __init__(
-        self, divided: division.Division, schema: _core.Schema, use_torch: bool, channels_last: bool
+        self,
+        divided: division.Division,
+        dataset: Dataset,
+        use_torch: bool,
+        channels_last: bool,
+        decoding: dict[str, Any],
     ) -> None:
+        self.dataset = dataset
+        self.warned = False
+        self._divided = divided
+        self._decoding = decoding
+        self._generators: Generators | None = None
+        schema = dataset._schema
         self._branches = divided.branches
         self._use_torch = use_torch
         self._channels_last = channels_last
@@ -64,15 +86,26 @@ class PythonSteps:
         self._tensors = use_torch or any(
             type(step).__module__.startswith("torch") for step in divided.python_steps
         )
+        self.native_options = {**native_chains(divided), **decoding, "channels_last": self.interleaved}
+        self._decoder = _core.Decoder(dataset._native, self.native_options)
+        # Whole batches of full-size pictures would take gigabytes, so then each worker decodes its own.
+        self.decodes = not self._decoder.has_fixed_size()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spawned worker needs the pack, but nothing that the user has hung on the Dataset."""
+        bare = object.__new__(Dataset)
+        kept = {key: value for key, value in vars(self.dataset).items() if key not in _NOT_FOR_WORKERS}
+        vars(bare).update(kept, _transform=None, target_transform=None)
+        return PythonSteps, (self._divided, bare, self._use_torch, self._channels_last, self._decoding)
 
     def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> list[Result] | Failure:
         writer = Writer(output, chunk.stack, self._channels_last)
         results = []
         for slot, (seed, pictures) in enumerate(zip(chunk.seeds, chunk.pictures, strict=True), chunk.first):
             try:
-                _seed_everything(seed)
-                images, objects, deferred = zip(*self._views(pictures, inputs), strict=True)
-                results.append(Result(writer.write(images, slot), list(objects), list(deferred)))
+                views, unseeded = self._sample(seed, pictures, inputs)
+                images, objects, deferred = zip(*views, strict=True)
+                results.append(Result(writer.write(images, slot), list(objects), list(deferred), unseeded))
             except _core.Error as error:
                 return Failure(slot, type(error), str(error))
             except Exception as error:
@@ -80,20 +113,45 @@ class PythonSteps:
                 return Failure(slot, _core.Error, text)
         return results
 
+    def _sample(self, seed: int, pictures: list[Picture], inputs: list[io.FileIO]) -> tuple[list[Any], bool]:
+        """Its views, and whether they depend on more than the seed. A worker's first sample shows that."""
+        is_first = self._generators is None
+        generators = self._generators = self._generators or Generators(self._divided.python_steps)
+
+        def seeded() -> list[Any]:
+            generators.seed(seed)
+            return list(self._views(pictures, inputs))
+
+        views = seeded()
+        if is_first and generators.search():
+            views = seeded()
+        return views, is_first and generators.may_have_missed_one() and _content(seeded()) != _content(views)
+
     def _views(self, pictures: list[Picture], inputs: list[io.FileIO]) -> Iterator[tuple[Any, Any, bool]]:
-        views = zip(self._branches, self._rests, self._tails, pictures, inputs, strict=True)
-        for branch, rest, tail, picture, file in views:
-            label = picture.objects and _arrays.to_output(picture.objects, self._use_torch)
-            image, label = rest(self._load(picture, file, branch.form), label)
+        loaded = self._load(pictures, inputs)
+        for branch, rest, tail in zip(self._branches, self._rests, self._tails, strict=True):
+            objects = loaded[0][1].objects
+            label = objects and _arrays.to_output(objects, self._use_torch)
+            # No name holds the decoded picture, so that its memory is freed as soon as it can be.
+            image, label = rest(self._in_form(*loaded.pop(0), branch.form), label)
             deferred = _arrays.is_plain_picture(image)
             if not deferred:
                 image, label = tail(image, label)
             # torch would send a tensor through /dev/shm.
             yield image, _arrays.map_leaves(_plain, label), deferred
 
-    def _load(self, picture: Picture, file: io.FileIO, form: Form) -> Any:
-        memory = np.empty(_arrays.byte_size(picture.shape, picture.dtype), np.uint8)
-        os.preadv(file.fileno(), [memory.data], picture.offset)
+    def _load(self, pictures: list[Picture], inputs: list[io.FileIO]) -> list[tuple[Any, Picture]]:
+        """The memory of each view, and what it holds."""
+        loaded = []
+        for picture, file in zip(pictures, inputs, strict=True):
+            memory = np.empty(_arrays.byte_size(picture.shape, picture.dtype), np.uint8)
+            os.preadv(file.fileno(), [memory.data], picture.offset)
+            loaded.append((memory, picture))
+        if not self.decodes:
+            return loaded
+        return [(view[0], next(locate(view))) for view in self._decoder.decode(loaded[0][0])]
+
+    def _in_form(self, memory: Any, picture: Picture, form: Form) -> Any:
         tensor = self._tensors and form.container != "pillow"
         if self.interleaved:
             return division.in_form(_arrays.typed(memory, picture.shape, picture.dtype, tensor), form)
@@ -102,13 +160,21 @@ class PythonSteps:
         return division.in_form(planar.swapaxes(0, 1).swapaxes(1, 2), form)
 
 
+def locate(view: Any) -> Iterator[Picture]:
+    """The pictures in one view of a batch from the C++ loader."""
+    _, shapes, dtype, objects = view
+    offset = 0
+    for slot, shape in enumerate(shapes.tolist()):
+        yield Picture(offset, shape, dtype, objects[slot] if objects else None)
+        offset += _arrays.byte_size(shape, dtype)
+
+
+def _content(views: list[Any]) -> Any:
+    def as_bytes(leaf: Any) -> Any:
+        return np.asarray(leaf.detach().double() if _arrays.is_tensor(leaf) else leaf).tobytes()
+
+    return _arrays.map_leaves(as_bytes, [image for image, _, _ in views])
+
+
 def _plain(leaf: Any) -> Any:
     return leaf.detach().numpy() if _arrays.is_tensor(leaf) else leaf
-
-
-def _seed_everything(seed: int) -> None:
-    # torch and NumPy have the same generator and take 32 bits, so each gets its own half.
-    random.seed(seed)
-    np.random.seed(seed >> 32)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed & 0xFFFFFFFF)

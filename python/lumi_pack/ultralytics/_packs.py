@@ -31,7 +31,7 @@ def pack_root(data: object) -> str | None:
     """The absolute path, if `data` names something that lumi-pack reads."""
     if not isinstance(data, str | Path):
         return None
-    path = Path(data)
+    path = Path(os.path.expanduser(data))
     is_archive = path.suffix.lower() in _ARCHIVE_ENDINGS and path.is_file()
     return os.path.abspath(path) if is_archive or (path / "other-files.table").is_file() else None
 

@@ -1,0 +1,79 @@
+// Pictures that travel to another process as they are stored. A whole batch of full-size photos would take
+// gigabytes once decoded, so the process that needs the pixels decodes them, one picture at a time.
+#include <algorithm>
+#include <cstring>
+
+#include "image/codecs/decode.hpp"
+#include "load/batch_maker.hpp"
+#include "lumi_pack/detail/decoder.hpp"
+
+namespace lumi_pack {
+namespace {
+
+// What decides a picture's random choices. The run follows it.
+struct Ticket {
+  std::uint64_t epoch;
+  std::uint32_t id;
+  std::uint32_t repeat;
+};
+
+}  // namespace
+
+namespace load {
+
+Shape BatchMaker::undecoded_shape(std::uint32_t id) const {
+  return {1, static_cast<int>(sizeof(Ticket) + split_->samples[id].run_bytes()), 1};
+}
+
+void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const {
+  const Item& item = draft.items[index];
+  const image::Source source = split_->source(item.id, run);
+  // Damage must be found here, where the sample can still be replaced.
+  if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
+  const Ticket ticket{draft.epoch, item.id, item.repeat};
+  std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
+  std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());
+}
+
+bool BatchMaker::has_fixed_size() const {
+  return std::ranges::all_of(views_, [](const auto& view) { return view.fixed_shape().has_value(); });
+}
+
+Batch BatchMaker::decode(io::ByteSpan undecoded) const {
+  Ticket ticket{};
+  if (undecoded.size() >= sizeof ticket) std::memcpy(&ticket, undecoded.data(), sizeof ticket);
+  if (ticket.id >= split_->samples.size() || undecoded.size() != undecoded_shape(ticket.id).elements()) {
+    throw UsageError("these bytes are no undecoded picture of this dataset");
+  }
+  const io::ByteSpan run = undecoded.subspan(sizeof ticket);
+  Draft one = blank(ticket.epoch, 1);
+  assign(one, 0, {ticket.id, ticket.repeat});
+  const Shape known = split_->samples[ticket.id].shape;
+  const Shape input = known != Shape{} ? known : split_->source(ticket.id, run).shape;
+  for (std::size_t view = 0; view < views_.size(); ++view) {
+    give_room(one, view, {split_->naming(ticket.id, [&] {
+                return views_[view].output_shape(input, choices(ticket.epoch, one.items[0], view));
+              })});
+  }
+  fill(one, 0, run);
+  return std::move(one.batch);
+}
+
+}  // namespace load
+
+detail::Decoder::Decoder(const Dataset& dataset, LoaderOptions options) {
+  options.undecoded = false;
+  // Not from a pool, which would keep the largest picture's memory.
+  options.allocator = [](std::size_t bytes) {
+    return std::shared_ptr<std::uint8_t>(new std::uint8_t[bytes], std::default_delete<std::uint8_t[]>());
+  };
+  maker_ = std::make_shared<load::BatchMaker>(dataset.split_, dataset.mode_, dataset.label_offset_, options);
+}
+
+bool detail::Decoder::has_fixed_size() const { return maker_->has_fixed_size(); }
+
+Batch detail::Decoder::decode(std::span<const std::uint8_t> undecoded) const {
+  return maker_->decode(undecoded);
+}
+
+}  // namespace lumi_pack

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "lumi_pack/detail/ultralytics.hpp"
 #include "lumi_pack/image.hpp"
 
 // The steps have the names, defaults and meaning that torchvision gives them on Pillow images.
@@ -210,6 +211,37 @@ struct TimmRandAugment {
   std::vector<std::string> operations;  ///< timm's names of those to choose from, in place of its usual 15.
 };
 
+/// YOLO's mosaic: the picture and three of its neighbours in the loader's order, each with its longer side
+/// scaled to `size`, meet at a random point of a square of twice that. It must be the first step of a
+/// Loader, on a dataset of objects. If RandomWarp follows, only what that shows is ever made.
+struct Mosaic {
+  int size = 0;
+  double p = 1;      ///< Otherwise the picture lies alone in the middle.
+  double mixup = 0;  ///< The chance that a second one is blended in. RandomWarp moves each on its own.
+  std::array<int, 3> fill{114, 114, 114};
+  bool cut_polygons = true;  ///< Otherwise they stay whole, and only their boxes end at the border.
+};
+
+/// YOLO's random perspective, about the picture's middle and into a square of `size`. It drops the objects of
+/// which little is left. Each single number is the most in either direction.
+struct RandomWarp {
+  int size = 0;
+  double degrees = 0;
+  double translate = 0.1;  ///< As a part of `size`.
+  std::array<double, 2> scale{0.5, 1.5};
+  double shear = 0;  ///< In degrees.
+  double perspective = 0;
+  std::array<int, 3> fill{114, 114, 114};
+  bool cut_polygons = true;
+};
+
+/// YOLO's colour change. Each is the most in either direction: in turns, and as parts of the level.
+struct RandomHSV {
+  double hue = 0.015;
+  double saturation = 0.7;
+  double value = 0.4;
+};
+
 struct RandomApply;
 struct RandomChoice;
 
@@ -218,7 +250,8 @@ using Step = std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Let
                           RandomGrayscale, GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize,
                           RandomInvert, RandomAutocontrast, RandomEqualize, RandomAdjustSharpness,
                           RandomRotation, RandomAffine, RandomPerspective, Pad, RandomErasing, RandAugment,
-                          TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply, RandomChoice>;
+                          TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply, RandomChoice, Mosaic,
+                          RandomWarp, RandomHSV, detail::AlbumentationsFilter, detail::ExifRotation>;
 
 /// Steps, applied in order.
 using Transform = std::vector<Step>;

@@ -54,6 +54,21 @@ void bind_kinds(py::module_& module, std::type_identity<std::variant<Kinds...>> 
   });
 }
 
+template <class Value>
+using Array = py::array_t<Value, py::array::c_style>;
+
+py::array draw_masks(const std::vector<Array<float>>& polygons, const std::vector<std::size_t>& objects,
+                     std::size_t count, int side, Array<std::int32_t> ranks,
+                     std::optional<Array<std::uint8_t>> planes) {
+  std::vector<detail::Outline> outlines;
+  for (const Array<float>& polygon : polygons) {
+    const auto* points = reinterpret_cast<const std::array<float, 2>*>(polygon.data());
+    outlines.push_back({{points, static_cast<std::size_t>(polygon.size() / 2)}, objects.at(outlines.size())});
+  }
+  return to_array(detail::draw_masks(outlines, count, side, static_cast<int>(ranks.shape(0)),
+                                     ranks.mutable_data(), planes ? planes->mutable_data() : nullptr));
+}
+
 }  // namespace
 
 Transform unbox(const std::vector<BoxedStep>& steps) {
@@ -86,6 +101,7 @@ void bind_steps(py::module_& module) {
             static_cast<std::size_t>(detail::traits_of(boxed.step).effect));
       });
   bind_kinds(module, std::type_identity<Step>());
+  module.def("draw_masks", &draw_masks);
 }
 
 }  // namespace lumi_pack::python

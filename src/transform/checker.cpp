@@ -10,6 +10,7 @@ namespace lumi_pack::transform {
 void Checker::check(const Definition& step) {
   const Traits traits = step.traits();
   name_ = traits.name;
+  ++steps_;
   if (traits.takes == Takes::pixels && !converter_.empty()) {
     throw UsageError(fmt::format(
         "{} works on 8-bit pixels and cannot follow {}; put it before, or leave it out", name_, converter_));

@@ -25,12 +25,16 @@ class Checker {
   void sizes(int height, int width) const;
   void fill(const std::array<int, 3>& colour) const;
 
+  /// Refuses the step unless no other comes before it or holds it.
+  void first() const { require(steps_ == 1, "must be the first step, and cannot stand inside another"); }
+
   /// Says that the values are no longer 8-bit pixels after this step.
   void leaves_floats() { converter_ = name_; }
 
  private:
   std::string_view name_;
   std::string_view converter_;
+  int steps_ = 0;
 };
 
 }  // namespace lumi_pack::transform

@@ -84,10 +84,13 @@ class Pipeline::Impl {
   PipelineOptions options;
   Shape shape;
   Values values;
+  bool upright;
 
-  [[nodiscard]] Script draw(const Shape& input, io::Random& random) const {
+  [[nodiscard]] Script draw(const Shape& input, io::Random& random,
+                            std::span<const LabelledSource> samples = {}) const {
     image::check_size(input.width, input.height);
     Script script{{input.height, input.width, channels_of(options.mode)}};
+    script.samples = {samples, options.dct_scaling};
     script.operations.reserve(4);
     for (const DefinitionPtr& step : steps) step->draw(script, random);
     image::check_size(script.shape.width, script.shape.height);
@@ -117,8 +120,13 @@ Pipeline::Pipeline(const Transform& transform, const PipelineOptions& options) {
   if (shape.channels == 0)
     throw UsageError(
         "the number of channels must not be left to chance; give Grayscale as many as the pictures have");
-  impl_ = std::make_shared<const Impl>(Impl{steps, options, shape, Values(steps, shape.channels)});
+  const bool upright = !transform.empty() && std::holds_alternative<detail::ExifRotation>(transform.front());
+  impl_ = std::make_shared<const Impl>(Impl{steps, options, shape, Values(steps, shape.channels), upright});
 }
+
+int Pipeline::samples() const { return impl_->steps.empty() ? 0 : impl_->steps.front()->samples(); }
+
+bool Pipeline::upright() const { return impl_->upright; }
 
 DType Pipeline::dtype() const { return impl_->values.dtype(); }
 
@@ -148,7 +156,9 @@ void Pipeline::run(const image::Source& source, std::span<View> views, const Mas
   drawn.reserve(views.size());
   for (View& view : views) {
     const Impl& pipeline = *view.pipeline->impl_;
-    Script script = pipeline.draw(picture.shape(), view.random);
+    if (view.samples.size() < view.pipeline->samples())
+      throw UsageError("Mosaic needs other samples, so it works only as the first step of a Loader");
+    Script script = pipeline.draw(picture.shape(), view.random, view.samples);
     if (view.objects != nullptr)
       for (const auto& operation : script.operations)
         operation->move(*view.objects, pipeline.options.flip_idx);
@@ -160,6 +170,8 @@ void Pipeline::run(const image::Source& source, std::span<View> views, const Mas
   }
 
   const auto decode = [&](const Rect& part, int reduction) {
+    if (std::ranges::all_of(views, [](const View& view) { return view.pipeline->samples() > 0; }))
+      return Planes();
     const Planes planes = picture.read(part, reduction, scratch);
     return views.front().pipeline->impl_->options.mode == Mode::grey ? image::to_grey(planes, scratch)
                                                                      : planes;

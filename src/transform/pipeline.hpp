@@ -11,6 +11,7 @@
 #include "image/source.hpp"
 #include "io/random.hpp"
 #include "lumi_pack/transforms.hpp"
+#include "transform/samples.hpp"
 
 namespace lumi_pack::transform {
 
@@ -30,6 +31,11 @@ class Pipeline {
 
   [[nodiscard]] DType dtype() const;
 
+  /// How many samples a View must bring, its own included, or 0 if it needs only the source.
+  [[nodiscard]] int samples() const;
+  /// Whether the source should have its EXIF rotation applied, whatever the dataset says.
+  [[nodiscard]] bool upright() const;
+
   /// The result's shape if it is the same for every picture.
   [[nodiscard]] std::optional<Shape> fixed_shape() const;
 
@@ -48,6 +54,7 @@ class Pipeline {
     Objects* objects;
     std::uint8_t* out;
     std::uint8_t* mask_out = nullptr;  ///< Room for one plane of the result's size, if there is a mask.
+    std::span<const LabelledSource> samples;
   };
   /// Gives a part of a picture's mask, as one plane of class numbers in scratch memory.
   using MaskReader = std::function<image::Planes(const image::Rect& part, image::Scratch& scratch)>;

@@ -7,6 +7,7 @@
 
 #include "image/planes.hpp"
 #include "io/random.hpp"
+#include "transform/samples.hpp"
 
 namespace lumi_pack::transform {
 
@@ -53,6 +54,7 @@ struct Script {
   std::vector<std::unique_ptr<Operation>> operations;
   bool converted = false;  ///< Whether a step has turned the pixels into floats.
   int conversions = 0;     ///< The steps so far that convert values.
+  Samples samples;         ///< Empty while only the shape is asked for.
 
   template <class Kind, class... Arguments>
   void add(Shape output, Arguments&&... arguments) {

@@ -18,6 +18,7 @@ from ._colour import (
     RandomSolarize,
 )
 from ._containers import Compose, RandomApply, RandomChoice, Views
+from ._detection import Mosaic, RandomHSV, RandomWarp
 from ._geometry import (
     CenterCrop,
     Letterbox,
@@ -41,6 +42,7 @@ __all__ = [
     "GaussianBlur",
     "Grayscale",
     "Letterbox",
+    "Mosaic",
     "Normalize",
     "Pad",
     "PillowBlur",
@@ -54,6 +56,7 @@ __all__ = [
     "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
+    "RandomHSV",
     "RandomHorizontalFlip",
     "RandomInvert",
     "RandomPerspective",
@@ -62,6 +65,7 @@ __all__ = [
     "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomWarp",
     "Resize",
     "TimmRandAugment",
     "ToDtype",

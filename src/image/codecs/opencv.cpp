@@ -1,3 +1,5 @@
+#include "image/codecs/opencv.hpp"
+
 #include <opencv2/core.hpp>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
@@ -9,11 +11,7 @@ namespace lumi_pack::image {
 namespace {
 
 cv::Mat decode_quietly(io::ByteSpan file) {
-  [[maybe_unused]] static const bool prepared = [] {
-    cv::setNumThreads(0);  // Its thread pool can hang after a fork.
-    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-    return true;
-  }();
+  prepare_opencv();
   try {
     return cv::imdecode(cv::_InputArray(file.data(), static_cast<int>(file.size())), cv::IMREAD_UNCHANGED);
   } catch (const cv::Exception&) {
@@ -22,6 +20,14 @@ cv::Mat decode_quietly(io::ByteSpan file) {
 }
 
 }  // namespace
+
+void prepare_opencv() {
+  [[maybe_unused]] static const bool prepared = [] {
+    cv::setNumThreads(0);  // Its thread pool can hang after a fork.
+    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+    return true;
+  }();
+}
 
 Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
   const cv::Mat whole = decode_quietly(file);

@@ -37,5 +37,10 @@ DefinitionPtr define(const AutoAugment& step);
 DefinitionPtr define(const TimmRandAugment& step);
 DefinitionPtr define(const RandomApply& step);
 DefinitionPtr define(const RandomChoice& step);
+DefinitionPtr define(const Mosaic& step);
+DefinitionPtr define(const RandomWarp& step);
+DefinitionPtr define(const RandomHSV& step);
+DefinitionPtr define(const detail::AlbumentationsFilter& step);
+DefinitionPtr define(const detail::ExifRotation& step);
 
 }  // namespace lumi_pack::transform

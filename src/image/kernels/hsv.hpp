@@ -1,0 +1,17 @@
+#pragma once
+
+#include "image/planes.hpp"
+
+namespace lumi_pack::image {
+
+/// A change in OpenCV's 8-bit HSV, in which a turn of hue has 180 steps.
+struct HsvChange {
+  int hue_steps = 0;     ///< Added, from 0 to 179.
+  float saturation = 1;  ///< Factors from 0 to 2. The products are clipped and truncated.
+  float value = 1;
+};
+
+/// Gives OpenCV's pixels to within a level. `from` has 3 channels, and both are in scratch memory.
+[[nodiscard]] Planes change_hsv(const Planes& from, const HsvChange& change, Scratch& scratch);
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "image/kernels/resample.hpp"
+#include "image/kernels/warp.hpp"
+
+namespace lumi_pack::image {
+
+/// Lays a picture, or a stretch of it, over part of a larger one, and leaves the other pixels alone. It
+/// samples bilinearly, and antialiases if the map only scales and shifts.
+class Paste {
+ public:
+  /// `to_source` takes the result's coordinates to those of a picture of `width` and `height`, with a depth
+  /// above 0. Of that, only `shown` (x1, y1, x2, y2) is used, and of the result only `part` is made.
+  Paste(const Homography& to_source, int width, int height, const std::array<double, 4>& shown,
+        const Rect& part);
+
+  /// Whether the picture is not seen. Then nothing else may be called.
+  [[nodiscard]] bool empty() const { return covered_.width == 0; }
+
+  /// The part of the picture that is seen.
+  [[nodiscard]] const Rect& needs() const { return needs_; }
+
+  /// `from` is `needs()`, grey or with the channels of `to`, and `to` is `part`. Both are in scratch memory.
+  void run(Planes from, const Planes& to, Scratch& scratch) const;
+
+ private:
+  struct Span {
+    int y;
+    int first;
+    int end;
+  };
+
+  void find_spans(const std::array<double, 4>& shown);
+  [[nodiscard]] bool separable() const;
+  [[nodiscard]] Resample resample() const;
+
+  Homography to_source_;
+  int width_;
+  int height_;
+  Rect part_;
+  std::vector<Span> spans_;
+  Rect covered_;  ///< Around the spans.
+  Rect needs_;
+};
+
+/// Paints all of `to` with a colour.
+void fill_planes(const Planes& to, const std::array<int, 3>& colour);
+
+}  // namespace lumi_pack::image

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "image/kernels/warp.hpp"
+#include "lumi_pack/image.hpp"
+
+// What Mosaic and RandomWarp do to the objects of a picture.
+namespace lumi_pack::transform {
+
+/// Both are of one dataset. The picture keeps its id.
+void append(Objects& objects, Objects more);
+
+/// As `clip`, but without `cut_polygons` those stay whole. Returns the former places of the objects left.
+std::vector<std::int64_t> confine(Objects& objects, const Shape& shape, bool cut_polygons);
+
+/// Maps the objects into a picture of `shape`, and drops those that are too small, too thin or mostly out of
+/// sight, as YOLO does. `scale` is by how much `map` enlarges.
+void warp_objects(Objects& objects, const image::Homography& map, double scale, const Shape& shape,
+                  bool cut_polygons);
+
+}  // namespace lumi_pack::transform

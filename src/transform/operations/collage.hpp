@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "image/kernels/warp.hpp"
+#include "transform/script.hpp"
+
+namespace lumi_pack::transform {
+
+/// What a RandomWarp has drawn.
+struct DrawnWarp {
+  image::Homography map;  ///< From the input to the result.
+  double scale = 1;
+  bool cut_polygons = true;
+};
+
+/// The first operation of a script that makes one picture of several samples. It has no use for the canvas
+/// that it is given, and decodes of each sample what the wanted part of the result shows.
+class Collage final : public Operation {
+ public:
+  /// A mosaic, or a lone picture, on a square of twice the step's size.
+  struct Layer {
+    int first_sample = 0;
+    std::optional<std::array<int, 2>> meeting;  ///< The point where four samples meet.
+    std::optional<DrawnWarp> warp;
+  };
+
+  Collage(const Mosaic& step, const Samples& samples) : step(step), samples_(samples) {}
+
+  [[nodiscard]] Rect needs(const Rect& /*part*/) const override { return {0, 0, 1, 1}; }
+  void run(Canvas& canvas, const Rect& part) const override;
+  void move(Objects& objects, const std::vector<int>& flip_idx) const override;
+  [[nodiscard]] std::unique_ptr<Operation> for_mask() const override;
+
+  const Mosaic step;
+  std::vector<Layer> layers;  ///< One, or two that are blended.
+  double first_share = 1;
+
+ private:
+  struct Tile {
+    const LabelledSource& sample;
+    Rect place;  ///< On the square, which it may overhang.
+  };
+
+  [[nodiscard]] std::vector<Tile> tiles(const Layer& layer) const;
+  [[nodiscard]] Planes paint(const Layer& layer, const Rect& part, Scratch& scratch) const;
+  void paste(const Tile& tile, const image::Homography& to_square, const Rect& part, const Planes& to,
+             Scratch& scratch) const;
+
+  Samples samples_;
+};
+
+}  // namespace lumi_pack::transform

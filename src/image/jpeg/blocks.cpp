@@ -1,11 +1,12 @@
 // Turns runs of coded MCUs into samples. An MCU is the smallest group of 8 by 8 blocks that covers all
 // components. Huffman decoding is slow because each symbol waits for the length of the one before, and
 // because no processor can predict where a block ends. So up to four independent runs are decoded side by
-// side, each in a lane, a symbol from each in turn, and the processor overlaps their look-ups. A lane fills a
-// batch of 24 blocks and keeps one index into it. That index picks both the next Huffman table and the
-// coefficient's place, so passing from block to block needs no branch. The loop stops only when a look-up
-// finds no symbol: either the symbol is long, or the batch is full, since the index after its end picks an
-// empty table. A full batch has its DC differences added up and goes through the inverse DCT. A run's last
+// side, each in a lane, a look-up from each in turn, and the processor overlaps them. A lane fills a batch of
+// 48 blocks and keeps one index into it. That index picks both the next Huffman table and the coefficient's
+// place, so passing from block to block needs no branch. Coefficients stay in the order of the file, because
+// a store whose address needs one more look-up holds up the loads behind it. The loop stops only when a
+// look-up finds no symbol: either the symbol is long, or the batch is full, since the indexes at its end pick
+// an empty table. A full batch has its DC differences added up and goes through the inverse DCT. A run's last
 // batch may be short. It then starts late in the buffer, so that every batch ends at the same index.
 
 #include "image/jpeg/blocks.hpp"
@@ -28,27 +29,26 @@ HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
 
 constexpr int max_lanes = 4;
-constexpr std::size_t batch_size = 64 * batch_blocks;
+// The indexes of block n begin at 128 (n + 1), so that the first also has an end of a block before it.
+constexpr std::size_t block_indexes = 128;
+constexpr std::size_t batch_indexes = block_indexes * (batch_blocks + 1);
+constexpr std::size_t batch_end = batch_indexes - block_indexes + 63;
 
 /// Decodes a run, a batch of MCUs at a time.
 struct Lane {
-  alignas(64) std::int16_t coefficients[batch_size] = {};
+  alignas(64) std::int16_t
+      coefficients[batch_indexes + 32] = {};  ///< The extra ones spread lanes over the cache.
   Run run;
-  std::size_t index = 0;  ///< Of the next coefficient, in the order of the file.
-  int mcus = 0;           ///< In this batch.
+  std::size_t index = 0;
+  int mcus = 0;  ///< In this batch.
 };
 
 class Decoder {
  public:
-  Decoder() {
-    for (std::size_t index = 0; index < batch_size; ++index)
-      places_[index] = index / 64 * 64 + zigzag[index % 64];
-  }
-
   void decode(const Jpeg& jpeg, const std::uint8_t* data, std::span<const Run> runs,
               const std::array<Samples, 3>& samples) {
     const McuLayout layout(jpeg);
-    prepare(jpeg, layout);
+    prepare(jpeg, layout, runs.empty() ? 0 : runs.back().end / 8);
     auto next = runs.begin();
     int active = 0;
     for (; active < max_lanes && next != runs.end(); ++active) {
@@ -60,7 +60,7 @@ class Decoder {
                           : active == 3 ? race<3>(data)
                           : active == 2 ? race<2>(data)
                                         : race<1>(data)];
-      if (lane.index != batch_size) {
+      if (lane.index < batch_end) {
         take_long_symbol(lane, data);
         continue;
       }
@@ -77,34 +77,45 @@ class Decoder {
   }
 
  private:
-  void prepare(const Jpeg& jpeg, const McuLayout& layout) {
-    if (!codes_.load(jpeg)) SeekTable::mismatch();
+  void prepare(const Jpeg& jpeg, const McuLayout& layout, std::size_t coded_bytes) {
+    if (!codes_.load(jpeg, coded_bytes)) SeekTable::mismatch();
+    const auto choose = [&](std::size_t index, int count, int table) {
+      std::fill_n(tables_ + index, count, static_cast<std::uint16_t>(table << Codes::quick_bits));
+    };
     for (int block = 0; block < batch_blocks; ++block) {
       const int component = layout.blocks[block % layout.count].component;
-      std::fill_n(tables_ + 64 * block, 64,
-                  static_cast<std::uint16_t>(codes_.ac_table(component) << Codes::quick_bits));
-      tables_[64 * block] = codes_.dc_table(component) << Codes::quick_bits;
+      const std::size_t first = block_indexes * (block + 1);
+      choose(first - block_indexes + 63, overrun_indexes - 63, codes_.dc_table(component));
+      choose(first, 64, codes_.pair_table(component));
+      choose(first + Codes::pairs_end, 63 - Codes::pairs_end, codes_.ac_table(component));
     }
-    tables_[batch_size] = Codes::empty_table << Codes::quick_bits;
+    choose(batch_end, overrun_indexes - 63, Codes::empty_table);
     for (int component = 0; component < jpeg.component_count; ++component)
-      for (int i = 0; i < 64; ++i) steps_[component][zigzag[i]] = jpeg.components[component].quantisation[i];
+      steps_[component].load(jpeg.components[component].quantisation);
   }
 
   static void begin_batch(Lane& lane, const McuLayout& layout) {
     lane.mcus = std::min(batch_blocks / layout.count, lane.run.end_column - lane.run.column);
-    lane.index = batch_size - 64 * layout.count * lane.mcus;
-    for (std::size_t index = lane.index; index < batch_size; index += 64) {
-#pragma GCC unroll 8
-      for (int i = 0; i < 64; i += vector_bytes / 2)
-        hn::Store(hn::Zero(i16), i16, lane.coefficients + index + i);
+    lane.index = batch_end - block_indexes * layout.count * lane.mcus;
+    for (std::size_t at = lane.index - 63 + block_indexes; at < batch_indexes; at += block_indexes) {
+#pragma GCC unroll 10
+      for (int i = 0; i < overrun_indexes; i += vector_bytes / 2)
+        hn::Store(hn::Zero(i16), i16, lane.coefficients + at + i);
     }
   }
 
-  /// Returns the index after the symbol's coefficient. The end of a block writes a zero to its last one.
-  HWY_INLINE std::size_t put(Lane& lane, std::size_t index, const Symbol& symbol, std::uint64_t bits) const {
-    const std::size_t own = std::min(index + symbol.zeros, index | 63);
-    lane.coefficients[places_[own]] = symbol.value(bits);
-    return own + 1;
+  /// Returns the new index.
+  static HWY_INLINE std::size_t put(Lane& lane, std::size_t index, Symbol symbol, std::uint64_t bits) {
+    // The leading values go to the upper halves of four numbers, and are shifted down with their signs.
+    alignas(16) static constexpr std::uint8_t spread[8] = {0x80, 2, 0x80, 3, 0x80, 4, 0x80, 0x80};
+    const hn::Full64<std::uint8_t> bytes;
+    const hn::Full64<std::int16_t> numbers;
+    const auto leading = hn::TableLookupBytesOr0(
+        hn::BitCast(bytes, hn::Set(hn::Full64<std::uint64_t>(), symbol.word)), hn::Load(bytes, spread));
+    hn::StoreU(hn::ShiftRight<8>(hn::BitCast(numbers, leading)), numbers, lane.coefficients + index + 1);
+    index = symbol.index_after(index);
+    lane.coefficients[index] = symbol.value(bits);
+    return index;
   }
 
   /// Decodes in the first `Count` lanes until one meets a long symbol or the end of its batch, and says
@@ -127,14 +138,13 @@ class Decoder {
 #pragma GCC unroll 12
       for (int turn = 0; turn < 3 * Count; ++turn) {
         const int i = turn % Count;
-        const Symbol& symbol = codes_.quick(tables_[indexes[i]], bits[i]);
-        const int length = symbol.length;
-        if (HWY_UNLIKELY(length == 0)) {
+        const Symbol symbol = codes_.quick(tables_[indexes[i]], bits[i]);
+        if (HWY_UNLIKELY(symbol.length() == 0)) {
           stopped = i;
           goto stop;
         }
         indexes[i] = put(lanes_[i], indexes[i], symbol, bits[i]);
-        bits[i] <<= length;
+        bits[i] = symbol.rest(bits[i]);
       }
     }
   stop:
@@ -149,55 +159,58 @@ class Decoder {
   void take_long_symbol(Lane& lane, const std::uint8_t* data) const {
     const std::uint64_t bits = peek(data, lane.run.position);
     const Symbol symbol = codes_.search(tables_[lane.index] >> Codes::quick_bits, bits);
-    if (symbol.length == 0) SeekTable::mismatch();
+    if (symbol.length() == 0) SeekTable::mismatch();
     lane.index = put(lane, lane.index, symbol, bits);
-    lane.run.position += symbol.length;
+    lane.run.position += symbol.length();
   }
 
   void end_batch(Lane& lane, const Jpeg& jpeg, const McuLayout& layout,
                  const std::array<Samples, 3>& samples) const {
     Run& run = lane.run;
     if (run.position > run.end) SeekTable::mismatch();
-    const int mcu_size = 64 * layout.count;
-    std::int16_t* const first = lane.coefficients + batch_size - mcu_size * lane.mcus;
-    for (std::int16_t* block = first; block != lane.coefficients + batch_size;) {
-      for (int i = 0; i < layout.count; ++i, block += 64) {
-        std::int16_t& dc = run.dc[layout.blocks[i].component];
-        *block = dc = static_cast<std::int16_t>(dc + *block);
-      }
-    }
-    const int skipped = std::max(-run.column, 0);
-    for (int i = 0; i < layout.count && skipped < lane.mcus; ++i) {
-      const auto [component, x, y] = layout.blocks[i];
-      const auto& [plane, size] = samples[component];
+    const std::ptrdiff_t mcu_step = block_indexes * layout.count;
+    std::int16_t* const end = lane.coefficients + batch_indexes;
+    std::int16_t* const first = end - mcu_step * lane.mcus;
+    mend_overruns(first, end);
+    const int skipped = std::clamp(-run.column, 0, lane.mcus);
+    for (int component = 0, block = 0; component < jpeg.component_count; ++component) {
       const int across = jpeg.components[component].across;
-      std::uint8_t* out = plane.row(0, (run.row * jpeg.components[component].down + y) * size) +
-                          ((run.column + skipped) * across + x) * size;
-      const auto transform = size == 8   ? transform_blocks<8>
-                             : size == 4 ? transform_blocks<4>
-                             : size == 2 ? transform_blocks<2>
-                                         : transform_blocks<1>;
-      transform(first + skipped * mcu_size + 64 * i, mcu_size, lane.mcus - skipped, steps_[component], out,
-                across * size, plane.row_step);
+      const int down = jpeg.components[component].down;
+      std::int16_t dc = run.dc[component];
+      for (std::int16_t* mcu = first; mcu != end; mcu += mcu_step) {
+        for (int i = block; i < block + across * down; ++i)
+          mcu[i * block_indexes] = dc = static_cast<std::int16_t>(dc + mcu[i * block_indexes]);
+      }
+      run.dc[component] = dc;
+      const auto& [plane, size] = samples[component];
+      const auto transform = size == 8 ? idct<8> : size == 4 ? idct<4> : size == 2 ? idct<2> : idct<1>;
+      for (int y = 0; y < down; ++y, block += across) {
+        if (skipped == lane.mcus) continue;
+        const BlockRow row{first + skipped * mcu_step + block * block_indexes,
+                           across == 2 ? std::ptrdiff_t{block_indexes} : mcu_step,
+                           across == 2 ? mcu_step : 2 * mcu_step, (lane.mcus - skipped) * across};
+        transform(row, steps_[component],
+                  plane.row(0, (run.row * down + y) * size) + (run.column + skipped) * across * size,
+                  plane.row_step);
+      }
     }
     run.column += lane.mcus;
   }
 
-  /// The same block of `count` neighbouring MCUs.
-  template <int Size>
-  static void transform_blocks(const std::int16_t* in, int in_step, int count, const std::int16_t* steps,
-                               std::uint8_t* out, int out_step, std::ptrdiff_t row_step) {
-    for (int i = 0; i < count; i += vector_blocks) {
-      const int other = std::min(i + 1, count - 1);
-      idct<Size>({in + i * in_step, in + other * in_step}, steps,
-                 {out + i * out_step, out + other * out_step}, row_step);
-    }
+  /// As in libjpeg, a value whose zeros ran past the end of its block becomes the last coefficient.
+  static void mend_overruns(std::int16_t* first, const std::int16_t* end) {
+    I16 any = hn::Zero(i16);
+    for (const std::int16_t* block = first; block != end; block += block_indexes)
+      for (int i = 64; i < overrun_indexes; i += vector_bytes / 2)
+        any = hn::Or(any, hn::Load(i16, block + i));
+    if (HWY_LIKELY(hn::AllTrue(i16, hn::Eq(any, hn::Zero(i16))))) return;
+    for (std::int16_t* block = first; block != end; block += block_indexes)
+      for (int i = 64; i < overrun_indexes; ++i) block[63] = static_cast<std::int16_t>(block[63] | block[i]);
   }
 
   Lane lanes_[max_lanes];
-  alignas(16) std::int16_t steps_[3][64] = {};
-  std::uint16_t tables_[batch_size + 1] = {};  // For each index, where its Huffman table starts.
-  std::uint16_t places_[batch_size] = {};      // For each index, where its coefficient goes.
+  Steps steps_[3];
+  std::uint16_t tables_[batch_indexes] = {};  // For each index, where its Huffman table starts.
   Codes codes_;
 };
 

@@ -10,20 +10,44 @@
 // The coded data of a seekable JPEG, as needed both to build a seek table and to decode from one.
 namespace lumi_pack::image {
 
-/// A Huffman code together with the bits of the value that follow it.
+/// What one look-up decodes: a Huffman code with the bits of its value, and perhaps a short one before it.
+/// A decoder keeps the index of the last coefficient that it wrote, with 128 indexes for each block. An index
+/// from 63 on means that the block is complete.
+///
+/// It is one word, so that one load fetches it. From the lowest, its bytes are the length, the advance, the
+/// three leading values, the mask, and two of bias.
 struct Symbol {
-  std::uint8_t length = 0;  ///< Of both, or 0 for no symbol.
-  std::uint8_t zeros = 0;   ///< Coefficients that it skips. 63 ends any block.
-  std::uint16_t bias = 0;   ///< Turns its bits, read as one number, into the value.
+  std::uint64_t word = 0;
 
-  /// `bits` begin with this symbol.
-  [[nodiscard]] std::int16_t value(std::uint64_t bits) const {
-    return static_cast<std::int16_t>((bits >> (-length & 63)) + bias);
+  static constexpr int leading_byte = 2;
+  static constexpr int leading_count = 3;
+
+  /// In bits, or 0 for no symbol.
+  [[nodiscard]] std::uint8_t length() const { return word; }
+  [[nodiscard]] std::uint8_t advance() const { return word >> 8; }
+  /// The coefficient `i + 1` places after the index, which is 0 unless it is that of the short code.
+  [[nodiscard]] int leading(int i) const { return static_cast<std::int8_t>(word >> 8 * (leading_byte + i)); }
+
+  /// Where the value goes. The mask rounds down, to the start of the next block or to just past this one.
+  [[nodiscard]] std::size_t index_after(std::size_t index) const {
+    return (index + advance()) & static_cast<std::int8_t>(word >> 40);
   }
+
+  /// `bits` begin with this symbol. The bias turns its bits, read as one number, into the value.
+  [[nodiscard]] std::int16_t value(std::uint64_t bits) const {
+    return static_cast<std::int16_t>((bits >> (-word & 63)) + (word >> 48));
+  }
+
+  /// The bits that follow it.
+  [[nodiscard]] std::uint64_t rest(std::uint64_t bits) const { return bits << (word & 63); }
 };
 
+/// Zeros that run past a block's end reach an index below this. The value then counts as its last
+/// coefficient.
+constexpr int overrun_indexes = 80;
+
 /// No MCU has more blocks than this, and the number that one has divides it.
-constexpr int batch_blocks = 24;
+constexpr int batch_blocks = 48;
 
 /// The most that so many blocks can consume, with room to peek. A decoder checks its position only after
 /// them.
@@ -48,35 +72,46 @@ class Codes {
   static constexpr int quick_bits = 11;
   /// Three quick symbols fit in one `peek`.
   static constexpr int max_quick_length = 19;
+  /// Pairs may be looked up only before this index, so that the first of a pair cannot end the block.
+  static constexpr int pairs_end = 63 - Symbol::leading_count;
   /// A table that has no quick symbol.
-  static constexpr int empty_table = 6;
+  static constexpr int empty_table = 9;
 
-  /// False if one is not a valid table.
-  [[nodiscard]] bool load(const Jpeg& jpeg);
+  /// False if one is not a valid table. `coded_bytes` is how much will be decoded with them.
+  [[nodiscard]] bool load(const Jpeg& jpeg, std::size_t coded_bytes);
 
   [[nodiscard]] int dc_table(int component) const { return chosen_[2 * component]; }
   [[nodiscard]] int ac_table(int component) const { return chosen_[2 * component + 1]; }
+  /// The AC table with pairs, or without if making them would not pay.
+  [[nodiscard]] int pair_table(int component) const {
+    const int single = ac_table(component);
+    return tables_[single].paired ? single_tables + single / 2 : single;
+  }
 
   /// The symbol that `bits` begin with, if it is short. `start` is a table's number << quick_bits.
   [[nodiscard]] const Symbol& quick(std::size_t start, std::uint64_t bits) const {
     return quick_[start + (bits >> (64 - quick_bits))];
   }
 
-  /// The symbol that `bits` begin with, if there is one.
+  /// The symbol that `bits` begin with, if there is one. It must be no quick one.
   [[nodiscard]] Symbol search(int table, std::uint64_t bits) const;
 
  private:
+  static constexpr int single_tables = 6;
+
   struct Table {
     io::Bytes definition;                  ///< Empty until it is built.
     std::array<std::uint32_t, 17> ends{};  ///< For each length, the first 16 bits that begin a longer code.
     std::array<int, 17> offsets{};         ///< For each length, from a code to its place in `definition`.
+    bool paired = false;
   };
 
   bool build(int number, io::ByteSpan definition);
+  void build_pairs(int number);
 
   std::array<Symbol, (empty_table + 1) << quick_bits> quick_;
-  std::array<Table, empty_table> tables_;  // DC tables have even numbers.
-  std::array<int, empty_table> chosen_{};
+  std::array<Table, single_tables> tables_;  // DC tables have even numbers.
+  std::array<int, single_tables> chosen_{};
 };
 
 /// The component of each block of an MCU, and the block's place among that component's.

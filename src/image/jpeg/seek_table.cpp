@@ -27,14 +27,14 @@ std::int64_t square(std::int64_t value) { return value * value; }
 
 std::size_t point_bytes(const Jpeg& jpeg) { return 4 + 2 * jpeg.component_count; }
 
-/// A point every 64 pixels, or fewer to keep the table under 4% of the scan. 0 if no table fits.
+/// A point every 16 pixels, or fewer to keep the table under 4% of the scan. 0 if no table fits.
 int choose_spacing(const Jpeg& jpeg) {
   const std::size_t column_bytes = point_bytes(jpeg) * jpeg.mcu_rows();
   const std::size_t room = max_seek_table_bytes - header_bytes;
   if (column_bytes > room || jpeg.scan.size() >= std::size_t{1} << 29) return 0;
   const int most =
       static_cast<int>(std::max<std::size_t>(std::min(jpeg.scan.size() / 25, room) / column_bytes, 1));
-  return std::max(64 / jpeg.mcu_width(), divide_up(jpeg.mcu_columns(), most));
+  return std::max(16 / jpeg.mcu_width(), divide_up(jpeg.mcu_columns(), most));
 }
 
 class Walker {
@@ -46,9 +46,8 @@ class Walker {
         data_(scratch.take<std::uint8_t>(jpeg.scan.size() + overrun_bytes)) {
     size_ = unescape(jpeg.scan, data_, escapes_);
     find_interval_end();
-    // Zeros that run past a block's end put their value in its last coefficient.
     for (int component = 0; component < jpeg.component_count; ++component)
-      for (int i = 0; i < 64 + 16; ++i)
+      for (int i = 0; i < overrun_indexes; ++i)
         steps_[component][i] = jpeg.components[component].quantisation[std::min(i, 63)];
   }
 
@@ -105,28 +104,36 @@ class Walker {
     std::size_t position = position_;
     std::uint64_t bits = peek(data, position);
     Symbol dc = codes_.quick(codes_.dc_table(component) << Codes::quick_bits, bits);
-    if (dc.length == 0) dc = codes_.search(codes_.dc_table(component), bits);
-    if (dc.length == 0) return false;
+    if (dc.length() == 0) dc = codes_.search(codes_.dc_table(component), bits);
+    if (dc.length() == 0) return false;
     dc_[component] += dc.value(bits);
     std::int64_t energy = square(dc_[component] * std::max(steps[0], 1));
-    bits <<= dc.length;
-    position += dc.length;
+    bits = dc.rest(bits);
+    position += dc.length();
 
     // The look-up uses bits left from the symbol before, and so need not wait for the new ones to load.
-    const int table = codes_.ac_table(component);
-    Symbol long_symbol;
-    for (std::size_t index = 0; index < 63;) {
-      const Symbol* symbol = &codes_.quick(table << Codes::quick_bits, bits);
-      bits = peek(data, position);
-      if (symbol->length == 0) [[unlikely]] {
-        symbol = &(long_symbol = codes_.search(table, bits));
-        if (symbol->length == 0) return false;
+    std::size_t index = 0;
+    const auto pass_until = [&](std::size_t end, int table) __attribute__((always_inline)) {
+      while (index < end) {
+        Symbol symbol = codes_.quick(table << Codes::quick_bits, bits);
+        bits = peek(data, position);
+        if (symbol.length() == 0) [[unlikely]] {
+          symbol = codes_.search(table, bits);
+          if (symbol.length() == 0) return false;
+        }
+        // At most one of the leading values is not 0.
+        energy += square(symbol.leading(0) * steps[index + 1] + symbol.leading(1) * steps[index + 2] +
+                         symbol.leading(2) * steps[index + 3]);
+        index = symbol.index_after(index);
+        energy += square(symbol.value(bits) * steps[index]);
+        bits = symbol.rest(bits);
+        position += symbol.length();
       }
-      index += symbol->zeros + 1;
-      energy += square(symbol->value(bits) * steps[index]);
-      bits <<= symbol->length;
-      position += symbol->length;
-    }
+      return true;
+    };
+    if (!pass_until(Codes::pairs_end, codes_.pair_table(component)) ||
+        !pass_until(63, codes_.ac_table(component)))
+      return false;
     position_ = position;
     return energy <= max_energy;
   }
@@ -153,7 +160,7 @@ class Walker {
 io::Bytes build_seek_table(const Jpeg& jpeg, Scratch& scratch, int height) {
   thread_local const auto codes = std::make_unique<Codes>();
   const int spacing = jpeg.seekable ? choose_spacing(jpeg) : 0;
-  if (spacing == 0 || !codes->load(jpeg)) return {};
+  if (spacing == 0 || !codes->load(jpeg, jpeg.scan.size())) return {};
   io::ByteWriter table;
   table.put<std::uint16_t>(spacing);
   const int rows = std::min(divide_up(height, jpeg.mcu_height()), jpeg.mcu_rows());
@@ -175,10 +182,11 @@ SeekTable::SeekTable(const Jpeg& jpeg, io::ByteSpan bytes) : point_bytes_(point_
 }
 
 SeekPoint SeekTable::operator[](int index) const {
-  io::ByteReader reader(points_.subspan(index * point_bytes_, point_bytes_));
-  SeekPoint point{reader.get<std::uint32_t>()};
-  for (std::int16_t& dc : point.dc)
-    if (reader.remaining() != 0) dc = reader.get<std::int16_t>();
+  const std::uint8_t* stored = &points_[index * point_bytes_];
+  SeekPoint point;
+  std::memcpy(&point.position, stored, 4);
+  std::memcpy(point.dc.data(), stored + 4, 2);
+  if (point_bytes_ > 6) std::memcpy(&point.dc[1], stored + 6, 4);
   return point;
 }
 

@@ -116,11 +116,11 @@ TEST_CASE("a seek table has the documented layout") {
   const Image flat{{24, 16, 1}, io::Bytes(24 * 16, 130)};
   const io::Bytes plain = make_jpeg(flat, {.sampling = {1, 1}, .quality = 100});
   CHECK(inspect(plain, false).seek_table ==
-        io::Bytes{8, 0, 0, 0, 0, 0, 0, 0, 18, 0, 0, 0, 16, 0, 30, 0, 0, 0, 16, 0});
+        io::Bytes{2, 0, 0, 0, 0, 0, 0, 0, 18, 0, 0, 0, 16, 0, 30, 0, 0, 0, 16, 0});
   // Each row now fills 3 bytes, and a marker of 2 follows it.
   const io::Bytes restarts = make_jpeg(flat, {.sampling = {1, 1}, .quality = 100, .restart_interval = 2});
   CHECK(inspect(restarts, false).seek_table ==
-        io::Bytes{8, 0, 0, 0, 0, 0, 0, 0, 40, 0, 0, 0, 0, 0, 80, 0, 0, 0, 0, 0});
+        io::Bytes{2, 0, 0, 0, 0, 0, 0, 0, 40, 0, 0, 0, 0, 0, 80, 0, 0, 0, 0, 0});
 }
 
 TEST_CASE("a large photo gets a table that fits its field") {

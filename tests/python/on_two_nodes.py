@@ -56,5 +56,5 @@ for epoch in range(loader.epoch, 2):
         print(*unsaved, file=log)
 
 weights = model[1].weight.sum().item()
-os.write(1, json.dumps([os.uname().nodename, loader.stats()["bad_samples"], weights]).encode() + b"\n")
+(folder / f"end-{rank}").write_text(json.dumps([os.uname().nodename, loader.stats()["bad_samples"], weights]))
 dist.destroy_process_group()

@@ -91,7 +91,8 @@ def test_a_job_packs_trains_survives_an_outage_and_a_kill_and_resumes_on_fewer_r
         return sorted(int(id) for path in tmp_path.glob(pattern) for id in path.read_text().split())
 
     assert len(seen("seen-1-*")) == 6 * 4 * 4, log.read_text()  # Steps, ranks and batch size.
-    ends = [json.loads(line) for line in run(*srun, "--ntasks=3", *script, **variables).stdout.splitlines()]
+    run(*srun, "--ntasks=3", *script, **variables)
+    ends = [json.loads(path.read_text()) for path in tmp_path.glob("end-*")]
     assert sorted(node for node, _, _ in ends) == ["node1", "node1", "node2"]
     assert {(bad, weights) for _, bad, weights in ends} == {(0, ends[0][2])}
     assert seen("seen-0-*") == seen("seen-1-*") == list(range(240))

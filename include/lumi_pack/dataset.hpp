@@ -36,6 +36,9 @@ struct DatasetOptions {
   /// Called often, on the calling thread, while the Dataset or a Loader of it waits for storage. What it
   /// throws ends the wait and reaches the caller.
   std::function<void()> while_waiting;
+  /// If the split had this `Dataset::identity` before an append, it is opened with the samples that it had
+  /// then.
+  std::optional<std::uint64_t> identity;
 };
 
 /// A picture after a transform, with the channels of a pixel side by side.
@@ -46,6 +49,8 @@ struct Sample {
   Objects objects;
   Image mask;  ///< Without pixels unless labels are masks.
 };
+
+struct DatasetPart;
 
 /// Random access to one split. Copies are cheap and share the index.
 /// Any number of threads may use it at once, and so may a forked child.
@@ -93,6 +98,7 @@ class Dataset {
  private:
   friend class Loader;
   friend class detail::Decoder;
+  friend Dataset concat(std::span<const DatasetPart> parts, bool match_classes);
 
   template <class Work>
   auto patiently(Work work) const;
@@ -103,6 +109,16 @@ class Dataset {
   Mode mode_;
   int label_offset_;
 };
+
+struct DatasetPart {
+  Dataset data;
+  std::optional<std::vector<std::size_t>> subset;  ///< The ids to take, which may repeat. All by default.
+};
+
+/// The samples of all parts, one part after another. It reads no sample. Classes are matched by name, and new
+/// ones come last; without `match_classes`, each sample keeps its number. It has the fields that all parts
+/// have, and is grey only if all are. Throws UsageError, with the reason, if the labels do not fit together.
+[[nodiscard]] Dataset concat(std::span<const DatasetPart> parts, bool match_classes = true);
 
 /// As `Dataset::sample`, for a picture of 1 or 3 channels that is in memory. `flip_idx` is as in Schema.
 /// Throws UsageError if the pixels do not fit the shape, or the objects' lists differ in length.

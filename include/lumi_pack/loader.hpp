@@ -20,6 +20,7 @@ enum class Shuffle {
   on,
   off,     ///< Id order, or the subset's order.
   stored,  ///< The order that is quickest to read.
+  local,   ///< As `on`, but a rank keeps its samples from epoch to epoch, so that its node can cache them.
 };
 
 struct LoaderOptions {
@@ -50,6 +51,13 @@ struct LoaderOptions {
   std::optional<double> retry_seconds;  ///< As in DatasetOptions, and by default the dataset's.
   /// Whether a batch holds each picture's stored bytes, as one row, for a `detail::Decoder` to finish.
   bool undecoded = false;
+
+  /// These four need `Shuffle::on`, which `automatic` then means. With a weight for each sample of the subset
+  /// or dataset, samples are drawn with replacement.
+  std::optional<std::vector<double>> weights;
+  bool balanced = false;                         ///< In place of `weights`: every class is as likely.
+  std::optional<std::size_t> samples_per_epoch;  ///< Over all ranks. By default as many as there are.
+  std::size_t repeats = 1;  ///< How often each chosen sample comes. The epoch keeps its length.
 };
 
 /// Totals since the loader was made.
@@ -92,6 +100,9 @@ class Loader {
   /// Begins a pass. It moves to the next epoch if the last pass ended or gave more than one batch, and
   /// otherwise goes back to where that pass began, so that a peek at one batch changes nothing.
   void start();
+  /// As `start`, but where that moves to the next epoch, this goes through the same one in a new order. It is
+  /// for a loader that runs several times in each epoch of a longer one.
+  void cycle();
   /// Ends the threads and frees what was read ahead, without waiting for a read that hangs. The position
   /// stays.
   void stop() noexcept;
@@ -113,7 +124,7 @@ class Loader {
   /// reached, it is the same on every rank. Any thread may call this and `epoch()` at any time.
   [[nodiscard]] std::string state_dict() const;
   /// Continues from `state`, on any world size or batch size. Throws UsageError, with the reason, if it is
-  /// from another dataset, subset, seed or kind of order.
+  /// from another dataset, subset, seed, weights or kind of order.
   void load_state_dict(std::string_view state);
 
   /// Makes `for (Batch& batch : loader)` one pass.

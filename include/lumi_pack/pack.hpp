@@ -58,6 +58,13 @@ struct PackResult {
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
                 const PackOptions& options = {});
 
+/// Adds the dataset at `source` to the pack in the folder `dest`, as `pack` would store it with that pack's
+/// options. Ids, class numbers and shards stay, and whoever has the pack open goes on reading. Files that the
+/// pack has are left out; if one differs, that is a DataError. `dest` holds either what it held or all of
+/// both, and after an interruption the same call keeps the finished shards.
+PackResult append(const std::filesystem::path& dest, const std::filesystem::path& source,
+                  const PackOptions& options = {});
+
 /// The summary that the command prints: every problem, and a table of the splits.
 [[nodiscard]] std::string to_text(const PackResult& result);
 

@@ -6,6 +6,7 @@
 
 #include "dataset/in_place.hpp"
 #include "dataset/pack_tree.hpp"
+#include "dataset/parts.hpp"
 #include "dataset/source_files.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored_pack.hpp"
@@ -30,15 +31,20 @@ std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
     throw UsageError(fmt::format("{}: was packed with the layout {}; only an archive takes another",
                                  path.string(), manifest.header.schema.layout));
   }
-  const dataset::SplitIndex& index =
+  dataset::SplitIndex index =
       manifest.indexes.splits.at(dataset::choose_split(path, manifest.header.splits, options.split));
+  if (options.identity) dataset::go_back(index, *options.identity);
   auto split = std::make_shared<dataset::Split>();
   split->name = index.info.name;
   split->schema = manifest.header.schema;
   split->identity = index.identity;
-  split->samples = pack->read_table(index.part);
+  split->samples = pack->read_samples(index);
   split->store = pack;
   split->stored_shuffled = manifest.header.is_stored_shuffled(split->name);
+  for (const dataset::EarlierIndex& earlier : index.earlier)
+    split->parts.push_back({earlier.samples, earlier.identity, false, split->stored_shuffled});
+  if (!index.earlier.empty())
+    split->parts.push_back({split->samples.size(), index.identity, false, split->stored_shuffled});
   split->checked = manifest.header.options.check;
   split->files = std::make_shared<dataset::SourceFiles>(path, [pack] {
     const auto tree = std::make_shared<dataset::PackTree>(pack);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dataset/extras.hpp"
+#include "dataset/parts.hpp"
 #include "io/checksum.hpp"
 #include "io/output_file.hpp"
 #include "layout/common/pixel_objects.hpp"
@@ -67,6 +68,14 @@ SplitIndex summarise(const FileTable& table, const Schema& schema) {
 
 }  // namespace
 
+std::string index_name(const Header& header, const std::string& split) {
+  return (split + part_suffix(header)).append(index_extension);
+}
+
+std::string other_files_name(const Header& header) {
+  return (std::string(other_files_stem) + part_suffix(header)).append(other_files_extension);
+}
+
 Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& write) {
   const Header& header = shards.front().description.header;
   std::vector<Row> other_rows;
@@ -87,20 +96,29 @@ Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& wr
     SplitIndex& index = indexes.splits.emplace_back(summarise(table, header.schema));
     index.info.name = header.splits[split];
     for (const ShardContents& shard : shards) index.info.unusable += shard.description.unusable.at(split);
-    index.part = store(table, index.info.name + std::string(index_extension), write);
+    index.part = store(table, index_name(header, index.info.name), write);
   }
   indexes.other_files = other_rows.size();
-  indexes.other_part = store(gather(shards, std::move(other_rows)), std::string(other_files_name), write);
+  indexes.other_part = store(gather(shards, std::move(other_rows)), other_files_name(header), write);
   return indexes;
 }
 
-Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder) {
-  Manifest manifest{shards.front().description.header};
-  for (const ShardContents& contents : shards) manifest.shards.push_back(contents.shard);
-  manifest.indexes = make_indexes(shards, [&](const std::string& name, io::ByteSpan content) {
-    io::publish_file(folder / name, content);
-    return Part{name, 0, content.size(), io::checksum(content)};
-  });
+Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder,
+                        std::optional<Manifest> before) {
+  Manifest manifest = std::move(before).value_or(Manifest{});
+  while (!shards.empty()) {
+    Manifest part{shards.front().description.header};
+    const std::size_t count = part.header.shard_count - part.header.first_shard();
+    if (part.header.first_shard() != manifest.shards.size() || count > shards.size())
+      throw DataError(folder.string() + ": has shards that contradict each other");
+    for (const ShardContents& contents : shards.first(count)) part.shards.push_back(contents.shard);
+    part.indexes = make_indexes(shards.first(count), [&](const std::string& name, io::ByteSpan content) {
+      io::publish_file(folder / name, content);
+      return Part{name, 0, content.size(), io::checksum(content)};
+    });
+    manifest = manifest.shards.empty() ? std::move(part) : extended(std::move(manifest), part);
+    shards = shards.subspan(count);
+  }
   io::publish_file(folder / manifest_name, io::as_bytes(to_json(manifest)));
   io::sync_folder(folder);
   return manifest;

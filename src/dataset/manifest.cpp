@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 constexpr const char* version_key = "lumi_pack_format";
 constexpr int max_json_depth = 16;
 constexpr int max_field_length = 1 << 24;
-constexpr auto known_needs = std::to_array<std::string_view>({"fields", "masks", "objects"});
+constexpr auto known_needs = std::to_array<std::string_view>({"fields", "masks", "objects", "parts"});
 
 // A hash is written in hexadecimal, since many JSON readers round large numbers.
 struct Hex {
@@ -50,17 +50,23 @@ void fields(Schema& value, auto&& visit) {
   FIELD_IF_SET(polygon_parts), FIELD_IF_SET(object_keys), FIELD_IF_SET(category_ids), FIELD_IF_SET(masks);
   FIELD_IF_SET(binary_masks), FIELD_IF_SET(mask_colours), FIELD_IF_SET(fields), FIELD_IF_SET(label_field);
 }
+void fields(EarlierPart& value, auto&& visit) { HEX_FIELD(plan), FIELD(shard_count); }
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
   FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs), FIELD_IF_SET(shuffled_splits);
+  FIELD_IF_SET(earlier_parts);
 }
 void fields(SplitInfo& value, auto&& visit) {
   FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
       FIELD(objects);
 }
-void fields(SplitIndex& value, auto&& visit) { fields(value.info, visit), HEX_FIELD(identity), FIELD(part); }
+void fields(EarlierIndex& value, auto&& visit) { FIELD(samples), HEX_FIELD(identity), FIELD(part); }
+void fields(SplitIndex& value, auto&& visit) {
+  fields(value.info, visit), HEX_FIELD(identity), FIELD(part), FIELD_IF_SET(earlier);
+}
 void fields(Indexes& value, auto&& visit) {
-  FIELD(splits), FIELD(unstored_files), FIELD(other_files), FIELD(other_part);
+  FIELD(splits), FIELD(unstored_files), FIELD(other_files), FIELD(other_part),
+      FIELD_IF_SET(earlier_other_parts);
 }
 void fields(Manifest& value, auto&& visit) { FIELD(header), FIELD(shards), FIELD(indexes); }
 void fields(Description& value, auto&& visit) {
@@ -192,6 +198,8 @@ bool is_plain_name(std::string_view name) {
 
 void check(const Header& header) {
   if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
+  if (!header.earlier_parts.empty() && header.first_shard() >= header.shard_count)
+    throw DataError("miscounts its shards");
   for (const Field& field : header.schema.fields) {
     if (field.length < 0 || field.length > max_field_length)
       throw DataError("has a field of impossible length");
@@ -212,9 +220,22 @@ bool Header::is_stored_shuffled(const std::string& split) const {
   return shuffled_splits.empty() ? split == "train" : std::ranges::count(shuffled_splits, split) > 0;
 }
 
+std::vector<Part> SplitIndex::parts() const {
+  std::vector<Part> all;
+  std::ranges::transform(earlier, std::back_inserter(all), &EarlierIndex::part);
+  all.push_back(part);
+  return all;
+}
+
+std::vector<Part> Indexes::other_parts() const {
+  std::vector<Part> all = earlier_other_parts;
+  all.push_back(other_part);
+  return all;
+}
+
 std::vector<Part> Indexes::parts() const {
-  std::vector<Part> all{other_part};
-  for (const SplitIndex& split : splits) all.push_back(split.part);
+  std::vector<Part> all = other_parts();
+  for (const SplitIndex& split : splits) std::ranges::copy(split.parts(), std::back_inserter(all));
   return all;
 }
 

@@ -31,7 +31,15 @@ struct StoredOptions {
   bool check = true;
 };
 
-/// The same in the manifest and in every shard.
+/// A pack as it was before something was appended.
+struct EarlierPart {
+  std::uint64_t plan = 0;
+  std::uint32_t shard_count = 0;
+
+  friend bool operator==(const EarlierPart&, const EarlierPart&) = default;
+};
+
+/// The same in the manifest and in every shard, until the pack is appended to; see parts.hpp.
 struct Header {
   std::uint64_t plan = 0;  ///< A hash of the names, sizes, labels and options.
   StoredOptions options;
@@ -46,7 +54,12 @@ struct Header {
   std::vector<std::string> needs;
   /// The splits that are stored in a random order. If it is empty, only `train` is.
   std::vector<std::string> shuffled_splits;
+  std::vector<EarlierPart> earlier_parts;
 
+  /// The number of this part's first shard.
+  [[nodiscard]] std::uint32_t first_shard() const {
+    return earlier_parts.empty() ? 0 : earlier_parts.back().shard_count;
+  }
   [[nodiscard]] bool is_stored_shuffled(const std::string& split) const;
   [[nodiscard]] int version() const { return needs.empty() ? 1 : 2; }
 };
@@ -60,12 +73,27 @@ struct Part {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   std::uint64_t checksum = 0;
+
+  friend bool operator==(const Part&, const Part&) = default;
+};
+
+/// A split as it was before something was appended to it, and the table with its last samples.
+struct EarlierIndex {
+  std::uint64_t samples = 0;
+  std::uint64_t identity = 0;
+  Part part;
+
+  friend bool operator==(const EarlierIndex&, const EarlierIndex&) = default;
 };
 
 struct SplitIndex {
   SplitInfo info;
   std::uint64_t identity = 0;  ///< A hash of the samples and their order, the same in every shard format.
   Part part;
+  std::vector<EarlierIndex> earlier;
+
+  /// Its tables, in the order of the ids.
+  [[nodiscard]] std::vector<Part> parts() const;
 };
 
 struct Indexes {
@@ -73,7 +101,9 @@ struct Indexes {
   std::uint64_t unstored_files = 0;
   std::uint64_t other_files = 0;
   Part other_part;  ///< The table of the files that are no sample.
+  std::vector<Part> earlier_other_parts;
 
+  [[nodiscard]] std::vector<Part> other_parts() const;
   /// Every table.
   [[nodiscard]] std::vector<Part> parts() const;
 };

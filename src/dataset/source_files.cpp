@@ -9,6 +9,13 @@
 namespace lumi_pack::dataset {
 
 io::Bytes SourceFiles::read(const std::string& name) const {
+  for (const auto& files : joined_) {
+    try {
+      return files->read(name);
+    } catch (const UsageError&) {
+      if (&files == &joined_.back()) throw;
+    }
+  }
   std::shared_ptr<const layout::Catalog> listed;
   if (const std::scoped_lock lock(mutex_); listed_) listed = listed_;
   if (!listed) {

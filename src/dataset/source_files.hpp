@@ -16,6 +16,8 @@ class SourceFiles {
   /// `list` gives a catalog with a tree and a listing. `path` is for messages.
   SourceFiles(std::string path, std::function<layout::Catalog()> list)
       : path_(std::move(path)), list_(std::move(list)) {}
+  /// The files of several datasets. Of two with one name, the first counts.
+  explicit SourceFiles(std::vector<std::shared_ptr<const SourceFiles>> joined) : joined_(std::move(joined)) {}
 
   /// Throws UsageError if there is no such file.
   [[nodiscard]] io::Bytes read(const std::string& name) const;
@@ -23,6 +25,7 @@ class SourceFiles {
  private:
   std::string path_;
   std::function<layout::Catalog()> list_;
+  std::vector<std::shared_ptr<const SourceFiles>> joined_;
   mutable io::ForkSafeMutex mutex_;
   mutable std::shared_ptr<const layout::Catalog> listed_;
 };

@@ -18,6 +18,10 @@
 
 namespace lumi_pack::dataset {
 
+std::size_t Split::part_of(std::size_t id) const {
+  return std::ranges::upper_bound(parts, id, {}, &Part::end) - parts.begin();
+}
+
 io::Bytes Split::read_run(std::size_t id) const {
   const Record record = samples[id];
   io::Bytes run(record.run_bytes());
@@ -28,7 +32,7 @@ io::Bytes Split::read_run(std::size_t id) const {
 io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
   const Record record = samples[id];
   const io::ByteSpan bytes = run.subspan(record.prefix_bytes, record.size);
-  if (!in_place && io::checksum(bytes) != record.checksum) {
+  if (has_checksum(id) && io::checksum(bytes) != record.checksum) {
     store->diagnose(record.shard);
     fail(id, "fails its checksum; `lumi-pack verify` lists all damage");
   }
@@ -72,7 +76,7 @@ std::optional<io::ByteSpan> Split::companion(std::size_t id, std::string_view co
   if (!found) return std::nullopt;
   const Record record = samples[id];
   const io::ByteSpan bytes = run.subspan(record.prefix_bytes + found->offset, found->size);
-  if (!in_place && io::checksum(bytes) != found->checksum) {
+  if (has_checksum(id) && io::checksum(bytes) != found->checksum) {
     store->diagnose(record.shard);
     fail(id, fmt::format("has a {} that fails its checksum; `lumi-pack verify` lists all damage", column));
   }

@@ -16,6 +16,14 @@ class SourceFiles;
 /// The samples of one split, by id. Any number of threads may use it at once.
 class Split {
  public:
+  /// Consecutive ids that were stored together.
+  struct Part {
+    std::size_t end = 0;
+    std::uint64_t identity = 0;  ///< That the split had when it ended here; 0 if it never did.
+    bool in_place = false;       ///< These two are as the split's.
+    bool shuffled = false;
+  };
+
   std::string name;
   Schema schema;
   std::uint64_t identity = 0;
@@ -27,6 +35,13 @@ class Split {
   bool checked = false;             ///< Whether every picture was read through when it was packed.
   std::vector<Field> label_fields;  ///< As `Dataset::label_fields`.
   std::shared_ptr<const SourceFiles> files;
+  std::vector<Part> parts;  ///< Empty unless it was appended to, or joined from several.
+
+  /// The place of a sample's part, if there are any.
+  [[nodiscard]] std::size_t part_of(std::size_t id) const;
+  [[nodiscard]] bool has_checksum(std::size_t id) const {
+    return !(parts.empty() ? in_place : parts[part_of(id)].in_place);
+  }
 
   /// The sample's run, unchecked.
   [[nodiscard]] io::Bytes read_run(std::size_t id) const;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "dataset/parts.hpp"
 #include "dataset/shard_file.hpp"
 #include "io/naming.hpp"
 
@@ -148,6 +149,18 @@ FileTable StoredPack::read_table(const Part& part) const {
   }
 }
 
+FileTable StoredPack::read_samples(const SplitIndex& split) const {
+  const std::vector<Part> parts = split.parts();
+  FileTable samples = read_table(parts[0]);
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    if (samples.size() != split.earlier[i - 1].samples)
+      throw DataError(root_.path().string() + ": miscounts its samples");
+    const FileTable more = read_table(parts[i]);
+    for (std::size_t row = 0; row < more.size(); ++row) samples.add_from(more, row);
+  }
+  return samples;
+}
+
 std::shared_ptr<const io::File> StoredPack::shard_file(std::uint32_t shard) const {
   if (const std::scoped_lock lock(mutex_); open_files_[shard]) return open_files_[shard];
   // Opening can take milliseconds, so the lock is not held meanwhile.
@@ -176,7 +189,7 @@ std::string StoredPack::location(std::uint32_t shard) const {
 
 void StoredPack::require_not_replaced() const {
   try {
-    if (read_manifest(root_).identity() == manifest_.identity()) return;
+    if (continues(read_manifest(root_), manifest_)) return;
   } catch (const Error&) {
     return;  // Gone or damaged, as the caller's own error will say.
   }
@@ -192,7 +205,7 @@ void StoredPack::diagnose(std::uint32_t shard) const {
     if (footer.digest == manifest_.shards[shard].digest) return;
     const Description description = read_description(*file, footer);
     // The same plan with another digest is more likely a damaged footer.
-    if (description.header.plan == manifest_.header.plan && description.number == shard) return;
+    if (has_plan(manifest_.header, description.header.plan) && description.number == shard) return;
   } catch (const Error&) {
     return;
   }

@@ -48,6 +48,8 @@ class StoredPack final : public ShardReader {
 
   /// One of the manifest's tables.
   [[nodiscard]] FileTable read_table(const Part& part) const;
+  /// All tables of a split as one.
+  [[nodiscard]] FileTable read_samples(const SplitIndex& split) const;
   [[nodiscard]] std::shared_ptr<const io::File> shard_file(std::uint32_t shard) const;
 
   void read(std::uint32_t shard, std::uint64_t offset, std::span<std::uint8_t> out) const override;

@@ -20,7 +20,14 @@ std::uint64_t Bookmark::epoch() const {
 
 void Bookmark::start() {
   const std::scoped_lock lock(mutex_);
-  go_to(at_.ended || batches_ > 1 ? start_of(at_.epoch + 1) : pass_start_);
+  go_to(pass_counts() ? start_of(at_.epoch + 1) : pass_start_);
+}
+
+void Bookmark::cycle() {
+  const std::scoped_lock lock(mutex_);
+  Position next = start_of(at_.epoch);
+  next.cycle = at_.cycle + 1;
+  go_to(pass_counts() ? next : pass_start_);
 }
 
 void Bookmark::set_epoch(std::uint64_t epoch) {

@@ -17,8 +17,9 @@ class Bookmark {
   [[nodiscard]] Position position() const;
   [[nodiscard]] std::uint64_t epoch() const;
 
-  /// These three begin a new pass, and mean what they do in Loader.
+  /// These four begin a new pass, and mean what they do in Loader.
   void start();
+  void cycle();
   void set_epoch(std::uint64_t epoch);
   void restore(const Position& position);
 
@@ -37,6 +38,7 @@ class Bookmark {
  private:
   [[nodiscard]] Position start_of(std::uint64_t epoch) const { return {epoch, window_bytes_}; }
   [[nodiscard]] bool in_own_leg(const Position& position) const;
+  [[nodiscard]] bool pass_counts() const { return at_.ended || batches_ > 1; }
   void go_to(Position position);
   void consume(std::uint64_t consumed);
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -13,7 +12,7 @@
 #include "io/text.hpp"
 #include "load/bookmark.hpp"
 #include "load/pass.hpp"
-#include "load/selection.hpp"
+#include "load/selector.hpp"
 #include "lumi_pack/rank.hpp"
 
 namespace lumi_pack {
@@ -67,12 +66,12 @@ class Loader::Impl {
       : options_(std::move(options)),
         rank_(checked_rank(options_)),
         maker_(data.split_, data.mode_, data.label_offset_, options_),
-        selection_(load::select(*data.split_, options_)),
+        selector_(*data.split_, options_),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),
         patience_(std::make_shared<io::Patience>(retry_seconds_)),
         bookmark_(options_.window_bytes, rank_.world_size) {
-    if (selection_.mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
+    if (selector_.newest().mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
       io::notice(
           "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
     }
@@ -80,7 +79,7 @@ class Loader::Impl {
   ~Impl() { leave_to_parent(); }
 
   [[nodiscard]] std::size_t size() const {
-    const std::size_t count = selection_.items.size();
+    const std::size_t count = selector_.newest().samples();
     const bool is_long = options_.pad ? count % rank_.world_size > 0 : rank_.rank < count % rank_.world_size;
     const std::size_t samples = count / rank_.world_size + is_long;
     return (samples + (options_.drop_last ? 0 : options_.batch_size - 1)) / options_.batch_size;
@@ -96,16 +95,19 @@ class Loader::Impl {
     bookmark_.start();
   }
 
+  void cycle() {
+    forget_pass();
+    bookmark_.cycle();
+  }
+
   void stop() noexcept {
     leave_to_parent();
     pass_.reset();
   }
 
   void restore(std::string_view state) {
-    std::optional<load::Selection> theirs = selection_of(state);
-    const load::Position position = load::restore_state((theirs ? *theirs : selection_).identity, state);
+    const load::Position position = selector_.restore(state);
     forget_pass();
-    if (const std::scoped_lock lock(selection_mutex_); theirs) selection_ = std::move(*theirs);
     bookmark_.restore(position);
   }
 
@@ -161,11 +163,7 @@ class Loader::Impl {
   }
 
   [[nodiscard]] std::uint64_t epoch() const { return bookmark_.epoch(); }
-  [[nodiscard]] std::string state() const {
-    const load::Position position = bookmark_.position();
-    const std::scoped_lock lock(selection_mutex_);
-    return load::save_state(selection_.identity, position);
-  }
+  [[nodiscard]] std::string state() const { return selector_.save(bookmark_.position()); }
   [[nodiscard]] LoaderStats stats() const {
     LoaderStats stats = stats_;
     stats.reads = counts_->reads;
@@ -175,15 +173,6 @@ class Loader::Impl {
   }
 
  private:
-  // What this loader would draw from with the shuffle of `state`, if that is another and may decide.
-  [[nodiscard]] std::optional<load::Selection> selection_of(std::string_view state) const {
-    const std::string kind = load::shuffle_in_state(state);
-    if (options_.shuffle != Shuffle::automatic || kind == selection_.identity.shuffle) return std::nullopt;
-    LoaderOptions options = options_;
-    options.shuffle = kind == "off" ? Shuffle::off : kind == "stored" ? Shuffle::stored : Shuffle::on;
-    return load::select(maker_.split(), options);
-  }
-
   void forget_pass() {
     stop();
     taken_ = confirmed_ = 0;
@@ -203,9 +192,7 @@ class Loader::Impl {
 
   void begin_pass() {
     const load::Position& at = bookmark_.pass_start();
-    load::Route route =
-        load::plan_route(selection_.items, {selection_.mixing, options_.seed, at.epoch, at.window_bytes},
-                         bookmark_.earlier_legs(), rank_.rank, rank_.world_size, options_.pad);
+    load::Route route = selector_.route(at, bookmark_.earlier_legs(), rank_.rank, rank_.world_size);
     own_ = route.own;
     longest_ = route.longest;
     std::vector<load::Visit>& visits = route.visits;
@@ -213,7 +200,7 @@ class Loader::Impl {
     if (options_.drop_last) visits.resize(visits.size() - visits.size() % options_.batch_size);
     if (options_.threads == 0) options_.threads = default_threads();
     if (!pool_) pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
-    const load::PassOptions pass{at.epoch, options_.batch_size, options_.prefetch_batches, options_.threads,
+    const load::PassOptions pass{at.round(), options_.batch_size, options_.prefetch_batches, options_.threads,
                                  at.window_bytes};
     pass_ = std::make_unique<load::Pass>(maker_, std::move(visits), pass, *pool_, counts_);
   }
@@ -241,7 +228,7 @@ class Loader::Impl {
       if (bad_ids_.empty()) throw;
       throw DataError(fmt::format("{} (one more than max_bad_samples={})", error.what(), bad_ids_.size()));
     }
-    if (!maker_.replace(draft, index, selection_.items)) throw;
+    if (!maker_.replace(draft, index, selector_.at(bookmark_.pass_start()).items)) throw;
     bad_ids_.insert(id);
     if (is_new)
       io::warn(
@@ -251,8 +238,7 @@ class Loader::Impl {
   LoaderOptions options_;
   const Rank rank_;
   const load::BatchMaker maker_;
-  load::Selection selection_;
-  mutable io::ForkSafeMutex selection_mutex_;  // For `state`, which any thread may call.
+  load::Selector selector_;
   const double retry_seconds_;
   const std::function<void()> while_waiting_;
   std::shared_ptr<io::Patience> patience_;  // Of the current pass.
@@ -286,6 +272,7 @@ std::uint64_t Loader::epoch() const { return impl_->epoch(); }
 LoaderStats Loader::stats() const { return impl_->stats(); }
 void Loader::set_epoch(std::uint64_t epoch) { impl_->set_epoch(epoch); }
 void Loader::start() { impl_->start(); }
+void Loader::cycle() { impl_->cycle(); }
 void Loader::stop() noexcept { impl_->stop(); }
 std::optional<Batch> Loader::take() { return impl_->take(); }
 void Loader::confirm(const PassPosition& position) { impl_->confirm(position); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "io/random.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 constexpr std::uint64_t blocks_per_rank = 32;
 constexpr std::uint64_t blocks_per_window = 16;
 constexpr std::uint64_t least_block_bytes = 64 << 10;
-constexpr std::uint64_t most_block_bytes = 4 << 20;
 constexpr std::uint32_t padding_repeat = 1U << 31;
 
 // A place among the items, and the group that it is read with.
@@ -26,7 +26,7 @@ class Deal {
   Deal(std::span<const Item> items, const EpochKey& key, std::uint64_t leg, int world_size)
       : items_(items), key_(key), leg_(leg), world_size_(world_size) {
     if (items.empty()) return;
-    io::Random random{key.seed, key.epoch, leg};
+    io::Random random{key.seed, key.local ? 0 : key.epoch, leg};
     if (key.mixing == Mixing::none) {
       blocks_.push_back({0, static_cast<std::uint32_t>(items.size())});
     } else {
@@ -39,6 +39,7 @@ class Deal {
 
   [[nodiscard]] std::vector<Stop> slice(std::size_t rank) const {
     std::vector<Stop> stops = stretch(slice_start(rank), slice_start(rank + 1));
+    if (key_.local) stops = with_blocks_shuffled(stops, rank);
     key_.mixing == Mixing::blocks ? mix(stops, rank) : group_by_bytes(stops);
     return stops;
   }
@@ -79,15 +80,41 @@ class Deal {
   // From `start` round to it again, so that the cuts fall elsewhere in each epoch.
   void cut_blocks(std::size_t start, std::uint64_t bytes) {
     std::uint64_t filled = bytes;
+    std::uint32_t stretch = 0;
     for (std::size_t i = 0; i < items_.size(); ++i) {
       const std::uint32_t place = (start + i) % items_.size();
-      if (filled >= bytes) {
+      if (std::exchange(stretch, items_[place].stretch) != items_[place].stretch || filled >= bytes) {
         blocks_.push_back({place, 0});
         filled = 0;
       }
       ++blocks_.back().count;
       filled += items_[place].bytes;
     }
+  }
+
+  // A rank that keeps its blocks takes them in a new order in each epoch.
+  [[nodiscard]] std::vector<Stop> with_blocks_shuffled(std::span<const Stop> stops,
+                                                       std::uint64_t rank) const {
+    std::vector<std::span<const Stop>> blocks;
+    for (std::size_t begin = 0, end = 1; end <= stops.size(); ++end) {
+      if (end < stops.size() && stops[end].group == stops[begin].group) continue;
+      blocks.push_back(stops.subspan(begin, end - begin));
+      begin = end;
+    }
+    io::Random{key_.seed, key_.epoch, leg_, rank, world_size_}.shuffle(blocks);
+    std::vector<Stop> shuffled;
+    shuffled.reserve(stops.size());
+    for (const auto block : blocks) shuffled.insert(shuffled.end(), block.begin(), block.end());
+    return shuffled;
+  }
+
+  // How many stops from the first on are copies of one sample in one block.
+  [[nodiscard]] std::size_t count_copies(std::span<const Stop> stops) const {
+    if (!key_.spread_copies) return 1;
+    const auto differs = [&](const Stop& stop) {
+      return stop.group != stops[0].group || items_[stop.place].id != items_[stops[0].place].id;
+    };
+    return std::ranges::find_if(stops, differs) - stops.begin();
   }
 
   // Each sample is due at a random time within one window after its block's turn. Unlike a shuffle buffer,
@@ -103,10 +130,15 @@ class Deal {
     dues.reserve(stops.size());
     std::uint64_t bytes_before = 0;
     std::uint64_t turn = 0;
-    for (const Stop& stop : stops) {
-      if (!dues.empty() && stop.group != dues.back().stop.group) turn = bytes_before;
-      dues.push_back({turn + random.below(key_.window_bytes - key_.window_bytes / 8), stop});
-      bytes_before += items_[stop.place].bytes;
+    const std::uint64_t window = key_.window_bytes - key_.window_bytes / 8;
+    for (std::span<const Stop> rest = stops; !rest.empty();) {
+      if (!dues.empty() && rest[0].group != dues.back().stop.group) turn = bytes_before;
+      const std::size_t copies = count_copies(rest);
+      const std::uint64_t delay = random.below(window);
+      for (std::size_t copy = 0; copy < copies; ++copy)
+        dues.push_back({turn + (delay + window / copies * copy) % window, rest[copy]});
+      bytes_before += copies * items_[rest[0].place].bytes;
+      rest = rest.subspan(copies);
     }
     std::ranges::sort(dues, {}, [](const Due& due) { return std::pair(due.time, due.stop.place); });
     std::ranges::transform(dues, stops.begin(), &Due::stop);

@@ -8,13 +8,18 @@
 // with the old one kept for the epoch that such a state is in.
 namespace lumi_pack::load {
 
-constexpr int order_version = 1;
+/// Version 2 has the orders of version 1, and adds those of draws.hpp and an epoch's further cycles.
+constexpr int order_version = 2;
+
+/// As much as a block holds.
+constexpr std::uint64_t most_block_bytes = 4 << 20;
 
 /// One sample to be seen once in an epoch.
 struct Item {
   std::uint32_t id = 0;
   std::uint32_t repeat = 0;  ///< Tells apart the items of one id.
   std::uint32_t bytes = 0;
+  std::uint32_t stretch = 0;  ///< A block ends where this changes.
 };
 
 enum class Mixing {
@@ -34,6 +39,8 @@ struct EpochKey {
   std::uint64_t seed = 0;
   std::uint64_t epoch = 0;
   std::uint64_t window_bytes = 0;
+  bool local = false;          ///< Whether a rank gets the same items in every epoch.
+  bool spread_copies = false;  ///< Whether neighbours with one id are spaced evenly over the window.
 };
 
 struct Visit {

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "io/random.hpp"
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/log.hpp"
 
@@ -14,21 +16,32 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::size_t max_state_bytes = 1 << 20;
 
+constexpr int first_order_version = 1;
+
+// A state has the keys of order version 2 only if it needs them, so that an older release reads the others.
 Json to_json(const Identity& identity) {
-  return {{"order_version", order_version},
-          {"split", printable(identity.split)},
-          {"dataset", fmt::format("{:016x}", identity.dataset)},
-          {"samples", identity.samples},
-          {"subset", identity.subset ? Json(fmt::format("{:016x}", identity.subset)) : Json()},
-          {"seed", identity.seed},
-          {"shuffle", identity.shuffle}};
+  Json json{{"order_version", first_order_version},
+            {"split", printable(identity.split)},
+            {"dataset", fmt::format("{:016x}", identity.dataset)},
+            {"samples", identity.samples},
+            {"subset", identity.subset ? Json(fmt::format("{:016x}", identity.subset)) : Json()},
+            {"seed", identity.seed},
+            {"shuffle", identity.shuffle}};
+  const std::size_t usual_keys = json.size();
+  if (!identity.weights.empty()) json["weights"] = identity.weights;
+  if (identity.samples_per_epoch > 0) json["samples_per_epoch"] = identity.samples_per_epoch;
+  if (identity.repeats > 1) json["repeats"] = identity.repeats;
+  if (json.size() > usual_keys) json["order_version"] = order_version;
+  return json;
 }
 
 void require_same(const Json& saved, const Json& ours, const char* key, std::string_view reason) {
-  if (saved.at(key) == ours[key]) return;
+  const Json theirs = saved.value(key, Json());
+  const Json own = ours.value(key, Json());
+  if (theirs == own) return;
   throw UsageError(
       fmt::format("cannot resume: the loader state is from {} (its {} is {}, and this loader's is {})",
-                  reason, key, saved[key].dump(), ours[key].dump()));
+                  reason, key, theirs.dump(), own.dump()));
 }
 
 std::uint64_t number_in(const Json& json, std::uint64_t least, std::uint64_t most) {
@@ -41,6 +54,8 @@ std::uint64_t number_in(const Json& json, std::uint64_t least, std::uint64_t mos
 
 }  // namespace
 
+std::uint64_t Position::round() const { return cycle == 0 ? epoch : io::Random{epoch, cycle}.next(); }
+
 std::string save_state(const Identity& identity, const Position& position) {
   Json json = to_json(identity);
   json["epoch"] = position.epoch;
@@ -48,24 +63,33 @@ std::string save_state(const Identity& identity, const Position& position) {
   json["consumed"] = Json::array();
   for (const Leg& leg : position.legs) json["consumed"].push_back({leg.world_size, leg.consumed});
   json["ended"] = position.ended;
+  if (position.cycle > 0) json.update({{"order_version", order_version}, {"cycle", position.cycle}});
   return json.dump();
 }
 
-std::string shuffle_in_state(std::string_view json) try {
-  return json.size() <= max_state_bytes ? Json::parse(json).at("shuffle").get<std::string>() : "";
+Identity peek_at_state(std::string_view json) try {
+  const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
+  Identity identity{.shuffle = saved.at("shuffle")};
+  const std::string dataset = saved.at("dataset");
+  std::from_chars(dataset.data(), dataset.data() + dataset.size(), identity.dataset, 16);
+  return identity;
 } catch (const Json::exception&) {
-  return "";
+  return {};
 }
 
 Position restore_state(const Identity& identity, std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   const Json ours = to_json(identity);
-  require_same(saved, ours, "order_version", "a newer lumi-pack");
+  if (const Json& version = saved.at("order_version"); version != first_order_version)
+    require_same(saved, {{"order_version", order_version}}, "order_version", "a newer lumi-pack");
   require_same(saved, ours, "split", "another split");
   require_same(saved, ours, "dataset", "another dataset, or one packed with another seed");
   require_same(saved, ours, "samples", "another subset");
   require_same(saved, ours, "subset", "another subset");
   require_same(saved, ours, "seed", "another seed");
+  require_same(saved, ours, "weights", "other weights");
+  require_same(saved, ours, "samples_per_epoch", "epochs of another length");
+  require_same(saved, ours, "repeats", "another number of repeats");
   require_same(saved, ours, "shuffle", "another kind of order");
   Position position{number_in(saved.at("epoch"), 0, UINT64_MAX),
                     number_in(saved.at("window_bytes"), 1, INT64_MAX)};
@@ -74,6 +98,7 @@ Position restore_state(const Identity& identity, std::string_view json) try {
         {static_cast<int>(number_in(leg.at(0), 1, INT32_MAX)), number_in(leg.at(1), 0, UINT32_MAX)});
   }
   position.ended = saved.at("ended");
+  if (saved.contains("cycle")) position.cycle = number_in(saved["cycle"], 0, UINT64_MAX);
   return position;
 } catch (const Json::exception&) {
   throw UsageError("cannot resume: this is not what a loader's state_dict returned");

@@ -17,6 +17,9 @@ struct Identity {
   std::uint64_t samples = 0;
   std::uint64_t seed = 0;
   std::string shuffle;
+  std::string weights;                  ///< "balanced" or a hash; empty without any.
+  std::uint64_t samples_per_epoch = 0;  ///< 0 unless it was given.
+  std::uint64_t repeats = 1;
 };
 
 struct Position {
@@ -24,12 +27,16 @@ struct Position {
   std::uint64_t window_bytes = 0;  ///< That this epoch was begun with.
   std::vector<Leg> legs;           ///< Empty at the start of the epoch.
   bool ended = false;              ///< Whether the caller was told that the epoch is over.
+  std::uint64_t cycle = 0;         ///< How many passes of this epoch went before.
+
+  /// What stands for the epoch in random choices.
+  [[nodiscard]] std::uint64_t round() const;
 };
 
 [[nodiscard]] std::string save_state(const Identity& identity, const Position& position);
 
-/// The `Identity::shuffle` of a state. Empty if `json` is none.
-[[nodiscard]] std::string shuffle_in_state(std::string_view json);
+/// The `shuffle` and `dataset` of a state's identity. They are empty if `json` is no state.
+[[nodiscard]] Identity peek_at_state(std::string_view json);
 
 /// Throws UsageError, with the reason, unless `json` is a state that was saved with this identity.
 [[nodiscard]] Position restore_state(const Identity& identity, std::string_view json);

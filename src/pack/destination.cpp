@@ -38,8 +38,9 @@ constexpr std::string_view discarded_prefix = ".lumi-pack-discarded";
 bool is_own_shard(const fs::path& path) { return !io::is_folder(path) && dataset::is_pack(path); }
 
 bool is_own_table(const fs::path& path) {
-  if (path.extension() != dataset::index_extension && path.filename() != dataset::other_files_name)
-    return false;
+  const bool lists_other_files = path.extension() == dataset::other_files_extension &&
+                                 path.filename().string().starts_with(dataset::other_files_stem);
+  if (path.extension() != dataset::index_extension && !lists_other_files) return false;
   if (io::is_folder(path)) return false;
   return io::as_text(io::Location(path).open()->head(dataset::columns_magic.size())) ==
          dataset::columns_magic;
@@ -103,10 +104,10 @@ void Destination::require_vacant() const {
 void Destination::require_room_for(const Sharding& sharding) const {
   require_vacant();
   std::set<std::string, std::less<>> needed{std::string(dataset::manifest_name),
-                                            std::string(dataset::other_files_name)};
+                                            dataset::other_files_name(sharding.header)};
   for (const PlannedShard& shard : sharding.shards) needed.insert(shard.name);
   for (const std::string& split : sharding.header.splits)
-    needed.insert(split + std::string(dataset::index_extension));
+    needed.insert(dataset::index_name(sharding.header, split));
   const std::vector<std::string> names = io::names_in(folder_);
   for (const std::string& name : own_files()) needed.erase(name);
   for (const std::string& name : names) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dataset/parts.hpp"
 #include "io/naming.hpp"
 #include "io/parallel.hpp"
 
@@ -90,8 +91,12 @@ Survey survey(const io::Location& folder) {
   });
   std::map<std::uint64_t, std::size_t> votes;
   for (const auto& contents : found) votes[contents.description.header.plan] += !contents.shard.name.empty();
-  const auto winner =
-      std::ranges::max_element(found, {}, [&](auto& item) { return votes[item.description.header.plan]; });
+  // A shard of an appended part also has the votes of the parts before it.
+  const auto winner = std::ranges::max_element(found, {}, [&](const dataset::ShardContents& item) {
+    std::size_t count = votes[item.description.header.plan];
+    for (const dataset::EarlierPart& part : item.description.header.earlier_parts) count += votes[part.plan];
+    return count;
+  });
   if (winner == found.end() || winner->shard.name.empty()) {
     throw DataError(fmt::format("{}: holds no shard that can be read{}", folder.path().string(),
                                 names.empty() ? "" : "; " + problems[0].file + ": " + problems[0].cause));
@@ -103,7 +108,8 @@ Survey survey(const io::Location& folder) {
     const dataset::Description& description = found[i].description;
     if (!problems[i].file.empty()) {
       result.problems.push_back(problems[i]);
-    } else if (description.header.plan != result.header.plan || description.number >= result.shards.size()) {
+    } else if (!has_plan(result.header, description.header.plan) ||
+               description.number >= result.shards.size()) {
       result.problems.push_back({names[i], "is a shard of another pack"});
     } else if (description.name != names[i]) {
       result.problems.push_back({names[i], "was packed as " + description.name});

@@ -4,6 +4,7 @@
 
 #include "dataset/in_place.hpp"
 #include "dataset/make_indexes.hpp"
+#include "dataset/parts.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
 #include "lumi_pack/pack.hpp"
@@ -37,11 +38,14 @@ fs::path index_archive(const fs::path& path, const IndexOptions& options) {
 fs::path index_pack(const fs::path& folder) {
   const packing::Destination destination(folder, false);
   destination.finish_move();
-  const packing::Survey found = packing::survey(folder);
+  packing::Survey found = packing::survey(folder);
   std::string faults;
   for (const Problem& problem : found.problems) faults += fmt::format("{} {}; ", problem.file, problem.cause);
   // A manifest that can still be read knows a swapped shard that the plan alone does not.
-  if (const auto old = destination.current(); old && old->shards.size() == found.shards.size()) {
+  const auto old = destination.current();
+  // It also knows of a last part that is gone altogether.
+  if (old && has_plan(old->header, found.header.plan)) found.shards.resize(old->shards.size());
+  if (old && old->shards.size() == found.shards.size()) {
     for (std::size_t i = 0; i < found.shards.size(); ++i) {
       const dataset::Shard& shard = found.shards[i].shard;
       if (shard.name.empty()) faults += fmt::format("{} is needed; ", old->shards[i].name);

@@ -76,8 +76,10 @@ Packer::Packer(fs::path source, const fs::path& dest, const PackOptions& options
       destination_(dest, options.overwrite),
       scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest) {}
 
+void Packer::require_outside_source() const { require_outside(destination_.folder(), source_); }
+
 PackResult Packer::run() {
-  require_outside(destination_.folder(), source_);
+  require_outside_source();
   adopt_source_pack();
   if (one_file_) return pack_one_file();
   const bool fresh = !io::present(destination_.folder());
@@ -121,7 +123,8 @@ layout::Catalog Packer::list_and_report() {
 }
 
 Sharding Packer::sharding_for(layout::Catalog catalog) const {
-  return plan_shards(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals);
+  return plan_shards(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals,
+                     base_ ? &base_->header : nullptr);
 }
 
 void Packer::write_own_shards(const Sharding& sharding) {
@@ -187,8 +190,9 @@ PackResult Packer::publish(const Sharding& sharding) {
   std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
   PackResult result = judge(sharding, descriptions);
   shards.front().description.header = sharding.header;
-  result.info = dataset::to_info(dataset::write_manifest(shards, build));
+  result.info = dataset::to_info(dataset::write_manifest(shards, build, base_));
   meter.report();  // The last chance to be stopped.
+  if (base_) require_same_base();
   destination_.commit(sharding);
   destination_.finish_move();
   return result;
@@ -222,6 +226,10 @@ PackResult Packer::pack_alone() {
     return {.info = dataset::to_info(*done), .kept_shards = sharding.shards.size()};
   }
   if (was_interrupted) destination_.require_vacant();
+  return build_and_publish(sharding);
+}
+
+PackResult Packer::build_and_publish(const Sharding& sharding) {
   return explaining_a_race(destination_.folder(), [&] {
     destination_.require_room_for(sharding);
     destination_.begin(sharding);

@@ -10,14 +10,17 @@
 
 namespace lumi_pack::packing {
 
-/// One call of `pack`. pack.cpp has its steps and a lone run, and tasks.cpp a run as one of several tasks.
+/// One call of `pack` or `append`. pack.cpp has the steps and a lone run, tasks.cpp a run as one of several
+/// tasks, and append.cpp a run that adds to a pack.
 class Packer {
  public:
   Packer(std::filesystem::path source, const std::filesystem::path& dest, const PackOptions& options);
 
   PackResult run();
+  PackResult append();
 
  private:
+  void require_outside_source() const;
   void adopt_source_pack();
   layout::Catalog list();
   layout::Catalog list_and_report();
@@ -27,6 +30,8 @@ class Packer {
   [[nodiscard]] PackResult judge(const Sharding& sharding,
                                  std::span<const dataset::Description> descriptions) const;
   PackResult publish(const Sharding& sharding);
+  PackResult build_and_publish(const Sharding& sharding);
+  void require_same_base() const;
 
   PackResult pack_one_file();
   PackResult pack_alone();
@@ -45,6 +50,7 @@ class Packer {
   Destination destination_;
   std::filesystem::path scratch_;
   std::optional<dataset::Header> source_header_;
+  std::optional<dataset::Manifest> base_;  ///< Of the pack that is appended to.
   std::size_t kept_shards_ = 0;
 };
 

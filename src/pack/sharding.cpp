@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "archive/writer.hpp"
+#include "dataset/parts.hpp"
 #include "dataset/stored_pack.hpp"
 #include "io/checksum.hpp"
 #include "io/random.hpp"
@@ -165,7 +166,7 @@ std::vector<std::uint32_t> Sharding::companions_of(std::uint32_t entry) const {
 }
 
 Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
-                     bool originals) {
+                     bool originals, const dataset::Header* before) {
   Sharding sharding{.catalog = std::move(catalog), .one_file = one_file};
   const std::vector<layout::Split>& splits = sharding.catalog.splits;
   sharding.header = {.options = options,
@@ -179,6 +180,7 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
   find_roles(sharding);
 
   const auto by_split = entries_by_split(sharding.catalog, sharding.header);
+  if (before != nullptr) dataset::follow(*before, sharding.header);
   if (one_file) {
     PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});
     for (const auto& members : by_split)
@@ -187,13 +189,13 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
                                   [&](std::uint32_t entry) { return !sharding.roles_of(entry).empty(); });
   } else {
     for (std::size_t split = 0; split < splits.size(); ++split)
-      cut_into_shards(sharding, splits[split].name, by_split[split]);
+      cut_into_shards(sharding, splits[split].name + dataset::part_suffix(sharding.header), by_split[split]);
   }
   for (PlannedShard& shard : sharding.shards) {
     for (const std::uint32_t entry : shard.entries)
       shard.source_bytes += sharding.catalog.listing.entries[entry].size;
   }
-  sharding.header.shard_count = sharding.shards.size();
+  sharding.header.shard_count = sharding.header.first_shard() + sharding.shards.size();
   identify(sharding);
   return sharding;
 }

@@ -46,8 +46,9 @@ struct Sharding {
   [[nodiscard]] std::vector<std::uint32_t> companions_of(std::uint32_t entry) const;
 };
 
-/// `originals` is false if the source is a pack that lacks them.
+/// `originals` is false if the source is a pack that lacks them. With `before`, it plans the next part of
+/// that pack.
 [[nodiscard]] Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options,
-                                   bool one_file, bool originals);
+                                   bool one_file, bool originals, const dataset::Header* before = nullptr);
 
 }  // namespace lumi_pack::packing

@@ -31,7 +31,7 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
     entries_by_place[{record.shard, 2 * record.offset + (record.size > 0)}] = entry;
   }
   for (const dataset::SplitIndex& index : manifest.indexes.splits) {
-    const dataset::FileTable table = tree->pack().read_table(index.part);
+    const dataset::FileTable table = tree->pack().read_samples(index);
     if (table.size() == 0) continue;
     layout::Split& split =
         catalog.splits.emplace_back(layout::Split{index.info.name, {}, index.info.unusable});

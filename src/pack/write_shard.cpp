@@ -36,15 +36,16 @@ class ShardWriter {
         meter_(meter),
         out_(out),
         writer_(archive::format_named(sharding.header.options.format).make_writer(out)) {
-    contents_.description = {
-        .header = sharding.header, .number = number, .name = sharding.shards[number].name};
+    contents_.description = {.header = sharding.header,
+                             .number = sharding.header.first_shard() + number,
+                             .name = sharding.shards[number].name};
     for (const layout::Split& split : sharding.catalog.splits) {
       contents_.description.unusable.push_back(number == 0 ? split.unusable : 0);
     }
   }
 
   dataset::Description run() {
-    store_all(sharding_.shards[contents_.description.number].entries, true);
+    store_all(sharding_.shards[contents_.description.number - sharding_.header.first_shard()].entries, true);
     // Unusable pictures go last, so that the samples lie side by side.
     store_all(std::exchange(unusable_, {}), false);
     describe();

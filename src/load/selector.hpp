@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/fork_safe_mutex.hpp"
+#include "load/selection.hpp"
+
+namespace lumi_pack::load {
+
+/// Knows what each epoch draws from. That is what the options say, except that a restored state brings its
+/// own shuffle, and that an epoch which began before an append ends with the samples that it began with. One
+/// thread at a time uses it, and any thread may call `save` meanwhile.
+class Selector {
+ public:
+  /// Both must outlive it. Throws as `select` does.
+  Selector(const dataset::Split& split, const LoaderOptions& options);
+
+  /// For an epoch that begins now.
+  [[nodiscard]] const Selection& newest() const { return newest_; }
+  [[nodiscard]] const Selection& at(const Position& position) const;
+  /// As `plan_route`, for the epoch of `position`.
+  [[nodiscard]] Route route(const Position& position, std::span<const Leg> earlier, int rank,
+                            int world_size) const;
+
+  [[nodiscard]] std::string save(const Position& position) const;
+  /// Throws UsageError, and changes nothing, if the state is from another loader.
+  [[nodiscard]] Position restore(std::string_view state);
+
+ private:
+  const dataset::Split& split_;
+  const LoaderOptions& options_;
+  Selection newest_;
+  std::optional<Selection> older_;
+  std::uint64_t older_round_ = 0;
+  mutable io::ForkSafeMutex mutex_;
+};
+
+}  // namespace lumi_pack::load

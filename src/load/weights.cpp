@@ -1,0 +1,74 @@
+#include "load/weights.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "io/text.hpp"
+
+namespace lumi_pack::load {
+namespace {
+
+// Every rank lists a whole epoch in memory, at 16 bytes a sample.
+constexpr std::size_t max_epoch_samples = std::size_t{1} << 28;
+
+void check_weights(std::span<const double> weights, std::size_t count) {
+  if (weights.size() != count) {
+    throw UsageError(fmt::format("there are {} for {}; give one for each sample, not for each class",
+                                 io::count_text(weights.size(), "weight"), io::count_text(count, "sample")));
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isfinite(weights[i]) && weights[i] >= 0) continue;
+    throw UsageError(
+        fmt::format("weight {} is {}, but a weight is a finite number from 0 up", i, weights[i]));
+  }
+  if (std::ranges::max(weights) == 0) throw UsageError("all weights are 0, so no sample can be drawn");
+}
+
+}  // namespace
+
+bool draws_samples(const LoaderOptions& options) {
+  return options.weights || options.balanced || options.samples_per_epoch || options.repeats != 1;
+}
+
+void check_sampling(const LoaderOptions& options, std::size_t count) {
+  if (!draws_samples(options)) return;
+  if (options.shuffle != Shuffle::automatic && options.shuffle != Shuffle::on) {
+    throw UsageError(
+        "weights, samples_per_epoch and repeats draw new samples in each epoch, so they need the usual "
+        "shuffle; for a fixed choice of samples, use a subset");
+  }
+  if (count == 0) throw UsageError("there is no sample to draw");
+  const std::size_t most = std::max(count, max_epoch_samples);
+  const std::size_t samples = options.samples_per_epoch.value_or(count);
+  if (samples < 1 || samples > most)
+    throw UsageError(fmt::format("samples_per_epoch must be from 1 to {}", io::count_text(most)));
+  if (options.repeats < 1 || options.repeats > samples)
+    throw UsageError(
+        fmt::format("repeats must be from 1 to the {} of an epoch", io::count_text(samples, "sample")));
+  if (options.weights && options.balanced) throw UsageError("give either weights or balanced, not both");
+  if (options.weights) check_weights(*options.weights, count);
+}
+
+std::vector<double> balanced_weights(const dataset::Split& split, std::span<const std::size_t> ids) {
+  std::unordered_map<std::int32_t, std::size_t> sizes;
+  for (const std::size_t id : ids) {
+    const std::int32_t label = split.samples[id].label;
+    if (label < 0) {
+      throw UsageError(
+          fmt::format("balanced weights need one class for each sample, and {} has none; give a weight for "
+                      "each sample instead",
+                      split.samples.name(id)));
+    }
+    ++sizes[label];
+  }
+  std::vector<double> weights;
+  weights.reserve(ids.size());
+  for (const std::size_t id : ids)
+    weights.push_back(1.0 / static_cast<double>(sizes[split.samples[id].label]));
+  return weights;
+}
+
+}  // namespace lumi_pack::load

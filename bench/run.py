@@ -9,7 +9,7 @@ import argparse
 import time
 from pathlib import Path
 
-from cases import Job, accuracy, lustre, memory, packing, reads, recipes, speed
+from cases import Job, accuracy, labels, lustre, memory, packing, reads, recipes, speed
 from harness import chart, results
 from harness.cache import say
 
@@ -23,6 +23,8 @@ CASES = {
     "deit": recipes.deit,
     "simclr": recipes.simclr,
     "dino": recipes.dino,
+    "masks": labels.masks,
+    "coco": labels.coco,
     "variants": speed.variants,
     "builds": speed.builds,
     "packing": packing.run,

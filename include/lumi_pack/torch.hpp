@@ -30,12 +30,17 @@ struct TorchObjects {
   at::Tensor labels;                 ///< int64 (N).
   std::vector<at::Tensor> polygons;  ///< float32 (points, 2) for each object, if the dataset has outlines.
   at::Tensor keypoints;              ///< float32 (N, K, 3). Undefined if the dataset has none.
+  std::vector<std::vector<std::int64_t>> polygon_parts;  ///< As in Objects.
+  std::map<std::string, at::Tensor> keys;                ///< int64 (N) each.
+  std::int64_t image_id = -1;
 };
 
 struct TorchImages {
-  at::Tensor data;                    ///< NCHW; `channels_last` changes only its strides.
-  std::vector<at::Tensor> ragged;     ///< CHW each, in place of `data`, if the loader is `ragged`.
-  std::vector<TorchObjects> objects;  ///< Of each picture. Empty unless the dataset is for detection.
+  at::Tensor data;                       ///< NCHW; `channels_last` changes only its strides.
+  std::vector<at::Tensor> ragged;        ///< CHW each, in place of `data`, if the loader is `ragged`.
+  std::vector<TorchObjects> objects;     ///< Of each picture. Empty unless the dataset is for detection.
+  at::Tensor masks;                      ///< int64 (N, H, W). Undefined unless labels are masks.
+  std::vector<at::Tensor> ragged_masks;  ///< (H, W) each, in place of `masks`, if the loader is `ragged`.
 };
 
 /// Belongs to whoever holds it, and may outlive its loader.
@@ -44,6 +49,8 @@ struct TorchBatch {
   at::Tensor labels;               ///< int64 (N).
   at::Tensor ids;                  ///< int64 (N). They stay in host memory.
   std::size_t padding = 0;
+  std::vector<Column> fields;  ///< These two are as in Batch, and stay in host memory.
+  std::vector<std::string> names;
 
   [[nodiscard]] const at::Tensor& images() const { return views.front().data; }
 };
@@ -168,7 +175,7 @@ class TorchLoader {
 
   Sent send() {
     const c10::OptionalStreamGuard guard(side_);
-    const std::optional<Batch> host = loader_.take();
+    std::optional<Batch> host = loader_.take();
     Sent sent;
     if (!host) return sent;
     sent.position = host->position;
@@ -179,6 +186,8 @@ class TorchLoader {
     batch.labels = send(host->labels.data(), {std::ssize(host->labels)}, sent);
     batch.ids = torch_detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
     batch.padding = host->padding;
+    batch.fields = std::move(host->fields);
+    batch.names = std::move(host->names);
     if (side_) sent.done.emplace(side_->device_type()).record(*side_);
     return sent;
   }
@@ -197,6 +206,17 @@ class TorchLoader {
       start += length;
     }
     for (const Objects& objects : host.objects) images.objects.push_back(send(objects, sent));
+    std::vector<std::uint8_t> stacked;
+    const auto widened = [&](const std::uint8_t* values, at::IntArrayRef sizes) {
+      return sent.tensors.emplace_back(send(values, sizes, sent).to(at::kLong));
+    };
+    for (const auto& [shape, pixels] : host.masks) {
+      if (ragged_) images.ragged_masks.push_back(widened(pixels.data(), {shape.height, shape.width}));
+      if (!ragged_) stacked.insert(stacked.end(), pixels.begin(), pixels.end());
+    }
+    if (!stacked.empty())
+      images.masks =
+          widened(stacked.data(), {std::ssize(host.masks), host.shapes[0].height, host.shapes[0].width});
     return images;
   }
 
@@ -211,6 +231,9 @@ class TorchLoader {
     std::vector<std::array<float, 3>> points;
     for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
     if (keypoint_count_ > 0) objects.keypoints = rows(points, {count, keypoint_count_, 3});
+    objects.polygon_parts = host.polygon_parts;
+    for (const auto& [name, values] : host.keys) objects.keys[name] = send(values.data(), {count}, sent);
+    objects.image_id = host.image_id;
     return objects;
   }
 

@@ -85,6 +85,10 @@ struct BoxedStep {
 
 /// A dict of arrays, with the same keys for every picture of the dataset.
 [[nodiscard]] py::dict to_dict(const Objects& objects, const Schema& schema);
+/// A mask travels where objects do, as a dict with the one key "mask".
+[[nodiscard]] py::dict to_dict(Image mask);
+/// The field's name, type and length, and its values as an array or as a list of bytes.
+[[nodiscard]] py::tuple to_tuple(Column column);
 
 /// A flat array over `data`, which keeps `owner` alive and copies nothing.
 template <class Owner, class Value>

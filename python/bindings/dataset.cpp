@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "lumi_pack/detail/field_types.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::python {
@@ -26,7 +27,7 @@ py::array to_rows(const std::vector<std::array<float, Width>>& rows) {
   return py::array_t<float>({rows.size(), Width}, reinterpret_cast<const float*>(rows.data()));
 }
 
-Objects from_dict(const py::dict& dict) {
+Objects from_dict(const py::dict& dict, const Schema& schema) {
   Objects objects;
   const auto read = [&]<class Field>(const char* key, Field& field) {
     if (dict.contains(key)) field = dict[key].cast<Field>();
@@ -35,24 +36,45 @@ Objects from_dict(const py::dict& dict) {
   read("boxes", objects.boxes);
   read("polygons", objects.polygons);
   read("keypoints", objects.keypoints);
+  read("polygon_parts", objects.polygon_parts);
+  read("image_id", objects.image_id);
+  for (const std::string& key : schema.object_keys) {
+    if (dict.contains(key)) read(key.c_str(), objects.keys[key]);
+  }
   return objects;
 }
 
-py::tuple to_tuple(Sample sample, const Schema* schema) {
+py::tuple sample_tuple(Sample sample, const Schema* schema) {
   const auto [height, width, channels] = sample.shape;
-  return py::make_tuple(
-      to_array(std::move(sample.data)), std::tuple(height, width, channels), dtype_name(sample.dtype),
-      schema != nullptr && schema->detection ? py::object(to_dict(sample.objects, *schema)) : py::none());
+  py::object label = py::none();
+  if (schema != nullptr && schema->detection) label = to_dict(sample.objects, *schema);
+  if (!sample.mask.pixels.empty()) label = to_dict(std::move(sample.mask));
+  return py::make_tuple(to_array(std::move(sample.data)), std::tuple(height, width, channels),
+                        dtype_name(sample.dtype), label);
+}
+
+Image to_image(const Pixels& pixels) {
+  const auto extent = [&](int axis) {
+    return axis < pixels.ndim() ? static_cast<int>(pixels.shape(axis)) : 1;
+  };
+  return {{extent(0), extent(1), extent(2)}, {pixels.data(), pixels.data() + pixels.size()}};
+}
+
+py::bytes to_bytes(const std::vector<std::uint8_t>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 py::tuple transform_pixels(const Steps& steps, const Pixels& pixels, std::uint64_t seed,
                            const std::optional<py::dict>& label, const Schema* schema) {
-  const auto extent = [&](int axis) { return static_cast<int>(pixels.shape(axis)); };
-  const Image image{{extent(0), extent(1), extent(2)}, {pixels.data(), pixels.data() + pixels.size()}};
-  const Objects objects = label ? from_dict(*label) : Objects();
+  const Image image = to_image(pixels);
+  if (label && schema->masks) {
+    const Image mask = to_image((*label)["mask"].cast<Pixels>());
+    return sample_tuple(without_gil([&] { return transformed(image, mask, unbox(steps), seed); }), schema);
+  }
+  const Objects objects = label ? from_dict(*label, *schema) : Objects();
   const std::vector<int> flip_idx = schema != nullptr ? schema->flip_idx : std::vector<int>();
-  return to_tuple(without_gil([&] { return transformed(image, unbox(steps), seed, objects, flip_idx); }),
-                  schema);
+  return sample_tuple(without_gil([&] { return transformed(image, unbox(steps), seed, objects, flip_idx); }),
+                      schema);
 }
 
 void bind_schema(py::module_& module) {
@@ -65,12 +87,22 @@ void bind_schema(py::module_& module) {
       .def_readonly("polygons", &Schema::polygons)
       .def_readonly("keypoint_count", &Schema::keypoint_count)
       .def_readonly("keypoint_dims", &Schema::keypoint_dims)
-      .def_readonly("flip_idx", &Schema::flip_idx);
+      .def_readonly("flip_idx", &Schema::flip_idx)
+      .def_readonly("object_keys", &Schema::object_keys)
+      .def_readonly("category_ids", &Schema::category_ids)
+      .def_readonly("masks", &Schema::masks)
+      .def_property_readonly("fields", [](const Schema& schema) {
+        py::dict types;
+        for (const Field& field : schema.fields) types[file_name(field.name)] = layout::type_text(field);
+        return types;
+      });
 }
 
 Dataset open(const std::filesystem::path& path, const std::string& split, std::optional<bool> grey,
-             int label_offset, double retry_seconds) {
-  DatasetOptions options{.split = split, .label_offset = label_offset};
+             int label_offset, double retry_seconds, std::optional<std::vector<std::string>> label_field,
+             const std::string& layout) {
+  DatasetOptions options{
+      .split = split, .label_offset = label_offset, .label_field = std::move(label_field), .layout = layout};
   options.retry_seconds = retry_seconds;
   options.while_waiting = check_signals;
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
@@ -93,7 +125,30 @@ py::dict to_dict(const Objects& objects, const Schema& schema) {
     for (const auto& object : objects.keypoints) points.insert(points.end(), object.begin(), object.end());
     dict["keypoints"] = to_rows(points).attr("reshape")(objects.keypoints.size(), schema.keypoint_count, 3);
   }
+  if (schema.polygon_parts) {
+    py::list parts;
+    for (const auto& counts : objects.polygon_parts) parts.append(to_array(counts));
+    dict["polygon_parts"] = parts;
+  }
+  for (const auto& [name, values] : objects.keys) dict[name.c_str()] = to_array(values);
+  if (!schema.category_ids.empty()) dict["image_id"] = objects.image_id;
   return dict;
+}
+
+py::dict to_dict(Image mask) {
+  return py::dict(py::arg("mask") =
+                      to_array(std::move(mask.pixels)).reshape({mask.shape.height, mask.shape.width}));
+}
+
+py::tuple to_tuple(Column column) {
+  const Field& field = column.field;
+  py::list texts;
+  for (const std::string& text : column.texts) texts.append(py::bytes(text));
+  py::object values = texts;
+  if (layout::is_numeric(field.type))
+    values = column.reals.empty() ? py::object(to_array(std::move(column.integers)))
+                                  : to_array(std::move(column.reals));
+  return py::make_tuple(file_name(field.name), layout::type_name(field.type), field.length, values);
 }
 
 void bind_dataset(py::module_& module) {
@@ -123,13 +178,31 @@ void bind_dataset(py::module_& module) {
              return to_dict(without_gil([&] { return data.objects(id); }), data.schema());
            })
       .def("label_rows", &Dataset::label_rows)
-      .def("read",
-           [](const Dataset& data, std::size_t id) {
-             const std::vector<std::uint8_t> bytes = without_gil([&] { return data.read(id); });
-             return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      .def("read", [](const Dataset& data,
+                      std::size_t id) { return to_bytes(without_gil([&] { return data.read(id); })); })
+      .def("read_file",
+           [](const Dataset& data, const std::string& name) {
+             return to_bytes(without_gil([&] { return data.read_file(name); }));
+           })
+      .def("mask", [](const Dataset& data,
+                      std::size_t id) { return to_dict(without_gil([&] { return data.mask(id); })); })
+      .def("label_fields",
+           [](const Dataset& data) {
+             py::list names;
+             for (const Field& field : data.label_fields()) names.append(py::bytes(field.name));
+             return names;
+           })
+      .def("column",
+           [](const Dataset& data, const std::string& name,
+              const std::optional<std::vector<std::size_t>>& ids) {
+             return to_tuple(without_gil([&] { return ids ? data.column(name, *ids) : data.column(name); }));
            })
       .def("sample", [](const Dataset& data, std::size_t id, const Steps& steps, std::uint64_t seed) {
-        return to_tuple(without_gil([&] { return data.sample(id, unbox(steps), seed); }), &data.schema());
+        const auto read = [&] {
+          return data.schema().masks ? transformed(data.image(id), data.mask(id), unbox(steps), seed)
+                                     : data.sample(id, unbox(steps), seed);
+        };
+        return sample_tuple(without_gil(read), &data.schema());
       });
   module.def("transformed", &transform_pixels);
   module.def("random_split", [](const std::vector<std::size_t>& lengths, std::uint64_t seed) {

@@ -85,6 +85,7 @@ py::tuple to_view(const Images& images, const Schema& schema) {
                                        : py::object(array_over(images.data, images.data.get(), bytes));
   py::list objects;
   for (const Objects& picture : images.objects) objects.append(to_dict(picture, schema));
+  for (const Image& mask : images.masks) objects.append(to_dict(mask));
   return py::make_tuple(memory, py::array_t<int>({images.shapes.size(), std::size_t{3}}, shapes.data()),
                         dtype_name(images.dtype), objects);
 }
@@ -94,8 +95,12 @@ py::object take_batch(BoundLoader& bound) {
   if (!batch) return py::none();
   py::list views;
   for (const Images& images : batch->views) views.append(to_view(images, bound.schema));
+  py::list fields;
+  for (Column& column : batch->fields) fields.append(to_tuple(std::move(column)));
+  py::list names;
+  for (const std::string& name : batch->names) names.append(file_name(name));
   return py::make_tuple(views, to_array(std::move(batch->labels)), to_array(std::move(batch->ids)),
-                        to_array(std::move(batch->seeds)), batch->padding, batch->position);
+                        to_array(std::move(batch->seeds)), batch->padding, batch->position, fields, names);
 }
 
 struct BoundDecoder {

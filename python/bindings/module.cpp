@@ -58,6 +58,9 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
                       .overwrite = given["overwrite"].cast<bool>(),
                       .threads = given["threads"].cast<int>()};
   options.retry_seconds = given["retry_seconds"].cast<double>();
+  options.labels = given["labels"].cast<std::optional<Path>>().value_or(Path());
+  options.label_field = given["label_field"].cast<std::string>();
+  options.dry_run = given["dry_run"].cast<bool>();
   if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
     options.task = Task{task->first, task->second};
   const PackResult result = with_progress(show, [=](const ProgressHandler& progress) mutable {

@@ -7,6 +7,7 @@ from ._dataset import Dataset
 from ._loading.loader import Loader, Sampler
 from ._pack import PackResult, Problem, Report, info, pack, unpack, verify
 from ._subset import Subset, random_split
+from ._write import write
 
 Loader.__module__ = __name__  # Pickles then name no private module.
 _old_pickles.register(Loader, Sampler)
@@ -32,4 +33,5 @@ __all__ = [
     "transforms",
     "unpack",
     "verify",
+    "write",
 ]

@@ -11,10 +11,11 @@ class _Pair(NamedTuple):
 
 
 class Batch(_Pair):
-    """A pair of images and labels that also has `ids` and `padding`. It belongs to whoever holds it."""
+    """A pair of images and labels, with `ids`, `names` and `padding`. It belongs to whoever holds it."""
 
     ids: Any  # In the dataset, not in the subset. They stay in host memory.
     padding: int  # How many samples at the end are repeats that make the ranks equally long.
+    names: list[str]  # The samples' paths in the source.
 
     def to(self, device: Any, non_blocking: bool | None = None) -> "Batch":
         """A Batch with its tensors on `device`. By default a copy to a GPU does not block."""
@@ -32,7 +33,7 @@ class Batch(_Pair):
 
     def __getattr__(self, name: str) -> Any:
         # A default would be a wrong answer: with a padding of 0, an evaluation would count repeats.
-        if name in ("ids", "padding"):
+        if name in ("ids", "names", "padding"):
             raise AttributeError(
                 f"this Batch was rebuilt from its images and labels, which loses .{name}; "
                 "read it before that, or move the batch with batch.to(device)"
@@ -40,7 +41,7 @@ class Batch(_Pair):
         raise AttributeError(f"'Batch' object has no attribute {name!r}")
 
 
-def make_batch(images: Any, labels: Any, ids: Any, padding: int) -> Batch:
+def make_batch(images: Any, labels: Any, ids: Any, padding: int, names: list[str]) -> Batch:
     batch = Batch(images, labels)
-    batch.ids, batch.padding = ids, padding
+    batch.ids, batch.padding, batch.names = ids, padding, names
     return batch

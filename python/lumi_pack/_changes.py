@@ -46,7 +46,7 @@ def keeping_the_old_transform() -> Iterator[None]:
 def check_targets(dataset: Any, index: int | None = None) -> None:
     """Warns once if `dataset.targets` no longer holds the labels: at `index`, or anywhere."""
     targets = vars(dataset).get("targets")
-    if targets is None or dataset.detection or vars(dataset).get("_warned_of_targets"):
+    if targets is None or not dataset._has_classes or vars(dataset).get("_warned_of_targets"):
         return
     try:
         if index is None:

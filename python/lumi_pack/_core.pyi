@@ -7,16 +7,25 @@ import numpy as np
 from _typeshed import StrOrBytesPath
 from numpy.typing import NDArray
 
-_Objects: TypeAlias = dict[str, Any]
+_Objects: TypeAlias = dict[str, Any]  # Or a mask, under the key "mask".
 _Problems: TypeAlias = list[tuple[str, str]]  # File and cause.
 _Report: TypeAlias = tuple[int, int, _Problems, list[str]]  # Files, bytes, problems and hidden names.
 # Bytes, (height, width, channels), dtype and objects.
 _Sample: TypeAlias = tuple[NDArray[np.uint8], tuple[int, int, int], str, _Objects | None]
 # What the allocator gave (or else bytes), each picture's (height, width, channels), dtype and objects.
 _View: TypeAlias = tuple[Any, NDArray[np.int32], str, list[_Objects]]
-# Views, labels, ids, seeds, padding and position.
+# A field's name, type and length, and its values.
+_Column: TypeAlias = tuple[str, str, int, Any]
+# Views, labels, ids, seeds, padding, position, fields and names.
 _Batch: TypeAlias = tuple[
-    list[_View], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint64], int, PassPosition
+    list[_View],
+    NDArray[np.int64],
+    NDArray[np.int64],
+    NDArray[np.uint64],
+    int,
+    PassPosition,
+    list[_Column],
+    list[str],
 ]
 
 class Error(Exception): ...
@@ -66,6 +75,10 @@ class Schema:
     keypoint_count: int
     keypoint_dims: int
     flip_idx: list[int]
+    object_keys: list[str]
+    category_ids: list[int]
+    masks: bool
+    fields: dict[str, str]
 
 class Dataset:
     def __init__(
@@ -75,6 +88,8 @@ class Dataset:
         grey: bool | None,
         label_offset: int,
         retry_seconds: float,
+        label_field: list[bytes] | None,
+        layout: str,
         /,
     ) -> None: ...
     def size(self) -> int: ...
@@ -89,6 +104,10 @@ class Dataset:
     def objects(self, id: int, /) -> _Objects: ...
     def label_rows(self, id: int, /) -> list[list[float]]: ...
     def read(self, id: int, /) -> bytes: ...
+    def read_file(self, name: bytes, /) -> bytes: ...
+    def mask(self, id: int, /) -> _Objects: ...
+    def label_fields(self) -> list[bytes]: ...
+    def column(self, name: bytes, ids: Sequence[int] | None, /) -> _Column: ...
     def sample(self, id: int, steps: Sequence[Step], seed: int, /) -> _Sample: ...
 
 def transformed(

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _arrays, _core, transforms
+from . import _arrays, _core, _labels, transforms
 from ._arguments import AnyPath, choice, expanded, seconds, whole
 from ._changes import check_targets, keeping_the_old_transform, settings_of
 from ._log import printable
@@ -41,7 +41,10 @@ class Dataset:
     Any number of threads may use it at once. It can be forked and pickled.
     """
 
-    _retry_seconds = 300.0  # For older pickles.
+    _retry_seconds = 300.0  # These are for older pickles.
+    _label_field: str | list[str] | None = None
+    _own_targets: Any = None
+    _layout = "auto"
 
     def __init__(
         self,
@@ -53,13 +56,20 @@ class Dataset:
         *,
         label_offset: int = 0,
         retry_seconds: float = 300,
+        label_field: str | Sequence[str] | None = None,
+        targets: Any = None,
+        layout: str | None = None,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
         self.root = os.path.join(os.getcwd(), expanded(root))
         self._retry_seconds = seconds("retry_seconds", retry_seconds)
         self.label_offset = whole("label_offset", label_offset)
+        self._label_field = _labels.field_names(label_field, targets)
+        self._layout = str(layout or "auto")
         self._open(split or "", mode)
+        if targets is not None:
+            self._own_targets = _labels.as_targets(targets, len(self))
         self.classes = self._schema.classes
         self.class_names = self._schema.class_names or list(self.classes)
         self.class_to_idx = {name: index for index, name in enumerate(self.classes, self.label_offset)}
@@ -68,8 +78,10 @@ class Dataset:
 
     def _open(self, split: str, mode: str | None) -> None:
         grey = choice("mode", mode, {None: None, "RGB": False, "L": True})
+        names = [self._label_field] if isinstance(self._label_field, str) else self._label_field
+        fields = None if names is None else [os.fsencode(name) for name in names]
         self._native = _core.Dataset(
-            self.root, os.fsencode(split), grey, self.label_offset, self._retry_seconds
+            self.root, os.fsencode(split), grey, self.label_offset, self._retry_seconds, fields, self._layout
         )
         self._schema = self._native.schema()
         self._reader: Callable[[int], tuple[Any, Any]] | None = None
@@ -92,9 +104,29 @@ class Dataset:
         return self._schema.detection
 
     @functools.cached_property
+    def fields(self) -> dict[str, str]:
+        """The type of each field, such as "int64", "text" or "float32[5]"."""
+        return self._schema.fields
+
+    @functools.cached_property
+    def category_ids(self) -> list[int]:
+        """By class number, the ids that a COCO file gives the classes. Empty for other layouts."""
+        return self._schema.category_ids
+
+    @property
+    def _has_classes(self) -> bool:
+        """Whether a label is the class number in the pack."""
+        return not (
+            self.detection
+            or self._schema.masks
+            or self._own_targets is not None
+            or self._native.label_fields()
+        )
+
+    @functools.cached_property
     def targets(self) -> Sequence[Any]:
-        """Every label: a list of class numbers, or for detection a sequence of dicts made on demand."""
-        if self.detection:
+        """Every label: a list of class numbers, or else a sequence whose items are made on demand."""
+        if not self._has_classes:
             return LazyList(len(self), self.label)
         labels = self._native.labels()
         numbers = np.arange(-1, labels.max(initial=0) + 1).astype(object)  # One int object for each class.
@@ -113,7 +145,15 @@ class Dataset:
         return self._native.name(self._id(index))
 
     def label(self, index: SupportsIndex) -> Any:
-        """Its label before any transform, without a read."""
+        """Its label before any transform. Only a mask, or a field that is a file, takes a read."""
+        if self._own_targets is not None:
+            return _labels.one(self._own_targets, self._id(index), _arrays.torch_installed())
+        if names := self._native.label_fields():
+            columns = (_labels.values_of(self._native.column(name, [self._id(index)])) for name in names)
+            values = [_labels.one(column, 0, _arrays.torch_installed()) for column in columns]
+            return _labels.named(self._label_field, values)
+        if self._schema.masks:
+            return _labels.mask_image(self._native.mask(self._id(index))["mask"])
         if self.detection:
             return _arrays.to_output(self._native.objects(self._id(index)), _arrays.torch_installed())
         return self._native.label(self._id(index))
@@ -121,6 +161,14 @@ class Dataset:
     def read(self, index: SupportsIndex) -> bytes:
         """Its stored bytes, after their checksum has been checked."""
         return self._native.read(self._id(index))
+
+    def column(self, name: str) -> Any:
+        """One field of all samples: a NumPy array for numbers and vectors, and else a list."""
+        return _labels.values_of(self._native.column(os.fsencode(name), None))
+
+    def read_file(self, name: AnyPath) -> bytes:
+        """Any stored file, by its path in the source."""
+        return self._native.read_file(os.fsencode(name))
 
     def __len__(self) -> int:
         return self._native.size()
@@ -131,6 +179,8 @@ class Dataset:
         if type(self).__getitem__ is Dataset.__getitem__:  # A subclass may have its own use for them.
             check_targets(self, self._id(index))
         image, label = self._reader(self._id(index))
+        if label is None:
+            label = Dataset.label(self, index)
         return image, label if self.target_transform is None else self.target_transform(label)
 
     def __add__(self, other: Any) -> Any:
@@ -170,7 +220,10 @@ class Dataset:
 
 
 def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, Any]]:
-    """Makes the function that gives one transformed sample. It follows changes to the transform's steps."""
+    """Makes the function that gives a transformed picture, and its label if that moves too.
+
+    It follows changes to the transform's steps.
+    """
     read, taken_apart = _fixed_reader(data, transform)
     if transform is None or not taken_apart:
         return read
@@ -192,9 +245,10 @@ def _fixed_reader(data: _core.Dataset, transform: Any) -> tuple[Callable[[int], 
     schema = data.schema()
     use_torch = _arrays.torch_installed()
     steps = flatten(transform)
-    if schema.detection or any(isinstance(step, native_steps.Step | transforms.Views) for step in steps):
+    moves_label = division.moves_label(schema)
+    if moves_label or any(isinstance(step, native_steps.Step | transforms.Views) for step in steps):
         # Only a native counterpart can make the boxes follow one of torchvision's v1 steps.
-        branch = division.split(steps, translating=schema.detection)
+        branch = division.split(steps, translating=moves_label)
     else:  # Called just as ImageFolder calls it, even if it is changed in place later.
         branch = division.Branch(rest=[transform] if callable(transform) else steps)
     native = native_steps.native(branch.native)
@@ -207,7 +261,10 @@ def _fixed_reader(data: _core.Dataset, transform: Any) -> tuple[Callable[[int], 
         )
         image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
         if objects is None:
-            return rest(image, None)[0], data.label(index)
+            return rest(image, None)[0], None
+        if schema.masks:
+            image, label = rest(image, objects)
+            return image, _labels.mask_image(label["mask"])
         return rest(image, _arrays.to_output(objects, use_torch))
 
     return read, len(branch.rest) != 1 or branch.rest[0] is not transform

@@ -55,6 +55,9 @@ def pack(
     task: tuple[int, int] | None = None,
     progress: bool = True,
     retry_seconds: float = 300,
+    labels: AnyPath | None = None,
+    label_field: str | None = None,
+    dry_run: bool = False,
 ) -> PackResult:
     """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
 
@@ -74,6 +77,9 @@ def pack(
         "layout": str(layout),
         "classes": None if classes is None else expanded(classes),
         "retry_seconds": seconds("retry_seconds", retry_seconds),
+        "labels": labels and expanded(labels),
+        "label_field": str(label_field or ""),
+        "dry_run": bool(dry_run),
         "resize": whole("resize", resize or 0),
         "encode": str(encode),
         "quality": whole("quality", quality),

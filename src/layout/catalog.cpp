@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "archive/hdf5/image_array.hpp"
 #include "io/text.hpp"
+#include "layout/annotated.hpp"
 #include "layout/common/inner_archives.hpp"
+#include "layout/common/numbered_parts.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/idx/idx.hpp"
@@ -17,40 +18,6 @@
 
 namespace lumi_pack::layout {
 namespace {
-
-constexpr std::array layouts{&folders_layout, &imagenet_layout, &yolo_layout, &idx_layout, &hdf5_layout};
-
-// Null for "auto".
-const Layout* layout_named(std::string_view name) {
-  std::vector<std::string> choices{"auto"};
-  for (const Layout* layout : layouts) {
-    if (layout->name == name) return layout;
-    choices.emplace_back(layout->name);
-  }
-  if (name == choices.front()) return nullptr;
-  throw UsageError(io::unknown_choice("layout", name, choices));
-}
-
-const Layout& detect(const Request& request, const Catalog& catalog) {
-  const Layout* found = nullptr;
-  Evidence first;
-  const auto refuse = [&](const Layout& other, std::string_view sign) {
-    throw UsageError(
-        fmt::format("{0}: can be read as {1}, because of {2}, or as {3}, because of {4}; "
-                    "--layout {1} or --layout {3} decides",
-                    request.source.string(), found->name, first.sign, other.name, sign));
-  };
-  for (const Layout* layout : layouts) {
-    const std::optional<Evidence> evidence = layout->detect(request, catalog);
-    if (!evidence) continue;
-    if (found != nullptr) refuse(*layout, evidence->sign);
-    found = layout;
-    first = *evidence;
-  }
-  if (found == nullptr) return folders_layout;
-  if (first.or_folders) refuse(folders_layout, "its folders of pictures");
-  return *found;
-}
 
 [[noreturn]] void refuse_empty(const Request& request, const Catalog& catalog) {
   const std::string source = request.source.string();
@@ -103,14 +70,13 @@ std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& so
 }  // namespace
 
 Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
-  const Layout* layout = layout_named(options.layout);
+  check_layout_name(options.layout);
   const Request request = request_for(source, options);
   Catalog catalog{open_source(source, options.tree)};
   catalog.listing = catalog.tree->list();
   open_inner_archives(options.tree, catalog);
-  if (layout == nullptr) layout = is_yolo_settings(source) ? &yolo_layout : &detect(request, catalog);
-  catalog.schema.layout = layout->name;
-  layout->read(request, catalog);
+  if (options.layout != folders_layout.name && !is_yolo_settings(source)) join_numbered_parts(catalog);
+  choose_and_read(request, catalog);
   finish(request, catalog);
   return catalog;
 }
@@ -118,7 +84,7 @@ Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& o
 std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,
                                                  const archive::TreeOptions& options) {
   auto tree = open_source(source, options);
-  return archive::is_hdf5(source) ? tree : std::make_shared<IdxTree>(tree);
+  return archive::is_hdf5(source) ? tree : std::make_shared<IdxTree>(with_joined_parts(tree));
 }
 
 std::filesystem::path source_root(const std::filesystem::path& source) {

@@ -11,7 +11,7 @@
 #include "layout/catalog.hpp"
 #include "layout/common/folder_view.hpp"
 
-// What a layout implements. The table in catalog.cpp names them all.
+// What a layout implements that shows itself by its names. A table in choose.cpp names them all.
 namespace lumi_pack::layout {
 
 /// What the user asked for.

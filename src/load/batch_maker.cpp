@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <new>
 
+#include "layout/common/values.hpp"
 #include "load/buffer_pool.hpp"
+#include "transform/mask_reader.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -90,11 +92,15 @@ Draft BatchMaker::blank(std::uint64_t epoch, std::size_t count) const {
   draft.batch.ids.resize(count);
   draft.batch.labels.resize(count);
   draft.batch.seeds.resize(count);
+  draft.batch.names.resize(count);
+  for (const Field& field : split_->label_fields)
+    draft.batch.fields.push_back(layout::make_column(field, count));
   draft.targets.resize(views_.size());
   for (const transform::Pipeline& view : views_) {
     Images& images =
         draft.batch.views.emplace_back(Images{.dtype = view.dtype(), .channels_last = channels_last_});
     if (split_->schema.detection && !undecoded_) images.objects.resize(count);
+    if (split_->schema.masks && !undecoded_) images.masks.resize(count);
   }
   return draft;
 }
@@ -122,8 +128,10 @@ Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) cons
 }
 
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
-  if (undecoded_) return fill_undecoded(draft, index, run);
   const Item& item = draft.items[index];
+  draft.batch.names[index] = split_->samples.name(item.id);
+  for (Column& column : draft.batch.fields) split_->set_value(column, index, item.id, run);
+  if (undecoded_) return fill_undecoded(draft, index, run);
   const image::Source source = split_->source(item.id, run);
   std::vector<transform::Pipeline::View> views;
   views.reserve(views_.size());
@@ -132,7 +140,10 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
     Objects* objects = images.objects.empty() ? nullptr : &images.objects[index];
     if (objects) *objects = split_->objects(item.id, source.shape, label_offset_);
     views.push_back({&views_[view], choices(draft.epoch, item, view), objects, draft.targets[view][index]});
+    if (split_->schema.masks)
+      views.back().mask_out = transform::mask_room(images.masks[index], images.shapes[index]);
   }
+  const Image mask = split_->schema.masks ? split_->mask(item.id, run, source.shape) : Image();
   split_->naming(item.id, [&] {
     // An archive that is read in place can change between the look at a picture's size and this.
     for (std::size_t view = 0; view < views_.size(); ++view) {
@@ -140,7 +151,7 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
                                              draft.batch.views[view].shapes[index])
         throw DataError("has changed its size");
     }
-    transform::Pipeline::run(source, views);
+    transform::Pipeline::run(source, views, transform::mask_reader(mask));
   });
 }
 

@@ -30,6 +30,7 @@ void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan ru
   const image::Source source = split_->source(item.id, run);
   // Damage must be found here, where the sample can still be replaced.
   if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
+  if (split_->schema.masks) (void)split_->mask(item.id, run, source.shape);
   const Ticket ticket{draft.epoch, item.id, item.repeat};
   std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
   std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());

@@ -15,7 +15,7 @@
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
 #include "io/text.hpp"
-#include "layout/catalog.hpp"
+#include "layout/common/numbered_parts.hpp"
 #include "pack/meter.hpp"
 
 namespace lumi_pack::packing {
@@ -85,7 +85,7 @@ void compare_source(const Inventory& inventory, const fs::path& source, const Pr
   Meter listed(progress, "listing");
   const archive::TreeOptions options{io::usable_cores(), scratch_for(inventory.pack->root()),
                                      [&](std::uint64_t files) { listed.reach(files); }};
-  const std::shared_ptr<const archive::Tree> tree =
+  std::shared_ptr<const archive::Tree> tree =
       dataset::is_pack(source)
           ? std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source))
           : archive::open_tree(layout::source_root(source), options);
@@ -95,12 +95,18 @@ void compare_source(const Inventory& inventory, const fs::path& source, const Pr
     for (const archive::Entry& entry : listing.entries) {
       const std::string_view stem = archive::archive_stem(entry.name);
       chosen.push_back(!stem.empty() && !stored.contains(entry.name) &&
-                       has_folder(stored, empty_folders, stem));
+                       (has_folder(stored, empty_folders, stem) || layout::is_numbered_part(stem)));
       opened += chosen.back();
     }
     return chosen;
   };
   archive::Listing listing = archive::expand_archives(*tree, tree->list(), options, were_opened);
+  if (!listing.entries.empty() && !stored.contains(listing.entries.back().name)) {
+    layout::Catalog joined{tree, std::move(listing)};
+    layout::join_numbered_parts(joined);
+    tree = joined.tree;
+    listing = std::move(joined.listing);
+  }
   if (opened > 0) {
     io::notice(fmt::format("the pack holds the files from {} in the source, but no such archive itself",
                            io::count_text(opened, "archive")));

@@ -32,8 +32,10 @@ std::vector<std::int64_t> classes_of_objects(const layout::Sample& sample, const
 
 // Empty if the sample has none.
 std::string_view label_value(const layout::Sample& sample, const Schema& schema) {
-  if (!sample.extras || sample.extras->values.empty()) return "";
-  return sample.extras->values[layout::field_place(schema, schema.label_field)];
+  const std::size_t place = layout::field_place(schema, schema.label_field);
+  return sample.extras && place < sample.extras->values.size()
+             ? std::string_view(sample.extras->values[place])
+             : "";
 }
 
 std::string field_text(std::string_view value, const layout::Catalog& catalog) {

@@ -1,10 +1,15 @@
 #include "lumi_pack/preview.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <opencv2/imgproc.hpp>
+#include <set>
 
 #include "image/codecs/encode.hpp"
+#include "image/codecs/mask.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
 
@@ -54,13 +59,18 @@ void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema)
     const cv::Scalar colour = colour_of(objects.labels[i]);
     const auto [x1, y1, x2, y2] = objects.boxes[i];
     cv::Point corner = point(x1, y1);
-    if (objects.polygons.empty()) {
+    if (objects.polygons.empty() || objects.polygons[i].empty()) {
       cv::rectangle(picture, corner, point(x2, y2), colour);
     } else {
       std::vector<cv::Point> outline;
       for (const auto [x, y] : objects.polygons[i]) outline.push_back(point(x, y));
-      cv::polylines(picture, outline, true, colour, 1, cv::LINE_AA);
-      if (!outline.empty()) corner = *std::ranges::min_element(outline, {}, &cv::Point::y);
+      auto next = outline.begin();
+      for (const std::int64_t count :
+           objects.polygon_parts.empty() ? std::vector{std::ssize(outline)} : objects.polygon_parts[i]) {
+        cv::polylines(picture, std::vector(next, next + count), true, colour, 1, cv::LINE_AA);
+        next += count;
+      }
+      corner = *std::ranges::min_element(outline, {}, &cv::Point::y);
     }
     for (std::size_t k = 0; !objects.keypoints.empty() && k < objects.keypoints[i].size(); ++k) {
       const auto [x, y, visible] = objects.keypoints[i][k];
@@ -75,18 +85,64 @@ void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema)
   }
 }
 
+// Tints the pixels of every class but 0, and returns the names of those classes.
+std::string draw_mask(cv::Mat picture, Image& mask, const Schema& schema) {
+  const cv::Mat classes(picture.size(), CV_8UC1, mask.pixels.data());
+  std::vector<std::string> names;
+  for (const std::uint8_t label : std::set(mask.pixels.begin(), mask.pixels.end())) {
+    if (label == 0 || label == image::no_class) continue;
+    cv::Mat(0.4 * picture + 0.6 * colour_of(label)).copyTo(picture, classes == label);
+    names.push_back(class_name(schema, label));
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+// The classes that a multi-hot vector names, or else the value itself.
+std::string field_text(const Column& column, const Schema& schema) {
+  if (column.field.type >= FieldType::npy) return io::size_text(column.texts[0].size());
+  if (!column.texts.empty()) return column.texts[0];
+  std::vector<std::string> parts;
+  const bool is_multi_hot = column.field.length > 0 && column.reals.size() == schema.classes.size();
+  for (std::size_t i = 0; i < column.reals.size(); ++i) {
+    if (!is_multi_hot) parts.push_back(fmt::format("{:g}", column.reals[i]));
+    if (is_multi_hot && column.reals[i] > 0) parts.push_back(class_name(schema, i));
+  }
+  return fmt::format("{}{}", fmt::join(parts, ", "), fmt::join(column.integers, ", "));
+}
+
+// Returns what did not fit.
+std::string write_line(cv::Mat& tile, const std::string& text, int y) {
+  std::size_t count = std::min<std::size_t>(text.size(), 100);
+  while (size_of(text.substr(0, count)).width > tile_side - 4) --count;
+  write(tile, text.substr(0, count), {2, y}, cv::Scalar::all(255));
+  return text.substr(count);
+}
+
 void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
   const Schema& schema = data.schema();
   const Letterbox fit{.height = tile_side, .fill = {background, background, background}};
-  Sample sample = data.sample(id, {fit}, 0);
+  Sample sample =
+      schema.masks ? transformed(data.image(id), data.mask(id), {fit}, 0) : data.sample(id, {fit}, 0);
   const cv::Mat pixels(tile_side, tile_side, CV_8UC(sample.shape.channels), sample.data.data());
   const cv::Mat picture = tile.rowRange(0, tile_side);
   sample.shape.channels == 1 ? cv::cvtColor(pixels, picture, cv::COLOR_GRAY2RGB) : pixels.copyTo(picture);
   draw_objects(picture, sample.objects, schema);
 
-  const std::string label = schema.detection ? io::count_text(sample.objects.labels.size(), "object")
-                                             : class_name(schema, data.label(id));
-  write(tile, ascii(label), {2, tile_side + 14}, cv::Scalar::all(255));
+  std::string label = schema.detection ? io::count_text(sample.objects.labels.size(), "object")
+                                       : class_name(schema, data.label(id));
+  if (schema.masks) label = draw_mask(picture, sample.mask, schema);
+  if (const std::vector<Field> fields = data.label_fields(); !fields.empty()) {
+    label = field_text(data.column(fields[0].name, {&id, 1}), schema);
+  } else if (std::ranges::count(schema.fields, "captions", &Field::name) > 0) {
+    label += ": " + field_text(data.column("captions", {&id, 1}), schema);
+  }
+  // A caption that needs a second line takes the picture's last rows.
+  label = ascii(label);
+  if (size_of(label.substr(0, 100)).width > tile_side - 4) {
+    tile.rowRange(tile_side - 14, tile_side) = cv::Scalar::all(background);
+    label = write_line(tile, label, tile_side - 2);
+  }
+  write_line(tile, label, tile_side + 14);
   std::string name = ascii(data.name(id));
   while (size_of(name).width > tile_side) name = "..." + name.substr(4);
   write(tile, name, {2, tile_side + 30}, cv::Scalar::all(160));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 namespace lumi_pack::transform {
 namespace {
@@ -63,6 +64,29 @@ Box bounds(const Polygon& polygon, const Point& size) {
   return box;
 }
 
+Polygon cut_to(Polygon polygon, const Point& size) {
+  for (const int axis : {0, 1}) polygon = cut(cut(polygon, axis, 0, 1), axis, size[axis], -1);
+  return polygon;
+}
+
+/// Cuts each polygon of an outline, drops those of which nothing is left, and gives the box around the rest.
+Box cut_parts(Polygon& outline, std::vector<std::int64_t>& parts, const Point& size) {
+  const Polygon whole = std::exchange(outline, {});
+  Box all{size[0], size[1], 0, 0};
+  auto next = whole.begin();
+  for (const std::int64_t count : std::exchange(parts, {})) {
+    const auto end = next + std::clamp<std::int64_t>(count, 0, whole.end() - next);
+    const Polygon part = cut_to({std::exchange(next, end), end}, size);
+    const Box box = bounds(part, size);
+    if (box[0] >= box[2] || box[1] >= box[3]) continue;
+    all = {std::min(all[0], box[0]), std::min(all[1], box[1]), std::max(all[2], box[2]),
+           std::max(all[3], box[3])};
+    outline.insert(outline.end(), part.begin(), part.end());
+    parts.push_back(std::ssize(part));
+  }
+  return all;
+}
+
 template <class T>
 void keep_only(std::vector<T>& items, const std::vector<std::size_t>& kept) {
   if (items.empty()) return;
@@ -113,8 +137,8 @@ void clip(Objects& objects, const Shape& shape) {
     for (int side = 0; side < 4; ++side) box[side] = std::clamp(box[side], 0.0F, size[side % 2]);
     if (!objects.polygons.empty() && !objects.polygons[i].empty()) {
       Polygon& polygon = objects.polygons[i];
-      for (const int axis : {0, 1}) polygon = cut(cut(polygon, axis, 0, 1), axis, size[axis], -1);
-      box = bounds(polygon, size);
+      box = objects.polygon_parts.empty() ? bounds(polygon = cut_to(std::move(polygon), size), size)
+                                          : cut_parts(polygon, objects.polygon_parts[i], size);
     }
     if (box[0] < box[2] && box[1] < box[3]) kept.push_back(i);
   }
@@ -122,6 +146,8 @@ void clip(Objects& objects, const Shape& shape) {
   keep_only(objects.boxes, kept);
   keep_only(objects.polygons, kept);
   keep_only(objects.keypoints, kept);
+  keep_only(objects.polygon_parts, kept);
+  for (auto& [name, values] : objects.keys) keep_only(values, kept);
   for (auto& keypoints : objects.keypoints)
     for (auto& point : keypoints)
       if (point[0] < 0 || point[0] > size[0] || point[1] < 0 || point[1] > size[1]) point = {};

@@ -98,3 +98,25 @@ def test_the_format_page_is_enough_to_write_a_reader(originals, need_tool):
         assert content[offset[i] : offset[i] + size[i]] == originals[path]
         assert manifest["header"]["schema"]["classes"][label[i]] == path.split("/")[1]
     assert len(label) == 6
+
+
+V2 = V1.parent / "v2"
+
+
+@pytest.mark.parametrize("name", ["coco.zip", "masks.h5", "table.zip", "captions"])
+def test_a_version_2_pack_is_whole(name):
+    assert (lp.info(V2 / name)["format_version"], lp.verify(V2 / name).problems) == (2, [])
+
+
+def test_a_version_2_pack_keeps_its_objects_masks_and_fields():
+    data = lp.Dataset(V2 / "coco.zip")
+    label = data[0][1]
+    assert (data.category_ids, label["image_id"], label["iscrowd"].tolist()) == ([3, 7], 10, [0, 1, 0])
+    assert label["boxes"].tolist() == [[2, 4, 30.5, 24], [5, 30, 25, 40], [50, 10, 62, 22]]
+    assert [parts.tolist() for parts in label["polygon_parts"]] == [[3, 4], [], [3]]
+    assert np.asarray(lp.Dataset(V2 / "masks.h5")[0][1]).tolist() == [[0] * 32 + [2] * 32] * 48
+    data = lp.Dataset(V2 / "table.zip")
+    assert (data.classes, data.targets) == (["cat", "käärme"], [1, 0])
+    assert data.column("kids").tolist() == [True, False]
+    np.testing.assert_array_equal(data.column("age"), [1.5, np.nan])
+    assert lp.Dataset(V2 / "captions", label_field=["txt", "json"])[0][1] == {"txt": "yö", "json": {"n": [1]}}

@@ -58,6 +58,7 @@ int print(const Report& report, const char* outcome) {
 int run_pack(const Arguments& arguments) {
   PackOptions options = arguments.pack;
   options.classes = arguments.classes;
+  options.labels = arguments.labels;
   if (!arguments.shard_size.empty()) options.shard_bytes = parse_size(arguments.shard_size);
   if (!arguments.task.empty()) options.task = parse_task(arguments.task);
   if (arguments.distributed) {
@@ -99,8 +100,8 @@ int run_unpack(const Arguments& arguments) {
 }
 
 int run_index(const Arguments& arguments) {
-  const auto path =
-      make_index(arguments.dest, {arguments.pack.layout, arguments.classes, interruptible_bar()});
+  const auto path = make_index(arguments.dest, {arguments.pack.layout, arguments.classes, interruptible_bar(),
+                                                arguments.labels, arguments.pack.label_field});
   std::cout << "The index is in " << printable(path.string()) << '\n';
   return exit_done;
 }

@@ -22,6 +22,7 @@ struct Arguments {
   std::string dest;
   std::string folder;
   std::string classes;
+  std::string labels;
   std::string shard_size;
   std::string task;
   bool distributed = false;

@@ -64,9 +64,16 @@ class CommandLine {
   }
 
   void add_layout_options(CLI::App& to) {
-    to.add_option("--layout", arguments_.pack.layout, "auto (default), folders, imagenet, yolo, idx or hdf5");
+    to.add_option(
+        "--layout", arguments_.pack.layout,
+        "auto (default), folders, coco, voc, yolo, masks, table, webdataset, imagenet, idx or hdf5");
     to.add_option("--classes", arguments_.classes, "A file with one class a line, which sets their order")
         ->type_name("FILE");
+    to.add_option("--labels", arguments_.labels,
+                  "The table, COCO file, mask or folder of masks with the labels")
+        ->type_name("FILE");
+    to.add_option("--label-field", arguments_.pack.label_field, "The column or other field that is the label")
+        ->type_name("NAME");
   }
 
   void add_retry_option(CLI::App& to) {
@@ -75,14 +82,23 @@ class CommandLine {
   }
 
   void add_pack() {
-    CLI::App& pack = command("pack", run_pack, "Pack a dataset into shards",
-                             {"pack imagenet packed", "pack roboflow.zip packed --format squashfs",
-                              "pack photos photos.h5 --resize 256", "pack imagenet packed --task 3/16"});
+    CLI::App& pack = command(
+        "pack", run_pack, "Pack a dataset into shards",
+        {"pack imagenet packed", "pack download.zip --dry-run", "pack roboflow.zip packed --format squashfs",
+         "pack photos photos.h5 --resize 256", "pack imagenet packed --task 3/16"});
     PackOptions& options = arguments_.pack;
     pack.add_option("SOURCE", arguments_.source, "A folder, an archive, a YOLO YAML file or an earlier pack")
         ->required();
-    pack.add_option("DEST", arguments_.dest, "A folder for shards, or one file ending in .zip, .h5 or .sqfs")
-        ->required();
+    CLI::Option* dest = pack.add_option("DEST", arguments_.dest,
+                                        "A folder for shards, or one file ending in .zip, .h5 or .sqfs")
+                            ->required();
+    const auto dry_run = [&options, dest] {
+      options.dry_run = true;
+      dest->required(false);
+    };
+    pack.add_flag_callback("--dry-run", dry_run,
+                           "Say how SOURCE would be read, and write nothing; needs no DEST")
+        ->trigger_on_parse();
     pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs");
     pack.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
         ->type_name("SIZE");

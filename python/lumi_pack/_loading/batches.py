@@ -6,8 +6,6 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._changes import keeping_the_old_transform
@@ -21,6 +19,7 @@ from .._workers.python_steps import PythonSteps, native_chains
 from .._workers.shared_memory import SharedPool
 from .._workers.start import WorkerOptions
 from . import gpu
+from .batch_labels import moved_labels, still_labels
 from .host_batches import HostBatch, native_batches
 
 Placed = tuple[Batch, _core.PassPosition]  # A batch for the user, and the position after it.
@@ -163,11 +162,13 @@ class BatchFinisher:
 
     def _finish(self, pin: bool, host: HostBatch) -> Placed:
         taken, images = host.taken, host.images
-        if self.dataset.detection:
-            labels = [self._objects(view) for view in host.objects]
+        if division.moves_label(self.dataset._schema):
+            labels = [
+                moved_labels(self.dataset, view, self._ragged, self._use_torch) for view in host.objects
+            ]
             labels = labels if self._division.views else labels[0]
         else:
-            labels = self._classes(taken.labels)
+            labels = still_labels(self.dataset, taken, self._use_torch)
         if pin:
             images, labels = gpu.pinned([images, labels])
         if self.device is not None:
@@ -178,26 +179,12 @@ class BatchFinisher:
                 else view
                 for branch, view, deferred in zip(self._division.branches, images, host.deferred, strict=True)
             ]
+        if self.dataset._schema.masks and self.dataset.target_transform is None:
+            labels = _arrays.map_leaves(lambda masks: _arrays.cast(masks, "int64"), labels)
         ids = _arrays.to_output(taken.ids, self._use_torch)
         return make_batch(
-            images if self._division.views else images[0], labels, ids, taken.padding
+            images if self._division.views else images[0], labels, ids, taken.padding, taken.names
         ), taken.position
-
-    def _objects(self, objects: list[Any]) -> Any:
-        labels = _arrays.to_output(objects, self._use_torch)
-        change = self.dataset.target_transform
-        return labels if change is None else [change(label) for label in labels]
-
-    def _classes(self, labels: Any) -> Any:
-        change = self.dataset.target_transform
-        if change is None:
-            return _arrays.to_output(labels, self._use_torch)
-        changed = [change(label) for label in labels.tolist()]
-        if not self._use_torch:
-            return np.array(changed)
-        from torch.utils.data import default_collate
-
-        return default_collate(changed)
 
 
 def _overlapped(

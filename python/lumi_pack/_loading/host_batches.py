@@ -16,6 +16,8 @@ class Taken(NamedTuple):
     seeds: NDArray[np.uint64]
     padding: int
     position: _core.PassPosition
+    fields: list[Any]
+    names: list[str]
 
 
 class HostBatch(NamedTuple):

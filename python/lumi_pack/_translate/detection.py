@@ -1,4 +1,4 @@
-"""Runs Python steps on a picture together with its boxes, polygons and keypoints."""
+"""Runs Python steps on a picture together with its boxes, polygons and keypoints, or its mask."""
 
 import functools
 import importlib
@@ -10,11 +10,14 @@ import PIL.Image
 
 from .. import _arrays
 from .._core import Schema, UsageError
+from .._labels import mask_array, mask_image
 from .from_torchvision import is_v2, torchvision_name
 
 Label = dict[str, Any]
 
 _CONTAINERS = {"Compose", "RandomApply", "RandomChoice", "RandomOrder"}
+# Keys of a label that no step changes, but for dropping objects.
+_NUMBERS = ("polygon_parts", "annotation_ids", "iscrowd", "difficult", "truncated", "image_id")
 _FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
 # torchvision's v1 steps that leave every pixel where it is.
 _STILL = {
@@ -58,6 +61,8 @@ def stage(step: Any, schema: Schema) -> Callable[[Any, Label], tuple[Any, Label]
     """Wraps `step` to take a picture and its label, or refuses it."""
     parts = list(_parts(step))
     if all(is_v2(part) and torchvision_name(part) not in _BLIND for part in parts):
+        if schema.masks:
+            return functools.partial(_run_v2_on_mask, step)
         _check_points(parts, schema)
         if torchvision_name(step) in _FLIPS:
             return functools.partial(_run_flip, type(step)(1), step.p, schema.flip_idx)
@@ -65,10 +70,11 @@ def stage(step: Any, schema: Schema) -> Callable[[Any, Label], tuple[Any, Label]
     if all(torchvision_name(part) in _STILL | _CONTAINERS for part in parts):
         return on_picture(step)
     if torchvision_name(step) is None and _takes_label(step):
-        return functools.partial(_run_joint, step)
+        return functools.partial(_run_joint_on_mask if schema.masks else _run_joint, step)
+    what = "mask" if schema.masks else "boxes"
     raise UsageError(
-        f"{describe(step)} may move the picture and not its boxes. Use a step from lumi_pack.transforms or "
-        "torchvision.transforms.v2 that takes boxes, or a function (image, label) -> (image, label)"
+        f"{describe(step)} may move the picture and not its {what}. Use a step from lumi_pack.transforms or "
+        f"torchvision.transforms.v2 that moves the {what}, or a function (image, label) -> (image, label)"
     )
 
 
@@ -111,6 +117,18 @@ def _run_joint(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     return result[0], result[1]
 
 
+def _run_joint_on_mask(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
+    result = step(image, mask_image(label["mask"]))
+    if not (isinstance(result, tuple | list) and len(result) == 2):
+        raise UsageError(f"{describe(step)} must return the picture and its mask")
+    return result[0], {"mask": mask_array(result[1])}
+
+
+def _run_v2_on_mask(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
+    image, mask = step(image, tv_tensors().Mask(mask_array(label["mask"]).copy()))
+    return image, {"mask": mask_array(mask)}
+
+
 def _canvas(image: Any) -> tuple[int, int]:
     if isinstance(image, PIL.Image.Image):
         return image.height, image.width
@@ -125,6 +143,7 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     if not isinstance(given["boxes"], types.BoundingBoxes):
         given["boxes"] = types.BoundingBoxes(given["boxes"], format="XYXY", canvas_size=_canvas(image))
     polygons, keypoints = given.pop("polygons", None), given.pop("keypoints", None)
+    aside = {key: given.pop(key) for key in _NUMBERS if key in given}
 
     # All points travel as one tv_tensor, which is far quicker than one for each outline.
     points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
@@ -143,8 +162,16 @@ def _run_v2(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
     kept = moved["labels"].tolist() if drops else list(range(len(labels)))
     if drops:
         moved["labels"] = labels[kept]
-    if points and len(moved["boxes"]) != len(kept):
-        raise UsageError(f"{describe(step)} dropped boxes, and not their polygons or keypoints")
+    if (points or aside) and len(moved["boxes"]) != len(kept):
+        raise UsageError(f"{describe(step)} dropped boxes, and not the rest of their objects")
+    for key, values in aside.items():
+        moved[key] = (
+            [values[index] for index in kept]
+            if key == "polygon_parts"
+            else values
+            if key == "image_id"
+            else values[kept]
+        )
     if "points" in moved:
         points = list((moved.pop("points").as_subclass(torch.Tensor) + shift).split(counts))
     if polygons is not None:

@@ -122,16 +122,21 @@ def in_form(interleaved: Any, form: Form) -> Any:
     return detection.tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
 
 
+def moves_label(schema: _core.Schema) -> bool:
+    """Whether the label follows the picture. It then travels as a dict: of objects, or with only "mask"."""
+    return schema.detection or schema.masks
+
+
 def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
     """Runs `steps` on one sample. Refuses at once a step that would leave the sample's objects behind."""
     stages: list[Stage] = []
     apply = functools.partial(
-        native_steps.apply, schema=schema if schema.detection else None, use_torch=use_torch
+        native_steps.apply, schema=schema if moves_label(schema) else None, use_torch=use_torch
     )
     for natively, group in itertools.groupby(steps, is_native):
         if natively:
             stages.append(functools.partial(apply, list(group)))
-        elif schema.detection:
+        elif moves_label(schema):
             stages += [_detection_stage(step, schema, use_torch) for step in group]
         else:
             stages += [detection.on_picture(step) for step in group]

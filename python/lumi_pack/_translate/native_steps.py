@@ -11,6 +11,7 @@ import numpy as np
 import PIL.Image
 
 from .. import _arrays, _core
+from .._labels import mask_array
 
 Item = TypeVar("Item")
 
@@ -82,7 +83,7 @@ def draw_one(items: Sequence[Item], weights: Sequence[float]) -> Item:
 def apply(
     steps: Sequence[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
 ) -> tuple[Any, Any]:
-    """Runs `steps` on a Pillow image, tensor or array. `label` is the objects of `schema`, or None."""
+    """Runs `steps` on a Pillow image, tensor or array. `label` is objects or a mask of `schema`, or None."""
     if not (_arrays.is_plain_picture(image) or _arrays.is_tensor(image) or isinstance(image, np.ndarray)):
         found = f"mode {image.mode}" if isinstance(image, PIL.Image.Image) else type(image).__name__
         raise _core.UsageError(f"{steps[0]} takes an RGB or L image, a tensor or an array, not {found}")
@@ -109,7 +110,7 @@ def _move(
         for step in steps:
             image = step._on_floats(_as_planar(image, use_torch), use_torch)
         return image, label
-    objects = label and _arrays.map_leaves(lambda value: value.tolist(), _native_keys(label))
+    objects = label and schema and _native_label(label, schema)
     memory, shape, _, moved = _core.transformed(
         native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema
     )
@@ -123,5 +124,10 @@ def _move(
     return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), label
 
 
-def _native_keys(label: dict[str, Any]) -> dict[str, Any]:
-    return {key: label[key] for key in ("boxes", "labels", "polygons", "keypoints") if key in label}
+def _native_label(label: dict[str, Any], schema: _core.Schema) -> Any:
+    if schema.masks:
+        return {"mask": mask_array(label["mask"])}
+    keys = ("boxes", "labels", "polygons", "polygon_parts", "keypoints", "image_id", *schema.object_keys)
+    return _arrays.map_leaves(
+        lambda value: np.asarray(value).tolist(), {key: label[key] for key in keys if key in label}
+    )

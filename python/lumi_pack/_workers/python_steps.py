@@ -16,7 +16,7 @@ from .._translate.from_torchvision import Form
 from .seeding import Generators
 from .shared_memory import Writer
 
-_NOT_FOR_WORKERS = ("classes", "class_names", "class_to_idx", "targets")
+_NOT_FOR_WORKERS = ("classes", "class_names", "class_to_idx", "targets", "_own_targets")
 
 
 class Picture(NamedTuple):

@@ -31,7 +31,7 @@ def _outline(row: list[float]) -> Any:
 def _labels_of(data: Dataset, id: int, with_keypoints: bool) -> dict[str, Any]:
     schema = data._schema
     rows = data._native.label_rows(id)
-    outlines = [_outline(row) for row in rows] if schema.polygons else []
+    outlines = [_outline(row) for row in rows] if schema.polygons and not schema.keypoint_count else []
     boxes = np.array([row[1:5] for row in rows], np.float32).reshape(-1, 4)
     for box, outline in zip(boxes, outlines, strict=False):
         low, high = outline.min(axis=0), outline.max(axis=0)
@@ -57,7 +57,7 @@ def _labels_of(data: Dataset, id: int, with_keypoints: bool) -> dict[str, Any]:
 class PackedObjects(YOLODataset):
     def get_img_files(self, img_path: Stored) -> list[Stored]:
         data = img_path.data
-        if (self.use_segments or self.use_obb) and not data._schema.polygons:
+        if (self.use_segments or self.use_obb) and (not data._schema.polygons or data._schema.keypoint_count):
             raise _core.UsageError(
                 f"{data.root}: has only boxes, and this model needs polygons or oriented boxes"
             )

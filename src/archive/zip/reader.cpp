@@ -11,6 +11,7 @@
 #include "archive/pool.hpp"
 #include "archive/reader.hpp"
 #include "archive/zip/offsets.hpp"
+#include "archive/zip/windows_names.hpp"
 
 namespace lumi_pack::archive {
 namespace {
@@ -124,7 +125,14 @@ class ZipReader final : public Reader {
     const std::vector<ZipPlace> places = zip_places(region());
     const Libzip zip(region());
     if (zip_get_num_entries(zip.get(), 0) != places.size()) region().fail("has a damaged zip directory");
-    for (std::uint64_t index = 0; index < places.size(); ++index) add(contents, zip, index, places[index]);
+    std::vector<std::string_view> stored;
+    for (std::uint64_t index = 0; index < places.size(); ++index) {
+      const char* name = zip_get_name(zip.get(), index, ZIP_FL_ENC_RAW);
+      stored.emplace_back(name != nullptr ? name : "");
+    }
+    const WindowsNames names(stored);
+    for (std::uint64_t index = 0; index < places.size(); ++index)
+      add(contents, zip, index, places[index], names, stored[index]);
   }
 
   std::optional<std::uint64_t> run_offset(const Item& item) const override {
@@ -137,19 +145,19 @@ class ZipReader final : public Reader {
   }
 
  private:
-  void add(Contents& contents, const Libzip& zip, std::uint64_t index, const ZipPlace& found) const {
+  void add(Contents& contents, const Libzip& zip, std::uint64_t index, const ZipPlace& found,
+           const WindowsNames& names, std::string_view stored_name) const {
     zip_uint8_t system = 0;
     zip_uint32_t attributes = 0;
     zip_file_get_external_attributes(zip.get(), index, 0, &system, &attributes);
-    // Unix names are bytes. Elsewhere they are UTF-8 or code page 437, and some tools write "\" for "/".
+    // Unix names are bytes. Elsewhere they are UTF-8 or code page 437.
     const bool from_unix = system == ZIP_OPSYS_UNIX || system == ZIP_OPSYS_OS_X;
     zip_stat_t stat;
     if (zip_stat_index(zip.get(), index, from_unix ? ZIP_FL_ENC_RAW : ZIP_FL_ENC_GUESS, &stat) != 0 ||
         ((stat.valid & ZIP_STAT_CRC) != 0 && stat.crc != found.crc)) {
       region().fail("has a damaged zip directory");
     }
-    std::string name = stat.name;
-    if (!from_unix) std::ranges::replace(name, '\\', '/');
+    const std::string name = from_unix ? stat.name : names.name(stored_name, stat.name);
     const mode_t mode = from_unix ? attributes >> 16 : 0;
     constexpr zip_uint32_t dos_folder = 0x10;
 

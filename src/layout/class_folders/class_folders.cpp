@@ -1,4 +1,6 @@
 // Class folders as torchvision's ImageFolder reads them, with or without split folders above.
+#include "layout/class_folders/class_folders.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,24 +9,14 @@
 #include "io/paths.hpp"
 #include "io/text.hpp"
 #include "layout/common/classes.hpp"
-#include "layout/layouts.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
 bool is_split(const FolderView& folder) { return is_split_name(folder.name()); }
 
-// Such as "seg_train" and "Testing", but also "bullet train".
-bool sounds_like_split(std::string_view folder) {
-  std::string name = ' ' + io::lower(folder) + ' ';
-  std::ranges::replace_if(name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-  constexpr std::array words{" train ", " training ", " val ",      " valid ", " validation ",
-                             " test ",  " testing ",  " trainval ", " eval ",  " dev "};
-  return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
-}
-
 bool is_listed(const FolderView& folder, const Request& request) {
-  return std::ranges::find(request.classes, folder.name()) != request.classes.end();
+  return std::ranges::count(request.classes, io::composed(folder.name()), io::composed) > 0;
 }
 
 // Whether the folders in `root` are splits and not classes, one of which may well be "train".
@@ -61,7 +53,8 @@ bool holds_splits(const FolderView& root, const Request& request) {
 bool is_filler(const FolderView& only, const FolderView& parent, const Request& request) {
   constexpr std::array<std::string_view, 4> fillers{"images", "unknown", "unlabeled", "unlabelled"};
   if (is_listed(only, request)) return false;
-  return only.name() == parent.name() || std::ranges::find(fillers, io::lower(only.name())) != fillers.end();
+  return io::composed(only.name()) == io::composed(parent.name()) ||
+         std::ranges::find(fillers, io::lower(only.name())) != fillers.end();
 }
 
 void add_pictures(const FolderView& folder, std::int32_t label, Split& split, const Catalog& catalog) {
@@ -96,22 +89,6 @@ void add_split(std::string name, FolderView folder, const Request& request, Clas
   catalog.splits.push_back(std::move(split));
 }
 
-// Goes down while there is one folder with pictures, and it is neither a split nor a class.
-FolderView unwrapped(FolderView root, const Request& request) {
-  while (true) {
-    const std::vector<FolderView> folders = root.picture_folders();
-    if (folders.size() != 1 || is_listed(folders[0], request)) return root;
-    const FolderView& only = folders[0];
-    if (is_split(only) && std::ranges::count_if(only.picture_folders(), is_split) < 2) return root;
-    const bool named_as_archive =
-        root.prefix().empty() && request.source.has_extension() &&
-        request.source.filename().string().starts_with(std::string(only.name()) + '.');
-    const bool wraps = named_as_archive || !only.has_loose_pictures() || only.picture_folders().size() > 1;
-    if (!wraps) return root;
-    root = only;
-  }
-}
-
 // A pack without any label is seldom what the user meant, so the two usual causes are named.
 void warn_of_missed_labels(const Request& request, Catalog& catalog) {
   const auto is_odd = [](const Split& split) { return !sounds_like_split(split.name); };
@@ -130,6 +107,47 @@ void warn_of_missed_labels(const Request& request, Catalog& catalog) {
 
 void read(const Request& request, Catalog& catalog) {
   const FolderView root = unwrapped(FolderView(catalog.listing), request);
+  if (request.classes.empty()) return read_class_folders(root, request, catalog);
+  const std::vector<std::string> warnings = catalog.warnings;
+  try {
+    read_class_folders(root, request, catalog);
+  } catch (const UsageError&) {
+    catalog.splits.clear();
+    catalog.problems.clear();
+    catalog.warnings = warnings;
+    if (!read_listed_folders(root, request.classes, request, catalog)) throw;
+  }
+}
+
+// This is the reading that is left when no other has evidence.
+std::optional<Evidence> detect(const Request&, const Catalog&) { return std::nullopt; }
+
+}  // namespace
+
+bool sounds_like_split(std::string_view folder) {
+  std::string name = ' ' + io::lower(folder) + ' ';
+  std::ranges::replace_if(name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  constexpr std::array words{" train ", " training ", " val ",      " valid ", " validation ",
+                             " test ",  " testing ",  " trainval ", " eval ",  " dev "};
+  return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+FolderView unwrapped(FolderView root, const Request& request) {
+  while (true) {
+    const std::vector<FolderView> folders = root.picture_folders();
+    if (folders.size() != 1 || is_listed(folders[0], request)) return root;
+    const FolderView& only = folders[0];
+    if (is_split(only) && std::ranges::count_if(only.picture_folders(), is_split) < 2) return root;
+    const bool named_as_archive =
+        root.prefix().empty() && request.source.has_extension() &&
+        io::composed(request.source.filename().string()).starts_with(io::composed(only.name()) + '.');
+    const bool wraps = named_as_archive || !only.has_loose_pictures() || only.picture_folders().size() > 1;
+    if (!wraps) return root;
+    root = only;
+  }
+}
+
+void read_class_folders(const FolderView& root, const Request& request, Catalog& catalog) {
   ClassNumbering numbering;
   const bool has_splits = holds_splits(root, request);
   if (has_splits) {
@@ -147,11 +165,6 @@ void read(const Request& request, Catalog& catalog) {
   if (has_splits) catalog.description += " in " + io::count_text(catalog.splits.size(), "split");
   if (!root.prefix().empty()) catalog.description += ", under " + root.prefix();
 }
-
-// This is the reading that is left when no other has evidence.
-std::optional<Evidence> detect(const Request&, const Catalog&) { return std::nullopt; }
-
-}  // namespace
 
 const Layout folders_layout{"folders", detect, read};
 

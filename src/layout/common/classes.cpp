@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "io/text.hpp"
+#include "layout/common/text_file.hpp"
 
 namespace lumi_pack::layout {
 namespace {
+
+constexpr std::size_t max_own_number = 100'000;  // A larger one is a name, such as that of a product.
 
 // The text with each run of digits padded, so that "class2" sorts before "class10".
 std::string natural_key(std::string_view name) {
@@ -87,6 +90,37 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
     }
   }
   warn_of_untrained_classes(catalog);
+}
+
+NamedClasses::NamedClasses(const std::set<std::string>& names, const Request& request, Catalog& catalog) {
+  std::vector<std::string>& classes = catalog.schema.classes = request.classes;
+  std::map<std::string, std::int32_t> places;
+  for (std::size_t i = 0; i < classes.size(); ++i) places.try_emplace(io::composed(classes[i]), i);
+  const auto is_listed = [&](const std::string& name) { return places.contains(io::composed(name)); };
+  const auto is_number = [&](const std::string& name) {
+    const std::optional<int> value = name.find(',') == std::string::npos ? whole_number(name) : std::nullopt;
+    return value && *value < (classes.empty() ? max_own_number : classes.size());
+  };
+  if (!std::ranges::all_of(names, is_listed) && std::ranges::all_of(names, is_number)) {
+    for (const std::string& name : names) {
+      const std::int32_t number = numbers_[name] = whole_number(name).value_or(0);
+      while (std::ssize(classes) <= number) classes.push_back(std::to_string(classes.size()));
+    }
+    return;
+  }
+  Tally near_twins;
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!is_listed(name) && !request.classes.empty()) {
+      throw UsageError(fmt::format("{}: does not list the class \"{}\"; give every class a line",
+                                   request.options.classes.string(), name));
+    }
+    const auto [place, is_new] = places.try_emplace(io::composed(name), classes.size());
+    if (is_new) classes.push_back(name);
+    if (is_new && !seen.insert(io::lower(name)).second) near_twins.add(name);
+    numbers_[name] = place->second;
+  }
+  near_twins.warn("a class of its own, though another differs only in letter case", "class", catalog);
 }
 
 void sort_by_folder(std::span<Sample> samples, const archive::Listing& listing) {

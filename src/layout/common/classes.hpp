@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,19 @@ class ClassNumbering {
  private:
   std::map<std::string, std::int32_t> labels_;  // By the name with composed accents.
   std::vector<std::string> names_;              // By label, as first spelt.
+};
+
+/// Numbers the classes that annotations name, all of which are known.
+class NamedClasses {
+ public:
+  /// Sets the schema's classes: those of `--classes`, or else `names` sorted. Names that are all small whole
+  /// numbers are their own class numbers. Throws UsageError if `--classes` lacks one.
+  NamedClasses(const std::set<std::string>& names, const Request& request, Catalog& catalog);
+
+  [[nodiscard]] std::int32_t operator[](const std::string& name) const { return numbers_.at(name); }
+
+ private:
+  std::map<std::string, std::int32_t> numbers_;
 };
 
 /// Takes the samples of one class from the listing's order to ImageFolder's: by folder, then by name.

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "io/text.hpp"
+#include "layout/common/folder_view.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -34,6 +35,12 @@ FieldType type_named(std::string_view name) {
                                 type_names.begin());
 }
 
+FieldType type_of_file(std::string_view path) {
+  const std::string ending = extension(path);
+  if (ending == "txt") return FieldType::text;
+  return ending == "json" ? FieldType::json : ending == "npy" ? FieldType::npy : FieldType::bytes;
+}
+
 std::string type_text(const Field& field) {
   return std::string(type_name(field.type)) + (field.length > 0 ? fmt::format("[{}]", field.length) : "");
 }
@@ -44,6 +51,8 @@ std::size_t field_place(const Schema& schema, const std::string& name) {
     if (io::composed(field.name) == io::composed(name)) return names.size();
     names.push_back(field.name);
   }
+  const auto in_any_case = std::ranges::find(names, io::lower(name), io::lower);
+  if (in_any_case != names.end()) return in_any_case - names.begin();
   if (names.empty()) throw UsageError(fmt::format("unknown field \"{}\"; this dataset has no fields", name));
   throw UsageError(io::unknown_choice("field", name, names));
 }

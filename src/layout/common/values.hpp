@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "layout/catalog.hpp"
+#include "lumi_pack/detail/field_types.hpp"
 
 // A field's value as bytes, which is how catalogs and indexes hold it. No bytes mean no value. Numbers are
 // little-endian and a boolean is one byte. In a catalog, a field that lies beside its picture has the file's
@@ -25,14 +26,10 @@ template <class T>
   return value;
 }
 
-[[nodiscard]] bool is_numeric(FieldType type);
-
-/// As the manifest and Python name it.
-[[nodiscard]] std::string_view type_name(FieldType type);
-/// The reverse. A type that a later release adds counts as bytes.
+/// The reverse of `type_name`. A type that a later release adds counts as bytes.
 [[nodiscard]] FieldType type_named(std::string_view name);
-/// Such as "int64" or "float32[5]".
-[[nodiscard]] std::string type_text(const Field& field);
+/// That of a field whose values are files of this name.
+[[nodiscard]] FieldType type_of_file(std::string_view path);
 
 /// The place of a field in the schema. Throws UsageError if it has none of that name.
 [[nodiscard]] std::size_t field_place(const Schema& schema, const std::string& name);

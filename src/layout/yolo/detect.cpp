@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/text.hpp"
 #include "layout/yolo/paths.hpp"
 #include "layout/yolo/search.hpp"
 #include "layout/yolo/splits.hpp"
@@ -27,7 +28,8 @@ bool holds_numbers(const Catalog& catalog, std::uint32_t entry) {
   }
 }
 
-// A label file that belongs to a picture. One that lies beside it must hold numbers, unless `described`.
+// A label file that belongs to a picture. One outside a folder "labels" must hold numbers, unless
+// `described`.
 std::optional<std::uint32_t> find_any_label(const Catalog& catalog, bool described) {
   const FolderView top(catalog.listing);
   if (std::ranges::none_of(catalog.listing.entries, may_be_label, &archive::Entry::name)) return std::nullopt;
@@ -35,7 +37,8 @@ std::optional<std::uint32_t> find_any_label(const Catalog& catalog, bool describ
   for (const std::uint32_t picture : top.pictures()) {
     const std::optional<std::uint32_t> label = find_label(top, top.path(picture));
     if (!label) continue;
-    if (described || folder_prefix(top.path(*label)) != folder_prefix(top.path(picture))) return label;
+    const bool beside = folder_prefix(top.path(*label)) == folder_prefix(top.path(picture));
+    if (described || (!beside && is_under(top.path(*label), "labels"))) return label;
     if (catalog.listing.entries[*label].size == 0) continue;
     if (holds_numbers(catalog, *label)) return label;
     if (++sniffed == sniffed_files) break;
@@ -68,6 +71,12 @@ std::optional<Evidence> detect_yolo(const Request&, const Catalog& catalog) {
   if (!label) return std::nullopt;
   const bool named =
       !datasets.empty() || std::ranges::any_of(catalog.listing.entries, is_names_file, &archive::Entry::name);
+  if (!named && is_under(top.path(*label), "annotations") && !is_under(top.path(*label), "labels")) {
+    const FolderView folder(catalog.listing, std::string(folder_prefix(top.path(*label))));
+    // Class folders may have boxes in a tree of the same folders, and then the folders are labels too.
+    if (io::lower(folder.name()) != "annotations" && split_in_path(folder.prefix()).empty())
+      return Evidence{top.path(*label), true};
+  }
   return Evidence{top.path(*label),
                   !named && !is_under(top.path(*label), "labels") && has_class_like_folders(top)};
 }

@@ -37,6 +37,16 @@ std::size_t find_folder(std::string_view path, std::string_view name) {
   return ('/' + io::lower(folder_prefix(path))).rfind(fmt::format("/{}/", name));
 }
 
+FolderView in_any_case(FolderView folder, std::string_view path) {
+  for (const std::string_view part : path_parts(path)) {
+    const std::vector<FolderView> inner = folder.folders();
+    const auto found = std::ranges::find(inner, io::lower(part),
+                                         [](const FolderView& each) { return io::lower(each.name()); });
+    folder = found != inner.end() ? *found : folder.folder(part);
+  }
+  return folder;
+}
+
 }  // namespace
 
 PathFinder::PathFinder(const archive::Listing& listing, const fs::path& root, const fs::path& home)
@@ -47,7 +57,8 @@ std::optional<std::string> PathFinder::prefix_of(const fs::path& folder) const {
   return folder == root_ ? "" : folder.lexically_relative(root_).string() + '/';
 }
 
-std::vector<FolderView> PathFinder::folders(std::string_view path, std::size_t least_parts) const {
+std::vector<FolderView> PathFinder::folders(std::string_view path, std::size_t least_parts,
+                                            Descend descend) const {
   std::vector<FolderView> found;
   const auto consider = [&](const FolderView& folder) {
     if (folder.has_files()) found.push_back(folder);
@@ -67,7 +78,8 @@ std::vector<FolderView> PathFinder::folders(std::string_view path, std::size_t l
     }
     const std::string tail = fmt::to_string(fmt::join(std::span(parts).last(count), "/"));
     for (std::string_view base = home;; base = folder_prefix(base.substr(0, base.size() - 1))) {
-      consider(FolderView(listing_, std::string(base)).folder(tail));
+      const FolderView start(listing_, std::string(base));
+      consider(descend != nullptr ? descend(start, tail) : start.folder(tail));
       if (base.empty()) break;
     }
   }
@@ -76,6 +88,10 @@ std::vector<FolderView> PathFinder::folders(std::string_view path, std::size_t l
 
 std::optional<FolderView> PathFinder::picture_folder(std::string_view path) const {
   for (const FolderView& folder : folders(path, 1)) {
+    if (folder.has_pictures()) return folder;
+  }
+  // Windows does not mind the letter case.
+  for (const FolderView& folder : folders(path, 1, in_any_case)) {
     if (folder.has_pictures()) return folder;
   }
   return std::nullopt;
@@ -108,6 +124,15 @@ std::optional<std::uint32_t> find_label(const FolderView& top, std::string_view 
     for (const char* ending : {".txt", ".TXT"}) {
       if (const auto entry = top.file(path + ending)) return entry;
     }
+  }
+  // Where there is no folder "labels" at all, it may be called "annotations".
+  const std::size_t at = find_folder(picture, "images");
+  if (at == std::string::npos || top.folder(std::string(picture.substr(0, at)) + "labels").has_files())
+    return std::nullopt;
+  for (const char* folder : {"annotations", "Annotations"}) {
+    const std::string path =
+        std::string(picture.substr(0, picture.rfind('.'))).replace(at, std::size("images") - 1, folder);
+    if (const auto entry = top.file(path + ".txt")) return entry;
   }
   return std::nullopt;
 }

@@ -25,8 +25,11 @@ class PathFinder {
   [[nodiscard]] std::optional<std::uint32_t> file(std::string_view path);
 
  private:
+  using Descend = FolderView (*)(FolderView, std::string_view);
+
   // Those with files, best first. At least `least_parts` of the path are kept.
-  [[nodiscard]] std::vector<FolderView> folders(std::string_view path, std::size_t least_parts) const;
+  [[nodiscard]] std::vector<FolderView> folders(std::string_view path, std::size_t least_parts,
+                                                Descend descend = nullptr) const;
   // "a/b/" for a folder within the root.
   [[nodiscard]] std::optional<std::string> prefix_of(const std::filesystem::path& folder) const;
 
@@ -40,7 +43,7 @@ class PathFinder {
 /// The paths, less their ending, that a picture's label file may have, best first.
 [[nodiscard]] std::vector<std::string> label_stems(std::string_view picture);
 
-/// The file at one of those with the ending ".txt".
+/// The file at one of those with the ending ".txt", or else in a folder "annotations".
 [[nodiscard]] std::optional<std::uint32_t> find_label(const FolderView& top, std::string_view picture);
 
 /// Whether one of the folders in `path` is called `name`, in any case.

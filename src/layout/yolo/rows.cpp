@@ -61,11 +61,26 @@ bool check_coordinates(std::span<const float> coordinates) {
                   most > 1 + max_overhang ? most : least));
 }
 
+// Whether every third number after the box is a keypoint's visibility.
+bool is_like_pose(std::span<const float> row) {
+  if (row.size() < box_numbers + 6 || (row.size() - box_numbers) % 3 != 0) return false;
+  for (std::size_t i = box_numbers + 2; i < row.size(); i += 3) {
+    if (row[i] != 0 && row[i] != 1 && row[i] != 2) return false;
+  }
+  return true;
+}
+
 // Returns whether the object reaches outside the picture.
 bool check_row(std::span<const float> row, const Schema& schema) {
   check_count(row.size(), schema);
   check_class(row[0], schema);
-  if (schema.keypoint_count == 0 && row.size() > box_numbers) return check_coordinates(row.subspan(1));
+  if (schema.keypoint_count == 0 && row.size() > box_numbers) {
+    if (is_like_pose(row) && std::ranges::count(row.subspan(1), 2.0F) > 0) {
+      throw DataError(fmt::format("seems to have keypoints, which need kpt_shape: [{}, 3] in the YAML file",
+                                  (row.size() - box_numbers) / 3));
+    }
+    return check_coordinates(row.subspan(1));
+  }
   bool outside = check_coordinates(row.subspan(1, 4));
   if (row[3] < 0 || row[4] < 0) throw DataError("has a negative width or height");
   for (auto point = row.subspan(box_numbers); !point.empty(); point = point.subspan(schema.keypoint_dims)) {
@@ -96,6 +111,7 @@ Labels read_labels(const TextFile& file, const Schema& schema) {
       continue;
     }
     if (outside) labels.outside.add(file.place(line.number));
+    if (schema.keypoint_count == 0 && is_like_pose(row)) labels.like_poses.add(file.place(line.number));
     ++labels.objects;
     labels.highest_class = std::max(labels.highest_class, static_cast<int>(row[0]));
     labels.polygons |= schema.keypoint_count == 0 && row.size() > box_numbers;

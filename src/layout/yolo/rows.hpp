@@ -13,8 +13,9 @@ struct Labels {
   std::uint64_t objects = 0;
   int highest_class = -1;
   bool polygons = false;
-  Tally outside;  ///< Rows with a coordinate a little outside the picture, which are kept.
-  Tally repeats;  ///< Rows that equal an earlier one, which are dropped.
+  Tally like_poses;  ///< Polygons that could as well be a box and keypoints with their visibility.
+  Tally outside;     ///< Rows with a coordinate a little outside the picture, which are kept.
+  Tally repeats;     ///< Rows that equal an earlier one, which are dropped.
 };
 
 /// Takes the keypoints from `schema`, and the classes too if it has any.

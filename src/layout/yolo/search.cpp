@@ -48,7 +48,7 @@ FoundSettings find_settings(const Catalog& catalog) {
         std::ranges::count(name, '/') > std::ranges::count(found.datasets[0].file, '/'))
       break;
     try {
-      if (auto settings = parse_settings({catalog, entry, max_settings_bytes}))
+      if (auto settings = parse_settings({catalog, entry, max_settings_bytes, TextFile::Comments::unchecked}))
         found.datasets.push_back(std::move(*settings));
     } catch (const TextError& error) {
       // Files of all kinds end in ".data".
@@ -91,7 +91,7 @@ bool is_names_file(std::string_view path) {
 bool may_be_label(std::string_view path) {
   if (extension(path) != "txt" || is_names_file(path) || is_split_name(stem(path))) return false;
   const std::string name = io::lower(file_name(path));
-  return !name.starts_with("readme") && !name.starts_with("licen");
+  return !name.starts_with("readme") && !name.starts_with("licen") && !name.starts_with("autosplit_");
 }
 
 std::vector<std::string> find_names(const Catalog& catalog) {

@@ -69,6 +69,8 @@ class YamlReader {
     if (has("channels") && whole(keys_["channels"], "channels", 1, INT32_MAX) == 1)
       settings.schema.mode = Mode::grey;
     if (has("kpt_shape")) read_keypoints(settings.schema);
+    if (!has("kpt_shape") && has("flip_idx") && keys_["flip_idx"].size() > 0)
+      fail(keys_["flip_idx"], "has flip_idx, so its keypoints need kpt_shape too, such as [17, 3]");
     return settings;
   }
 
@@ -185,7 +187,8 @@ std::optional<YoloSettings> parse_settings(const TextFile& file) {
 }
 
 YoloSettings load_settings(const std::filesystem::path& path) {
-  std::optional<YoloSettings> settings = parse_settings(TextFile(path, max_settings_bytes));
+  std::optional<YoloSettings> settings =
+      parse_settings(TextFile(path, max_settings_bytes, TextFile::Comments::unchecked));
   if (!settings)
     throw DataError(path.string() + ": describes no YOLO dataset, as it has neither names nor train and val");
   return std::move(*settings);

@@ -122,12 +122,19 @@ bool is_split_list(std::string_view path) {
   return extension(path) == "txt" && is_split_name(stem(path)) && !is_under(path, "labels");
 }
 
+// As Ultralytics' autosplit writes them.
+bool is_autosplit_list(std::string_view path) {
+  const std::string_view name = stem(path);
+  return extension(path) == "txt" && name.starts_with("autosplit_") &&
+         is_split_name(name.substr(name.find('_') + 1));
+}
+
 // Lists such as "train.txt", all in one folder.
-void add_listed_splits(const Request& request, Catalog& catalog) {
+void add_listed_splits(bool (*is_list)(std::string_view), const Request& request, Catalog& catalog) {
   std::optional<std::string_view> home;
-  for (const std::uint32_t entry : shallowest_first(catalog.listing, is_split_list)) {
+  for (const std::uint32_t entry : shallowest_first(catalog.listing, is_list)) {
     const std::string& path = catalog.listing.entries[entry].name;
-    const std::string name = split_name(stem(path));
+    const std::string name = split_name(stem(path).substr(stem(path).find('_') + 1));
     if ((home && folder_prefix(path) != home) || std::ranges::count(catalog.splits, name, &Split::name) > 0)
       continue;
     const TextFile list(catalog, entry, max_list_bytes);
@@ -140,7 +147,7 @@ void add_listed_splits(const Request& request, Catalog& catalog) {
   }
 }
 
-void add_folder_splits(Catalog& catalog) {
+void add_folder_splits(const Request& request, Catalog& catalog) {
   const FolderView top(catalog.listing);
   const std::vector<std::uint32_t> pictures = top.pictures();
   std::string_view prefix;
@@ -150,6 +157,7 @@ void add_folder_splits(Catalog& catalog) {
       name = split_in_path(prefix = here);
     if (!name.empty()) split_named(name, catalog).samples.push_back({entry});
   }
+  if (catalog.splits.empty()) add_listed_splits(is_autosplit_list, request, catalog);
   if (!catalog.splits.empty()) return;
   Split& train = split_named("train", catalog);
   for (const std::uint32_t entry : pictures) train.samples.push_back({entry});
@@ -196,8 +204,8 @@ std::vector<std::string> numbered_yolo_classes(int count) {
 
 void add_yolo_splits(const YoloSettings& settings, const Request& request, Catalog& catalog) {
   if (!settings.splits.empty()) return add_named_splits(settings, request, catalog);
-  add_listed_splits(request, catalog);
-  if (catalog.splits.empty()) add_folder_splits(catalog);
+  add_listed_splits(is_split_list, request, catalog);
+  if (catalog.splits.empty()) add_folder_splits(request, catalog);
 }
 
 std::string split_in_path(std::string_view path) {

@@ -29,6 +29,7 @@ struct Totals {
     labels.objects += more.objects;
     labels.highest_class = std::max(labels.highest_class, more.highest_class);
     labels.polygons |= more.polygons;
+    labels.like_poses.add(more.like_poses.first, more.like_poses.count);
     labels.outside.add(more.outside.first, more.outside.count);
     labels.repeats.add(more.repeats.first, more.repeats.count);
   }
@@ -93,23 +94,41 @@ void read_rows(Split& split, const std::vector<bool>& counted, const Request& re
   }
 }
 
-// The text files among labels that no picture claims.
-Tally labels_without_picture(const FolderView& top) {
+// The text files among labels that no picture claims. The others are added to `read`.
+Tally labels_without_picture(const FolderView& top, std::vector<std::uint32_t>& read) {
   std::vector<bool> claimed(top.last());
   std::set<std::string_view> label_folders;
   for (const std::uint32_t picture : top.pictures()) {
     const std::optional<std::uint32_t> label = find_label(top, top.path(picture));
     if (!label) continue;
     claimed[*label] = true;
+    read.push_back(*label);
     label_folders.insert(folder_prefix(top.path(*label)));
   }
   Tally orphans;
   for (std::uint32_t entry = 0; entry < top.last(); ++entry) {
     const std::string& path = top.path(entry);
     if (claimed[entry] || !may_be_label(path)) continue;
-    if (is_under(path, "labels") || label_folders.contains(folder_prefix(path))) orphans.add(path);
+    if (label_folders.empty() || is_under(path, "labels") || label_folders.contains(folder_prefix(path)))
+      orphans.add(path);
   }
   return orphans;
+}
+
+// Both faults would give a pack that trains, and learns nothing.
+void require_sense(const Totals& totals, const Tally& orphans, const Request& request) {
+  const Tally& poses = totals.labels.like_poses;
+  if (poses.count > 2 && poses.count == totals.labels.objects) {
+    throw DataError(poses.first +
+                    ": seems to have keypoints, as all rows do, which need kpt_shape in the YAML file");
+  }
+  const std::uint64_t labelled = totals.pictures - totals.backgrounds + totals.problems.size();
+  if (10 * labelled >= totals.pictures || 2 * orphans.count < totals.pictures) return;
+  throw DataError(fmt::format(
+      "{}: only {} of its {} have objects, and {} belong to none, such as {}; the labels of "
+      "images/x.jpg are in labels/x.txt or beside it",
+      request.source.string(), io::count_text(labelled), io::count_text(totals.pictures, "picture"),
+      io::count_text(orphans.count, "label file"), orphans.first));
 }
 
 std::string_view kind_of(const Schema& schema) {
@@ -142,7 +161,14 @@ void read(const Request& request, Catalog& catalog) {
         "nothing names the classes, so they are class_0 and so on; --classes FILE does");
   }
 
-  const Tally orphans = labels_without_picture(FolderView(catalog.listing));
+  const Tally orphans = labels_without_picture(FolderView(catalog.listing), catalog.label_files);
+  if (const auto file = FolderView(catalog.listing).file(settings.file)) catalog.label_files.push_back(*file);
+  try {
+    require_sense(totals, orphans, request);
+  } catch (const DataError& error) {
+    if (!request.options.in_place) throw;
+    catalog.doubt = error.what();
+  }
   orphans.warn("without an image", "label file", catalog);
   totals.labels.outside.warn("a little outside the picture, and kept", "row", catalog);
   totals.labels.repeats.warn("dropped as the repeat of an earlier row", "row", catalog);

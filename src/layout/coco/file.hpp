@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/bytes.hpp"
+
+namespace lumi_pack::layout {
+
+constexpr std::uint64_t max_coco_bytes = (std::uint64_t{4} << 30) - 1;
+constexpr std::size_t coco_spare_bytes = 64;  ///< The parser reads this far past the end.
+
+/// What a COCO file says. An id that is a text is replaced by a negative hash of it.
+struct CocoFile {
+  struct Picture {
+    std::int64_t id = 0;
+    std::string name;
+    int width = 0;
+    int height = 0;
+  };
+  struct Category {
+    std::string name;
+    std::vector<std::string> keypoints;
+  };
+  struct Annotation {
+    std::int64_t id = -1;
+    std::int64_t image_id = -1;
+    std::optional<std::int64_t> category_id;
+    std::optional<std::array<float, 4>> box;  ///< x, y, width and height.
+    std::vector<float> outline;               ///< The x and y of its polygons' points, one after another.
+    std::vector<std::uint32_t> parts;         ///< How many points each polygon has.
+    std::vector<float> keypoints;
+    const char* fault = nullptr;
+    bool is_crowd = false;
+    bool has_run_lengths = false;  ///< Whether its mask is given so, and not as polygons.
+  };
+
+  std::vector<Picture> pictures;
+  std::map<std::int64_t, Category> categories;
+  std::deque<Annotation> annotations;
+  std::vector<std::pair<std::int64_t, std::string>> captions;  ///< By image id.
+  bool from_cvat = false;
+};
+
+/// Nothing if it is JSON of another kind. Throws DataError with the bare cause. It looks no deeper than the
+/// polygons, and passes over the rest in one sweep.
+[[nodiscard]] std::optional<CocoFile> parse_coco(io::Bytes bytes);
+
+}  // namespace lumi_pack::layout

@@ -1,0 +1,160 @@
+#include "layout/common/label_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "io/paths.hpp"
+#include "io/storage.hpp"
+#include "io/text.hpp"
+#include "layout/common/name_words.hpp"
+#include "layout/yolo/search.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t head_bytes = 256 << 10;
+constexpr std::size_t max_label_files = 2000;
+
+// Its words, with any split as the same one.
+Words family_of(std::string_view path) {
+  Words words = name_words(file_name(path));
+  std::ranges::replace_if(
+      words, [](const std::string& word) { return is_one_of(split_of_word(word), {"train", "val", "test"}); },
+      "");
+  return words;
+}
+
+std::vector<LabelFile> named_family(const Request& request, const Catalog& catalog) {
+  const fs::path& given = request.options.labels;
+  const std::optional<std::string> inner = labels_in_source(request, catalog);
+  std::vector<LabelFile> beside;
+  if (inner) {
+    const FolderView folder(catalog.listing, std::string(folder_prefix(*inner)));
+    for (const std::uint32_t entry : folder.files()) beside.push_back({folder.path(entry), entry});
+  } else {
+    for (const std::string& name : io::names_in(fs::absolute(given).parent_path()))
+      beside.push_back({given.parent_path() / name});
+  }
+  const LabelFile own{inner.value_or(given.string())};
+  std::erase_if(beside, [&, family = family_of(own.name)](const LabelFile& file) {
+    return file_name(file.name) != file_name(own.name) &&
+           (file.split() == own.split() || family_of(file.name) != family);
+  });
+  return beside;
+}
+
+}  // namespace
+
+std::string_view LabelFile::split() const {
+  // CelebA's "list_eval_partition" is about all splits.
+  return name.find("partition", folder_prefix(name).size()) == std::string::npos ? split_of_name(stem(name))
+                                                                                 : "";
+}
+
+io::Bytes LabelFile::read(const Catalog& catalog, std::uint64_t limit_bytes, std::size_t spare_bytes) const {
+  const auto file = entry ? nullptr : io::Location(name).open();
+  const std::uint64_t size = entry ? catalog.listing.entries[*entry].size : file->size();
+  if (size > limit_bytes) {
+    throw DataError(fmt::format("{}: is {}, and the limit for such a file is {}", name, io::size_text(size),
+                                io::size_text(limit_bytes)));
+  }
+  io::Bytes bytes;
+  bytes.reserve(size + spare_bytes);
+  const io::Sink keep = [&](io::ByteSpan piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); };
+  entry ? catalog.tree->stream(catalog.listing.entries[*entry], keep) : file->stream(0, size, keep);
+  return bytes;
+}
+
+std::string LabelFile::head(const Catalog& catalog) const {
+  if (!entry) return std::string(io::as_text(io::Location(name).open()->head(head_bytes)));
+  struct Enough {};
+  std::string text;
+  try {
+    catalog.tree->stream(catalog.listing.entries[*entry], [&](io::ByteSpan piece) {
+      text += io::as_text(piece).substr(0, head_bytes - text.size());
+      if (text.size() == head_bytes) throw Enough{};
+    });
+  } catch (const Enough&) {
+    return text;
+  }
+  return text;
+}
+
+std::optional<std::string> labels_in_source(const Request& request, const Catalog& catalog) {
+  const fs::path& given = request.options.labels;
+  const FolderView top(catalog.listing);
+  const auto find = [&](const fs::path& path) -> std::optional<std::string> {
+    const std::string name = (path / "").lexically_normal().parent_path();
+    if (const auto entry = top.file(name)) return top.path(*entry);
+    const FolderView folder = top.folder(name);
+    if (name.empty() || !folder.has_files()) return std::nullopt;
+    return folder.prefix().substr(0, folder.prefix().size() - 1);
+  };
+  if (io::present(given)) return find(io::resolved(given).lexically_relative(io::resolved(request.source)));
+  if (auto inner = find(given)) return inner;
+  throw UsageError(
+      fmt::format("{}: is neither a file nor a name in {}", given.string(), request.source.string()));
+}
+
+std::vector<LabelFile> find_label_files(const Request& request, Clues& clues, const Catalog& catalog,
+                                        bool (*wanted)(std::string_view)) {
+  std::vector<LabelFile> files;
+  if (!request.options.labels.empty()) {
+    files = named_family(request, catalog);
+    std::erase_if(files, [&](const LabelFile& file) { return !wanted(file.name); });
+    return files;
+  }
+  for (const std::uint32_t entry : shallowest_first(catalog.listing, wanted)) {
+    const LabelFile file{catalog.listing.entries[entry].name, entry};
+    const bool of_one_picture =
+        clues.pictures().knows(stem(file.name)) && split_of_word(stem(file.name)).empty();
+    if (!of_one_picture) files.push_back(file);
+    if (files.size() == max_label_files) break;
+  }
+  return files;
+}
+
+std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request& request, Catalog& catalog) {
+  const auto rank = [&](std::size_t i) {
+    return std::pair(claims[i].merit, !claims[i].file->split().empty());
+  };
+  std::vector<std::size_t> order(claims.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t i) { return std::pair(rank(i), claims[i].pictures.size()); });
+
+  std::vector<bool> chosen(claims.size());
+  std::vector<int> owners(claims.size() > 1 ? catalog.listing.entries.size() : 0, -1);
+  if (claims.size() == 1) return {true};
+  for (const std::size_t i : order) {
+    const Claim& claim = claims[i];
+    std::size_t taken = 0;
+    int owner = -1;
+    for (const std::uint32_t picture : claim.pictures) {
+      if (owners[picture] < 0) continue;
+      const std::string_view other_split = claims[owners[picture]].file->split();
+      if (!other_split.empty() && !claim.file->split().empty() && other_split != claim.file->split())
+        continue;
+      owner = owners[picture];
+      ++taken;
+    }
+    if (taken == 0) {
+      chosen[i] = true;
+      for (const std::uint32_t picture : claim.pictures) owners[picture] = static_cast<int>(i);
+    } else if (rank(i) == rank(owner) && 2 * taken >= claims[owner].pictures.size()) {
+      throw UsageError(fmt::format("{}: both {} and {} label its pictures; --labels FILE decides",
+                                   request.source.string(), claims[owner].file->name, claim.file->name));
+    } else {
+      catalog.warnings.push_back(fmt::format("passed over {} for {}; --labels FILE reads it",
+                                             claim.file->name, claims[owner].file->name));
+    }
+  }
+  return chosen;
+}
+
+}  // namespace lumi_pack::layout

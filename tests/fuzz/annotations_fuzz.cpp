@@ -1,0 +1,71 @@
+// Any bytes, as a table, a COCO or VOC file, a legend or stored objects, are read or refused with an Error.
+// A source that is read has classes for its labels, and values that fit its fields.
+#include <cstdlib>
+
+#include "layout/annotated.hpp"
+#include "layout/common/pixel_objects.hpp"
+#include "layout/common/text_file.hpp"
+#include "layout/common/values.hpp"
+#include "layout/masks/legend.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+// Every file has the same content.
+class OneContent final : public archive::Tree {
+ public:
+  explicit OneContent(io::ByteSpan bytes) : bytes_(bytes) {}
+  archive::Listing list() const override { return {}; }
+  void stream(const archive::Entry& entry, const io::Sink& sink) const override {
+    sink(bytes_.first(entry.size));
+  }
+
+ private:
+  io::ByteSpan bytes_;
+};
+
+void check(const Sample& sample, const Schema& schema) {
+  if (sample.label >= std::ssize(schema.classes)) std::abort();
+  if (!sample.extras) return;
+  for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
+    Column column = make_column(schema.fields.at(i), 1);
+    set_value(column, 0, sample.extras->values[i]);
+  }
+  if (sample.extras->objects.empty()) return;
+  const Objects objects = decode_objects(with_frame(sample.extras->objects, {}), schema, {48, 64, 3});
+  for (const std::int64_t label : objects.labels) (void)schema.classes.at(label);
+  (void)to_yolo_rows(objects, {48, 64, 3});
+}
+
+void read_as(const char* name, io::ByteSpan bytes) {
+  Catalog catalog{std::make_shared<OneContent>(bytes)};
+  catalog.listing.entries = {{"images/1.jpg"}, {"images/a.jpg"}, {"images/b.jpg"}, {name, bytes.size()}};
+  try {
+    choose_and_read({"source"}, catalog);
+  } catch (const Error&) {
+    return;
+  }
+  for (const Split& split : catalog.splits) {
+    for (const Sample& sample : split.samples) check(sample, catalog.schema);
+  }
+}
+
+void read_alone(io::ByteSpan bytes, bool as_legend) try {
+  const Schema schema{.polygons = true, .keypoint_count = 1, .object_keys = {"iscrowd"}};
+  as_legend ? (void)parse_legend("classes.txt", read_names({"classes.txt", bytes}))
+            : (void)decode_objects(io::as_text(bytes), schema, {48, 64, 3});
+} catch (const DataError&) {
+  return;
+}
+
+}  // namespace
+}  // namespace lumi_pack::layout
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace lumi_pack::layout;
+  for (const char* name : {"labels.csv", "labels.json", "metadata.jsonl", "train.txt", "xml/a.xml"})
+    read_as(name, {data, size});
+  for (const bool as_legend : {false, true}) read_alone({data, size}, as_legend);
+  return 0;
+}

@@ -1,0 +1,210 @@
+import io
+import json
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sources import classes_by_name, opened, pack_files, pictures
+
+import lumi_pack as lp
+
+IMAGES = pictures("images", "a.jpg b.jpg c.jpg")
+CLEAN = "image,label,age,weight,kids\na.jpg,T-Shirt,3,1.5,True\n"
+CLEAN += "b.jpg,Not sure,40,,False\nc.jpg,T-Shirt,5,2,False\n"
+
+
+def check_against_pandas(data, frame):
+    assert list(data.fields) == list(frame.columns)
+    for name in frame.columns:
+        found = data.column(name)
+        if isinstance(found, list):
+            assert found == frame[name].fillna("").tolist()
+        else:
+            np.testing.assert_array_equal(found, frame[name].to_numpy(), strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", ",,\r\n"),
+        "\ufeff" + CLEAN,
+        "sep=,\n" + CLEAN,
+        "\n".join(",".join(f' "{cell}"' for cell in line.split(",")) for line in CLEAN.split("\n")),
+        CLEAN.replace("\n", "\n\n,,,,\n"),
+        "Clothes, as of May,,,,\nby the lab\n\n" + CLEAN,
+        CLEAN.replace("True", "TRUE"),
+    ],
+)
+def test_a_table_as_people_save_it_gives_what_pandas_reads_of_the_clean_one(text, tmp_path):
+    data = opened(tmp_path, IMAGES | {"clothes.csv": text})
+    check_against_pandas(data, pd.read_csv(io.StringIO(CLEAN)))
+    assert (data.classes, data.targets) == (["Not sure", "T-Shirt"], [1, 0, 1])
+
+
+def test_any_text_that_pandas_writes_comes_back(tmp_path):
+    chance = random.Random(0)
+    texts = ["x" + "".join(chance.choices('a,;"\n\t|ä ', k=8)) + "y" for _ in range(30)]
+    frame = pd.DataFrame(
+        {
+            "file": [f"{i:02}.jpg" for i in range(30)],
+            "note": texts,
+            "n": [chance.getrandbits(62) for _ in texts],
+        }
+    )
+    for separator in ",;\t":
+        files = pictures(" ".join(frame.file)) | {"t.csv": frame.to_csv(index=False, sep=separator)}
+        check_against_pandas(opened(tmp_path, files), frame)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"t.csv": "IMAGE,Label\nA.JPG,x\nB.jpg,y\nc.Jpg,x"},
+        {"t.csv": "id,class\nc,x\nb,y\na,x"},
+        {"t.csv": "a.jpg,x\nb.jpg,y\nc.jpg,x"},
+        {"t.csv": ",label,path\n0,x,C:\\me\\images\\a.jpg\n1,y,/content/b.jpg\n2,x,./images/c.jpg"},
+        {"labels.txt": "a.jpg x\nb.jpg y\nc.jpg x"},
+        {"train.csv": "id,breed\na,x\nb,y\nc,x", "sample_submission.csv": "id,breed\na,y\nb,y\nc,y"},
+        {
+            "images/metadata.jsonl": "\n".join(
+                json.dumps({"file_name": f"{n}.jpg", "label": v}) for n, v in zip("abc", "xyx", strict=True)
+            )
+        },
+        {
+            "export.json": [
+                {"image": f"/data/upload/1/{n}.jpg", "id": 4, "choice": v}
+                for n, v in zip("abc", "xyx", strict=True)
+            ]
+        },
+    ],
+)
+def test_rows_find_their_pictures_and_classes_as_tools_write_them(files, tmp_path):
+    opened(tmp_path, IMAGES | files)
+    assert classes_by_name(tmp_path / "pack") == {"train": dict(zip(IMAGES, "xyx", strict=True))}
+
+
+def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp_path):
+    files = {"train.csv": "id,label,site\n1,10,7\n2,2,8", "test.csv": "id,site\n1,9"}
+    data = opened(tmp_path, pictures("train_images/001.jpg train_images/002.jpg test_images/001.jpg") | files)
+    test = lp.Dataset(tmp_path / "pack", "test")
+    assert (data.targets, len(data.classes), data.fields["label"]) == ([10, 2], 11, "int64")
+    assert (list(test.samples), test.column("site").tolist()) == ([("test_images/001.jpg", -1)], [9])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "filename, cat, dog\na.jpg, 1, 0\nb.jpg, 1, 1\nc.jpg, 0, 1",
+        "image,labels\na,cat\nb,dog cat\nc,dog",
+        "image,label\na,cat\nb,cat|dog\nc,dog",
+        "image,label\na,['cat']\nb,\"['cat', 'dog']\"\nc,['dog']",
+    ],
+)
+def test_several_classes_a_picture_give_a_multi_hot_vector(text, tmp_path):
+    data = opened(tmp_path, IMAGES | {"t.csv": text})
+    [(_, labels)] = lp.Loader(data, 3, shuffle=False)
+    assert (data.classes, labels.tolist(), str(labels.dtype)) == (
+        ["cat", "dog"],
+        [[1, 0], [1, 1], [0, 1]],
+        "torch.float32",
+    )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "t.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+            "a.jpg,64,48,0,16,12,32,24\na.jpg,64,48,1,0,0,8,6\nb.jpg,64,48,,,,,"
+        },
+        {"t.csv": "ImageID,LabelName,XMin,YMin,XMax,YMax\na,0,.25,.25,.5,.5\na,1,0,0,.125,.125\nb,,,,,"},
+        {
+            "images/metadata.jsonl": '{"file_name": "a.jpg", "objects": '
+            '{"bbox": [[16, 12, 16, 12], [0, 0, 8, 6]], "category": [0, 1]}}\n'
+            '{"file_name": "b.jpg", "objects": {"bbox": [], "category": []}}'
+        },
+    ],
+)
+def test_boxes_in_a_table_are_objects(files, tmp_path):
+    first, second = opened(tmp_path, IMAGES | files).targets
+    assert (first["boxes"].tolist(), first["labels"].tolist()) == ([[16, 12, 32, 24], [0, 0, 8, 6]], [0, 1])
+    assert second["boxes"].shape == (0, 4)
+
+
+def test_captions_and_measures_stay_as_they_are(tmp_path):
+    assert opened(tmp_path, IMAGES | {"t.csv": "file,caption\na.jpg,an ant\na.jpg,it is\nb.jpg,a bee"}).label(
+        0
+    ) == ["an ant", "it is"]
+    assert opened(tmp_path, {"t.csv": CLEAN}, label_field="weight").label(0) == 1.5
+    assert opened(tmp_path, {"t.csv": "file,age,size\na.jpg,3,4\nb.jpg,5,6"}).targets == [-1, -1, -1]
+
+
+def test_a_split_column_gives_the_splits(tmp_path):
+    opened(tmp_path, IMAGES | {"t.csv": "file,label,Split\na,x,Training\nb,y,valid\nc,x,train"})
+    assert {split: len(samples) for split, samples in classes_by_name(tmp_path / "pack").items()} == {
+        "train": 2,
+        "val": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "cause", "count"),
+    [
+        ("d.jpg,x", "is no picture", 3),
+        ("c.jpg,x,y", "has 3 cells", 3),
+        ("c.jpg,y", "another label than t.csv:5", 2),
+        ("twin.jpg,x", "may be", 3),
+    ],
+)
+def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, count, tmp_path):
+    files = (
+        IMAGES
+        | pictures("images/p images/q", "twin.jpg")
+        | {"t.csv": f'file,label\na.jpg,"x\nx"\nb.jpg,y\nc.jpg,x\n{row}\n'}
+    )
+    [problem] = pack_files(tmp_path, files, layout="table").problems
+    assert problem.file == "t.csv:6"
+    assert cause in problem.cause
+    assert len(lp.Dataset(tmp_path / "pack")) == count
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"t.csv": "file,label\nx.jpg,1\ny.jpg,2"}, r"labels 0 of the 3 pictures \(t\.csv:2"),
+        ({"t.csv": 'file,label\na.jpg,1\nb.jpg,"2\nc.jpg,3'}, r"t\.csv:3: has a quote that is never closed"),
+        ({"t.csv": "file,label\na.jpg,yö".encode("cp1252")}, "not UTF-8"),
+        ({"t.csv": "file,label\na.jpg,x".encode("utf-16")}, "not UTF-8"),
+        ({"t.jsonl": '{"file": "a.jpg", "x": ' + "[" * 100_000}, "limit of 32 levels"),
+        ({"t.csv": "file,label\na.jpg,x" + "," * 20_000}, "limit of 10,000 columns"),
+        ({"t.csv": "file,label\na,x\nb,y", "u.csv": "file,label\na,y\nb,y"}, "--labels FILE decides"),
+    ],
+)
+def test_a_table_that_cannot_label_its_pictures_is_an_error(files, message, tmp_path):
+    with pytest.raises(lp.Error, match=message):
+        pack_files(tmp_path, IMAGES | files)
+
+
+def test_labels_may_name_a_table_outside_the_source(tmp_path):
+    (tmp_path / "mine.tsv").write_text("name\tage\nb\t7\n")
+    data = opened(tmp_path, IMAGES | {"t.csv": CLEAN}, labels=tmp_path / "mine.tsv", label_field="age")
+    assert list(data.samples) == [("images/b.jpg", 7)]
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), [("table-clothing", "images.csv"), ("table-roboflow-multilabel", "test/_classes.csv")]
+)
+def test_real_tables_give_what_pandas_reads(name, file, real_data, tmp_path):
+    lp.pack(real_data / "annotated" / name, tmp_path, progress=False)
+    data, frame = lp.Dataset(tmp_path), pd.read_csv(real_data / "annotated" / name / file)
+    frame = frame.sort_values(frame.columns[0])
+    if data.fields.pop("multi_hot", None):
+        assert np.array_equal(data.column("multi_hot"), frame[data.classes])
+    else:
+        assert [data.classes[label] for label in data.targets] == frame.label.tolist()
+    check_against_pandas(data, frame)

@@ -39,6 +39,10 @@ struct DatasetOptions {
   /// If the split had this `Dataset::identity` before an append, it is opened with the samples that it had
   /// then.
   std::optional<std::uint64_t> identity;
+  /// A local folder that keeps what was read of a pack's samples, for later epochs and other processes.
+  std::filesystem::path cache_dir;
+  /// The most that the caches in that folder take together. By default half of the free room.
+  std::optional<std::uint64_t> cache_bytes;
 };
 
 /// A picture after a transform, with the channels of a pixel side by side.
@@ -58,6 +62,7 @@ struct DatasetPart;
 class Dataset {
  public:
   /// Opens a pack, which reads its manifest and one index, or a zip, SquashFS or HDF5 file in place.
+  /// A pack may be remote: see remote.hpp.
   explicit Dataset(const std::filesystem::path& path, const DatasetOptions& options = {});
 
   [[nodiscard]] std::size_t size() const;

@@ -15,6 +15,12 @@ struct RequestLimits {
   std::uint64_t max_bytes;
 };
 
+/// Some bytes of a file or buffer.
+struct Range {
+  std::uint64_t offset;
+  std::uint64_t bytes;
+};
+
 /// A kind of place that holds files. Any number of threads may use it at once, and so may a forked child.
 /// Each call is one attempt, which throws Trouble if it fails in a way that may pass. Location retries it.
 class Storage {
@@ -45,11 +51,12 @@ class Storage {
 /// A file or folder that need not exist: a path, and the storage that it lies in.
 class Location {
  public:
-  /// Implicit, since a path alone is a local one.
+  /// Implicit, since a path alone is a local one. `locate` is for one that may be remote.
   Location(std::filesystem::path path, std::shared_ptr<const Storage> storage = local_storage())
       : path_(std::move(path)), storage_(std::move(storage)) {}
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Storage& storage() const { return *storage_; }
   [[nodiscard]] Location operator/(std::string_view name) const { return {path_ / name, storage_}; }
   [[nodiscard]] Location absolute() const { return {storage_->absolute(path_), storage_}; }
 

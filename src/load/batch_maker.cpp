@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 
+#include "image/codecs/decode.hpp"
 #include "layout/common/values.hpp"
 #include "load/buffer_pool.hpp"
 #include "transform/mask_reader.hpp"
@@ -40,6 +41,9 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, i
     steps.insert(steps.end(), view.begin(), view.end());
     views_.emplace_back(steps, common);
   }
+  for (const transform::Pipeline& view : views_) samples_ = std::max(samples_, view.samples());
+  if (samples_ > 0 && !split_->schema.detection)
+    throw UsageError("Mosaic needs a dataset whose labels are objects, since it mixes several pictures");
 }
 
 io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_t view) const {
@@ -127,12 +131,22 @@ Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) cons
   return draft;
 }
 
-void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
+image::Source BatchMaker::source_of(std::uint32_t id, io::ByteSpan run) const {
+  image::Source source = split_->source(id, run);
+  if (views_.front().upright() && !source.upright && source.encoding == image::Encoding::file) {
+    source.upright = true;
+    source.shape = split_->naming(id, [&] { return image::probe(source.bytes, true); });
+  }
+  return source;
+}
+
+void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
+                      std::span<const Partner> partners) const {
   const Item& item = draft.items[index];
   draft.batch.names[index] = split_->samples.name(item.id);
   for (Column& column : draft.batch.fields) split_->set_value(column, index, item.id, run);
   if (undecoded_) return fill_undecoded(draft, index, run);
-  const image::Source source = split_->source(item.id, run);
+  const image::Source source = source_of(item.id, run);
   std::vector<transform::Pipeline::View> views;
   views.reserve(views_.size());
   for (std::size_t view = 0; view < views_.size(); ++view) {
@@ -151,6 +165,7 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run) const {
                                              draft.batch.views[view].shapes[index])
         throw DataError("has changed its size");
     }
+    if (samples_ > 0) return run_with_partners(source, partners, views);
     transform::Pipeline::run(source, views, transform::mask_reader(mask));
   });
 }

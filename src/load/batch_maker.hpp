@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <exception>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +22,12 @@ struct Draft {
   std::vector<std::exception_ptr> errors;           ///< By sample.
 };
 
+/// Another sample, whose picture goes into a mosaic.
+struct Partner {
+  std::uint32_t id = 0;
+  std::optional<io::ByteSpan> run;  ///< Nullopt if it has yet to be read.
+};
+
 /// Turns samples into batches, and knows nothing of order or threads.
 class BatchMaker {
  public:
@@ -29,11 +37,15 @@ class BatchMaker {
 
   [[nodiscard]] const dataset::Split& split() const { return *split_; }
 
+  /// How many `fill` takes for each sample.
+  [[nodiscard]] int partners() const { return std::max(samples_ - 1, 0); }
+
   /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
   [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits) const;
 
   /// Writes sample `index` from its run. Threads may fill different samples of one draft at once.
-  void fill(Draft& draft, std::size_t index, io::ByteSpan run) const;
+  /// The sample itself stands in for partners that are missing or damaged.
+  void fill(Draft& draft, std::size_t index, io::ByteSpan run, std::span<const Partner> partners = {}) const;
 
   /// Puts one of `candidates` in the place of a damaged sample, chosen alike on every run. Returns false if
   /// it finds none that is intact and fits the batch. It may call the allocator.
@@ -48,6 +60,9 @@ class BatchMaker {
   static constexpr std::uint64_t callers_stream = std::uint64_t{1} << 32;
   static constexpr std::uint64_t replacement_stream = callers_stream + 1;
 
+  [[nodiscard]] image::Source source_of(std::uint32_t id, io::ByteSpan run) const;
+  void run_with_partners(const image::Source& source, std::span<const Partner> partners,
+                         std::span<transform::Pipeline::View> views) const;
   [[nodiscard]] Draft blank(std::uint64_t epoch, std::size_t count) const;
   void give_room(Draft& draft, std::size_t view, std::vector<Shape> shapes) const;
   [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Item& item) const;
@@ -68,6 +83,7 @@ class BatchMaker {
   bool decodes_on_trial_;
   Allocator allocator_;
   std::vector<transform::Pipeline> views_;
+  int samples_ = 0;  ///< The most that a view is made of, as `Pipeline::samples` counts them.
 };
 
 }  // namespace lumi_pack::load

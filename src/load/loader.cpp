@@ -195,14 +195,17 @@ class Loader::Impl {
     load::Route route = selector_.route(at, bookmark_.earlier_legs(), rank_.rank, rank_.world_size);
     own_ = route.own;
     longest_ = route.longest;
-    std::vector<load::Visit>& visits = route.visits;
-    visits.erase(visits.begin(), visits.begin() + std::min(consumed(), visits.size()));
-    if (options_.drop_last) visits.resize(visits.size() - visits.size() % options_.batch_size);
+    const std::size_t first = std::min(consumed(), route.visits.size());
+    std::size_t count = route.visits.size() - first;
+    if (options_.drop_last) count -= count % options_.batch_size;
     if (options_.threads == 0) options_.threads = default_threads();
     if (!pool_) pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
     const load::PassOptions pass{at.round(), options_.batch_size, options_.prefetch_batches, options_.threads,
                                  at.window_bytes};
-    pass_ = std::make_unique<load::Pass>(maker_, std::move(visits), pass, *pool_, counts_);
+    load::Itinerary itinerary(
+        std::move(route.visits), first, count, maker_.partners(),
+        {.seed = options_.seed, .epoch = pass.epoch, .window_bytes = pass.window_bytes});
+    pass_ = std::make_unique<load::Pass>(maker_, std::move(itinerary), pass, *pool_, counts_);
   }
 
   Batch finish(load::Draft draft) {

@@ -13,14 +13,15 @@ constexpr std::size_t claim_samples = 16;
 
 }  // namespace
 
-Pass::Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions& options,
-           const BufferPool& pool, std::shared_ptr<ReadCounts> counts)
+Pass::Pass(const BatchMaker& maker, Itinerary itinerary, const PassOptions& options, const BufferPool& pool,
+           std::shared_ptr<ReadCounts> counts)
     : maker_(maker),
-      visits_(std::move(visits)),
+      itinerary_(std::move(itinerary)),
       options_(options),
       fetcher_(std::make_shared<Fetcher>(
           maker.split().store,
-          plan_reads(maker.split().samples, visits_, maker.split().store->request_limits().max_bytes),
+          plan_reads(maker.split().samples, itinerary_.to_read(),
+                     maker.split().store->request_limits().max_bytes),
           (maker.split().in_place ? 0 : options.window_bytes) + read_ahead_bytes, pool, std::move(counts))) {
   try {
     fetcher_->start();
@@ -48,8 +49,7 @@ void Pass::draft_ahead() {
   const std::size_t ahead =
       std::max(options_.prefetch_batches, std::size_t{2} * options_.threads / options_.batch_size);
   while (drafted_ < visits_.size() && slots_.size() < ahead) {
-    const auto visits =
-        std::span(visits_).subspan(drafted_, std::min(options_.batch_size, visits_.size() - drafted_));
+    const auto visits = visits_.subspan(drafted_, std::min(options_.batch_size, visits_.size() - drafted_));
     Slot slot{.first_visit = drafted_};
     try {
       slot.draft = maker_.draft(options_.epoch, visits);
@@ -90,19 +90,25 @@ void Pass::work() {
 }
 
 void Pass::fill(Slot& slot, std::size_t index) {
-  const std::size_t visit = slot.first_visit + index;
-  const std::optional<io::ByteSpan> run = fetcher_->acquire(visit);
+  thread_local std::vector<std::size_t> places;
+  itinerary_.needs(slot.first_visit + index, places);
+  const std::optional<io::ByteSpan> run = fetcher_->acquire(places[0]);
+  std::vector<Partner> partners;
+  for (const std::size_t place : std::span(places).subspan(1))
+    partners.push_back({itinerary_.to_read()[place].item.id, fetcher_->acquire(place)});
+  partners.resize(itinerary_.partners());
   if (closed_) return;
   Draft& draft = slot.draft;
   try {
     if (!draft.errors[index]) {
-      run ? maker_.fill(draft, index, *run)
-          : maker_.fill(draft, index, maker_.split().read_run(draft.items[index].id));
+      run ? maker_.fill(draft, index, *run, partners)
+          : maker_.fill(draft, index, maker_.split().read_run(draft.items[index].id), partners);
     }
   } catch (...) {
     draft.errors[index] = std::current_exception();
   }
-  fetcher_->release(visit);
+  for (const std::size_t place : places)
+    if (itinerary_.finish(place)) fetcher_->release(place);
 }
 
 bool Pass::wait(Clock::time_point deadline) {

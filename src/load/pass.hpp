@@ -9,6 +9,7 @@
 #include "io/patience.hpp"
 #include "load/batch_maker.hpp"
 #include "load/fetcher.hpp"
+#include "load/itinerary.hpp"
 
 namespace lumi_pack::load {
 
@@ -25,7 +26,7 @@ struct PassOptions {
 /// That thread must be in an `io::WaitingScope`, whose patience the pass takes over, and stops at its end.
 class Pass {
  public:
-  Pass(const BatchMaker& maker, std::vector<Visit> visits, const PassOptions& options, const BufferPool& pool,
+  Pass(const BatchMaker& maker, Itinerary itinerary, const PassOptions& options, const BufferPool& pool,
        std::shared_ptr<ReadCounts> counts);
   ~Pass() { close(); }
 
@@ -54,7 +55,8 @@ class Pass {
   void fill(Slot& slot, std::size_t index);
 
   const BatchMaker& maker_;
-  const std::vector<Visit> visits_;
+  Itinerary itinerary_;
+  const std::span<const Visit> visits_ = itinerary_.visits();
   const PassOptions options_;
   std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
   std::size_t taken_ = 0;

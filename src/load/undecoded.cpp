@@ -37,6 +37,7 @@ void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan ru
 }
 
 bool BatchMaker::has_fixed_size() const {
+  if (samples_ > 0) return true;  // Near enough, and only the loader has the partners.
   return std::ranges::all_of(views_, [](const auto& view) { return view.fixed_shape().has_value(); });
 }
 
@@ -50,7 +51,7 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
   Draft one = blank(ticket.epoch, 1);
   assign(one, 0, {ticket.id, ticket.repeat});
   const Shape known = split_->samples[ticket.id].shape;
-  const Shape input = known != Shape{} ? known : split_->source(ticket.id, run).shape;
+  const Shape input = known != Shape{} && !views_.front().upright() ? known : source_of(ticket.id, run).shape;
   for (std::size_t view = 0; view < views_.size(); ++view) {
     give_room(one, view, {split_->naming(ticket.id, [&] {
                 return views_[view].output_shape(input, choices(ticket.epoch, one.items[0], view));

@@ -5,6 +5,8 @@
 
 #include "image/kernels/hsv.hpp"
 
+#include <algorithm>
+
 #include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -78,6 +80,15 @@ void change_hsv_rows(Planes from, HsvChange change, Planes to) {
       const U8 blue = hn::LoadU(u8, from.row(2, y) + x);
       const U8 high = hn::Max(hn::Max(red, green), blue);
       const U8 range = hn::Sub(high, hn::Min(hn::Min(red, green), blue));
+      // A fifth of a mosaic is one grey.
+      if (const std::uint8_t level = hn::GetLane(high);
+          hn::AllTrue(u8, hn::Eq(hn::Or(range, hn::Xor(high, hn::Set(u8, level))), zero))) {
+        const auto value =
+            static_cast<std::uint8_t>(std::min(static_cast<float>(level) * change.value, 255.0F));
+        for (int channel = 0; channel < 3; ++channel)
+          hn::Store(hn::Set(u8, value), u8, to.row(channel, y) + x);
+        continue;
+      }
       const auto by_highest = [&](U8 a, U8 b, U8 c) HWY_ATTR {
         return hn::IfThenElse(hn::Eq(high, red), a, hn::IfThenElse(hn::Eq(high, green), b, c));
       };

@@ -52,8 +52,9 @@ struct FilterStep final : DefinedInPlace<detail::AlbumentationsFilter> {
   void draw(Script& script, io::Random& random) const override {
     if (random.uniform() >= step.p) return;
     const auto [least, most] = step.range;
-    const double size = least + 2 * std::floor(random.uniform(0, (most - least) / 2 + 1));
-    script.add<Filtering>(script.shape, step.kind, blurs() ? size : draw_from(step.range, random));
+    const double amount = blurs() ? least + 2 * std::floor(random.uniform(0, (most - least) / 2 + 1))
+                                  : random.uniform(least, most);
+    script.add<Filtering>(script.shape, step.kind, amount);
   }
 
  private:

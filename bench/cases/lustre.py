@@ -14,7 +14,7 @@ WINDOW_BYTES = 128 << 20
 WORKERS_PER_CORE = [4, 16]
 
 
-def _measure(job: Job, contender: Contender, result: Result, through_model: bool = True) -> None:
+def measure(job: Job, contender: Contender, result: Result, through_model: bool = True) -> None:
     """Adds a repeat, with a new process and a new mount so that nothing is cached."""
     say(contender.name)
     path = contender.path
@@ -44,14 +44,14 @@ def run(job: Job) -> Result:
 
     result = Result("A model of Lustre, cold, RandomResizedCrop(224) and flip", "images/s", {})
     for _ in range(job.repeats):
-        _measure(job, ours_warm, result, through_model=False)
+        measure(job, ours_warm, result, through_model=False)
         for contender in [ours, *guide]:
-            _measure(job, contender, result)
+            measure(job, contender, result)
     for way in guide:
         for workers in [CORES * factor for factor in WORKERS_PER_CORE]:
             # A worker makes a whole batch. Small ones keep the run within one epoch, and so cold.
             changes = {"name": f"{way.name}, {workers} workers", "workers": workers, "batch_size": 16}
-            _measure(job, dataclasses.replace(way, **changes), result)
+            measure(job, dataclasses.replace(way, **changes), result)
     result.compare(ours.name, [ours_warm.name], ">=", 0.8)
     result.compare(ours.name, [way.name for way in guide], ">=", 8)
     return result

@@ -71,7 +71,7 @@ def serve(
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
-    side = {"flip": 64, "resnet": 176}.get(arguments["recipe"], 224)
+    side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640}.get(arguments["recipe"], 224)
     stream = load(**arguments)
     _time(stream, 0, side)
     print(versions, file=answers)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 
-def run(folder, *words):
+def run(folder, *words, script="ultralytics_script.py", **variables):
     os.environ.pop("PYTEST_CURRENT_TEST", None)  # With it, Ultralytics saves runs beside its own package.
     folder.mkdir(exist_ok=True)
     (folder / "settings").mkdir(exist_ok=True)
@@ -15,8 +15,10 @@ def run(folder, *words):
         "YOLO_OFFLINE": "true",
         "YOLO_AUTOINSTALL": "false",
         "YOLO_CONFIG_DIR": str(folder / "settings"),
+        "NO_ALBUMENTATIONS_UPDATE": "1",
+        **variables,
     }
-    command = [sys.executable, Path(__file__).with_name("ultralytics_script.py"), *words]
+    command = [sys.executable, Path(__file__).with_name(script), *words]
     done = subprocess.run(command, cwd=folder, env={**os.environ, **offline}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
     return json.loads((folder / "result.json").read_text())
@@ -44,6 +46,6 @@ def test_every_format_trains_and_a_new_process_resumes_from_elsewhere(tmp_path):
     assert (tmp_path / "from-hdf5/weights/best.pt").exists()
     assert (tmp_path / "from-squashfs/weights/best.pt").exists()
     result = run(tmp_path / "elsewhere", "resume", tmp_path / "run/weights/last.pt")
-    assert result == {"first_epoch": 1, "last_epoch": 2}
+    assert result == {"first_epoch": 1, "last_epoch": 2, "loader": "TrainLoader", "shuffled_as": [1, 2]}
     run(tmp_path, "launch", "zip")
     assert (tmp_path / "child/weights/best.pt").exists()

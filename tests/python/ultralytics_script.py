@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
+from yolo_draws import draw_objects
 
 import lumi_pack as lp
 from lumi_pack.ultralytics import YOLO
@@ -108,8 +109,31 @@ def interrupt():
 
 def resume(checkpoint):
     model = YOLO(checkpoint)
+    epochs = []
+    model.add_callback("on_train_epoch_end", lambda trainer: epochs.append(trainer.train_loader._epoch - 1))
     model.train(resume=True)
-    return {"first_epoch": model.trainer.start_epoch, "last_epoch": model.trainer.epoch}
+    trainer = model.trainer
+    loader = type(trainer.train_loader).__name__
+    return {
+        "first_epoch": trainer.start_epoch,
+        "last_epoch": trainer.epoch,
+        "loader": loader,
+        "shuffled_as": epochs,
+    }
+
+
+def learn():
+    """mAP50-95 for three seeds of each loader, with the default augmentation."""
+    folder = draw_objects(Path("source").resolve(), "detect", [("train", 160), ("val", 100)], side=80)
+    lp.pack(folder, "pack", progress=False)
+    found = {"pack": [], "folder": []}
+    for seed in range(3):
+        for kind, data in [("pack", "pack"), ("folder", str(folder))]:
+            model = small_model("detect")
+            metrics = model.train(data=data, epochs=40, close_mosaic=5, seed=seed, **TRAINING)
+            assert (type(model.trainer.train_loader).__name__ == "TrainLoader") == (kind == "pack")
+            found[kind].append(metrics.box.map)
+    return found
 
 
 def launch(dest):

@@ -1,6 +1,9 @@
 """Packs as Ultralytics wants them: paths, a description and BGR arrays."""
 
+import contextlib
 import os
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +13,11 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._dataset import Dataset
+from ._targets import Objects
 
 _ARCHIVE_ENDINGS = {".zip", ".h5", ".hdf5", ".sqfs", ".sqsh", ".squashfs"}
+
+_ahead = threading.local()
 
 
 class Stored(str):
@@ -36,13 +42,20 @@ def pack_root(data: object) -> str | None:
     return os.path.abspath(path) if is_archive or (path / "other-files.table").is_file() else None
 
 
+def _open(root: str, split: str) -> Dataset:
+    data = Dataset(root, split, mode="RGB")
+    if data.detection:
+        data.target_transform = Objects
+    return data
+
+
 def describe(root: str, detection: bool, split: str | None) -> dict[str, Any]:
     """What Ultralytics would have read from a data.yaml or from class folders. `split` must exist."""
     wanted = split or "val"
-    splits = {wanted: Dataset(root, wanted)}
+    splits = {wanted: _open(root, wanted)}
     for name in {"train", "val", "test"} - {wanted}:
         try:
-            splits[name] = Dataset(root, name)
+            splits[name] = _open(root, name)
         except _core.UsageError:
             continue
     data = splits[wanted]
@@ -58,17 +71,27 @@ def describe(root: str, detection: bool, split: str | None) -> dict[str, Any]:
     return description
 
 
+@contextlib.contextmanager
+def decoded(id: int, rgb: NDArray[Any]) -> Iterator[None]:
+    """Lets `read_bgr` on this thread find a picture that is decoded already."""
+    _ahead.id, _ahead.rgb = id, rgb
+    try:
+        yield
+    finally:
+        vars(_ahead).clear()
+
+
 def read_bgr(data: Dataset, id: int) -> NDArray[Any]:
     """The picture as `cv2.imread` gives it."""
+    if getattr(_ahead, "id", None) == id:
+        return np.asarray(cv2.cvtColor(_ahead.rgb, cv2.COLOR_RGB2BGR))
     if not data._schema.upright and (content := data.read(id)).startswith(b"\xff\xd8\xff"):
         # Class folders are packed without EXIF rotation, which Ultralytics applies, also when it predicts.
         picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
         if picture is not None:
             return np.asarray(picture)
     pixels, shape, _, _ = data._native.sample(id, [], 0)
-    return np.asarray(
-        cv2.cvtColor(pixels.reshape(shape), cv2.COLOR_RGB2BGR if shape[2] == 3 else cv2.COLOR_GRAY2BGR)
-    )
+    return np.asarray(cv2.cvtColor(pixels.reshape(shape), cv2.COLOR_RGB2BGR))
 
 
 def share(ids: list[int], fraction: float) -> list[int]:

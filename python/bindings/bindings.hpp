@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -21,6 +22,7 @@ namespace py = pybind11;
 
 void bind_steps(py::module_& module);
 void bind_dataset(py::module_& module);
+void bind_concat(py::module_& module);
 void bind_loader(py::module_& module);
 
 /// Python before 3.14 unwinds a daemon thread that wants the GIL during shutdown, which would abort the
@@ -104,6 +106,14 @@ template <class Value>
   const Value* data = values.data();
   const std::size_t count = values.size();
   return array_over(std::move(values), data, count);
+}
+
+/// A copy of a flat array's values; nothing for None.
+template <class Value>
+[[nodiscard]] std::optional<std::vector<Value>> from_array(py::handle array) {
+  if (array.is_none()) return std::nullopt;
+  const auto values = array.cast<py::array_t<Value, py::array::c_style | py::array::forcecast>>();
+  return std::vector<Value>(values.data(), values.data() + values.size());
 }
 
 }  // namespace lumi_pack::python

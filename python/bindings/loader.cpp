@@ -65,11 +65,12 @@ BoundLoader make_loader(const Dataset& data, const py::dict& given, const py::ob
   read("max_bad_samples", options.max_bad_samples);
   read("retry_seconds", options.retry_seconds);
   read("undecoded", options.undecoded);
+  read("balanced", options.balanced);
+  read("samples_per_epoch", options.samples_per_epoch);
+  read("repeats", options.repeats);
+  options.subset = from_array<std::size_t>(given["subset"]);
+  options.weights = from_array<double>(given["weights"]);
   if (!allocate.is_none()) options.allocator = to_allocator(allocate);
-  if (!given["subset"].is_none()) {
-    const auto ids = given["subset"].cast<py::array_t<std::int64_t, py::array::c_style>>();
-    options.subset.emplace(ids.data(), ids.data() + ids.size());
-  }
   return {allocate, data.schema(), without_gil([&] { return Loader(data, std::move(options)); })};
 }
 
@@ -146,7 +147,8 @@ void bind_loader(py::module_& module) {
       .value("automatic", Shuffle::automatic)
       .value("on", Shuffle::on)
       .value("off", Shuffle::off)
-      .value("stored", Shuffle::stored);
+      .value("stored", Shuffle::stored)
+      .value("local", Shuffle::local);
 
   const py::class_<PassPosition> position(module, "PassPosition");
 
@@ -165,6 +167,8 @@ void bind_loader(py::module_& module) {
           "set_epoch", [](BoundLoader& bound, std::uint64_t epoch) { bound.loader.set_epoch(epoch); }, slow)
       .def(
           "start", [](BoundLoader& bound) { bound.loader.start(); }, slow)
+      .def(
+          "cycle", [](BoundLoader& bound) { bound.loader.cycle(); }, slow)
       .def(
           "stop", [](BoundLoader& bound) { bound.loader.stop(); }, slow)
       .def(

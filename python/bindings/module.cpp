@@ -43,7 +43,7 @@ py::tuple to_tuple(const Report& report) {
   return py::make_tuple(report.files, report.bytes, to_list(report.problems), hidden);
 }
 
-py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, bool show) {
+py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, bool show, bool appends) {
   const auto classes = given["classes"].cast<std::optional<Path>>();
   PackOptions options{.format = given["format"].cast<std::string>(),
                       .shard_bytes = given["shard_bytes"].cast<std::uint64_t>(),
@@ -65,7 +65,7 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
     options.task = Task{task->first, task->second};
   const PackResult result = with_progress(show, [=](const ProgressHandler& progress) mutable {
     options.progress = progress;
-    return pack(source, dest, options);
+    return appends ? append(dest, source, options) : pack(source, dest, options);
   });
   return py::make_tuple(result.info ? std::optional(to_json(*result.info)) : std::nullopt,
                         to_list(result.problems), result.hidden_files, result.unstored_files,
@@ -104,6 +104,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_packs(module);
   python::bind_steps(module);
   python::bind_dataset(module);
+  python::bind_concat(module);
   python::bind_loader(module);
   module.def("version", &version);
   module.def("printable", &printable);

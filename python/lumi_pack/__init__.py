@@ -4,9 +4,10 @@ from . import _core, _old_pickles, recipes, transforms
 from ._batch import Batch
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
-from ._loading.loader import Loader, Sampler
-from ._pack import PackResult, Problem, Report, info, pack, unpack, verify
-from ._subset import Subset, random_split
+from ._loading.loader import Loader
+from ._loading.samplers import Sampler
+from ._pack import PackResult, Problem, Report, append, info, pack, unpack, verify
+from ._subset import Subset, concat, random_split
 from ._write import write
 
 Loader.__module__ = __name__  # Pickles then name no private module.
@@ -26,6 +27,8 @@ __all__ = [
     "Report",
     "Subset",
     "UsageError",
+    "append",
+    "concat",
     "info",
     "pack",
     "random_split",

@@ -70,19 +70,33 @@ class Dataset:
         self._open(split or "", mode)
         if targets is not None:
             self._own_targets = _labels.as_targets(targets, len(self))
-        self.classes = self._schema.classes
-        self.class_names = self._schema.class_names or list(self.classes)
-        self.class_to_idx = {name: index for index, name in enumerate(self.classes, self.label_offset)}
+        self._name_classes()
         self.transform = transform
         self.target_transform = target_transform
 
-    def _open(self, split: str, mode: str | None) -> None:
+    def _open(self, split: str, mode: str | None, identity: int | None = None) -> None:
+        """With the `identity` that it had before an append, it has the samples that it had then."""
         grey = choice("mode", mode, {None: None, "RGB": False, "L": True})
         names = [self._label_field] if isinstance(self._label_field, str) else self._label_field
         fields = None if names is None else [os.fsencode(name) for name in names]
-        self._native = _core.Dataset(
-            self.root, os.fsencode(split), grey, self.label_offset, self._retry_seconds, fields, self._layout
+        native = _core.Dataset(
+            self.root,
+            os.fsencode(split),
+            grey,
+            self.label_offset,
+            self._retry_seconds,
+            fields,
+            self._layout,
         )
+        self._adopt(native)
+
+    def _name_classes(self) -> None:
+        self.classes = self._schema.classes
+        self.class_names = self._schema.class_names or list(self.classes)
+        self.class_to_idx = {name: index for index, name in enumerate(self.classes, self.label_offset)}
+
+    def _adopt(self, native: _core.Dataset) -> None:
+        self._native = native
         self._schema = self._native.schema()
         self._reader: Callable[[int], tuple[Any, Any]] | None = None
         self.split = self._native.split()
@@ -184,7 +198,7 @@ class Dataset:
         return image, label if self.target_transform is None else self.target_transform(label)
 
     def __add__(self, other: Any) -> Any:
-        """Both in one, for a DataLoader."""
+        """Both in one, each with its own labels, for a Loader or a DataLoader."""
         from torch.utils.data import ConcatDataset
 
         return ConcatDataset[Any]([self, other])  # type: ignore[list-item]
@@ -203,7 +217,7 @@ class Dataset:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._open(self.split, self.mode)
+        self._open(self.split, self.mode, state["_identity"])
         if vars(self).pop("_identity") != self._native.identity():
             raise _core.DataError(f"{printable(self.root)}: was replaced after this Dataset was opened")
 

@@ -1,9 +1,10 @@
-"""What works on whole packs: the commands pack, info, verify and unpack."""
+"""What works on whole packs: the commands pack, append, info, verify and unpack."""
 
 import json
 import os
 import sys
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from . import _core
@@ -63,37 +64,61 @@ def pack(
 
     After Ctrl-C or any other interruption, the same call keeps the finished shards.
     """
-    if distributed and task is not None:
+    return _store(locals(), appends=False)
+
+
+def append(
+    dest: AnyPath,
+    source: AnyPath,
+    *,
+    shard_size: int | str | None = None,
+    layout: str = "auto",
+    classes: AnyPath | None = None,
+    labels: AnyPath | None = None,
+    label_field: str | None = None,
+    strict: bool = False,
+    threads: int | None = None,
+    progress: bool = True,
+    retry_seconds: float = 300,
+) -> PackResult:
+    """Adds the dataset at `source` to the pack `dest`. Its ids, class numbers and shards stay as they are."""
+    return _store({**(pack.__kwdefaults__ or {}), **locals()}, appends=True)
+
+
+def _store(arguments: dict[str, Any], appends: bool) -> PackResult:
+    given = SimpleNamespace(**arguments)
+    task, threads, classes = given.task, given.threads, given.classes
+    if given.distributed and task is not None:
         raise _core.UsageError("give either distributed=True or task=, not both")
-    if distributed:
+    if given.distributed:
         task, threads = _core.find_rank()[:2], threads or _core.default_threads()
     if task is not None and (isinstance(task, str) or len(task) != 2):
         raise _core.UsageError(f"task must be a pair (index, count), not {task!r}")
     if not isinstance(classes, str | bytes | os.PathLike | None):
         raise _core.UsageError("classes must be the path of a text file with one class a line")
     options = {
-        "format": str(format or ""),
-        "shard_bytes": 0 if shard_size is None else byte_count("shard_size", shard_size),
-        "layout": str(layout),
+        "format": str(given.format or ""),
+        "shard_bytes": 0 if given.shard_size is None else byte_count("shard_size", given.shard_size),
+        "layout": str(given.layout),
         "classes": None if classes is None else expanded(classes),
-        "retry_seconds": seconds("retry_seconds", retry_seconds),
-        "labels": labels and expanded(labels),
-        "label_field": str(label_field or ""),
-        "dry_run": bool(dry_run),
-        "resize": whole("resize", resize or 0),
-        "encode": str(encode),
-        "quality": whole("quality", quality),
-        "seed": whole("seed", seed, bits=64),
-        "strict": bool(strict),
-        "check": bool(check),
-        "overwrite": bool(overwrite),
+        "retry_seconds": seconds("retry_seconds", given.retry_seconds),
+        "labels": given.labels and expanded(given.labels),
+        "label_field": str(given.label_field or ""),
+        "dry_run": bool(given.dry_run),
+        "resize": whole("resize", given.resize or 0),
+        "encode": str(given.encode),
+        "quality": whole("quality", given.quality),
+        "seed": whole("seed", given.seed, bits=64),
+        "strict": bool(given.strict),
+        "check": bool(given.check),
+        "overwrite": bool(given.overwrite),
         "threads": whole("threads", threads or 0),
         "task": task and (whole("a task's index", task[0]), whole("the count of tasks", task[1], 1)),
     }
     described, problems, hidden, unstored, kept, summary = _core.pack(
-        expanded(source), expanded(dest), options, progress
+        expanded(given.source), expanded(given.dest), options, given.progress, appends
     )
-    if progress:
+    if given.progress:
         print(summary.rstrip("\n"), file=sys.stderr)
     return PackResult(
         json.loads(described) if described else None,

@@ -1,4 +1,4 @@
-"""Parts of a dataset."""
+"""Parts of a dataset, and several datasets as one."""
 
 import math
 import sys
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arguments import whole
+from ._concatenation import Concatenation
 from ._dataset import Dataset
 
 
@@ -48,11 +49,19 @@ def random_split(dataset: Any, lengths: Sequence[float], seed: int = 0) -> list[
     return [Subset(dataset, indices) for indices in _core.random_split(counts, whole("seed", seed, bits=64))]
 
 
+def concat(datasets: Sequence[Any]) -> Dataset:
+    """One Dataset with the samples of these Datasets and Subsets, in turn. Classes are matched by name."""
+    if not isinstance(datasets, list | tuple):
+        raise _core.UsageError("concat takes a list of Datasets or Subsets, such as concat([a, b])")
+    return Concatenation([resolve(data) for data in datasets], match_classes=True)
+
+
 def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
-    """The Dataset under any number of Subsets, and the ids that they pick; None for all."""
+    """The Dataset under any number of Subsets and sums, and the ids that they pick; None for all."""
     torch_data = sys.modules.get("torch.utils.data")
     subsets: tuple[Any, ...] = (Subset, torch_data.Subset) if torch_data else (Subset,)
-    for kind in (Dataset, *subsets):
+    sums: tuple[Any, ...] = (torch_data.ConcatDataset,) if torch_data else ()
+    for kind in (Dataset, *subsets, *sums):
         for method, instead in [("__getitem__", "transform= or target_transform="), ("__len__", "a Subset")]:
             if isinstance(data, kind) and getattr(type(data), method) is not getattr(kind, method):
                 raise _core.UsageError(
@@ -61,6 +70,8 @@ def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
                 )
     if isinstance(data, Dataset):
         return data, None
+    if isinstance(data, sums):
+        return Concatenation([resolve(part) for part in data.datasets], match_classes=False), None
     if not isinstance(data, subsets):
         raise _core.UsageError(
             f"a Loader takes a lumi_pack Dataset, a Subset of one or a path, not {type(data).__name__}"

@@ -57,3 +57,39 @@ def test_the_trainer_resumes_inside_an_epoch_and_at_its_end(packed, tmp_path, re
         resumed = fit(packed, rest, checkpoint=tmp_path / f"{name}.ckpt")
         assert resumed.trained == unbroken.trained[step:], name
         assert torch.equal(resumed.layer.weight, unbroken.layer.weight)
+
+
+class PairRecorder(Recorder):
+    def training_step(self, batch, _):
+        return super().training_step(batch["short"], _)
+
+
+def quiet_trainer(**options):
+    return lightning.Trainer(
+        accelerator="cpu", logger=False, enable_progress_bar=False, enable_model_summary=False, **options
+    )
+
+
+def test_a_cycled_loader_gives_new_batches_in_every_cycle_and_resumes(packed, tmp_path, capfd):
+    def fit_pair(checkpoint=None):
+        transform = [T.RandomResizedCrop(4), T.ToTensor()]
+        long = lp.Loader(packed, 13, transform=transform, threads=1)
+        short = lp.Loader(packed, 7, split="val", shuffle=True, transform=transform, threads=1)
+        saver = ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
+        model = PairRecorder()
+        trainer = quiet_trainer(max_epochs=3, callbacks=[saver], limit_val_batches=0)
+        trainer.fit(model, {"long": long, "short": short}, ckpt_path=checkpoint)
+        return model.trained
+
+    unbroken = fit_pair()
+    assert len({images for images, *_ in unbroken}) == 15
+    for step in (3, 4, 5, 7):
+        assert fit_pair(tmp_path / f"step={step}.ckpt") == unbroken[step:], step
+    assert "lumi-pack: warning" not in capfd.readouterr().err
+
+
+def test_overfit_batches_repeats_the_first_samples_of_an_unshuffled_loader(packed):
+    loader = lp.Loader(packed, 2, shuffle=False, transform=[T.CenterCrop(4), T.ToTensor()])
+    model = Recorder()
+    quiet_trainer(overfit_batches=2, max_epochs=2, enable_checkpointing=False).fit(model, loader)
+    assert [ids for _, _, ids, _ in model.trained] == [[0, 1], [2, 3]] * 2

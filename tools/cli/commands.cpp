@@ -53,13 +53,18 @@ int print(const Report& report, const char* outcome) {
   return report.problems.empty() ? exit_done : exit_failed;
 }
 
-}  // namespace
-
-int run_pack(const Arguments& arguments) {
+PackOptions pack_options(const Arguments& arguments) {
   PackOptions options = arguments.pack;
   options.classes = arguments.classes;
   options.labels = arguments.labels;
   if (!arguments.shard_size.empty()) options.shard_bytes = parse_size(arguments.shard_size);
+  return options;
+}
+
+}  // namespace
+
+int run_pack(const Arguments& arguments) {
+  PackOptions options = pack_options(arguments);
   if (!arguments.task.empty()) options.task = parse_task(arguments.task);
   if (arguments.distributed) {
     const Rank rank = find_rank();
@@ -75,6 +80,13 @@ int run_pack(const Arguments& arguments) {
   }
   options.progress = interruptible_bar();
   std::cout << to_text(pack(arguments.source, arguments.dest, options));
+  return exit_done;
+}
+
+int run_append(const Arguments& arguments) {
+  PackOptions options = pack_options(arguments);
+  options.progress = interruptible_bar();
+  std::cout << to_text(append(arguments.dest, arguments.source, options));
   return exit_done;
 }
 

@@ -38,6 +38,7 @@ struct Arguments {
 };
 
 int run_pack(const Arguments& arguments);
+int run_append(const Arguments& arguments);
 int run_info(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_unpack(const Arguments& arguments);

@@ -18,6 +18,7 @@ class CommandLine {
     app_.footer(examples({"pack imagenet packed", "info packed", "pack --help"}) +
                 "\n\nExit status: 0 done, 1 bad data or I/O, 2 bad usage.");
     add_pack();
+    add_append();
     add_readers();
     add_viewers();
     // CLI11 would take 010 for an octal number.
@@ -81,6 +82,16 @@ class CommandLine {
                   "How long to wait for storage that fails (default 300)");
   }
 
+  // Those that `pack` and `append` share.
+  void add_source_options(CLI::App& to) {
+    to.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
+        ->type_name("SIZE");
+    add_layout_options(to);
+    to.add_flag("--strict", arguments_.pack.strict, "Fail if a picture or label cannot be used");
+    to.add_option("--threads", arguments_.pack.threads, "By default every usable core");
+    add_retry_option(to);
+  }
+
   void add_pack() {
     CLI::App& pack = command(
         "pack", run_pack, "Pack a dataset into shards",
@@ -100,20 +111,15 @@ class CommandLine {
                            "Say how SOURCE would be read, and write nothing; needs no DEST")
         ->trigger_on_parse();
     pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs");
-    pack.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
-        ->type_name("SIZE");
-    add_layout_options(pack);
+    add_source_options(pack);
     pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side");
     pack.add_option("--encode", options.encode, "keep (default), jpeg, png, raw or zstd");
     pack.add_option("--quality", options.quality, "Of JPEGs that are written (default 90)");
     pack.add_option("--seed", options.seed, "Of the order in which training samples are stored (default 0)");
-    pack.add_flag("--strict", options.strict, "Fail if a picture or label cannot be used");
     pack.add_flag_callback(
         "--no-check", [&] { options.check = false; },
         "Read only each picture's header: packs faster, loads slower");
     pack.add_flag("--overwrite", options.overwrite, "Replace the dataset in DEST once the new one is whole");
-    pack.add_option("--threads", options.threads, "By default every usable core");
-    add_retry_option(pack);
     pack.add_option("--task", arguments_.task, "Be task I of N, counting from 0, as in a job array")
         ->type_name("I/N")
         ->excludes(
@@ -125,6 +131,14 @@ class CommandLine {
     CLI::App& added = command(name, action, purpose, lines);
     added.add_option("DEST", arguments_.dest, "A pack")->required();
     return added;
+  }
+
+  void add_append() {
+    CLI::App& append =
+        reader("append", run_append, "Add more pictures to a pack", {"append packed new-photos"});
+    append.add_option("SOURCE", arguments_.source, "As for pack; what the pack has already is left out")
+        ->required();
+    add_source_options(append);
   }
 
   void add_readers() {

@@ -3,9 +3,11 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any, cast
 
 from .._batch import Batch
 from .._core import UsageError
+from .batch_transform import transformed
 from .batches import Placed
 from .native_loader import NativeLoader
 
@@ -36,9 +38,9 @@ class LoaderIterator(Iterator[Batch]):
             except BaseException:
                 self._close(_stale("an interrupt"))
                 raise
-        if batch is None:
-            raise StopIteration
-        return batch
+            if self._ended:
+                raise StopIteration
+        return cast(Batch, batch)
 
     @property
     def running(self) -> bool:
@@ -53,7 +55,7 @@ class LoaderIterator(Iterator[Batch]):
             with self._loader.lock():
                 self._close(None)
 
-    def _advance(self) -> Batch | None:
+    def _advance(self) -> Any:
         loader = self._loader
         if self._batches is None:
             self._batches = loader.begin(self._resources)
@@ -63,12 +65,22 @@ class LoaderIterator(Iterator[Batch]):
             loader.selection.check(loader.rank)
         if item is None:
             self._ended = True
+            loader.watch.pass_counts(loader.native.epoch())
             loader.native.confirm_end()
             self._close(None)
             return None
         batch, position = item
+        if batch.padding and loader.in_order:
+            loader.watch.padded_in_order()
+        if (transform := loader.settings.batch_transform) is not None:
+            state, device = loader.native.state_dict(), loader.settings.finisher.device
+            batch = transformed(batch, transform, state, loader.rank.rank, device)
         loader.native.confirm(position)
         self._handed += 1
+        if self._handed == 1:
+            loader.watch.first_batch()
+        elif self._handed == 2:
+            loader.watch.pass_counts(loader.native.epoch())
         return batch
 
     def _close(self, failure: Exception | None) -> None:

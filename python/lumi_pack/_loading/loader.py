@@ -20,8 +20,10 @@ from . import gpu, ranks
 from .batches import BatchFinisher
 from .iterator import LoaderIterator
 from .native_loader import NativeLoader, Settings
+from .samplers import BatchSampler, Sampler, sampler_for
+from .weights import weight_options
 
-_SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored"}
+_SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored", "local": "local"}
 
 
 class Loader:
@@ -30,8 +32,6 @@ class Loader:
     A batch depends only on the dataset, options, seed, epoch, rank, world size and position.
     A Loader has one pass at a time: `iter`, `set_epoch` and `load_state_dict` end the one that is running.
     """
-
-    batch_sampler = None  # Lightning reads this of whatever has a sampler.
 
     def __init__(
         self,
@@ -60,6 +60,10 @@ class Loader:
         persistent_workers: bool = False,
         multiprocessing_context: Any = None,
         worker_init_fn: Callable[[int], Any] | None = None,
+        weights: Any = None,
+        samples_per_epoch: int | None = None,
+        repeats: int = 1,
+        batch_transform: Callable[[Any, Any], Any] | None = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name not in ("self", "data", "split")}
         if isinstance(data, str | bytes | os.PathLike):
@@ -75,6 +79,8 @@ class Loader:
             raise _core.UsageError('torch is not installed; install it, or pass output="numpy"')
         if not use_torch and (device is not None or pin_memory):
             raise _core.UsageError('device= and pin_memory= need output="torch"')
+        if batch_transform is not None and not callable(batch_transform):
+            raise _core.UsageError("batch_transform must be a function of a batch's images and labels")
 
         seed = whole("seed", seed, bits=64)
         finisher = BatchFinisher(
@@ -100,10 +106,17 @@ class Loader:
             "max_bad_samples": whole("max_bad_samples", max_bad_samples, bits=63),
             "threads": whole("threads", threads or 0),
             "retry_seconds": None if retry_seconds is None else seconds("retry_seconds", retry_seconds),
+            "samples_per_epoch": None
+            if samples_per_epoch is None
+            else whole("samples_per_epoch", samples_per_epoch, 1),
+            "repeats": whole("repeats", repeats, 1),
+            **weight_options(weights, base, subset),
         }
+        if weights is not None and not isinstance(weights, str):
+            arguments["weights"] = options["weights"]  # Our own copy, which the script cannot change.
         given = ranks.given_rank(rank, world_size)
         self._native_loader = NativeLoader(
-            Settings(finisher, options, given, pin_memory if use_torch else False)
+            Settings(finisher, options, given, pin_memory if use_torch else False, batch_transform)
         )
         self._pass: weakref.ref[LoaderIterator] | None = None
         self._dataset_transform = base.transform
@@ -119,12 +132,18 @@ class Loader:
         return int(self._native_loader.settings.options["batch_size"])
 
     @property
-    def sampler(self) -> "Sampler":
+    def sampler(self) -> Sampler:
         """For scripts and frameworks that call `loader.sampler.set_epoch`."""
-        return Sampler(self)
+        return sampler_for(self)
+
+    @property
+    def batch_sampler(self) -> BatchSampler:
+        """For Lightning, which reads this of whatever has a sampler."""
+        return BatchSampler(self)
 
     @property
     def epoch(self) -> int:
+        self._native_loader.watch.epoch_read()
         return self._native_loader.native.epoch()
 
     def set_epoch(self, epoch: int) -> None:
@@ -132,6 +151,8 @@ class Loader:
         epoch = whole("epoch", epoch, bits=63)
         with self._moving("set_epoch") as native:
             native.set_epoch(epoch)
+            self._native_loader.cycles = False
+            self._native_loader.watch.epoch_set(epoch)
 
     def set_transform(self, transform: Any) -> None:
         """Uses `transform` from the next pass on, in place of the Loader's or the Dataset's."""
@@ -152,6 +173,7 @@ class Loader:
             raise _core.UsageError("the state is not one that Loader.state_dict returned") from None
         with self._moving("load_state_dict") as native:
             native.load_state_dict(text)
+            self._native_loader.watch.state_loaded()
 
     def stats(self) -> dict[str, float]:
         """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
@@ -163,8 +185,8 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         self._notice_changes()
-        with self._moving("a newer iter", keep_unstarted=False) as native:
-            native.start()
+        with self._moving("a newer iter", keep_unstarted=False):
+            self._native_loader.start()
             started = LoaderIterator(self._native_loader)
             self._pass = weakref.ref(started)
             return started
@@ -181,6 +203,18 @@ class Loader:
         vars(self).update(stored)
         for transform in self._new_transform:
             self.set_transform(transform)
+
+    def _follow_epoch(self, epoch: int) -> None:
+        """As `set_epoch`, for a framework that sets every epoch. Further passes are cycles of this one."""
+        Loader.set_epoch(self, epoch)
+        self._native_loader.cycles = True
+
+    def _varied(self, data: Any, **changes: Any) -> "Loader":
+        """A new Loader of `data`, with these options changed."""
+        varied = Loader(data, **{**self._arguments, **changes})
+        for transform in self._new_transform:
+            varied.set_transform(transform)
+        return varied
 
     def _notice_changes(self) -> None:
         finisher = self._native_loader.settings.finisher
@@ -202,17 +236,3 @@ class Loader:
             if self._pass and (current := self._pass()) and (current.running or not keep_unstarted):
                 current.interrupt(cause)
             yield self._native_loader.native
-
-
-class Sampler:
-    """The part of a DistributedSampler that training loops use."""
-
-    def __init__(self, loader: Loader) -> None:
-        self.set_epoch = loader.set_epoch
-        self._loader = loader
-
-    def __len__(self) -> int:
-        """This rank's samples in a whole epoch, padding included."""
-        settings, count = self._loader._native_loader.settings, len(self._loader.dataset)
-        rank, world_size, _ = settings.rank or ranks.find_rank()
-        return len(range(0 if settings.options["pad"] else rank, count, world_size))

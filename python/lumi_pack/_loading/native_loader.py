@@ -5,13 +5,14 @@ import json
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
 from . import gpu, ranks
 from .batches import BatchFinisher, Placed
+from .loop_watch import LoopWatch
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Settings:
     options: dict[str, Any]  # For the C++ loader, besides the rank and those that `finisher` decides.
     rank: ranks.Rank | None  # None to find it.
     pin_memory: bool | None
+    batch_transform: Callable[[Any, Any], Any] | None
 
 
 class NativeLoader:
@@ -30,16 +32,17 @@ class NativeLoader:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.rank = self._find_rank()
+        self.rank = self.find_rank()
         self._threads = ranks.find_threads(settings.options["threads"])[0]
         self.native = self._make(self.rank, pin=False)
         self._made_for = (self.rank[:2], False, self._threads, settings.finisher.native_key)
-        options = settings.options
-        seed = (
-            None if json.loads(self.native.state_dict())["shuffle"] in ("off", "stored") else options["seed"]
-        )
+        state = json.loads(self.native.state_dict())
+        draws = [state.get(key) for key in ("seed", "weights", "samples_per_epoch", "repeats")]
+        draws = [] if state["shuffle"] in ("off", "stored") else draws
         data = settings.finisher.dataset._native
-        self.selection = None if settings.rank else ranks.Selection(data, options["subset"], seed)
+        self.selection = None if settings.rank else ranks.Selection(data, settings.options["subset"], draws)
+        self.watch = LoopWatch()
+        self.cycles = False  # Whether the next pass stays in this epoch.
         self._earlier: Counter[str] = Counter()  # The totals of the C++ loaders before this one.
         self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
 
@@ -47,15 +50,25 @@ class NativeLoader:
         """One for each process, since a fork copies a lock that another thread holds."""
         return self._locks[os.getpid()]
 
+    @property
+    def in_order(self) -> bool:
+        return bool(json.loads(self.native.state_dict())["shuffle"] == "off")
+
+    def start(self) -> None:
+        if self.cycles:
+            self.native.cycle()
+        else:
+            self.native.start()
+
     def size(self) -> int:
-        rank = self._find_rank()
+        rank = self.find_rank()
         with self.lock():
             return (self.native if rank[:2] == self.rank[:2] else self._make(rank, pin=False)).size()
 
     def begin(self, resources: contextlib.ExitStack) -> Iterator[Placed]:
         """One pass. Closing `resources` ends its threads and processes."""
         finisher, options = self.settings.finisher, self.settings.options
-        rank = self._find_rank()
+        rank = self.find_rank()
         pin = gpu.should_pin(self.settings.pin_memory, finisher.device)
         self._threads, reason = ranks.find_threads(options["threads"])
         finisher.follow_changes()
@@ -64,7 +77,7 @@ class NativeLoader:
             self._earlier.update(old.stats())
         self.rank, self._made_for = rank, wanted
         ranks.announce(rank, self._threads, reason)
-        self.native.start()
+        self.start()
         resources.callback(self.native.stop)
         return finisher.batches(self.native, pin, self._threads, options["prefetch_batches"], resources)
 
@@ -88,7 +101,7 @@ class NativeLoader:
             **stats,
         }
 
-    def _find_rank(self) -> ranks.Rank:
+    def find_rank(self) -> ranks.Rank:
         return self.settings.rank or ranks.find_rank()
 
     def _options(self, rank: ranks.Rank) -> dict[str, Any]:

@@ -64,12 +64,12 @@ def announce(found: Rank, threads: int, reason: str) -> None:
 
 
 class Selection:
-    """What the ranks of one loader must agree on: the subset, and the seed that shuffles it."""
+    """What the ranks of one loader must agree on: the subset, and the seed and weights that draw from it."""
 
-    def __init__(self, data: _core.Dataset, ids: NDArray[np.int64] | None, seed: int | None) -> None:
+    def __init__(self, data: _core.Dataset, ids: NDArray[np.int64] | None, draws: list[Any]) -> None:
         self._identity = f"{data.identity()}/{data.split()!a}"
         self._digest = hashlib.sha256(
-            repr(seed).encode() + (b"" if ids is None else ids.tobytes())
+            repr(draws).encode() + (b"" if ids is None else ids.tobytes())
         ).hexdigest()
         self._checked = False
         self._register()
@@ -99,7 +99,7 @@ class Selection:
         if theirs[place] not in mine and self._digest not in theirs:
             raise _core.UsageError(
                 f"ranks {first} and {found.rank} hold different subsets or seeds, so they would repeat and "
-                "miss samples. Give every rank the same seed and split with lumi_pack.random_split. If each "
-                "rank already has its own part, give its Loader world_size=1"
+                "miss samples. Give every rank the same seed and weights, and split with "
+                "lumi_pack.random_split. If each rank already has its own part, give its Loader world_size=1"
             )
         self._checked = True

@@ -1,0 +1,118 @@
+"""Several datasets as one."""
+
+import bisect
+import itertools
+import pickle
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._dataset import Dataset, LazyList
+from ._log import notice
+
+Part = tuple[Dataset, NDArray[np.int64] | None]  # A dataset, and the ids to take from it; None for all.
+
+
+class Concatenation(Dataset):
+    """The samples of its parts, one part after another.
+
+    With `match_classes`, a class keeps its name. Without, each sample keeps the label that its part gives it.
+    """
+
+    def __init__(self, parts: Sequence[Part], match_classes: bool) -> None:
+        self._parts = [inner for part in parts for inner in _summands(part)]
+        self._match_classes = match_classes
+        datasets = [data for data, _ in self._parts]
+        self._open("", None)
+        if not _are_alike([data.transform for data in datasets]):
+            raise _core.UsageError(
+                "the datasets have different transforms; give all the same one, or give it to the Loader"
+            )
+        first = datasets[0]
+        self.root = " + ".join(data.root for data in datasets)
+        self._retry_seconds, self._label_field = first._retry_seconds, first._label_field
+        self.label_offset = first.label_offset if match_classes else 0
+        self._name_classes()
+        self.transform = first.transform
+        self.target_transform = first.target_transform
+        self._join_targets(datasets)
+        if not match_classes and self._own_targets is None and self.target_transform is None:
+            _warn_of_shared_numbers(datasets)
+
+    def _open(self, split: str, mode: str | None, identity: int | None = None) -> None:
+        self._adopt(_core.concat([(data._native, ids) for data, ids in self._parts], self._match_classes))
+
+    def _join_targets(self, datasets: list[Dataset]) -> None:
+        given = [data._own_targets for data in datasets if data._own_targets is not None]
+        alike = _are_alike([data.target_transform for data in datasets])
+        if alike and not given:
+            return
+        if alike and len(given) == len(datasets):
+            self._own_targets = _joined_targets(self._parts)
+        elif self._match_classes or self.detection or self._schema.masks:
+            raise _core.UsageError(
+                "the datasets differ in their target_transform, or only some have targets; make them alike"
+            )
+        else:
+            self._own_targets = LazyList(len(self), _PartLabels(self._parts))
+            self.target_transform = _unchanged  # So that a Loader collates the labels as torch would.
+
+
+def _summands(part: Part) -> list[Part]:
+    """A sum has no one list of classes, so its parts take its place."""
+    data, ids = part
+    if not isinstance(data, Concatenation) or data._match_classes:
+        return [part]
+    if ids is not None:
+        raise _core.UsageError("a Subset of a + b cannot be joined to more; take Subsets of a and of b")
+    return data._parts
+
+
+class _PartLabels:
+    """Gives a sample the label that its part gives it."""
+
+    def __init__(self, parts: list[Part]) -> None:
+        self._parts = parts
+        self._starts = [0, *itertools.accumulate(len(data if ids is None else ids) for data, ids in parts)]
+
+    def __call__(self, index: int) -> Any:
+        place = bisect.bisect_right(self._starts, index) - 1
+        (data, ids), index = self._parts[place], index - self._starts[place]
+        label = data.label(index if ids is None else ids[index])
+        return label if data.target_transform is None else data.target_transform(label)
+
+
+def _unchanged(label: Any) -> Any:
+    return label
+
+
+def _joined_targets(parts: list[Part]) -> Any:
+    chosen = [(data._own_targets, np.arange(len(data)) if ids is None else ids) for data, ids in parts]
+    shapes = {targets.shape[1:] if isinstance(targets, np.ndarray) else None for targets, _ in chosen}
+    if len(shapes) == 1 and None not in shapes:
+        return np.concatenate([targets[ids] for targets, ids in chosen])
+    return [targets[id] for targets, ids in chosen for id in ids]
+
+
+def _are_alike(transforms: list[Any]) -> bool:
+    if all(transform is transforms[0] for transform in transforms):
+        return True
+    try:
+        return len({pickle.dumps(transform) for transform in transforms}) == 1
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+
+
+def _warn_of_shared_numbers(datasets: list[Dataset]) -> None:
+    names: dict[int, str] = {}
+    for data in datasets:
+        for number, name in enumerate(data.classes, data.label_offset):
+            if names.setdefault(number, name) != name:
+                notice(
+                    f'warning: in these datasets the label {number} means both "{names[number]}" and '
+                    f'"{name}"; lumi_pack.concat matches classes by name'
+                )
+                return

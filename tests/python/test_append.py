@@ -1,0 +1,216 @@
+import json
+import shutil
+import subprocess
+from itertools import islice
+
+import pytest
+from drawn import contents, draw_class_folders, draw_yolo, ids_of
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+
+def tree(*roots):
+    return {
+        str(path.relative_to(root)): path.read_bytes()
+        for root in roots
+        for path in root.rglob("*")
+        if path.is_file()
+    }
+
+
+def make(data, **options):
+    return lp.Loader(data, 16, transform=[T.RandomCrop(8)], threads=1, **options)
+
+
+@pytest.fixture(scope="module")
+def more(tmp_path_factory):
+    """40 more training pictures of a known class and one that sorts first, a new split, and a note."""
+    root = tmp_path_factory.mktemp("more")
+    draw_class_folders(root / "train", 40, seed=2, classes=("cow", "Ape"))
+    draw_class_folders(root / "test", 4, seed=3, classes=("ant",))
+    for path in list(root.rglob("*.*")):
+        path.rename(path.with_stem(f"new-{path.stem}"))
+    (root / "notes.txt").write_text("second visit")
+    return root
+
+
+@pytest.fixture
+def dest(packed, tmp_path):
+    return shutil.copytree(packed, tmp_path / "pack")
+
+
+@pytest.mark.parametrize("format", ["zip", "hdf5", "squashfs"])
+def test_ids_classes_and_files_stay_and_the_new_come_last(folder, more, tmp_path, format):
+    dest = tmp_path / "pack"
+    lp.pack(folder, dest, format=format, progress=False)
+    old, files = lp.Dataset(dest), tree(dest)
+    printed = subprocess.run(["lumi-pack", "append", dest, more], capture_output=True, text=True, check=True)
+    assert "format version 2" in printed.stderr
+    assert [name for name, content in files.items() if (dest / name).read_bytes() != content] == [
+        "manifest.json"
+    ]
+
+    new = lp.Dataset(dest)
+    assert new.classes == ["Bee", "ant", "cow", "Ape"]
+    assert new.samples[:61] == old.samples[:]
+    assert sorted(name for name, _ in new.samples[61:]) == sorted(
+        n for n in tree(more) if n.startswith("train")
+    )
+    assert all(new.classes[label] == name.split("/")[1] for name, label in new.samples)
+    assert lp.Dataset(dest, "test").targets == [1] * 4
+    assert [(s["name"], s["samples"]) for s in lp.info(dest)["splits"]] == [
+        ("train", 101),
+        ("val", 13),
+        ("test", 4),
+    ]
+    batches = list(make(new, drop_last=True))
+    assert all(batch.ids.min() < 61 <= batch.ids.max() for batch in batches)
+    assert sorted(ids_of(make(new))) == list(range(101))
+
+
+def test_the_other_commands_cover_every_part(folder, more, dest, tmp_path):
+    third = tmp_path / "third"
+    draw_class_folders(third / "val", 2, classes=("dog",))
+    for source in (more, third):
+        lp.append(dest, source, shard_size="32K", progress=False)
+    expected, packed = tree(folder, more, third), tree(dest)
+    assert (lp.verify(dest, source=more).problems, lp.verify(dest).files) == ([], len(expected))
+    lp.pack(dest, tmp_path / "again.zip", progress=False)
+    assert lp.Dataset(tmp_path / "again.zip").samples == lp.Dataset(dest).samples
+
+    for name in packed:
+        if not name.endswith(".zip"):
+            (dest / name).unlink()
+    lp.unpack(dest, tmp_path / "out", progress=False)
+    assert tree(tmp_path / "out") == expected
+    subprocess.run(["lumi-pack", "index", dest], check=True)
+    assert tree(dest) == packed
+
+    shard = dest / "val-part3-00000.zip"
+    shard.write_bytes(packed[shard.name].replace(expected["val/dog/1.jpg"][-40:], bytes(40)))
+    assert [problem.file for problem in lp.verify(dest).problems] == ["val/dog/1.jpg"]
+    shard.unlink()
+    refused = subprocess.run(["lumi-pack", "index", dest], capture_output=True, text=True)
+    assert f"{shard.name} is needed" in refused.stderr
+    lp.pack(folder, dest, overwrite=True, progress=False)
+    assert not list(dest.glob("*-part*"))
+
+
+@pytest.mark.slow
+def test_a_mount_shows_every_part(folder, more, dest, tmp_path, need_tool):
+    lp.append(dest, more, progress=False)
+    subprocess.run(["lumi-pack", "mount", dest, tmp_path / "files"], check=True)
+    try:
+        assert tree(tmp_path / "files") == tree(folder, more)
+    finally:
+        subprocess.run([need_tool("fusermount3"), "-u", tmp_path / "files"], check=True)
+
+
+def test_no_old_shard_is_read(more, dest):
+    for shard in dest.glob("*.zip"):
+        shard.unlink()
+    lp.append(dest, more, progress=False)
+    assert lp.Dataset(dest).read(61) == (more / "train/Ape/new-1.jpg").read_bytes()
+
+
+def test_what_was_open_keeps_its_samples(more, dest, packed):
+    data = lp.Dataset(dest)
+    loader = make(data)
+    batches = iter(loader)
+    first = next(batches)
+    lp.append(dest, more, progress=False)
+    expected = make(packed)
+    assert contents([first, *batches, *loader]) == contents([*expected, *expected])
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "balanced"}, {"shuffle": False}])
+def test_an_older_state_finishes_its_epoch_on_the_older_samples(more, dest, tmp_path, options):
+    draw_class_folders(tmp_path / "third", 3, classes=("dog",))
+    for source in (more, tmp_path / "third"):
+        before = make(dest, **options)
+        rest = iter(before)
+        list(islice(rest, 2))
+        state = json.loads(json.dumps(before.state_dict()))
+        lp.append(dest, source, progress=False)
+
+        first, second, fresh = (make(dest, **options) for _ in range(3))
+        first.load_state_dict(state)
+        batch = next(iter(first))
+        second.load_state_dict(first.state_dict())
+        assert contents([batch, *second]) == contents(rest)
+        fresh.set_epoch(1)
+        assert contents(second) == contents(fresh)
+        assert second.state_dict() == fresh.state_dict()
+
+
+@pytest.mark.parametrize("options", [{}, {"resize": 32}, {"encode": "zstd"}])
+def test_a_folder_that_has_grown_adds_only_its_new_files(folder, more, tmp_path, options):
+    source, dest = shutil.copytree(folder, tmp_path / "source"), tmp_path / "pack"
+    (source / "train/ant/broken.jpg").write_text("no picture")
+    lp.pack(source, dest, progress=False, **options)
+    shutil.copytree(more, source, dirs_exist_ok=True)
+    lp.append(dest, source, progress=False)
+    lp.pack(source, tmp_path / "whole", progress=False, **options)
+    grown, whole = lp.Dataset(dest), lp.Dataset(tmp_path / "whole")
+    assert sorted((grown.name(i), grown.read(i)) for i in range(len(grown))) == sorted(
+        (whole.name(i), whole.read(i)) for i in range(len(whole))
+    )
+    files = tree(dest)
+    lp.append(dest, source, progress=False)
+    assert tree(dest) == files
+
+    shutil.copy(source / "train/ant/6.jpg", source / "train/ant/0.jpg")
+    with pytest.raises(lp.DataError, match=r"train/ant/0\.jpg: is in the pack already, with other content"):
+        lp.append(dest, source, progress=False)
+    assert tree(dest) == files
+
+
+def test_objects_get_the_packs_class_numbers_and_old_labels_cannot_change(tmp_path):
+    source, dest = tmp_path / "source", tmp_path / "pack"
+    draw_yolo(source, "boxes")
+    lp.pack(source, dest, progress=False)
+    draw_yolo(tmp_path / "more/june", "boxes")
+    (tmp_path / "more/june/data.yaml").unlink()
+    (tmp_path / "more/june.yaml").write_text("train: june/images/train\nnames: [new, even]\n")
+    lp.append(dest, tmp_path / "more", progress=False)
+    data = lp.Dataset(dest)
+    assert [data.classes[data.label(id)["labels"][0]] for id in (0, 1, 8, 9)] == [
+        "even",
+        "odd",
+        "new",
+        "even",
+    ]
+
+    (source / "labels/train/7.txt").write_text("0 0.5 0.5 0.2 0.2")
+    with pytest.raises(lp.DataError, match=r"7\.png: is in the pack already, with another label"):
+        lp.append(dest, source, progress=False)
+
+
+def test_what_does_not_fit_is_refused_and_changes_nothing(folder, more, dest, tmp_path):
+    draw_yolo(tmp_path / "boxes", "boxes")
+    shutil.copytree(more / "train", tmp_path / "clash/train")
+    (tmp_path / "clash/val").write_text("a file")
+    lp.pack(folder, tmp_path / "one.zip", progress=False)
+    files = tree(dest)
+    for arguments, message in [
+        ((dest, tmp_path / "boxes"), "one are classes, and of the other boxes"),
+        ((dest, more / "train/cow"), "class folders"),
+        ((dest, tmp_path / "clash"), "val: is a folder in the pack"),
+        ((tmp_path / "one.zip", more), "only a pack in a local folder"),
+        ((more, dest), "is not a pack"),
+    ]:
+        with pytest.raises(lp.Error, match=message):
+            lp.append(*arguments, progress=False)
+    assert tree(dest) == files
+
+
+def test_of_two_appends_at_once_none_is_lost_in_silence(dest, tmp_path):
+    for name in "ab":
+        draw_class_folders(tmp_path / name, 20, classes=(name,))
+    racers = {name: subprocess.Popen(["lumi-pack", "append", dest, tmp_path / name]) for name in "ab"}
+    done = {name for name, racer in racers.items() if racer.wait() == 0}
+    data = lp.Dataset(dest)
+    assert done <= set(data.classes[3:])
+    assert len(data) == 61 + 20 * len(data.classes[3:])
+    assert lp.verify(dest, progress=False).problems == []

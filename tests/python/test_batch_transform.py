@@ -1,0 +1,67 @@
+import random
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from drawn import contents
+from torchvision.transforms import v2
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+
+def make(packed, batch_transform, **options):
+    transform = [T.CenterCrop(16), T.ToTensor()]
+    return lp.Loader(
+        packed, 10, transform=transform, batch_transform=batch_transform, drop_last=True, **options
+    )
+
+
+def mixer(name):
+    if name == "torchvision":
+        return v2.RandomChoice([v2.MixUp(num_classes=3), v2.CutMix(num_classes=3)])
+    from timm.data import Mixup
+
+    return Mixup(mixup_alpha=1, cutmix_alpha=1, num_classes=3, label_smoothing=0)
+
+
+@pytest.mark.parametrize("name", ["torchvision", pytest.param("timm", marks=pytest.mark.slow)])
+def test_mixup_and_cutmix_work_and_repeat_after_a_resume(packed, name):
+    loader = make(packed, mixer(name))
+    batches = iter(loader)
+    first = list(islice(batches, 2))
+    assert torch.allclose(first[0].labels.sum(1), torch.ones(10))
+    assert ((first[0].labels > 0) & (first[0].labels < 1)).any()
+    assert first[0].ids.tolist() == next(iter(make(packed, None))).ids.tolist()
+    resumed = make(packed, mixer(name))
+    resumed.load_state_dict(loader.state_dict())
+    assert contents([*resumed, *resumed]) == contents([*batches, *loader])
+
+
+def draws(*_):
+    return {"drawn": (random.random(), np.random.rand(), torch.rand(()).item())}
+
+
+def test_every_batch_epoch_rank_and_seed_has_its_own_numbers(packed):
+    loaders = [make(packed, draws, rank=rank, world_size=2, seed=seed) for rank in (0, 1) for seed in (0, 1)]
+    numbers = [number for loader in loaders * 2 for batch in loader for number in batch["drawn"]]
+    assert len(set(numbers)) == len(numbers) == 4 * 2 * 3 * 3
+
+
+def test_the_scripts_own_generators_are_left_as_they_were(packed):
+    def after(batches):
+        random.seed(1), np.random.seed(1), torch.manual_seed(1)
+        list(batches)
+        return draws()
+
+    assert after(make(packed, draws)) == after([])
+
+
+def test_a_batch_whose_transform_fails_is_not_counted(packed):
+    loader = make(packed, lambda images, labels: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        next(iter(loader))
+    assert loader.state_dict() == make(packed, None).state_dict()
+    with pytest.raises(lp.UsageError, match="batch_transform must be a function"):
+        make(packed, [v2.MixUp(num_classes=3)])

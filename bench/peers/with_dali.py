@@ -40,7 +40,7 @@ def view(
     if solarize and sometimes(solarize):
         images = fn.lookup_table(
             images,
-            keys=range(256),
+            keys=list(range(256)),
             values=[min(level, 255 - level) for level in range(256)],
             dtype=types.UINT8,
         )

@@ -198,11 +198,7 @@ void bind_dataset(py::module_& module) {
              return to_tuple(without_gil([&] { return ids ? data.column(name, *ids) : data.column(name); }));
            })
       .def("sample", [](const Dataset& data, std::size_t id, const Steps& steps, std::uint64_t seed) {
-        const auto read = [&] {
-          return data.schema().masks ? transformed(data.image(id), data.mask(id), unbox(steps), seed)
-                                     : data.sample(id, unbox(steps), seed);
-        };
-        return sample_tuple(without_gil(read), &data.schema());
+        return sample_tuple(without_gil([&] { return data.sample(id, unbox(steps), seed); }), &data.schema());
       });
   module.def("transformed", &transform_pixels);
   module.def("random_split", [](const std::vector<std::size_t>& lengths, std::uint64_t seed) {

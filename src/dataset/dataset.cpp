@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "dataset/in_place.hpp"
+#include "dataset/masked_sample.hpp"
 #include "dataset/pack_tree.hpp"
 #include "dataset/parts.hpp"
 #include "dataset/source_files.hpp"
@@ -168,6 +170,10 @@ Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t
                                      {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
   const io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
   const image::Source source = patiently([&] { return split_->source(id, run); });
+  if (schema().masks) {
+    const Image mask = patiently([&] { return split_->mask(id, run, source.shape); });
+    return split_->naming(id, [&] { return dataset::masked_sample(pipeline, source, mask, seed); });
+  }
   Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
   split_->naming(id, [&] {
     sample.shape = pipeline.output_shape(source.shape);
@@ -188,8 +194,10 @@ Sample transformed(const Image& picture, const Transform& transform, std::uint64
   }
   const std::size_t count = objects.labels.size();
   const auto fits = [&](const auto& list) { return list.empty() || list.size() == count; };
-  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints))
-    throw UsageError("the labels, boxes, polygons and keypoints of a picture must be equally many");
+  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints) ||
+      !fits(objects.polygon_parts) ||
+      !std::ranges::all_of(objects.keys, [&](const auto& key) { return fits(key.second); }))
+    throw UsageError("the labels, boxes, polygons, keypoints and keys of a picture must be equally many");
 
   const Mode mode = shape.channels == 1 ? Mode::grey : Mode::rgb;
   const transform::Pipeline pipeline(transform, {.mode = mode, .channels_last = true, .flip_idx = flip_idx});

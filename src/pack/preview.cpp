@@ -121,8 +121,7 @@ std::string write_line(cv::Mat& tile, const std::string& text, int y) {
 void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
   const Schema& schema = data.schema();
   const Letterbox fit{.height = tile_side, .fill = {background, background, background}};
-  Sample sample =
-      schema.masks ? transformed(data.image(id), data.mask(id), {fit}, 0) : data.sample(id, {fit}, 0);
+  Sample sample = data.sample(id, {fit}, 0);
   const cv::Mat pixels(tile_side, tile_side, CV_8UC(sample.shape.channels), sample.data.data());
   const cv::Mat picture = tile.rowRange(0, tile_side);
   sample.shape.channels == 1 ? cv::cvtColor(pixels, picture, cv::COLOR_GRAY2RGB) : pixels.copyTo(picture);

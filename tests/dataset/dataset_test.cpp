@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dataset/manifest.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"
 
@@ -41,6 +42,11 @@ TEST_CASE("what cannot be opened says why and what to do") {
   CHECK(contains(refusal(work.dest / "train-00000.zip"), "is one shard of a pack"));
   write_file(work.dest / "manifest.json", R"({"lumi_pack_format": 3, "all": "new"})");
   CHECK(contains(refusal(work.dest), "manifest.json: has format version 3"));
+}
+
+TEST_CASE("a pack that needs what a later release adds is refused by name") {
+  const std::string json = dataset::to_json(dataset::Header{.needs = {"fields", "holograms"}});
+  CHECK(contains(message_of<DataError>([&] { return dataset::parse_header(json); }), "\"holograms\""));
 }
 
 TEST_CASE("a reader notices that its dataset was replaced") {

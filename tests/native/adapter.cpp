@@ -113,6 +113,22 @@ void storage(const Dataset& data) {
   require_pictures(got.views[0], wanted.images());
 }
 
+// Of the stored samples, whose mask is 0 on the left and 2 on the right.
+void masks(const Dataset& data) {
+  const TorchBatch batch = *TorchLoader(data, {.transform = {RandomHorizontalFlip{1}}}).next();
+  const at::Tensor& got = batch.views[0].masks;
+  TORCH_CHECK(got.scalar_type() == at::kLong && got.sizes() == at::IntArrayRef({1, 48, 64}));
+  TORCH_CHECK(got[0][9][31].item<int>() == 2 && got[0][9][32].item<int>() == 0);
+  TORCH_CHECK(batch.names == std::vector<std::string>{"images/a.jpg"});
+}
+
+void fields(const Dataset& data) {
+  const TorchBatch batch = *TorchLoader(data, {}).next();
+  TORCH_CHECK(batch.fields.at(0).field.name == "txt" &&
+              batch.fields[0].texts == std::vector<std::string>{"yö"});
+  TORCH_CHECK(data.column("json").texts.at(0) == R"({"n": [1]})");
+}
+
 void objects(const Dataset& data) {
   const LoaderOptions options{.batch_size = data.size(),
                               .transform = {Letterbox{64}, RandomHorizontalFlip{}}};
@@ -125,6 +141,9 @@ void objects(const Dataset& data) {
     TORCH_CHECK(got.boxes.sizes() == at::IntArrayRef({count, 4}) && holds(got.boxes, wanted.boxes.data()));
     TORCH_CHECK(got.labels.numel() == count && holds(got.labels, wanted.labels.data()));
     TORCH_CHECK(data.schema().polygons != got.keypoints.defined());
+    TORCH_CHECK(got.polygon_parts == wanted.polygon_parts && got.image_id == wanted.image_id);
+    for (const std::string& key : data.schema().object_keys)
+      TORCH_CHECK(holds(got.keys.at(key), wanted.keys.at(key).data()));
     for (std::int64_t k = 0; k < count; ++k) {
       TORCH_CHECK(data.schema().polygons ? holds(got.polygons.at(k), wanted.polygons[k].data())
                                          : holds(got.keypoints[k], wanted.keypoints[k].data()));
@@ -198,6 +217,7 @@ int main(int /*argc*/, char** argv) {
   const c10::impl::DeviceGuardImplRegistrar registered(c10::kMeta, &backend);
   const std::map<std::string, void (*)(const Dataset&)> checks{
       {"bytes", bytes},     {"conversions", conversions}, {"objects", objects}, {"position", position},
-      {"streams", streams}, {"errors", errors},           {"storage", storage}};
+      {"streams", streams}, {"errors", errors},           {"storage", storage}, {"masks", masks},
+      {"fields", fields}};
   checks.at(argv[1])(Dataset(argv[2]));
 }

@@ -169,6 +169,11 @@ def test_a_stray_file_leaves_class_folders_as_imagefolder_reads_them(stray, tmp_
     assert lp.info(tmp_path / "pack")["format_version"] == 1
 
 
+def test_a_stray_table_leaves_unlabelled_pictures_as_they_are(tmp_path):
+    data = opened(tmp_path, pictures("a.jpg b.jpg 1.jpg") | {"stats.csv": "a,b\n1,2"})
+    assert list(data.samples) == [("1.jpg", -1), ("a.jpg", -1), ("b.jpg", -1)]
+
+
 def test_classes_that_are_named_as_masks_stay_classes(tmp_path):
     assert opened(tmp_path, pictures("bare with_mask", "1.jpg 2.jpg")).targets == [0, 0, 1, 1]
 

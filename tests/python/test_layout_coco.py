@@ -1,8 +1,10 @@
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+from drawn import run_python
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -176,7 +178,7 @@ def test_a_picture_with_a_faulty_annotation_is_reported_and_is_no_background(cha
     ("text", "message"),
     [
         (json.dumps(coco(NAMES))[:-90], "cut short"),
-        ('{"images": [{"file_name": "a.jpg"}], "annotations": ' + "[" * 100_000, "not valid JSON"),
+        ('{"images": [{"file_name": "a.jpg"}], "annotations": ' + "[" * 100_000, "limit of 32 levels"),
         (coco(["x.jpg", "y.jpg"]), "labels 0 of the 2 pictures"),
     ],
     ids=["cut", "deep", "other pictures"],
@@ -184,6 +186,17 @@ def test_a_picture_with_a_faulty_annotation_is_reported_and_is_no_background(cha
 def test_a_file_that_labels_nothing_is_an_error(text, message, tmp_path):
     with pytest.raises(lp.Error, match=message):
         pack_files(tmp_path, FILES | {INSTANCES: text})
+
+
+def test_brackets_and_quotes_in_texts_do_not_end_an_entry(tmp_path):
+    notes = coco(NAMES)
+    # Long enough to span the pieces in which a file is read.
+    name = '}]\\"{' * 1000 + "\\"
+    notes["info"] = {"annotations": [name] * 900}
+    notes["categories"][0]["name"] = name
+    text = json.dumps({"images": notes["images"], "info": None} | notes, indent=1)
+    data = opened(tmp_path, FILES | {INSTANCES: "\ufeff" + text})
+    assert (data.classes, len(data.label(1)["labels"])) == (["bee", name], 3)
 
 
 def test_splits_whose_category_ids_differ_are_matched_by_name(tmp_path):
@@ -198,3 +211,24 @@ def test_a_preview_draws_objects_with_several_polygons(tmp_path):
     opened(tmp_path, FILES)
     subprocess.run(["lumi-pack", "preview", tmp_path / "pack", "-o", tmp_path / "sheet.png"], check=True)
     assert Image.open(tmp_path / "sheet.png").width > 640
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["detect", "segment"])
+def test_ultralytics_trains_on_the_objects_without_the_crowds(task, tmp_path, monkeypatch):
+    files = {f"{split}/_annotations.coco.json": coco(NAMES) for split in ("train", "valid")}
+    opened(tmp_path, pictures("train valid", "a.jpg b.jpg") | files)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # With it, Ultralytics saves runs beside its own package.
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    script = """
+        import sys
+        sys.path.append(sys.argv[2])
+        from ultralytics_script import TRAINING, small_model
+        model = small_model(sys.argv[1])
+        model.train(data="pack", epochs=1, **TRAINING)
+        label = model.trainer.train_loader.dataset.labels[0]
+        assert label["cls"].ravel().tolist() == [1, 0], label
+        assert (label["bboxes"][1] * [64, 48, 64, 48]).round().tolist() == [56, 16, 12, 12], label
+    """
+    run_python(script, task, Path(__file__).parent)

@@ -190,6 +190,18 @@ def test_a_table_that_cannot_label_its_pictures_is_an_error(files, message, tmp_
         pack_files(tmp_path, IMAGES | files)
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "classes"), [("cat,dog", "1,0", ["cat", "dog"]), ("label,n", "0.5,3", [])]
+)
+def test_one_odd_cell_is_reported_and_changes_no_other_label(header, cells, classes, tmp_path):
+    rows = [f"file,{header}", "0.jpg,about 1,1", *(f"{i}.jpg,{cells}" for i in range(1, 12))]
+    result = pack_files(
+        tmp_path, pictures(" ".join(f"{i}.jpg" for i in range(12))) | {"t.csv": "\n".join(rows)}
+    )
+    assert ([problem.file for problem in result.problems], result.info["classes"]) == (["t.csv:2"], classes)
+    assert np.asarray(lp.Dataset(tmp_path / "pack").label(0)).tolist() == ([1, 0] if classes else 0.5)
+
+
 def test_labels_may_name_a_table_outside_the_source(tmp_path):
     (tmp_path / "mine.tsv").write_text("name\tage\nb\t7\n")
     data = opened(tmp_path, IMAGES | {"t.csv": CLEAN}, labels=tmp_path / "mine.tsv", label_field="age")

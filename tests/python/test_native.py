@@ -131,3 +131,10 @@ def test_the_libtorch_loader_gives_the_objects_of_the_plain_one(adapter, kind, t
     draw_yolo(tmp_path / "yolo", kind)
     lp.pack(tmp_path / "yolo", tmp_path / "pack", progress=False)
     run(adapter, "objects", tmp_path / "pack")
+
+
+@pytest.mark.parametrize(
+    ("check", "name"), [("objects", "coco.zip"), ("masks", "masks.h5"), ("fields", "captions")]
+)
+def test_the_libtorch_loader_gives_the_labels_of_a_version_2_pack(adapter, check, name):
+    run(adapter, check, Path(__file__).parents[1] / "packs/v2" / name)

@@ -110,7 +110,7 @@ def _move(
         for step in steps:
             image = step._on_floats(_as_planar(image, use_torch), use_torch)
         return image, label
-    objects = label and schema and _native_label(label, schema)
+    objects = _native_label(label, schema) if label and schema else None
     memory, shape, _, moved = _core.transformed(
         native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema
     )

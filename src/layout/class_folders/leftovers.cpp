@@ -91,7 +91,8 @@ Unread find_unread(bool has_classes, Clues& clues, const Catalog& catalog) {
       const bool may_be_list = is_one_of(ending, {"txt", "csv", "tsv"});
       if (among_labels || (is_named_as_labels(name) && ending != "txt") || (names_split && !may_be_list))
         unread.certain.add(name);
-      if (is_named_as_labels(name) || names_split) unread.likely.add(name);
+      if (is_named_as_labels(name) || names_split || is_one_of(ending, {"csv", "tsv", "jsonl"}))
+        unread.likely.add(name);
     } else {
       const bool has_shapes = ending == "json" && unread.likely.count == 0 &&
                               LabelFile{name, entry}.head(catalog).find("\"shapes\"") != std::string::npos;

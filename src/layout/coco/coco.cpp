@@ -48,9 +48,20 @@ bool seems_coco(const LabelFile& file, const Catalog& catalog) {
           (has("\"categories\"") && has("\"supercategory\"")));
 }
 
-std::optional<Parsed> parse(const LabelFile& file, Clues& clues, const Catalog& catalog) {
-  io::Bytes bytes = file.read(catalog, max_coco_bytes, coco_spare_bytes);
-  std::optional<CocoFile> coco = io::naming(file.name, [&] { return parse_coco(std::move(bytes)); });
+std::optional<Parsed> parse(const LabelFile& file, const Request& request, Clues& clues,
+                            const Catalog& catalog) {
+  const auto stream = [&](const io::Sink& sink) {
+    file.stream(catalog, max_coco_bytes, [&](io::ByteSpan piece) {
+      if (const archive::Tick& tick = request.options.tree.tick) tick(catalog.listing.entries.size());
+      sink(piece);
+    });
+  };
+  std::optional<CocoFile> coco;
+  try {
+    coco = parse_coco(stream);
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("{}: {}", file.name, io::cause_of(error, file.name)));
+  }
   if (!coco) return std::nullopt;
   Parsed parsed{file, std::move(*coco)};
   std::ranges::stable_sort(parsed.coco.pictures, {}, &CocoFile::Picture::id);
@@ -73,7 +84,7 @@ std::vector<Parsed> parse_all(const Request& request, Clues& clues, Catalog& cat
   for (const LabelFile& file : files) {
     if (has_instances && is_of_other_task(file)) {
       passed.add(file.name);
-    } else if (std::optional<Parsed> parsed = parse(file, clues, catalog)) {
+    } else if (std::optional<Parsed> parsed = parse(file, request, clues, catalog)) {
       all.push_back(std::move(*parsed));
     }
   }

@@ -1,5 +1,6 @@
-// simdjson's on-demand parser walks the text once and builds no tree, so only the numbers that are kept take
-// memory. A value of the wrong type makes that one annotation faulty. Broken syntax ends the parse.
+// A COCO file can be gigabytes of text, so it is never held whole. Its images, categories and annotations are
+// cut out one by one, and simdjson's on-demand parser reads each without building a tree. A value of the
+// wrong type makes that one annotation faulty. Broken syntax ends the parse.
 #include "layout/coco/file.hpp"
 
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 #include <cmath>
 
 #include "io/checksum.hpp"
+#include "layout/coco/item_splitter.hpp"
 #include "layout/common/text_file.hpp"
 
 namespace lumi_pack::layout {
@@ -17,8 +19,6 @@ namespace {
 
 using simdjson::ondemand::json_type;
 using Value = simdjson::ondemand::value;
-
-static_assert(coco_spare_bytes >= simdjson::SIMDJSON_PADDING);
 
 bool is(Value& value, json_type type) { return value.type().value() == type; }
 
@@ -169,33 +169,27 @@ class Parser {
 
 }  // namespace
 
-std::optional<CocoFile> parse_coco(io::Bytes bytes) try {
-  if (io::as_text(bytes).starts_with("\xef\xbb\xbf")) std::fill_n(bytes.begin(), 3, ' ');
-  const std::size_t size = bytes.size();
-  bytes.resize(size + coco_spare_bytes);
-  simdjson::ondemand::parser json;
-  simdjson::ondemand::document document = json.iterate(bytes.data(), size, bytes.size());
-  if (document.type().value() != json_type::object) return std::nullopt;
+std::optional<CocoFile> parse_coco(const std::function<void(const io::Sink&)>& stream) try {
   Parser parser;
-  bool is_coco = true;
-  each_member(document.get_value(), [&](std::string_view key, Value list) {
+  simdjson::ondemand::parser json;
+  ItemSplitter splitter([&](std::string_view key, std::string& item) {
     if (key != "images" && key != "categories" && key != "annotations") return;
-    if (!is(list, json_type::array)) return void(is_coco &= is(list, json_type::null));
-    each_item(list, [&](Value item) {
-      is_coco &= is(item, json_type::object);
-      if (!is_coco) return;
-      key == "images"       ? parser.add_picture(item)
-      : key == "categories" ? parser.add_category(item)
-                            : parser.add_annotation(item);
-    });
+    const std::size_t size = item.size();
+    item.resize(size + simdjson::SIMDJSON_PADDING);
+    simdjson::ondemand::document document = json.iterate(item.data(), size, item.size());
+    const Value value = document.get_value();
+    key == "images"       ? parser.add_picture(value)
+    : key == "categories" ? parser.add_category(value)
+                          : parser.add_annotation(value);
   });
+  stream([&](io::ByteSpan piece) { splitter.add(io::as_text(piece)); });
   const auto is_named = [](const CocoFile::Picture& picture) { return !picture.name.empty(); };
-  if (!is_coco || std::ranges::none_of(parser.file.pictures, is_named)) return std::nullopt;
+  if (!splitter.finish() || std::ranges::none_of(parser.file.pictures, is_named)) return std::nullopt;
   return std::move(parser.file);
 } catch (const simdjson::simdjson_error& error) {
   if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error.error() == simdjson::UTF8_ERROR) throw DataError("is not UTF-8 text; save it with that encoding");
-  throw DataError(fmt::format("is cut short, or is not valid JSON ({})", error.what()));
+  throw DataError(fmt::format("is not valid JSON ({})", error.what()));
 }
 
 }  // namespace lumi_pack::layout

@@ -12,8 +12,7 @@
 
 namespace lumi_pack::layout {
 
-constexpr std::uint64_t max_coco_bytes = (std::uint64_t{4} << 30) - 1;
-constexpr std::size_t coco_spare_bytes = 64;  ///< The parser reads this far past the end.
+constexpr std::uint64_t max_coco_bytes = std::uint64_t{16} << 30;
 
 /// What a COCO file says. An id that is a text is replaced by a negative hash of it.
 struct CocoFile {
@@ -47,8 +46,8 @@ struct CocoFile {
   bool from_cvat = false;
 };
 
-/// Nothing if it is JSON of another kind. Throws DataError with the bare cause. It looks no deeper than the
-/// polygons, and passes over the rest in one sweep.
-[[nodiscard]] std::optional<CocoFile> parse_coco(io::Bytes bytes);
+/// `stream` gives its sink the text. Nothing if that is JSON of another kind. Throws DataError with the bare
+/// cause.
+[[nodiscard]] std::optional<CocoFile> parse_coco(const std::function<void(const io::Sink&)>& stream);
 
 }  // namespace lumi_pack::layout

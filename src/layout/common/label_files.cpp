@@ -56,17 +56,20 @@ std::string_view LabelFile::split() const {
                                                                                  : "";
 }
 
-io::Bytes LabelFile::read(const Catalog& catalog, std::uint64_t limit_bytes, std::size_t spare_bytes) const {
+void LabelFile::stream(const Catalog& catalog, std::uint64_t limit_bytes, const io::Sink& sink) const {
   const auto file = entry ? nullptr : io::Location(name).open();
   const std::uint64_t size = entry ? catalog.listing.entries[*entry].size : file->size();
   if (size > limit_bytes) {
     throw DataError(fmt::format("{}: is {}, and the limit for such a file is {}", name, io::size_text(size),
                                 io::size_text(limit_bytes)));
   }
+  entry ? catalog.tree->stream(catalog.listing.entries[*entry], sink) : file->stream(0, size, sink);
+}
+
+io::Bytes LabelFile::read(const Catalog& catalog, std::uint64_t limit_bytes) const {
   io::Bytes bytes;
-  bytes.reserve(size + spare_bytes);
-  const io::Sink keep = [&](io::ByteSpan piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); };
-  entry ? catalog.tree->stream(catalog.listing.entries[*entry], keep) : file->stream(0, size, keep);
+  stream(catalog, limit_bytes,
+         [&](io::ByteSpan piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); });
   return bytes;
 }
 

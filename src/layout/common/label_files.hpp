@@ -18,9 +18,9 @@ struct LabelFile {
   [[nodiscard]] std::string_view home() const { return entry ? folder_prefix(name) : ""; }
   /// The split that its own name speaks of, or nothing.
   [[nodiscard]] std::string_view split() const;
-  /// All of it, with room for `spare_bytes` more. Throws DataError past the limit.
-  [[nodiscard]] io::Bytes read(const Catalog& catalog, std::uint64_t limit_bytes,
-                               std::size_t spare_bytes = 0) const;
+  /// Both throw DataError past the limit.
+  void stream(const Catalog& catalog, std::uint64_t limit_bytes, const io::Sink& sink) const;
+  [[nodiscard]] io::Bytes read(const Catalog& catalog, std::uint64_t limit_bytes) const;
   /// Enough of its start to tell what it is.
   [[nodiscard]] std::string head(const Catalog& catalog) const;
 };

@@ -104,18 +104,21 @@ Candidate weigh(const Grid& grid, std::size_t column, const PictureFinder& finde
   return found;
 }
 
-// Small numbers name pictures by chance, so they count only under a fitting name.
+// Small numbers and single words name pictures by chance, so they count only under a fitting name.
 bool is_possible(const Candidate& found) {
   if (found.known == 0) return found.has_endings || (found.fitness > 1 && found.header.value_or(0) == 0);
-  return !found.only_numbers || found.fitness > 0;
+  return found.fitness > 0 || found.has_endings || (!found.only_numbers && found.known > 1);
 }
 
-void name_columns(Table& table, const Row* header, std::size_t width) {
+void name_columns(Table& table, const Row* header, bool has_endings, std::size_t width) {
+  // Without a header, the second of two columns is the label, if more than chance speaks for the first.
+  const bool has_label =
+      width == 2 && (has_endings || is_named_as_labels(table.file.name) || !table.file.split().empty());
   std::set<std::string> taken;
   for (std::size_t i = 0; i < width; ++i) {
     std::string name(header != nullptr        ? cell(*header, i)
                      : i == table.file_column ? "file"
-                     : width == 2             ? "label"
+                     : has_label              ? "label"
                                               : "");
     if (i == 0 && name.starts_with('#')) name = trimmed(name.substr(1));
     if (name.empty() || taken.contains(io::lower(name)))
@@ -125,7 +128,8 @@ void name_columns(Table& table, const Row* header, std::size_t width) {
   }
 }
 
-void take_rows(Table& table, Grid& grid, const std::optional<std::size_t>& header_place) {
+void take_rows(Table& table, Grid& grid, const Candidate& found) {
+  const std::optional<std::size_t>& header_place = found.header;
   const Row header = header_place ? grid.rows[*header_place] : Row{};
   std::size_t width = header_place ? header.cells.size() : usual_width(grid.rows);
   const std::span<Row> rows = std::span(grid.rows).subspan(header_place ? *header_place + 1 : 0);
@@ -135,7 +139,7 @@ void take_rows(Table& table, Grid& grid, const std::optional<std::size_t>& heade
            std::ranges::all_of(rows, [&](const Row& row) { return cell(row, column).empty(); });
   };
   while (width > table.file_column + 1 && is_unused(width - 1)) --width;
-  name_columns(table, header_place ? &header : nullptr, width);
+  name_columns(table, header_place ? &header : nullptr, found.has_endings, width);
   for (Row& row : rows) {
     if (row.cells == header.cells ||
         (cell(row, 0).starts_with('#') && !may_be_picture(cell(row, table.file_column))))
@@ -170,11 +174,11 @@ std::optional<Table> to_table(const LabelFile& file, Grid grid, const PictureFin
               .problems = std::move(grid.problems),
               .decimal_commas = grid.separator != ','};
   if (grid.columns.empty()) {
-    take_rows(table, grid, best->header);
+    take_rows(table, grid, *best);
   } else {
     Row header;
     for (std::string& name : grid.columns) header.cells.push_back({std::move(name)});
-    name_columns(table, &header, width);
+    name_columns(table, &header, best->has_endings, width);
     table.rows = std::move(grid.rows);
     for (Row& row : table.rows) row.cells.resize(width);
   }

@@ -28,6 +28,7 @@ class TableReader {
     const bool is_told = !request_.options.label_field.empty();
     merge_repeats(sheet_, is_told || find_box_columns(sheet_) ? std::nullopt : find_class_column(sheet_),
                   catalog_);
+    reject_odd_labels();
     for (const Sheet::Record& record : sheet_.records)
       samples_.push_back({.entry = record.picture, .extras = std::make_shared<Extras>()});
     for (std::size_t column = 0; column < sheet_.columns.size(); ++column) add_column(column);
@@ -58,6 +59,17 @@ class TableReader {
   }
 
  private:
+  // One odd cell would otherwise change the type of the label, or drop a class and renumber the rest.
+  void reject_odd_labels() {
+    const std::string& told = request_.options.label_field;
+    const std::optional<std::size_t> column =
+        told.empty() ? find_class_column(sheet_) : sheet_.find({squeezed(told)});
+    if (column) return reject_odd_cells(sheet_, *column, false, catalog_);
+    for (std::size_t i = 0; i < sheet_.columns.size() && told.empty(); ++i) {
+      if (!sheet_.names_pictures[i]) reject_odd_cells(sheet_, i, true, catalog_);
+    }
+  }
+
   // Returns whether the column names files, which it has then found.
   bool add_files(std::size_t column) {
     const std::string& name = sheet_.columns[column];

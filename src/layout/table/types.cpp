@@ -1,7 +1,10 @@
 #include "layout/table/types.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <set>
 
@@ -77,6 +80,31 @@ std::optional<double> number_in(const Cell& cell, const Sheet& sheet) {
   if (cell.kind != Cell::Kind::plain || (!sheet.decimal_commas && cell.text.find(',') != std::string::npos))
     return std::nullopt;
   return number(cell.text);
+}
+
+void reject_odd_cells(Sheet& sheet, std::size_t column, bool flags_only, Catalog& catalog) {
+  std::vector<Sheet::Record*> words;
+  std::size_t numbers = 0;
+  bool only_flags = true;
+  bool has_fractions = false;
+  for (Sheet::Record& record : sheet.records) {
+    const Cell& cell = record.cells[column];
+    if (const std::optional<double> value = number_in(cell, sheet)) {
+      ++numbers;
+      only_flags &= *value == 0 || *value == 1;
+      has_fractions |= *value != std::floor(*value);
+    } else if (!cell.text.empty() && (flags_only || !is_gap(cell))) {
+      words.push_back(&record);
+    }
+  }
+  const bool are_odd = 10 * words.size() <= numbers && (flags_only ? only_flags : has_fractions);
+  for (Sheet::Record* record : words) {
+    const std::string& text = record->cells[column].text;
+    if (!are_odd && (flags_only || !is_one_of(text, {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"})))
+      continue;
+    sheet.reject(*record, fmt::format("has {} for {}", excerpt(text), sheet.columns[column]), catalog);
+    record->cells[column] = {};
+  }
 }
 
 std::optional<Field> field_of(const Sheet& sheet, std::size_t column) {

@@ -9,7 +9,7 @@ import argparse
 import time
 from pathlib import Path
 
-from cases import Job, accuracy, labels, lustre, memory, packing, reads, recipes, speed
+from cases import Job, accuracy, labels, lustre, memory, packing, pictures, reads, recipes, speed
 from harness import chart, results
 from harness.cache import say
 
@@ -18,6 +18,7 @@ CASES = {
     "eval": speed.evaluate,
     "resized": speed.resized,
     "tiny": speed.tiny,
+    "pictures": pictures.run,
     "lustre": lustre.run,
     "resnet": recipes.resnet,
     "deit": recipes.deit,

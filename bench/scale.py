@@ -156,7 +156,9 @@ def main() -> None:
     ]
     result.compare(f"{tar}: copied by a forked worker, MB", [f"{tar}: open, MB"], "<", 0.1)
     for what in ["packing, CPU seconds", "packing, peak MB", "opening, CPU seconds", "opening, peak MB"]:
-        result.compare(f"{large}: {what}", [f"{small}: {what}"], "<=", GROWTH)
+        # Ten times the samples fit the processor's caches worse, for which packing is allowed a tenth more.
+        bound = GROWTH + 1 if what == "packing, CPU seconds" else GROWTH
+        result.compare(f"{large}: {what}", [f"{small}: {what}"], "<=", bound)
     results.record(arguments.out, "scale", result)
 
 

@@ -42,4 +42,5 @@ def run(job: Job) -> Result:
     for ending in ["", ", then sync"]:
         result.compare(f"lumi-pack pack --no-check{ending}", [f"zip -0{ending}"], "<", 1)
         result.compare(f"lumi-pack pack{ending}", [f"mksquashfs{ending}"], "<", 1)
+    result.compare("lumi-pack pack, then sync", ["zip -0, then sync"], "<=", 1)
     return result

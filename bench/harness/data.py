@@ -1,12 +1,15 @@
 """The benchmarks' datasets, each made once from the folder given as --data."""
 
 import hashlib
+import io
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from PIL import Image
 
 from .cache import made
 from .timing import peer_command
@@ -32,6 +35,28 @@ def photos(data: Path) -> Path:
     sources = _find(data, "imagenet-photos/*.JPEG")
     pictures = [(source.name.split("_")[0], source) for source in sources]
     return made("data/photos", lambda folder: _copy_into_classes(pictures, 20, folder))
+
+
+def photos_as(data: Path, kind: str) -> Path:
+    """4 copies of each ImageNet photo in class folders, saved by Pillow in another format."""
+    formats: dict[str, tuple[str, dict[str, object]]] = {
+        "PNG": ("png", {}),
+        "progressive JPEG": ("jpeg", {"progressive": True, "quality": "keep"}),
+        "WebP": ("webp", {"quality": 90}),
+        "TIFF": ("tiff", {"compression": "tiff_lzw"}),
+    }
+    ending, options = formats[kind]
+
+    def convert(folder: Path) -> None:
+        for source in _find(data, "imagenet-photos/*.JPEG"):
+            content = io.BytesIO()
+            Image.open(source).save(content, ending, **options)
+            label = folder / source.name.split("_")[0]
+            label.mkdir(parents=True, exist_ok=True)
+            for copy in range(4):
+                (label / f"{source.stem}_{copy}.{ending}").write_bytes(content.getvalue())
+
+    return made(f"data/photos-as-{ending}", convert)
 
 
 def tiny(data: Path) -> Path:

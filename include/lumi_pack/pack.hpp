@@ -25,7 +25,7 @@ struct PackOptions {
   std::string layout = "auto";
   std::filesystem::path classes;  ///< A text file with one class a line, which sets their order.
   int resize = 0;                 ///< Shrinks pictures to this shorter side. 0 leaves them.
-  std::string encode = "keep";    ///< Or "jpeg", "png", "raw" or "zstd".
+  std::string encode = "keep";    ///< Or "jpeg", "png", "raw", "zstd" or "seekable".
   int quality = 90;               ///< Of JPEGs that are written.
   std::uint64_t seed = 0;         ///< Of the order in which training samples are stored.
   bool strict = false;            ///< Whether a file that is no usable sample fails the pack.
@@ -50,6 +50,8 @@ struct PackResult {
       0;                        ///< Files among the problems that could not be read, and so are not stored.
   std::size_t kept_shards = 0;  ///< Shards that an interrupted run had finished.
   std::string dry_run;          ///< What a dry run found, for people. Its `info` has no sizes of shards.
+  /// Pictures that would load much faster with `encode = "seekable"`, or 0 if they are few.
+  std::uint64_t slow_pictures = 0;
 };
 
 /// Packs the dataset at `source` into the folder `dest`, or into one file if `dest` ends as a shard does.

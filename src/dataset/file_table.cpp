@@ -14,13 +14,14 @@ constexpr std::uint32_t max_tail_bytes = 3 << 29;
 
 constexpr std::string_view tail_column = "tail";
 constexpr std::string_view turned_column = "turned";
+constexpr std::string_view file_bytes_column = "file_bytes";
 
 bool in_range(const Record& record, std::size_t shard_count) {
   const Shape& shape = record.shape;
   const bool has_shape = shape.height > 0 && shape.width > 0 && (shape.channels == 1 || shape.channels == 3);
   return record.shard < shard_count && record.offset < max_offset && record.size < max_offset &&
          record.prefix_bytes <= record.offset && record.label >= -1 &&
-         record.encoding <= image::Encoding::zstd &&
+         record.encoding <= image::Encoding::tiles &&
          (has_shape ? record.size <= image::max_file_bytes
                     : shape == Shape{} && record.encoding == image::Encoding::file);
 }
@@ -48,6 +49,14 @@ std::string FileTable::name(std::size_t i) const {
   return std::string(folders_.text(folder_numbers_[i])).append(base_names_.text(i));
 }
 
+void FileTable::prefetch(std::size_t i) const {
+  visit_per_file(*this,
+                 [i](const auto& column) __attribute__((always_inline)) { __builtin_prefetch(&column[i]); });
+  asm volatile("");  // Or GCC takes the function for one without effect, and drops the calls.
+}
+
+void FileTable::prefetch_name(std::size_t i) const { __builtin_prefetch(base_names_.text(i).data()); }
+
 void FileTable::add(std::string_view name, const Record& record, std::span<const float> rows) {
   const std::string_view folder = name.substr(0, name.rfind('/') + 1);
   const auto [known, is_new] = folder_of_.try_emplace(std::string(folder), folders_.size());
@@ -67,12 +76,15 @@ void FileTable::add(std::string_view name, const Record& record, std::span<const
   channels_.push_back(record.shape.channels);
   if (record.tail_bytes > 0) named.set(tail_column, size() - 1, layout::number_value(record.tail_bytes));
   if (record.turned) named.set(turned_column, size() - 1, "\1");
+  if (record.file_bytes > 0)
+    named.set(file_bytes_column, size() - 1, layout::number_value(record.file_bytes));
 }
 
 void FileTable::add_from(const FileTable& other, std::size_t i) {
   add(other.name(i), other[i], other.rows(i));
   other.named.for_each(i, [&](std::string_view column, std::string_view value) {
-    if (column != tail_column && column != turned_column) named.set(column, size() - 1, value);
+    if (column != tail_column && column != turned_column && column != file_bytes_column)
+      named.set(column, size() - 1, value);
   });
 }
 
@@ -81,6 +93,8 @@ void FileTable::complete(Record& record, std::size_t i) const {
     record.tail_bytes = io::ByteReader(io::as_bytes(tail)).get<std::uint32_t>();
   if (record.tail_bytes > max_tail_bytes) throw DataError("has a field that is out of range");
   record.turned = !named.get(turned_column, i).empty();
+  if (record.encoding == image::Encoding::tiles)
+    record.file_bytes = io::ByteReader(io::as_bytes(named.get(file_bytes_column, i))).get<std::uint32_t>();
 }
 
 std::vector<std::uint32_t> FileTable::stored_order() const {

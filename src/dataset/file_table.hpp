@@ -23,6 +23,7 @@ struct Record {
   Shape shape;                   ///< Zeros if it is no sample, or has not been looked at.
   std::uint32_t tail_bytes = 0;  ///< From the content's end to that of the last file that lies beside it.
   bool turned = false;           ///< Whether it is an exception to the schema's `upright`.
+  std::uint32_t file_bytes = 0;  ///< For tiles, the size of the ordinary file that they stand for.
 
   /// The run that one read fetches: the prefix, the content, and what lies beside it.
   [[nodiscard]] std::uint64_t run_offset() const { return offset - prefix_bytes; }
@@ -52,6 +53,12 @@ class FileTable {
   [[nodiscard]] std::string name(std::size_t i) const;
   /// As `layout::Sample::rows`.
   [[nodiscard]] std::span<const float> rows(std::size_t i) const { return rows_[i]; }
+
+  /// Starts to fetch a file's fields into the processor's cache, for a loop that goes through them in a
+  /// random order. Its name can be found only once those are there, so `prefetch_name` comes some rounds
+  /// later.
+  void prefetch(std::size_t i) const;
+  void prefetch_name(std::size_t i) const;
 
   void add(std::string_view name, const Record& record, std::span<const float> rows = {});
   void add_from(const FileTable& other, std::size_t i);

@@ -19,11 +19,30 @@ struct Row {
   std::uint32_t row;
 };
 
+// The order of the ids and the stored order have nothing to do with each other, so going through either
+// misses the processor's caches on every field. Asking for a row this many rounds ahead hides the wait.
+constexpr std::size_t rows_ahead = 8;
+
 FileTable gather(std::span<const ShardContents> shards, std::vector<Row> rows) {
   std::ranges::stable_sort(rows, {}, &Row::place);
   FileTable table;
-  for (const Row& row : rows) table.add_from(shards[row.shard].table.files, row.row);
+  const auto files = [&](std::size_t i) -> auto& { return shards[rows[i].shard].table.files; };
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * rows_ahead < rows.size()) {
+      files(i + 2 * rows_ahead).prefetch(rows[i + 2 * rows_ahead].row);
+      files(i + rows_ahead).prefetch_name(rows[i + rows_ahead].row);
+    }
+    table.add_from(files(i), rows[i].row);
+  }
   return table;
+}
+
+// Its description need not say so, since packing reads that without the header.
+bool holds_tiles(const ShardContents& shard) {
+  const FileTable& files = shard.table.files;
+  for (std::size_t row = 0; !files.named.empty() && row < files.size(); ++row)
+    if (files[row].encoding == image::Encoding::tiles) return true;
+  return false;
 }
 
 Part store(const FileTable& table, const std::string& name, const PartWriter& write) {
@@ -44,7 +63,10 @@ SplitIndex summarise(const FileTable& table, const Schema& schema) {
   SplitInfo& info = index.info;
   io::Hasher identity;
   std::optional<std::uint32_t> last_shard;
-  for (const std::uint32_t id : table.stored_order()) {
+  const std::vector<std::uint32_t> order = table.stored_order();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i + rows_ahead < order.size()) table.prefetch(order[i + rows_ahead]);
+    const std::uint32_t id = order[i];
     const Record record = table[id];
     const std::span<const float> rows = table.rows(id);
     ++info.samples;
@@ -106,6 +128,8 @@ Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& wr
 Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder,
                         std::optional<Manifest> before) {
   Manifest manifest = std::move(before).value_or(Manifest{});
+  const bool has_tiles =
+      std::ranges::count(manifest.header.needs, tiles_need) > 0 || std::ranges::any_of(shards, holds_tiles);
   while (!shards.empty()) {
     Manifest part{shards.front().description.header};
     const std::size_t count = part.header.shard_count - part.header.first_shard();
@@ -119,6 +143,7 @@ Manifest write_manifest(std::span<const ShardContents> shards, const std::filesy
     manifest = manifest.shards.empty() ? std::move(part) : extended(std::move(manifest), part);
     shards = shards.subspan(count);
   }
+  if (has_tiles) add_need(manifest.header, tiles_need);
   io::publish_file(folder / manifest_name, io::as_bytes(to_json(manifest)));
   io::sync_folder(folder);
   return manifest;

@@ -19,7 +19,8 @@ using Json = nlohmann::ordered_json;
 constexpr const char* version_key = "lumi_pack_format";
 constexpr int max_json_depth = 16;
 constexpr int max_field_length = 1 << 24;
-constexpr auto known_needs = std::to_array<std::string_view>({"fields", "masks", "objects", "parts"});
+constexpr auto known_needs =
+    std::to_array<std::string_view>({"fields", "masks", "objects", tiles_need, "parts"});
 
 // A hash is written in hexadecimal, since many JSON readers round large numbers.
 struct Hex {
@@ -38,6 +39,7 @@ struct IfSet {
 #define HEX_FIELD(name) visit(#name, Hex{value.name})
 
 void fields(Problem& value, auto&& visit) { FIELD(file), FIELD(cause); }
+void fields(Remarked& value, auto&& visit) { FIELD(remark), FIELD(pictures), FIELD(example); }
 void fields(Shard& value, auto&& visit) { FIELD(name), FIELD(bytes), HEX_FIELD(digest); }
 void fields(Part& value, auto&& visit) { FIELD(name), FIELD(offset), FIELD(bytes), HEX_FIELD(checksum); }
 void fields(StoredOptions& value, auto&& visit) {
@@ -71,7 +73,7 @@ void fields(Indexes& value, auto&& visit) {
 void fields(Manifest& value, auto&& visit) { FIELD(header), FIELD(shards), FIELD(indexes); }
 void fields(Description& value, auto&& visit) {
   FIELD(header), FIELD(number), FIELD(name), FIELD(files), FIELD(unusable), FIELD(problems), FIELD(unstored);
-  FIELD(indexes);
+  FIELD(indexes), FIELD_IF_SET(remarks);
 }
 void fields(Info& value, auto&& visit) {
   FIELD(format_version), FIELD(format), FIELD(identity), FIELD(bytes), FIELD(originals), FIELD(splits);
@@ -207,6 +209,10 @@ void check(const Header& header) {
 }
 
 }  // namespace
+
+void add_need(Header& header, std::string_view need) {
+  if (std::ranges::count(header.needs, need) == 0) header.needs.emplace_back(need);
+}
 
 std::vector<std::string> needs_of(const Schema& schema) {
   std::vector<std::string> needs;

@@ -64,6 +64,11 @@ struct Header {
   [[nodiscard]] int version() const { return needs.empty() ? 1 : 2; }
 };
 
+/// Unlike the others, this need is known only once the pictures have been read. A shard has it if it holds
+/// tiles, and a manifest if any of its shards does.
+constexpr std::string_view tiles_need = "tiles";
+void add_need(Header& header, std::string_view need);
+
 /// The needs that follow from a schema.
 [[nodiscard]] std::vector<std::string> needs_of(const Schema& schema);
 
@@ -124,6 +129,15 @@ struct Manifest {
   [[nodiscard]] std::vector<std::string> file_names() const;
 };
 
+/// The pictures of a shard that have one thing in common which their owner should be told.
+struct Remarked {
+  std::string remark;
+  std::uint64_t pictures = 0;
+  std::string example;
+
+  friend bool operator==(const Remarked&, const Remarked&) = default;
+};
+
 /// What one shard says about itself.
 struct Description {
   Header header;
@@ -134,6 +148,7 @@ struct Description {
   std::vector<Problem> problems;        ///< Pictures that are stored, but are no sample.
   std::vector<Problem> unstored;        ///< Files that could not be read.
   std::optional<Indexes> indexes;       ///< In a pack that is one file.
+  std::vector<Remarked> remarks;
 };
 
 [[nodiscard]] std::string to_json(const Manifest& manifest);

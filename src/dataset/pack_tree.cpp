@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "image/codecs/decode.hpp"
+#include "image/codecs/seekable.hpp"
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 
@@ -39,6 +40,13 @@ void stream_stored(const StoredPack& pack, const std::string& name, const Record
   } while (done < record.size);
 }
 
+io::Bytes read_stored(const StoredPack& pack, const std::string& name, const Record& record) {
+  io::Bytes stored;
+  stream_stored(pack, name, record,
+                [&](io::ByteSpan piece) { stored.insert(stored.end(), piece.begin(), piece.end()); });
+  return stored;
+}
+
 }  // namespace
 
 bool is_cut_pixels(std::string_view name, const Record& record) {
@@ -53,8 +61,9 @@ archive::Entry PackTree::entry_for(std::string name, const Record& record) {
                            record.shape.height, record.shape.width, record.shape.channels}) {
     out.put<int>(number);
   }
-  const std::uint64_t size = shown_as_stored(name, record)
-                                 ? record.size
+  const std::uint64_t size = shown_as_stored(name, record) ? record.size
+                             : record.encoding == image::Encoding::tiles
+                                 ? record.file_bytes
                                  : netpbm_header(record.shape).size() + record.shape.elements();
   return {std::move(name), size, 0, std::string(io::as_text(out.bytes()))};
 }
@@ -94,13 +103,20 @@ archive::Listing PackTree::list() const {
   return listing;
 }
 
+io::Bytes PackTree::file_of_tiles(const archive::Entry& entry, bool compact) const {
+  const io::Bytes stored = read_stored(*pack_, entry.name, record_of(entry));
+  io::Bytes file = io::naming(entry.name, [&] { return image::file_of_tiles(stored, compact); });
+  if (!compact && file.size() != entry.size)
+    throw DataError(entry.name + ": has not the size that its index gives");
+  return file;
+}
+
 void PackTree::stream(const archive::Entry& entry, const io::Sink& sink) const {
   const Record record = record_of(entry);
   if (record.shard >= pack_->manifest().shards.size()) throw DataError(entry.name + ": is from another pack");
   if (shown_as_stored(entry.name, record)) return stream_stored(*pack_, entry.name, record, sink);
-  io::Bytes stored;
-  stream_stored(*pack_, entry.name, record,
-                [&](io::ByteSpan piece) { stored.insert(stored.end(), piece.begin(), piece.end()); });
+  if (record.encoding == image::Encoding::tiles) return sink(file_of_tiles(entry, false));
+  const io::Bytes stored = read_stored(*pack_, entry.name, record);
   const Image picture = io::naming(entry.name, [&] {
     return image::decode({stored, {}, record.encoding, record.shape},
                          record.shape.channels == 1 ? Mode::grey : Mode::rgb);

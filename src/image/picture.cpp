@@ -1,27 +1,19 @@
 #include "image/picture.hpp"
 
 #include <fmt/format.h>
-#include <zstd.h>
 
-#include <memory>
-#include <new>
-
+#include "image/codecs/zstd.hpp"
 #include "image/jpeg/seek_table.hpp"
 #include "image/kernels/channels.hpp"
+#include "image/tiles/tiles.hpp"
 #include "io/text.hpp"
 
 namespace lumi_pack::image {
 namespace {
 
 io::ByteSpan inflate(io::ByteSpan frame, std::size_t bytes, Scratch& scratch) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
   auto* pixels = scratch.take<std::uint8_t>(bytes);
-  const std::size_t size = ZSTD_decompressDCtx(context.get(), pixels, bytes, frame.data(), frame.size());
-  if (ZSTD_isError(size) != 0)
-    throw DataError(fmt::format("has damaged pixels: {}", ZSTD_getErrorName(size)));
-  return {pixels, size};
+  return {pixels, inflate_zstd(frame, {pixels, bytes})};
 }
 
 Planes read_pixels(const Source& source, const Rect& part, Scratch& scratch) {
@@ -41,15 +33,15 @@ Planes read_pixels(const Source& source, const Rect& part, Scratch& scratch) {
 }  // namespace
 
 Picture::Picture(const Source& source) : source_(source) {
-  if (source.encoding != Encoding::file) {
+  if (source.encoding == Encoding::raw || source.encoding == Encoding::zstd) {
     header_ = {source.shape.width, source.shape.height, source.shape.channels};
   } else if (source.bytes.size() > max_file_bytes) {
     throw DataError(fmt::format("is larger than {}, the limit for a picture", io::size_text(max_file_bytes)));
-  } else if (is_jpeg(source.bytes)) {
+  } else if (source.encoding == Encoding::file && is_jpeg(source.bytes)) {
     jpeg_ = parse_jpeg(source.bytes);
     header_ = {jpeg_->width, jpeg_->height, jpeg_->channels(), exif_orientation(jpeg_->exif)};
   } else {
-    codec_ = &find_codec(source.bytes);
+    codec_ = source.encoding == Encoding::tiles ? &tiles_codec : &find_codec(source.bytes);
     header_ = codec_->header(source.bytes);
   }
   check_size(header_.width, header_.height);

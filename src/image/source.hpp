@@ -12,9 +12,10 @@ namespace lumi_pack::image {
 
 /// The numbers are stored in indexes.
 enum class Encoding : std::uint8_t {
-  file = 0,  ///< A picture file, whose content decides the codec.
-  raw = 1,   ///< The pixels of an Image.
-  zstd = 2,  ///< The same, as one zstd frame.
+  file = 0,   ///< A picture file, whose content decides the codec.
+  raw = 1,    ///< The pixels of an Image.
+  zstd = 2,   ///< The same, as one zstd frame.
+  tiles = 3,  ///< A picture file that `make_seekable` took apart.
 };
 
 /// A table lies in a zip extra field, whose length has 16 bits. Large pictures get fewer points.

@@ -1,1 +1,5 @@
 lumi_pack_layer(io fmt::fmt Threads::Threads PkgConfig::utf8proc PkgConfig::xxhash)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

@@ -6,7 +6,12 @@
 
 namespace lumi_pack::io {
 
+XXH64_hash_t checksum_with_avx2(const void* bytes, std::size_t count, XXH64_hash_t seed);
+
 std::uint64_t checksum(ByteSpan bytes, std::uint64_t seed) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return checksum_with_avx2(bytes.data(), bytes.size(), seed);
+#endif
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 

@@ -52,7 +52,7 @@ dataset::StoredOptions settle(const PackOptions& options, const std::filesystem:
             dest.string() + ": is one file, which has one writer; give several tasks a folder instead");
     format = archive::format_of(dest);
   }
-  const std::vector<std::string> encodings{"keep", "jpeg", "png", "raw", "zstd"};
+  const std::vector<std::string> encodings{"keep", "jpeg", "png", "raw", "zstd", "seekable"};
   require(std::ranges::count(encodings, options.encode) == 1,
           io::unknown_choice("encoding", options.encode, encodings));
   require(options.shard_bytes == 0 || options.shard_bytes >= min_shard_bytes,
@@ -62,7 +62,8 @@ dataset::StoredOptions settle(const PackOptions& options, const std::filesystem:
   require(options.threads >= 0 && options.threads <= max_threads, "--threads must be from 1 to 4096");
   require(!options.task || (options.task->index >= 0 && options.task->index < options.task->count),
           "--task I/N needs an I from 0 to N-1");
-  const bool writes_jpeg = options.encode == "jpeg" || (options.encode == "keep" && options.resize > 0);
+  const bool writes_jpeg = options.encode == "jpeg" ||
+                           ((options.encode == "keep" || options.encode == "seekable") && options.resize > 0);
   require(writes_jpeg || options.quality == PackOptions{}.quality,
           "--quality is for JPEGs that are written, so it needs --encode jpeg or --resize");
   return {std::string(format->name), options.shard_bytes, options.seed, options.resize, options.encode,

@@ -12,6 +12,7 @@
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
 #include "pack/patient_work.hpp"
+#include "pack/remarks.hpp"
 #include "pack/source.hpp"
 
 namespace lumi_pack {
@@ -95,9 +96,10 @@ void Packer::adopt_source_pack() {
   source_header_ = header_of_source(source_);
   if (!source_header_) return;
   write_options_.must_read_all = true;
-  // Its bare pixels are read as PPM files, which is not what the user means to keep.
+  // Its bare pixels and tiles are read as uncompressed files, which is not what the user means to keep.
   const std::string& encode = source_header_->options.encode;
-  if (stored_.encode == "keep" && (encode == "raw" || encode == "zstd")) stored_.encode = encode;
+  if (stored_.encode == "keep" && (encode == "raw" || encode == "zstd" || encode == "seekable"))
+    stored_.encode = encode;
 }
 
 layout::Catalog Packer::list() {
@@ -174,6 +176,7 @@ PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Desc
     throw DataError(
         fmt::format("{}: has no usable picture; {}: {}", source_.string(), first.file, first.cause));
   }
+  result.slow_pictures = report_remarks(descriptions, sharding.roles.size());
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include "dataset/shard_file.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/encode.hpp"
+#include "image/codecs/seekable.hpp"
 #include "io/checksum.hpp"
 #include "io/naming.hpp"
 #include "io/text.hpp"
@@ -25,7 +26,7 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   const bool too_large =
       options.resize > 0 && std::min(record.shape.height, record.shape.width) > options.resize;
   std::string_view how = options.encode;
-  if (how == "keep") {
+  if (how == "keep" || how == "seekable") {
     if (!too_large) return;
     how = !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
   }
@@ -43,6 +44,14 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   record.turned = false;
 }
 
+void make_seekable(io::Bytes& content, dataset::Record& record) {
+  std::optional<image::Seekable> seekable = image::make_seekable(content);
+  if (!seekable) return;
+  content = std::move(seekable->bytes);
+  record.encoding = seekable->encoding;
+  record.file_bytes = seekable->file_bytes;
+}
+
 // Returns the seek table. Throws DataError with the bare cause.
 io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepared) {
   dataset::Record& record = prepared.record;
@@ -52,11 +61,15 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
     record.shape = *raw_shape;
   } else {
     record.shape = image::probe(content, header.schema.upright);
+    prepared.remarks = image::remarks_on(content, header.options.check);
+    if (!header.originals) std::erase(prepared.remarks, image::Remark::slow);
   }
   read_companions(sharding, prepared);
   match_labels(sharding, prepared);
   encode_anew(header, content, record);
   resize_labels(sharding, prepared);
+  if (header.options.encode == "seekable" && record.encoding == image::Encoding::file)
+    make_seekable(content, record);
   if (content.size() > image::max_file_bytes) throw DataError("is too large once encoded anew");
   if (!header.options.check || record.encoding != image::Encoding::file) return {};
   image::Inspection inspection = image::inspect(content, header.schema.upright != record.turned);

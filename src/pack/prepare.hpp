@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dataset/file_table.hpp"
+#include "image/codecs/remarks.hpp"
 #include "pack/sharding.hpp"
 
 namespace lumi_pack::packing {
@@ -21,6 +22,7 @@ struct Prepared {
   dataset::Record record;            ///< With its size, checksum, encoding and shape.
   Shape source_shape;                ///< Of a sample before any resizing.
   std::vector<Prepared> companions;  ///< Of a sample, as `Sharding::companions_of` lists them.
+  std::vector<image::Remark> remarks;
 };
 
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call

@@ -85,7 +85,8 @@ std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
   std::uint64_t bytes = entry.size;
   if (const auto roles = sharding.roles_of(number);
       !roles.empty() && !sharding.catalog.splits[roles[0].split].raw_shape) {
-    const bool lossless = options.encode != "keep" && options.encode != "jpeg";
+    const bool lossless =
+        options.encode != "keep" && options.encode != "jpeg" && options.encode != "seekable";
     const std::uint64_t shrunk_pixels = std::uint64_t{4} * options.resize * options.resize;
     if (lossless) bytes *= lossless_expansion;
     if (options.resize > 0)
@@ -98,10 +99,12 @@ std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
 }
 
 // Into the fewest shards that the size allows, about equally full.
-void cut_into_shards(Sharding& sharding, std::string_view split, std::span<const std::uint32_t> members) {
+void cut_into_shards(Sharding& sharding, std::string_view split, std::span<const std::uint32_t> members,
+                     std::span<const std::uint64_t> entry_bytes) {
   std::vector<std::uint64_t> sizes;
+  sizes.reserve(members.size());
   std::uint64_t total = 0;
-  for (const std::uint32_t entry : members) total += sizes.emplace_back(stored_bytes(sharding, entry));
+  for (const std::uint32_t entry : members) total += sizes.emplace_back(entry_bytes[entry]);
   const dataset::StoredOptions& options = sharding.header.options;
   const std::uint64_t limit =
       options.shard_bytes > 0 ? options.shard_bytes
@@ -188,8 +191,13 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
     std::ranges::stable_partition(shard.entries,
                                   [&](std::uint32_t entry) { return !sharding.roles_of(entry).empty(); });
   } else {
+    // In the listing's order, where neighbours share the processor's cache, and not in the shuffled one.
+    std::vector<std::uint64_t> entry_bytes(sharding.catalog.listing.entries.size());
+    for (std::uint32_t entry = 0; entry < entry_bytes.size(); ++entry)
+      entry_bytes[entry] = stored_bytes(sharding, entry);
     for (std::size_t split = 0; split < splits.size(); ++split)
-      cut_into_shards(sharding, splits[split].name + dataset::part_suffix(sharding.header), by_split[split]);
+      cut_into_shards(sharding, splits[split].name + dataset::part_suffix(sharding.header), by_split[split],
+                      entry_bytes);
   }
   for (PlannedShard& shard : sharding.shards) {
     for (const std::uint32_t entry : shard.entries)

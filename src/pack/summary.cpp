@@ -18,6 +18,10 @@ std::string to_text(const PackResult& result) {
     text += fmt::format("Kept {} of an earlier run.\n", io::count_text(result.kept_shards, "shard"));
   if (result.hidden_files > 0)
     text += fmt::format("Left out {}.\n", io::count_text(result.hidden_files, "hidden file"));
+  if (result.slow_pictures > 0) {
+    text += fmt::format("{} would load faster if packed with --encode seekable, which loses nothing.\n",
+                        io::count_text(result.slow_pictures, "picture"));
+  }
   if (!result.problems.empty()) {
     text += fmt::format("Found {}, listed above.\n", io::count_text(result.problems.size(), "problem"));
   }

@@ -39,22 +39,29 @@ void writing(Write&& write) {
   }
 }
 
-bool has_same_content(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& path) {
+using Content = std::function<void(const io::Sink&)>;
+
+bool has_same_content(const Content& content, std::uint64_t bytes, const fs::path& path) {
   const auto file = io::Location(path).open();
-  if (file->size() != entry.size) return false;
+  if (file->size() != bytes) return false;
   io::Hasher ours;
   io::Hasher theirs;
-  tree.stream(entry, [&](io::ByteSpan piece) { ours.add(piece); });
+  content([&](io::ByteSpan piece) { ours.add(piece); });
   file->stream(0, file->size(), [&](io::ByteSpan piece) { theirs.add(piece); });
   return ours.value() == theirs.value();
 }
 
-// Throws Error if the file is damaged or in the way.
-void restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder) {
+// Returns the size of the file. Throws Error if it is damaged or in the way.
+std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder) {
   if (!stays_inside(entry.name)) throw DataError("has a name that leads outside the folder");
   const fs::path path = folder / entry.name;
+  std::optional<io::Bytes> compact;
+  if (dataset::PackTree::record_of(entry).encoding == image::Encoding::tiles)
+    compact = tree.file_of_tiles(entry, true);
+  const Content content = [&](const io::Sink& sink) { compact ? sink(*compact) : tree.stream(entry, sink); };
+  const std::uint64_t bytes = compact ? compact->size() : entry.size;
   if (io::present(path)) {
-    if (has_same_content(tree, entry, path)) return;
+    if (has_same_content(content, bytes, path)) return bytes;
     throw DataError("exists with other content, and is left as it is");
   }
   std::optional<io::OutputFile> out;
@@ -62,8 +69,9 @@ void restore(const dataset::PackTree& tree, const archive::Entry& entry, const f
     io::make_folder(path.parent_path());
     out.emplace(path);
   });
-  tree.stream(entry, [&](io::ByteSpan piece) { writing([&] { out->append(piece); }); });
+  content([&](io::ByteSpan piece) { writing([&] { out->append(piece); }); });
   writing([&] { out->publish_unsynced(); });
+  return bytes;
 }
 
 Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
@@ -85,10 +93,10 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
     const archive::Entry entry = dataset::PackTree::entry_for(inventory.files.name(files[i]), record);
     try {
       if (!entry.name.starts_with(dataset::own_folder)) {
-        restore(tree, entry, folder);
+        const std::uint64_t bytes = restore(tree, entry, folder);
         const std::scoped_lock lock(mutex);
         ++report.files;
-        report.bytes += entry.size;
+        report.bytes += bytes;
       }
     } catch (const WriteFailure& failure) {
       std::rethrow_exception(failure.error);

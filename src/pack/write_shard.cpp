@@ -13,6 +13,7 @@
 #include "io/checksum.hpp"
 #include "pack/in_order.hpp"
 #include "pack/prepare_labels.hpp"
+#include "pack/remarks.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -21,9 +22,10 @@ namespace {
 constexpr std::uint64_t group_bytes = 1 << 20;
 constexpr std::size_t group_files = 64;
 
-// Bare pixels must not pass for the picture file whose name they have.
+// Bare pixels and tiles must not pass for the picture file whose name they have.
 std::string member_name(const std::string& name, const dataset::Record& record) {
   if (record.encoding == image::Encoding::file || dataset::is_cut_pixels(name, record)) return name;
+  if (record.encoding == image::Encoding::tiles) return name + ".tiles";
   return name + (record.encoding == image::Encoding::raw ? ".raw" : ".zst");
 }
 
@@ -57,6 +59,27 @@ class ShardWriter {
     return sharding_.catalog.listing.entries[entry];
   }
 
+  // Shuffled entries lie all over a listing that can be far larger than the processor's caches. Asking for
+  // all that a group needs, one step of the way at a time, lets the misses overlap.
+  void prefetch(std::span<const std::uint32_t> entries) const {
+    const auto fetch = [](const void* address) {
+      __builtin_prefetch(address);
+      asm volatile("");  // Or GCC takes the loops for ones without effect.
+    };
+    for (const std::uint32_t entry : entries) {
+      fetch(&file(entry).name);
+      fetch(&file(entry).address);
+      fetch(&sharding_.first_roles[entry]);
+    }
+    for (const std::uint32_t entry : entries) {
+      fetch(file(entry).name.data());
+      fetch(file(entry).address.data());
+      fetch(sharding_.roles_of(entry).data());
+    }
+    for (const std::uint32_t entry : entries)
+      for (const Role& role : sharding_.roles_of(entry)) fetch(&sharding_.sample(role));
+  }
+
   void store_all(std::span<const std::uint32_t> entries, bool first_pass) {
     std::vector<std::span<const std::uint32_t>> groups;
     while (!entries.empty()) {
@@ -68,7 +91,9 @@ class ShardWriter {
       entries = entries.subspan(count);
     }
     const auto produce = [&](std::size_t i) {
+      prefetch(groups[i]);
       std::vector<Prepared> group;
+      group.reserve(groups[i].size());
       for (const std::uint32_t entry : groups[i]) {
         group.push_back(prepare(sharding_, entry, first_pass && !sharding_.roles_of(entry).empty()));
       }
@@ -112,6 +137,10 @@ class ShardWriter {
     archive::Member member{name, record.size, [&](const io::Sink& sink) { give_content(prepared, sink); }};
     if (is_sample) member.label = sharding_.sample(roles[0]).label;
     if (record.encoding == image::Encoding::raw) member.raw_shape = record.shape;
+    if (record.encoding == image::Encoding::tiles)
+      dataset::add_need(contents_.description.header, dataset::tiles_need);
+    for (const image::Remark remark : prepared.remarks)
+      count_remark(contents_.description, remark, entry.name);
     table_allowance_ += is_sample ? record.size / seek_table_share : 0;
     if (prepared.prefix.size() <= table_allowance_) member.prefix = prepared.prefix;
     table_allowance_ -= member.prefix.size();
@@ -177,7 +206,7 @@ class ShardWriter {
     const dataset::Part json =
         store_part(description.name + ".json", io::as_bytes(dataset::to_json(description)));
     writer_->finish(dataset::Footer::bytes);
-    out_.append(io::as_bytes(dataset::Footer{json, out_.digest(), sharding_.header.version()}.text()));
+    out_.append(io::as_bytes(dataset::Footer{json, out_.digest(), description.header.version()}.text()));
   }
 
   const Sharding& sharding_;

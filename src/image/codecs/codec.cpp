@@ -20,20 +20,12 @@ void need_bytes(io::ByteSpan file, std::int64_t count) {
 }
 
 Header webp_header(io::ByteSpan file) {
-  const std::int64_t end = 8 + little(file, 4, 4);
-  need_bytes(file, std::max<std::int64_t>(end, 16));
+  need_bytes(file, std::max<std::int64_t>(8 + little(file, 4, 4), 16));
   const std::string_view kind = io::as_text(file).substr(12, 4);
   if (kind == "VP8 ") return {little(file, 26, 2) & 0x3fff, little(file, 28, 2) & 0x3fff, 3};
   if (kind == "VP8L")
     return {(little(file, 21, 4) & 0x3fff) + 1, (little(file, 21, 4) >> 14 & 0x3fff) + 1, 3};
-  Header header{little(file, 24, 3) + 1, little(file, 27, 3) + 1, 3};
-  for (std::int64_t chunk = 12; chunk + 8 <= end;) {
-    const std::int64_t size = std::min(little(file, chunk + 4, 4), end - chunk - 8);
-    if (io::as_text(file).substr(chunk, 4) == "EXIF")
-      header.orientation = exif_orientation(file.subspan(chunk + 8, size));
-    chunk += 8 + size + size % 2;
-  }
-  return header;
+  return {little(file, 24, 3) + 1, little(file, 27, 3) + 1, 3, exif_orientation(webp_chunk(file, "EXIF"))};
 }
 
 Header bmp_header(io::ByteSpan file) {
@@ -71,6 +63,16 @@ constexpr std::array<Codec, 6> codecs{{
 }};
 
 }  // namespace
+
+io::ByteSpan webp_chunk(io::ByteSpan file, std::string_view name) {
+  const std::int64_t end = std::min<std::int64_t>(8 + little(file, 4, 4), std::ssize(file));
+  for (std::int64_t chunk = 12; chunk + 8 <= end;) {
+    const std::int64_t size = std::min(little(file, chunk + 4, 4), end - chunk - 8);
+    if (io::as_text(file).substr(chunk, 4) == name) return file.subspan(chunk + 8, size);
+    chunk += 8 + size + size % 2;
+  }
+  return {};
+}
 
 const Codec& find_codec(io::ByteSpan file) {
   if (file.empty()) throw DataError("is empty");

@@ -42,6 +42,12 @@ struct Codec {
 [[nodiscard]] Header pnm_header(io::ByteSpan file);
 [[nodiscard]] Planes read_pnm(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch);
 
+/// The values of a binary PGM or PPM whose maximum is 255, and none of any other. Throws DataError.
+[[nodiscard]] io::ByteSpan plain_pnm_values(io::ByteSpan file);
+
+/// The content of the first chunk of that name, or none.
+[[nodiscard]] io::ByteSpan webp_chunk(io::ByteSpan file, std::string_view name);
+
 [[nodiscard]] Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part,
                                       Scratch& scratch);
 

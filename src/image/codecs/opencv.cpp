@@ -29,12 +29,15 @@ void prepare_opencv() {
   }();
 }
 
-Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
-  const cv::Mat whole = decode_quietly(file);
+cv::Mat decode_with_opencv(io::ByteSpan file, const Header& header) {
+  cv::Mat whole = decode_quietly(file);
   if (whole.cols != header.width || whole.rows != header.height || whole.depth() != CV_8U)
     throw DataError("is damaged, cut short, or of a kind that this build of OpenCV does not decode");
+  return whole;
+}
 
-  // OpenCV's order is blue, green, red, alpha.
+Planes read_with_opencv(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
+  const cv::Mat whole = decode_with_opencv(file, header);
   const Planes planes = scratch.planes(part.width, part.height, whole.channels() < 3 ? 1 : 3);
   Planes backwards = planes;
   backwards.data = planes.row(planes.channels - 1, 0);

@@ -15,7 +15,7 @@ class PnmReader {
     maximum_ = bitmap_ ? 1 : number();
     if (maximum_ < 1 || maximum_ > 65'535)
       throw DataError("is a damaged PNM: its maximum is not from 1 to 65535");
-    header.bits = maximum_ > 255 ? 16 : 8;
+    header.bits = maximum_ > 255 ? 16 : bitmap_ ? 1 : 8;
     ++at_;
   }
 
@@ -30,6 +30,13 @@ class PnmReader {
     const int value = text_ ? number() : binary_number();
     return maximum_ == 255 ? std::min(value, 255)
                            : (std::min(value, maximum_) * 510 + maximum_) / (2 * maximum_);
+  }
+
+  [[nodiscard]] io::ByteSpan plain_values() const {
+    if (text_ || maximum_ != 255) return {};
+    io::ByteReader reader(file_);
+    (void)reader.get_bytes(at_);
+    return reader.get_bytes(header.width * header.height * header.channels);
   }
 
   Header header;
@@ -65,6 +72,8 @@ class PnmReader {
 }  // namespace
 
 Header pnm_header(io::ByteSpan file) { return PnmReader(file).header; }
+
+io::ByteSpan plain_pnm_values(io::ByteSpan file) { return PnmReader(file).plain_values(); }
 
 Planes read_pnm(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
   PnmReader reader(file);

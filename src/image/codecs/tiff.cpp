@@ -112,7 +112,7 @@ Header tiff_header(io::ByteSpan file) {
   return {.width = tiff.width,
           .height = tiff.height,
           .channels = colours.channels(),
-          .orientation = tiff.tag(TIFFTAG_ORIENTATION),
+          .orientation = tiff.tag(TIFFTAG_ORIENTATION, 1),
           .always_upright = true,
           .bits = tiff.bits,
           .dropped_bands = std::max(tiff.bands - colours.bands - alpha_bands(tiff), 0)};

@@ -126,6 +126,7 @@ class Parser {
     if (content[5] != 1 && content[5] != 3 && content[5] != 4)
       throw DataError(fmt::format("is a JPEG with {} components, not 1, 3 or 4", content[5]));
     frame_ = content.subspan(6);
+    jpeg_.sequential_huffman = marker <= extended_frame;
     progressive_ = marker % 4 == 2;
     if (marker % 4 == 3) jpeg_.max_reduction = 1;
     usual_ &= marker <= extended_frame && content[5] != 4 && std::max(jpeg_.width, jpeg_.height) <= 65'500;

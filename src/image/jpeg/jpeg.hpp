@@ -25,7 +25,8 @@ struct Jpeg {
   int width = 0;
   int height = 0;
   int component_count = 0;
-  int max_reduction = 8;  ///< 1 for a lossless JPEG, which has no DCT.
+  int max_reduction = 8;           ///< 1 for a lossless JPEG, which has no DCT.
+  bool sequential_huffman = true;  ///< False if it is progressive, arithmetic or lossless.
 
   /// Whether this is one Huffman-coded scan of grey, or of YCbCr with chroma at full or half size. Only then
   /// is the rest filled in.
@@ -48,6 +49,10 @@ struct Jpeg {
 
 /// Decodes with libjpeg as far down as `part` reaches. `part` is in the picture at 1/`reduction` size.
 [[nodiscard]] Planes read_jpeg(const Jpeg& jpeg, const Rect& part, int reduction, Scratch& scratch);
+
+/// The same coefficients, segments and trailing bytes as one Huffman-coded scan. Empty for a file with
+/// several pictures, which refers to their places. Throws DataError.
+[[nodiscard]] io::Bytes rewrite_as_baseline(const Jpeg& jpeg);
 
 /// Baseline, 4:2:0.
 [[nodiscard]] io::Bytes write_jpeg(const Image& image, int quality);

@@ -9,7 +9,7 @@ import argparse
 import time
 from pathlib import Path
 
-from cases import Job, accuracy, labels, lustre, memory, packing, pictures, reads, recipes, speed
+from cases import Job, accuracy, labels, lustre, memory, packing, pictures, reads, recipes, sampling, speed
 from harness import chart, results
 from harness.cache import say
 
@@ -30,6 +30,8 @@ CASES = {
     "builds": speed.builds,
     "packing": packing.run,
     "reads": reads.run,
+    "weights": sampling.weights,
+    "caches": sampling.caches,
     "memory": memory.run,
     "accuracy": accuracy.run,
 }

@@ -98,13 +98,13 @@ def test_the_other_commands_cover_every_part(folder, more, dest, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_mount_shows_every_part(folder, more, dest, tmp_path, need_tool):
+def test_a_mount_shows_every_part(folder, more, dest, tmp_path):
     lp.append(dest, more, progress=False)
     subprocess.run(["lumi-pack", "mount", dest, tmp_path / "files"], check=True)
     try:
         assert tree(tmp_path / "files") == tree(folder, more)
     finally:
-        subprocess.run([need_tool("fusermount3"), "-u", tmp_path / "files"], check=True)
+        subprocess.run(["umount", tmp_path / "files"], check=True)
 
 
 def test_no_old_shard_is_read(more, dest):

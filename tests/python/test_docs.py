@@ -21,7 +21,7 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/distributed.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/distributed.md", "docs/sampling.md"])
 def test_the_loop_runs_through_its_epochs(page, folder, here):
     (here / "photos").symlink_to(folder)
     code = "\n".join(blocks(page, "python"))

@@ -1,0 +1,69 @@
+"""The Trainer of transformers, fed by Loaders."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import transformers
+
+from .. import Dataset, Loader, Subset, UsageError
+from ._prepared import PreparedLoader, drop_padding_from_metrics
+
+
+class Trainer(transformers.Trainer):
+    """Takes a Loader, or a lumi_pack Dataset or Subset with a transform, wherever it takes a dataset.
+
+    The model gets `pixel_values` and `labels`, or else the dict that the Loader's `batch_transform` returns.
+    """
+
+    def create_accelerator_and_postprocess(self) -> None:
+        super().create_accelerator_and_postprocess()
+        drop_padding_from_metrics(self.accelerator)
+        self.gather_function = functools.partial(
+            self.accelerator.gather_for_metrics, use_gather_object=self.args.eval_use_gather_object
+        )
+
+    def get_train_dataloader(self) -> Any:
+        data, args = self.train_dataset, self.args
+        if isinstance(data, Dataset | Subset):
+            seed = args.seed if args.data_seed is None else args.data_seed
+            data = Loader(
+                data, self._train_batch_size, shuffle=True, seed=seed, drop_last=args.dataloader_drop_last
+            )
+        if not isinstance(data, Loader):
+            return super().get_train_dataloader()
+        return self._prepared(data, self._train_batch_size, "per_device_train_batch_size")
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        data = self.eval_dataset if eval_dataset is None else eval_dataset
+        scored = self._for_scoring(self.eval_dataset[data] if isinstance(data, str) else data)
+        return super().get_eval_dataloader(eval_dataset) if scored is None else scored
+
+    def get_test_dataloader(self, test_dataset: Any) -> Any:
+        scored = self._for_scoring(test_dataset)
+        return super().get_test_dataloader(test_dataset) if scored is None else scored
+
+    def _for_scoring(self, data: Any) -> PreparedLoader | None:
+        """Predictions come in the dataset's order, even if the Loader would shuffle."""
+        if isinstance(data, Dataset | Subset):
+            data = Loader(data, self.args.eval_batch_size, shuffle=False)
+        if not isinstance(data, Loader):
+            return None
+        if not data._native_loader.in_order:
+            data = data._varied(data.dataset, shuffle=False)
+        return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size")
+
+    def _prepared(self, loader: Loader, batch_size: int, argument: str) -> PreparedLoader:
+        if loader.batch_size != batch_size:
+            raise UsageError(
+                f"the Loader has batches of {loader.batch_size}, but the Trainer counts with {batch_size}; "
+                f"make {argument} and the Loader agree"
+            )
+        return PreparedLoader(self.accelerator, loader, _as_inputs)
+
+
+def _as_inputs(batch: Any) -> Any:
+    if isinstance(batch, Mapping):
+        return batch
+    images, labels = batch
+    return {"pixel_values": images, **(labels if isinstance(labels, Mapping) else {"labels": labels})}

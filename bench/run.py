@@ -9,7 +9,20 @@ import argparse
 import time
 from pathlib import Path
 
-from cases import Job, accuracy, labels, lustre, memory, packing, pictures, reads, recipes, sampling, speed
+from cases import (
+    Job,
+    accuracy,
+    labels,
+    lustre,
+    memory,
+    packing,
+    pictures,
+    reads,
+    recipes,
+    sampling,
+    speed,
+    yolo,
+)
 from harness import chart, results
 from harness.cache import say
 
@@ -26,6 +39,8 @@ CASES = {
     "dino": recipes.dino,
     "masks": labels.masks,
     "coco": labels.coco,
+    "yolo": yolo.warm,
+    "yolo_lustre": yolo.lustre,
     "variants": speed.variants,
     "builds": speed.builds,
     "packing": packing.run,

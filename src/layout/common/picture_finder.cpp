@@ -63,7 +63,8 @@ std::span<const std::uint32_t> nearest_entries(std::span<const std::uint32_t> en
     const auto start = [&](std::uint32_t entry) {
       return std::string_view(listing.entries[entry].name).substr(0, home.size());
     };
-    if (const auto under = std::ranges::equal_range(entries, home, {}, start); !under.empty()) return under;
+    if (const auto under = std::ranges::equal_range(entries, home, {}, start); !under.empty())
+      return entries.subspan(under.begin() - entries.begin(), under.size());
   }
   return entries;
 }
@@ -95,7 +96,7 @@ PictureFinder::Match PictureFinder::find(std::string_view written, std::string_v
   std::string path = forward(written);
   auto named = by_stem_.find(stem_key(path));
   if (named == by_stem_.end()) named = by_stem_.find(stem_key(path = unescaped(path)));
-  const Match none{std::nullopt, "is no picture in the source"};
+  Match none{std::nullopt, "is no picture in the source"};
   if (named == by_stem_.end()) return none;
   const bool has_ending = may_be_picture(path);
   if (has_ending && named->second.size() > 1) {

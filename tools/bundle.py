@@ -31,8 +31,7 @@ LEFT_OUT = {
     "libjxl": r"Jxl\w+",
     "libjxl_threads": r"Jxl\w+",
     "libopenjp2": r"opj_\w+",
-    # HDF5's S3 driver, and libarchive's xar format
-    "libcurl": r"curl_\w+",
+    # libarchive's xar format
     "libxml2": r"xml\w+",
     # It is GPL. With LUMI_PACK_WITHOUT_LZO, a SquashFS image that needs it is refused.
     "liblzo2": r"_*lzo\w+",

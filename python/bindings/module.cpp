@@ -5,6 +5,7 @@
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/pack.hpp"
 #include "lumi_pack/rank.hpp"
+#include "lumi_pack/remote.hpp"
 
 namespace lumi_pack::python {
 namespace {
@@ -75,7 +76,16 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
 void bind_packs(py::module_& module) {
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("pack", &run_pack);
-  module.def("info", [](const Path& path) { return to_json(info(path)); }, py::call_guard<WithoutGil>());
+  module.def("info", [](const Path& path) {
+    return with_progress(false, [=](const ProgressHandler& /*unused*/) { return to_json(info(path)); });
+  });
+  module.def("is_remote", &is_remote);
+  module.def("copy", [](const Path& pack, const Path& dest, double retry_seconds, bool show) {
+    const CopyResult result = with_progress(show, [=](const ProgressHandler& progress) {
+      return lumi_pack::copy(pack, dest, CopyOptions{retry_seconds, progress});
+    });
+    return std::tuple(result.files, result.bytes, result.kept_files);
+  });
   module.def("verify", [](const Path& path, const Path& source, double retry_seconds, bool show) {
     return to_tuple(with_progress(show, [=](const ProgressHandler& progress) {
       return verify(path, progress, {source, retry_seconds});

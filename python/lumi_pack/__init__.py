@@ -2,6 +2,7 @@
 
 from . import _core, _old_pickles, recipes, transforms
 from ._batch import Batch
+from ._copy import CopyResult, copy
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
 from ._loading.loader import Loader
@@ -17,6 +18,7 @@ __version__ = _core.version()
 
 __all__ = [
     "Batch",
+    "CopyResult",
     "DataError",
     "Dataset",
     "Error",
@@ -29,6 +31,7 @@ __all__ = [
     "UsageError",
     "append",
     "concat",
+    "copy",
     "info",
     "pack",
     "random_split",

@@ -28,6 +28,12 @@ def expanded(path: AnyPath) -> str:
     return os.path.expanduser(os.fsdecode(path))
 
 
+def located(path: AnyPath) -> str:
+    """A path or address that leads to the same place from any working directory."""
+    text = expanded(path)
+    return text if _core.is_remote(text) else os.path.join(os.getcwd(), text)
+
+
 def byte_count(name: str, value: int | str) -> int:
     """Takes a number, or text such as "512M"."""
     return _core.parse_size(value) if isinstance(value, str) else whole(name, value, 1, bits=63)

@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from . import _arrays, _core, _labels, transforms
-from ._arguments import AnyPath, choice, expanded, seconds, whole
+from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
 from ._changes import check_targets, keeping_the_old_transform, settings_of
 from ._log import printable
 from ._translate import division, native_steps
@@ -42,6 +42,7 @@ class Dataset:
     """
 
     _retry_seconds = 300.0  # These are for older pickles.
+    _cache: tuple[str, int | None] = ("", None)
     _label_field: str | list[str] | None = None
     _own_targets: Any = None
     _layout = "auto"
@@ -55,6 +56,8 @@ class Dataset:
         mode: str | None = None,
         *,
         label_offset: int = 0,
+        cache_dir: AnyPath | None = None,
+        cache_bytes: int | str | None = None,
         retry_seconds: float = 300,
         label_field: str | Sequence[str] | None = None,
         targets: Any = None,
@@ -62,7 +65,11 @@ class Dataset:
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
-        self.root = os.path.join(os.getcwd(), expanded(root))
+        self.root = located(root)
+        self._cache = (
+            "" if cache_dir is None else located(cache_dir),
+            None if cache_bytes is None else byte_count("cache_bytes", cache_bytes),
+        )
         self._retry_seconds = seconds("retry_seconds", retry_seconds)
         self.label_offset = whole("label_offset", label_offset)
         self._label_field = _labels.field_names(label_field, targets)
@@ -87,6 +94,7 @@ class Dataset:
             self._retry_seconds,
             fields,
             self._layout,
+            *self._cache,
         )
         self._adopt(native)
 

@@ -33,6 +33,15 @@ class JoinedShards final : public dataset::ShardReader {
     const auto [reader, own] = find(shard);
     reader->read(own, offset, out);
   }
+  void read_parts(std::uint32_t shard, std::uint64_t offset, std::span<std::uint8_t> out,
+                  std::span<const io::Range> needed) const override {
+    const auto [reader, own] = find(shard);
+    reader->read_parts(own, offset, out, needed);
+  }
+  void forget(std::uint32_t shard, io::Range range) const override {
+    const auto [reader, own] = find(shard);
+    reader->forget(own, range);
+  }
   [[nodiscard]] std::string location(std::uint32_t shard) const override {
     const auto [reader, own] = find(shard);
     return reader->location(own);

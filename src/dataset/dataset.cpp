@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dataset/cached_shards.hpp"
 #include "dataset/in_place.hpp"
 #include "dataset/masked_sample.hpp"
 #include "dataset/pack_tree.hpp"
@@ -15,6 +16,7 @@
 #include "image/codecs/decode.hpp"
 #include "io/patience.hpp"
 #include "io/random.hpp"
+#include "io/remote/locate.hpp"
 #include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
 #include "layout/common/values.hpp"
@@ -23,11 +25,12 @@
 namespace lumi_pack {
 namespace {
 
-std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
-                                            const DatasetOptions& options) {
-  // Opening a pack takes few requests, so it can afford to be interruptible in each.
-  const io::WaitingScope scope({io::waiting().patience, io::waiting().tick, io::waiting().tick != nullptr});
-  const auto pack = std::make_shared<dataset::StoredPack>(path);
+std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const DatasetOptions& options) {
+  // Opening a pack takes few requests, so it can afford to be interruptible in each. Remote ones always are.
+  const bool never_hangs = io::waiting().tick != nullptr && !io::is_remote(location);
+  const io::WaitingScope scope({io::waiting().patience, io::waiting().tick, never_hangs});
+  const std::filesystem::path& path = location.path();
+  const auto pack = std::make_shared<dataset::StoredPack>(location);
   const dataset::Manifest& manifest = pack->manifest();
   if (options.layout != "auto" && options.layout != manifest.header.schema.layout) {
     throw UsageError(fmt::format("{}: was packed with the layout {}; only an archive takes another",
@@ -41,7 +44,9 @@ std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
   split->schema = manifest.header.schema;
   split->identity = index.identity;
   split->samples = pack->read_samples(index);
-  split->store = pack;
+  split->store = options.cache_dir.empty()
+                     ? pack
+                     : dataset::cached_shards(pack, split->samples, options.cache_dir, options.cache_bytes);
   split->stored_shuffled = manifest.header.is_stored_shuffled(split->name);
   for (const dataset::EarlierIndex& earlier : index.earlier)
     split->parts.push_back({earlier.samples, earlier.identity, false, split->stored_shuffled});
@@ -57,10 +62,15 @@ std::shared_ptr<dataset::Split> open_packed(const std::filesystem::path& path,
 
 std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path,
                                                  const DatasetOptions& options) {
-  const io::Location location(path);
-  const bool is_archive = location.present() && !location.is_folder() && !dataset::is_pack(location);
-  const auto split =
-      is_archive ? dataset::open_in_place(path, options.split, options.layout) : open_packed(path, options);
+  if (options.cache_bytes && options.cache_dir.empty()) throw UsageError("cache_bytes needs a cache_dir");
+  if (!options.cache_dir.empty()) io::require_local(options.cache_dir, "cache_dir");
+  const io::Location location = io::locate(path);
+  const bool is_archive =
+      !io::is_remote(location) && location.present() && !location.is_folder() && !dataset::is_pack(location);
+  if (is_archive && !options.cache_dir.empty())
+    throw UsageError(path.string() + ": is an archive, and cache_dir needs a pack");
+  const auto split = is_archive ? dataset::open_in_place(path, options.split, options.layout)
+                                : open_packed(location, options);
   Schema& schema = split->schema;
   std::vector<std::string> names;
   if (!schema.label_field.empty()) names = {schema.label_field};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dataset/stored_pack.hpp"
+#include "io/remote/locate.hpp"
 #include "io/text.hpp"
 #include "layout/common/values.hpp"
 #include "lumi_pack/log.hpp"
@@ -64,7 +65,9 @@ std::string splits_table(const Info& info) {
 
 }  // namespace
 
-Info info(const std::filesystem::path& path) { return dataset::to_info(dataset::read_manifest(path)); }
+Info info(const std::filesystem::path& path) {
+  return dataset::to_info(dataset::read_manifest(io::locate(path)));
+}
 
 std::string to_text(const Info& info) {
   std::string text = splits_table(info) + labels_lines(info.schema);

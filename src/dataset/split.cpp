@@ -33,6 +33,7 @@ io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
   const Record record = samples[id];
   const io::ByteSpan bytes = run.subspan(record.prefix_bytes, record.size);
   if (has_checksum(id) && io::checksum(bytes) != record.checksum) {
+    store->forget(record.shard, {record.run_offset(), record.run_bytes()});
     store->diagnose(record.shard);
     fail(id, "fails its checksum; `lumi-pack verify` lists all damage");
   }
@@ -77,6 +78,7 @@ std::optional<io::ByteSpan> Split::companion(std::size_t id, std::string_view co
   const Record record = samples[id];
   const io::ByteSpan bytes = run.subspan(record.prefix_bytes + found->offset, found->size);
   if (has_checksum(id) && io::checksum(bytes) != found->checksum) {
+    store->forget(record.shard, {record.run_offset(), record.run_bytes()});
     store->diagnose(record.shard);
     fail(id, fmt::format("has a {} that fails its checksum; `lumi-pack verify` lists all damage", column));
   }

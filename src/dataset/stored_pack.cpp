@@ -10,6 +10,7 @@
 #include "dataset/parts.hpp"
 #include "dataset/shard_file.hpp"
 #include "io/naming.hpp"
+#include "io/remote/locate.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -30,7 +31,9 @@ std::shared_ptr<const io::File> open_in(const io::Location& folder, std::string_
   return (folder / name).open();
 }
 
-bool is_being_moved(const io::Location& folder) { return (folder / ready_folder / manifest_name).present(); }
+bool is_being_moved(const io::Location& folder) {
+  return !io::is_remote(folder) && (folder / ready_folder / manifest_name).present();
+}
 
 [[noreturn]] void explain_missing_manifest(const io::Location& folder) {
   const std::vector<std::string> names = folder.names();
@@ -48,7 +51,20 @@ Manifest parse_manifest_in(const io::File& file) {
   return io::naming(file.name(), [&] { return parse_manifest(io::as_text(json)); });
 }
 
+// Each question to a server takes time, so none is asked before it is needed.
+Manifest read_from_remote(const io::Location& folder) try {
+  return parse_manifest_in(*(folder / manifest_name).open());
+} catch (const IoError&) {
+  if ((folder / manifest_name).present()) throw;
+  throw DataError(
+      fmt::format("{}: {}", folder.path().string(),
+                  shard_names_in(folder).empty()
+                      ? "there is no pack at this address; give the folder that holds manifest.json"
+                      : "has shards but no manifest.json; wait for the copy, or run it again to finish"));
+}
+
 Manifest read_from_folder(const io::Location& folder) {
+  if (io::is_remote(folder)) return read_from_remote(folder);
   const bool being_moved = is_being_moved(folder);
   if (!being_moved && !(folder / manifest_name).present()) explain_missing_manifest(folder);
   return parse_manifest_in(*open_in(folder, manifest_name, being_moved));
@@ -124,7 +140,7 @@ StoredPack::StoredPack(const io::Location& root, Manifest manifest)
       manifest_(std::move(manifest)),
       one_file_(!root.is_folder()),
       being_moved_(is_being_moved(root)),
-      max_open_(descriptor_share()),
+      max_open_(io::is_remote(root) ? SIZE_MAX : descriptor_share()),
       open_files_(manifest_.shards.size()) {}
 
 std::shared_ptr<const io::File> StoredPack::open(const std::string& name) const {

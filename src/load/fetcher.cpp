@@ -66,12 +66,16 @@ void Fetcher::work() {
 
 std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
   std::shared_ptr<std::uint8_t> whole = pool_.take(read.bytes);
-  reader_->read(read.shard, read.offset, {whole.get(), read.bytes});
+  const auto pieces = std::span(plan_.pieces).subspan(read.first_piece, read.piece_count);
+  std::vector<io::Range> needed;
+  needed.reserve(pieces.size());
+  for (const Piece& piece : pieces) needed.push_back({piece.source, piece.bytes});
+  reader_->read_parts(read.shard, read.offset, {whole.get(), read.bytes}, needed);
   ++counts_->reads;
   counts_->bytes += read.bytes;
   if (read.kept_bytes == read.bytes) return whole;
   std::shared_ptr<std::uint8_t> kept = pool_.take(read.kept_bytes);
-  for (const Piece& piece : std::span(plan_.pieces).subspan(read.first_piece, read.piece_count)) {
+  for (const Piece& piece : pieces) {
     std::memcpy(kept.get() + piece.kept, whole.get() + piece.source, piece.bytes);
   }
   return kept;

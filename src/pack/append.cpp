@@ -8,6 +8,7 @@
 #include "dataset/parts.hpp"
 #include "io/log.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 #include "io/text.hpp"
 #include "pack/addition.hpp"
 #include "pack/packer.hpp"
@@ -101,6 +102,7 @@ void Packer::require_same_base() const {
 
 PackResult append(const std::filesystem::path& dest, const std::filesystem::path& source,
                   const PackOptions& options) {
+  for (const auto& path : {dest, source}) io::require_local(path, "appending");
   return packing::with_patience(
       options.retry_seconds, options.progress, [&](const ProgressHandler& progress) {
         const dataset::StoredOptions stored = dataset::read_manifest(dest).header.options;

@@ -8,6 +8,7 @@
 #include "dataset/parts.hpp"
 #include "io/naming.hpp"
 #include "io/parallel.hpp"
+#include "io/remote/locate.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -126,7 +127,8 @@ Survey survey(const io::Location& folder) {
   return result;
 }
 
-Inventory take_inventory(const io::Location& root) {
+Inventory take_inventory(const std::filesystem::path& path) {
+  const io::Location root = io::locate(path, io::Reading::in_order);
   Inventory inventory;
   try {
     inventory.pack = std::make_shared<dataset::StoredPack>(root);

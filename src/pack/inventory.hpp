@@ -30,6 +30,6 @@ struct Inventory {
   std::uint64_t file_bytes = 0;
 };
 
-[[nodiscard]] Inventory take_inventory(const io::Location& root);
+[[nodiscard]] Inventory take_inventory(const std::filesystem::path& path);
 
 }  // namespace lumi_pack::packing

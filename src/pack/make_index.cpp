@@ -7,6 +7,7 @@
 #include "dataset/parts.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 #include "lumi_pack/pack.hpp"
 #include "pack/destination.hpp"
 #include "pack/inventory.hpp"
@@ -81,6 +82,7 @@ fs::path index_either(const fs::path& path, const IndexOptions& options) {
 }  // namespace
 
 fs::path make_index(const fs::path& path, const IndexOptions& options) {
+  io::require_local(path, "indexing");
   return packing::with_patience(default_retry_seconds, options.progress,
                                 [&](const ProgressHandler& progress) {
                                   IndexOptions own = options;

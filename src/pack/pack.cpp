@@ -8,6 +8,7 @@
 #include "io/log.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 #include "pack/dry_run.hpp"
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
@@ -245,6 +246,7 @@ PackResult Packer::build_and_publish(const Sharding& sharding) {
 
 PackResult pack(const std::filesystem::path& source, const std::filesystem::path& dest,
                 const PackOptions& options) {
+  for (const auto& path : {source, dest}) io::require_local(path, "packing");
   if (options.dry_run) return packing::dry_run(source, options);
   return packing::with_patience(options.retry_seconds, options.progress,
                                 [&](const ProgressHandler& progress) {

@@ -9,6 +9,7 @@
 #include "io/output_file.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 #include "lumi_pack/pack.hpp"
 #include "pack/inventory.hpp"
 #include "pack/meter.hpp"
@@ -75,6 +76,7 @@ std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry
 }
 
 Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
+  io::require_local(folder, "the unpacked tree");
   const packing::Inventory inventory = packing::take_inventory(path);
   const dataset::PackTree tree(inventory.pack);
   const bool resumed = !io::names_in(folder).empty();

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "dataset/pack_tree.hpp"
-#include "io/checksum.hpp"
+#include "dataset/whole_shard.hpp"
 #include "io/log.hpp"
 #include "io/naming.hpp"
-#include "io/output_file.hpp"
 #include "io/parallel.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 #include "io/text.hpp"
 #include "lumi_pack/pack.hpp"
 #include "pack/compare_source.hpp"
@@ -24,19 +24,9 @@ using packing::Meter;
 
 // Whether every byte is as it was written.
 bool is_whole(const io::File& file, const dataset::Shard& expected, Meter& meter) try {
-  if (file.size() != expected.bytes) return false;
-  const dataset::Footer footer = dataset::read_footer(file);
-  (void)dataset::read_part(file, footer.description);
-  const std::uint64_t body = file.size() - dataset::Footer::bytes;
-  const std::uint64_t head = std::min<std::uint64_t>(body, io::OutputFile::head_bytes);
-  io::Hasher hasher;
-  const io::Sink add = [&](io::ByteSpan piece) {
-    hasher.add(piece);
-    meter.add(0, piece.size());
-  };
-  file.stream(head, body - head, add);
-  file.stream(0, head, add);
-  return footer.digest == expected.digest && hasher.value() == expected.digest;
+  return file.size() == expected.bytes &&
+         dataset::stream_shard(file, expected.digest,
+                               [&](io::ByteSpan piece) { meter.add(0, piece.size()); });
 } catch (const Error&) {
   return false;
 }
@@ -81,6 +71,7 @@ Report verify_shard(const Inventory& inventory, std::uint32_t number, Meter& met
 
 Report verify_all(const std::filesystem::path& path, const std::filesystem::path& source,
                   const ProgressHandler& progress) {
+  io::require_local(source, "the source");
   if (!source.empty() && !io::Location(source).present()) throw IoError(source.string() + ": does not exist");
   if (!source.empty() && io::resolved(source) == io::resolved(path)) {
     throw UsageError(source.string() + ": is the pack itself, and not its source");

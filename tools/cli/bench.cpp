@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "dataset/stored_pack.hpp"
+#include "io/remote/locate.hpp"
 #include "io/text.hpp"
 #include "lumi_pack/loader.hpp"
 #include "lumi_pack/rank.hpp"
@@ -26,18 +27,21 @@ int typical_side(const Dataset& data) {
 }
 
 std::string advice(const std::string& path, const LoaderStats& stats, int side, int crop) {
-  const bool is_pack = dataset::is_pack(io::Location(path));
+  const io::Location location = io::locate(path);
+  const bool is_pack = io::is_remote(location) || dataset::is_pack(location);
   const bool is_large = side > 2 * crop;
   const std::string shrink = "pack with --resize " + std::to_string(crop * 8 / 7);
   if (stats.storage_seconds > stats.decode_seconds) {
     const std::string limit = "Storage is the limit: ";
+    if (io::is_remote(location))
+      return limit + "train with cache_dir, or bring the pack here with `lumi-pack copy`.";
     if (!is_pack) return limit + "pack the archive, so that it is read in large blocks.";
     return limit + "spread the pack over more storage targets (a smaller --shard-size, or striping), or " +
            (is_large ? shrink : "move it to flash") + ".";
   }
   const std::string limit = "Decoding is the limit: give the loader more cores, or ";
   if (!is_pack) return limit + "pack the archive, which adds seek tables.";
-  const dataset::StoredOptions stored = dataset::read_manifest(io::Location(path)).header.options;
+  const dataset::StoredOptions stored = dataset::read_manifest(location).header.options;
   if (is_large) return limit + shrink + ".";
   if (stored.encode == "raw") return limit + "use a smaller crop.";
   return limit +

@@ -6,8 +6,10 @@
 #include <iostream>
 #include <sstream>
 
+#include "io/text.hpp"
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/rank.hpp"
+#include "lumi_pack/remote.hpp"
 
 namespace lumi_pack::cli {
 namespace {
@@ -109,6 +111,15 @@ int run_unpack(const Arguments& arguments) {
   const Report report =
       unpack(arguments.dest, arguments.folder, interruptible_bar(), arguments.pack.retry_seconds);
   return print(report, "unpacked");
+}
+
+int run_copy(const Arguments& arguments) {
+  const CopyResult result =
+      copy(arguments.source, arguments.dest, {arguments.pack.retry_seconds, interruptible_bar()});
+  std::cout << io::count_text(result.files, "file") << " copied, " << io::size_text(result.bytes);
+  if (result.kept_files > 0) std::cout << "; " << io::count_text(result.kept_files) << " there already";
+  std::cout << '\n';
+  return exit_done;
 }
 
 int run_index(const Arguments& arguments) {

@@ -42,6 +42,7 @@ int run_append(const Arguments& arguments);
 int run_info(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_unpack(const Arguments& arguments);
+int run_copy(const Arguments& arguments);
 int run_index(const Arguments& arguments);
 int run_preview(const Arguments& arguments);
 int run_mount(const Arguments& arguments);

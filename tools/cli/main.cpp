@@ -129,7 +129,10 @@ class CommandLine {
   CLI::App& reader(const char* name, Action action, const char* purpose,
                    std::initializer_list<const char*> lines) {
     CLI::App& added = command(name, action, purpose, lines);
-    added.add_option("DEST", arguments_.dest, "A pack")->required();
+    added
+        .add_option("DEST", arguments_.dest,
+                    "A pack: a path, s3://bucket/prefix, REMOTE:bucket/prefix or https://")
+        ->required();
     return added;
   }
 
@@ -154,6 +157,13 @@ class CommandLine {
         reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"});
     unpack.add_option("DIR", arguments_.folder, "Where the tree goes; no file there is replaced")->required();
     add_retry_option(unpack);
+    CLI::App& copy =
+        command("copy", run_copy, "Copy a pack to or from LUMI-O or other S3 storage",
+                {"copy packed lumi-465000001-private:data/packed", "copy s3://data/packed packed"});
+    copy.add_option("PACK", arguments_.source, "A path, s3://bucket/prefix, REMOTE:bucket/prefix or https://")
+        ->required();
+    copy.add_option("DEST", arguments_.dest, "The same, apart from https://")->required();
+    add_retry_option(copy);
     CLI::App& index =
         command("index", run_index, "Rebuild a pack's index, or index an archive to open it in place",
                 {"index packed", "index tiny-imagenet-200.zip"});

@@ -9,6 +9,7 @@
 #include "dataset/pack_tree.hpp"
 #include "io/log.hpp"
 #include "io/paths.hpp"
+#include "io/remote/locate.hpp"
 
 namespace lumi_pack::cli {
 namespace {
@@ -19,7 +20,8 @@ constexpr std::uint64_t max_held_bytes = 64 << 20;
 constexpr double cache_seconds = 1e6;
 
 struct Mounted {
-  explicit Mounted(const std::filesystem::path& path) : tree(std::make_shared<dataset::StoredPack>(path)) {
+  explicit Mounted(const std::filesystem::path& path)
+      : tree(std::make_shared<dataset::StoredPack>(io::locate(path))) {
     // An empty folder is an entry whose name ends in a slash.
     archive::Listing listing = tree.list();
     entries = std::move(listing.entries);
@@ -79,7 +81,7 @@ int list_folder(const char* path, void* buffer, fuse_fill_dir_t add, off_t /*off
   const Mounted& pack = mounted();
   const std::string prefix = prefix_of(path);
   const auto emit = [&](const std::string& name, mode_t type) {
-    struct stat status {};
+    struct stat status{};
     status.st_mode = type;
     // NOLINTNEXTLINE(bugprone-invalid-enum-*): libfuse means 0 as no flag.
     add(buffer, name.c_str(), &status, 0, {});

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .. import _arrays, _core
-from .._arguments import byte_count, choice, seconds, whole
+from .._arguments import AnyPath, byte_count, choice, seconds, whole
 from .._batch import Batch
 from .._changes import check_targets
 from .._dataset import Dataset
@@ -60,16 +60,30 @@ class Loader:
         persistent_workers: bool = False,
         multiprocessing_context: Any = None,
         worker_init_fn: Callable[[int], Any] | None = None,
+        cache_dir: AnyPath | None = None,
+        cache_bytes: int | str | None = None,
         weights: Any = None,
         samples_per_epoch: int | None = None,
         repeats: int = 1,
         batch_transform: Callable[[Any, Any], Any] | None = None,
     ) -> None:
-        arguments = {name: value for name, value in locals().items() if name not in ("self", "data", "split")}
+        arguments = {
+            name: value
+            for name, value in locals().items()
+            if name not in ("self", "data", "split", "cache_dir", "cache_bytes")
+        }
         if isinstance(data, str | bytes | os.PathLike):
-            data = Dataset(data, split, retry_seconds=300 if retry_seconds is None else retry_seconds)
+            data = Dataset(
+                data,
+                split,
+                cache_dir=cache_dir,
+                cache_bytes=cache_bytes,
+                retry_seconds=300 if retry_seconds is None else retry_seconds,
+            )
         elif split is not None:
             raise _core.UsageError("split= goes with a path; this Dataset has its split already")
+        elif cache_dir is not None or cache_bytes is not None:
+            raise _core.UsageError("cache_dir= and cache_bytes= go with a path; give them to the Dataset")
         self._data, self._arguments = data, arguments
         base, subset = resolve(data)
         if transform is not None and base.transform is not None:

@@ -15,7 +15,9 @@ _IN_USE = 0x10
 
 
 def shards_of(data: Dataset) -> list[Path]:
-    """The files that hold the split. None for somebody's own archive."""
+    """The files that hold the split. None for somebody's own archive, or for a remote pack."""
+    if _core.is_remote(data.root):
+        return []
     root = Path(data.root)
     if root.is_dir():
         return sorted(path for path in root.iterdir() if path.stem.rpartition("-")[0] == data.split) or [root]

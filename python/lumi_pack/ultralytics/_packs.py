@@ -16,6 +16,7 @@ from .._dataset import Dataset
 from ._targets import Objects
 
 _ARCHIVE_ENDINGS = {".zip", ".h5", ".hdf5", ".sqfs", ".sqsh", ".squashfs"}
+_DOWNLOADED = {".yaml", ".yml", ".ndjson", ".tar", ".gz", ".tgz"}
 
 _ahead = threading.local()
 
@@ -33,10 +34,32 @@ def stored(data: Dataset, id: int = -1) -> Stored:
     return path
 
 
+def _is_remote_pack(address: str) -> bool:
+    """Ultralytics has addresses of its own, and downloads YAML files and archives. Those are left to it."""
+    scheme, ending = address.partition(":")[0].lower(), Path(address).suffix.lower()
+    is_web = scheme in ("http", "https")
+    if (
+        ending in _DOWNLOADED
+        or ("://" in address and not is_web and scheme != "s3")
+        or (is_web and "?" in address)
+    ):
+        return False
+    if not _core.is_remote(address):
+        return False
+    if is_web and ending == ".zip":
+        try:
+            _core.info(address)
+        except _core.Error:
+            return False
+    return True
+
+
 def pack_root(data: object) -> str | None:
-    """The absolute path, if `data` names something that lumi-pack reads."""
+    """The absolute path or the address, if `data` names something that lumi-pack reads."""
     if not isinstance(data, str | Path):
         return None
+    if _is_remote_pack(str(data)):
+        return str(data)
     path = Path(os.path.expanduser(data))
     is_archive = path.suffix.lower() in _ARCHIVE_ENDINGS and path.is_file()
     return os.path.abspath(path) if is_archive or (path / "other-files.table").is_file() else None

@@ -1,0 +1,130 @@
+#include "io/remote/account.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "io/paths.hpp"
+#include "io/remote/ini.hpp"
+#include "io/text.hpp"
+#include "lumi_pack/error.hpp"
+
+namespace lumi_pack::io::remote {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string first_of(std::initializer_list<std::string> choices) {
+  const auto* found = std::ranges::find_if_not(choices, &std::string::empty);
+  return found != choices.end() ? *found : "";
+}
+
+std::string at_home(const std::string& path) {
+  return path.starts_with("~/") ? variable("HOME") + path.substr(1) : path;
+}
+
+// libcurl's own choice is fixed when it is built, and a wheel is built elsewhere.
+std::string certificates(const std::string& of_profile = {}) {
+  const std::string chosen = first_of(
+      {variable("AWS_CA_BUNDLE"), of_profile, variable("SSL_CERT_FILE"), variable("CURL_CA_BUNDLE")});
+  if (!chosen.empty()) return at_home(chosen);
+  for (const char* usual : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (present(usual)) return usual;
+  }
+  return {};
+}
+
+bool is_one_word(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter > ' ' && letter <= '~'; });
+}
+
+Account completed(Account account) {
+  const Keys& keys = account.keys;
+  if (keys.id.empty() != keys.secret.empty())
+    throw IoError(keys.origin + ": needs both an access key and a secret key, and has only one");
+  if (!is_one_word(keys.id + keys.secret + keys.token))
+    throw IoError(keys.origin + ": a key holds a space, a line end or a letter that no key has");
+  if (account.region.empty()) account.region = "us-east-1";
+  std::string& endpoint = account.endpoint;
+  if (endpoint.empty()) endpoint = fmt::format("https://s3.{}.amazonaws.com", account.region);
+  if (endpoint.find("://") == endpoint.npos) endpoint = "https://" + endpoint;
+  endpoint.erase(endpoint.find_last_not_of('/') + 1);
+  if (!is_one_word(endpoint + account.region) || endpoint.find_first_of("@?#\"'") != endpoint.npos ||
+      !(endpoint.starts_with("https://") || endpoint.starts_with("http://"))) {
+    throw IoError(
+        "the S3 endpoint must be a plain address such as https://lumidata.eu, and the region a word");
+  }
+  return account;
+}
+
+Account aws_settings(const std::string& wanted_profile = {}) {
+  const std::string config_file = at_home(first_of({variable("AWS_CONFIG_FILE"), "~/.aws/config"}));
+  const std::string keys_file =
+      at_home(first_of({variable("AWS_SHARED_CREDENTIALS_FILE"), "~/.aws/credentials"}));
+  const std::string name =
+      first_of({wanted_profile, variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"), "default"});
+  Ini config = read_ini(config_file);
+  Ini credentials = read_ini(keys_file);
+  if (name != "default" && !credentials.contains(name) && !config.contains("profile " + name))
+    throw IoError(fmt::format("the profile \"{}\" is in neither {} nor {}", name, keys_file, config_file));
+
+  Section profile = credentials[name];
+  const std::string& file = profile.contains("aws_access_key_id") ? keys_file : config_file;
+  profile.merge(config["profile " + name]);
+  if (name == "default") profile.merge(config[name]);
+  Keys keys{variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN"),
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"};
+  if (keys.id.empty() && keys.secret.empty()) {
+    keys = {profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"],
+            fmt::format("[{}] in {}", name, file)};
+  }
+  return {.endpoint = first_of({variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"),
+                                config["services " + profile["services"]]["s3.endpoint_url"],
+                                profile["endpoint_url"], profile["s3.endpoint_url"]}),
+          .region = first_of({variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"), profile["region"]}),
+          .keys = std::move(keys),
+          .certificates = certificates(profile["ca_bundle"])};
+}
+
+}  // namespace
+
+Account web_account() { return {.certificates = certificates()}; }
+
+Account aws_account() { return completed(aws_settings()); }
+
+std::filesystem::path rclone_file() {
+  if (const std::string chosen = variable("RCLONE_CONFIG"); !chosen.empty()) return at_home(chosen);
+  const std::string usual =
+      at_home(first_of({variable("XDG_CONFIG_HOME"), "~/.config"}) + "/rclone/rclone.conf");
+  for (const std::string& file :
+       {usual, at_home("~/.config/rclone/rclone.conf"), at_home("~/.rclone.conf")}) {
+    if (present(file)) return file;
+  }
+  return usual;
+}
+
+std::vector<std::string> rclone_remotes() {
+  std::vector<std::string> names;
+  for (const auto& [name, section] : read_ini(rclone_file())) names.push_back(name);
+  return names;
+}
+
+Account rclone_account(const std::string& remote) {
+  Section section = read_ini(rclone_file())[remote];
+  const std::string origin = fmt::format("[{}] in {}", remote, rclone_file().string());
+  if (section["type"] != "s3")
+    throw IoError(fmt::format("{}: has the type \"{}\", and only s3 can be read", origin, section["type"]));
+  Keys keys{section["access_key_id"], section["secret_access_key"], section["session_token"], origin};
+  if (keys.id.empty() && lower(section["env_auth"]) == "true") keys = aws_settings(section["profile"]).keys;
+  // Amazon must not get requests that are meant for another provider.
+  if (section["endpoint"].empty() && first_of({section["provider"], "AWS"}) != "AWS")
+    throw IoError(origin + ": has no endpoint");
+  return completed({section["endpoint"], section["region"], std::move(keys), section["acl"], certificates()});
+}
+
+}  // namespace lumi_pack::io::remote

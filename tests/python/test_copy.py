@@ -1,0 +1,135 @@
+"""`copy` moves a pack either way, checks it, and goes on after an interruption."""
+
+import itertools
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from drawn import contents
+from PIL import Image
+from s3 import KEY_ID, SECRET, command, flip, loader, tree
+
+import lumi_pack as lp
+
+pytest_plugins = ["s3_fixtures"]
+
+
+def copy(*paths):
+    return lp.copy(*paths, progress=False, retry_seconds=20)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """A pack in one file, which is uploaded in two parts."""
+    root = tmp_path_factory.mktemp("large")
+    (root / "source/noise").mkdir(parents=True)
+    noise = np.random.default_rng(0).integers(0, 256, (1800, 1800, 3), np.uint8)
+    Image.fromarray(noise).save(root / "source/noise/0.bmp")
+    lp.pack(root / "source", root / "large.zip", progress=False)
+    return root / "large.zip"
+
+
+def test_a_pack_goes_up_and_down_with_the_manifest_last(proxy, bucket, packed, home):
+    count = len(tree(packed))
+    assert command("copy", packed, f"s3://{bucket.name}/a b/pack").stdout.startswith(f"{count} files copied")
+    assert tree(bucket / "a b/pack") == tree(packed)
+    written = [seen.path.endswith("manifest.json") for seen in proxy.log if seen.method == "PUT"]
+    assert written == [False] * (count - 1) + [True]
+    assert copy(packed, f"s3://{bucket.name}/a b/pack") == lp.CopyResult(0, 0, count)
+    assert copy(f"s3://{bucket.name}/a b/pack", "down/here").bytes == sum(map(len, tree(packed).values()))
+    assert tree(home / "down/here") == tree(packed)
+
+
+def test_a_pack_that_rclone_uploaded_reads(proxy, bucket, packed, home, need_tool):
+    keys = f"access_key_id = {KEY_ID}\nsecret_access_key = {SECRET}\n"
+    (home / ".rclone.conf").write_text(f"[lumi]\ntype = s3\nprovider = Ceph\n{keys}endpoint = {proxy.url}\n")
+    subprocess.run([need_tool("rclone"), "copy", packed, f"lumi:{bucket.name}/pack"], check=True)
+    assert contents(loader(f"lumi:{bucket.name}/pack")) == contents(loader(packed))
+    assert copy(packed, f"lumi:{bucket.name}/pack").files == 0
+
+
+@pytest.mark.parametrize("up", [True, False])
+def test_a_killed_copy_is_no_pack_and_goes_on(up, address, proxy, bucket, packed, home):
+    paths, folder = ((packed, address + "2"), bucket / "pack2") if up else ((address, "new"), home / "new")
+    proxy.fault = lambda each: (
+        "val.index" in each.path and each.command == ("PUT" if up else "GET") and each.stall()
+    )
+    with subprocess.Popen(["lumi-pack", "copy", *paths]) as process:
+        assert proxy.stalled.wait(60)
+        process.kill()
+    assert not (folder / "manifest.json").exists()
+    proxy.fault = lambda _: False
+    assert copy(*paths).kept_files > 0
+    assert tree(folder) == tree(packed)
+
+
+def test_damage_is_not_passed_on_and_a_damaged_download_is_mended(address, bucket, packed, home):
+    copy(address, "here")
+    flip(home / "here/train-00001.zip", 9000)
+    with pytest.raises(lp.DataError, match=r"here/train-00001\.zip: fails its checksum"):
+        copy("here", address + "2")
+    assert not {"train-00001.zip", "manifest.json"} & {path.name for path in bucket.glob("pack2/*")}
+    assert copy(address, "here").files == 1
+    assert tree(home / "here") == tree(packed)
+
+
+def test_nothing_else_is_replaced(address, bucket, folder, packed, home):
+    lp.pack(folder, "other", seed=1, progress=False)
+    with pytest.raises(lp.UsageError, match="already holds another pack"):
+        copy("other", address)
+    assert tree(bucket / "pack") == tree(packed)
+    for name in ["manifest.json", "train-00000.zip"]:
+        shutil.rmtree("mine", ignore_errors=True)
+        (home / "mine").mkdir()
+        (home / "mine" / name).write_text("{}")
+        with pytest.raises(lp.UsageError, match=f"{name}: is in the way"):
+            copy(address, "mine")
+        assert list(tree(home / "mine").values()) == [b"{}"]
+
+
+def test_a_large_file_goes_in_parts_through_faults(large, proxy, bucket, home):
+    parts, completions = itertools.count(), itertools.count()
+
+    def fault(exchange):
+        if "partNumber" in exchange.path and next(parts) == 0:
+            exchange.body = b"x" + exchange.body[1:]  # The server must find this by the MD5 sum.
+        if exchange.command != "POST" or "uploadId" not in exchange.path:
+            return False
+        attempt = next(completions)
+        if attempt == 1:
+            exchange.forward()
+            return exchange.reset()
+        return attempt == 0 and exchange.refuse(200, "InternalError")
+
+    proxy.fault = fault
+    copy(large, f"s3://{bucket.name}/large.zip")
+    assert (next(parts), next(completions)) == (3, 3)
+    copy(f"s3://{bucket.name}/large.zip", "back.zip")
+    assert (home / "back.zip").read_bytes() == large.read_bytes()
+    with pytest.raises(lp.UsageError, match=r"must end in \.zip"):
+        copy(large, f"s3://{bucket.name}/folder")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_the_parts_of_a_stopped_upload_are_taken_back(how, large, proxy, bucket):
+    proxy.fault = lambda exchange: "partNumber=2" in exchange.path and exchange.stall()
+    with subprocess.Popen(["lumi-pack", "copy", large, f"s3://{bucket.name}/large.zip"]) as process:
+        assert proxy.stalled.wait(60)
+        process.send_signal(how)
+    upload = next(seen.path.partition("uploadId=")[2] for seen in proxy.log if seen.method == "PUT")
+    if how == signal.SIGKILL:
+        proxy.fault = lambda _: False
+        copy(large, f"s3://{bucket.name}/large.zip")
+    assert [seen.path.partition("uploadId=")[2] for seen in proxy.log if seen.method == "DELETE"] == [upload]
+
+
+def test_a_full_quota_and_a_missing_bucket_are_named(proxy, bucket, packed):
+    with pytest.raises(lp.IoError, match="no such bucket"):
+        copy(packed, "s3://missing/pack")
+    with pytest.raises(lp.UsageError, match="can only be read"):
+        copy(packed, f"{proxy.url}/{bucket.name}/pack")
+    proxy.fault = lambda exchange: exchange.command == "PUT" and exchange.refuse(403, "QuotaExceeded")
+    with pytest.raises(lp.IoError, match="quota of bytes or of objects is used up"):
+        copy(packed, f"s3://{bucket.name}/pack")

@@ -101,13 +101,14 @@ void bind_schema(py::module_& module) {
 Dataset open(const std::filesystem::path& path, const std::string& split, std::optional<bool> grey,
              int label_offset, double retry_seconds, std::optional<std::vector<std::string>> label_field,
              const std::string& layout, const std::filesystem::path& cache_dir,
-             std::optional<std::uint64_t> cache_bytes) {
+             std::optional<std::uint64_t> cache_bytes, std::optional<std::uint64_t> identity) {
   DatasetOptions options{
       .split = split, .label_offset = label_offset, .label_field = std::move(label_field), .layout = layout};
   options.retry_seconds = retry_seconds;
   options.while_waiting = check_signals;
   options.cache_dir = cache_dir;
   options.cache_bytes = cache_bytes;
+  options.identity = identity;
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
   return without_gil([&] { return Dataset(path, options); });
 }

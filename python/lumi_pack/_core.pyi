@@ -96,6 +96,7 @@ class Dataset:
         layout: str,
         cache_dir: StrOrBytesPath,
         cache_bytes: int | None,
+        identity: int | None,
         /,
     ) -> None: ...
     def size(self) -> int: ...

@@ -95,6 +95,7 @@ class Dataset:
             fields,
             self._layout,
             *self._cache,
+            identity,
         )
         self._adopt(native)
 

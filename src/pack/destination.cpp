@@ -156,6 +156,9 @@ bool Destination::finish_move() const {
     for (const std::string& name : own_files()) {
       if (std::error_code ignored; !kept.contains(name)) fs::remove(folder_ / name, ignored);
     }
+    // After an append, most of them are in place already.
+    const std::vector<std::string> waiting = io::names_in(ready);
+    std::erase_if(names, [&](const std::string& name) { return !std::ranges::binary_search(waiting, name); });
     for (const std::string& name : names) {
       if (name == dataset::manifest_name) io::sync_folder(folder_);
       try {

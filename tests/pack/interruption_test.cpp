@@ -49,13 +49,12 @@ std::size_t readable_samples(const fs::path& path) {
   return data->size();
 }
 
-// Returns whether the call came before the pack was done.
-bool pack_until_broken(const fs::path& source, const fs::path& dest, const PackOptions& options, int call,
-                       bool kill) {
+// Returns whether the call came before the work was done.
+bool run_until_broken(const std::function<void()>& work, const fs::path& dest, int call, bool kill) {
   if (!kill) {
     break_call(call, false);
     try {
-      pack(source, dest, options);
+      work();
     } catch (const IoError& error) {
       REQUIRE(contains(error.what(), dest.parent_path().string()));
       REQUIRE(contains(error.what(), "No space left on device"));
@@ -67,7 +66,7 @@ bool pack_until_broken(const fs::path& source, const fs::path& dest, const PackO
   const pid_t child = ::fork();
   if (child == 0) {
     break_call(call, true);
-    pack(source, dest, options);
+    work();
     ::_exit(0);
   }
   int status = 0;
@@ -111,13 +110,54 @@ TEST_CASE(
     CAPTURE(kill, overwrite, format, call);
     fs::remove_all(work.dest);
     if (overwrite) pack(work.folder / "old", dest);
-    if (!pack_until_broken(work.source, dest, options, call, kill)) break;
+    if (!run_until_broken([&] { pack(work.source, dest, options); }, dest, call, kill)) break;
     const std::size_t samples = readable_samples(dest);
     REQUIRE((samples == 12 || samples == (overwrite ? 5 : 0)));
     if (samples != 12 || exists(dest / ".lumi-pack-ready")) pack(work.source, dest, options);
     REQUIRE((files_in(work.dest) == expected));
   }
   CHECK(call > (format.empty() ? 3 : 30));
+}
+
+TEST_CASE(
+    "whichever call of an append fails or is killed, the pack is old or whole, and a rerun ends the same") {
+  Workspace work;
+  draw_classes(work.folder / "old", 5, 2);
+  draw_classes(work.source / "train", 7, 3);
+  const bool kill = GENERATE(false, true);
+  const auto add = [&] { append(work.dest, work.source, {.shard_bytes = 2000}); };
+  pack(work.folder / "old", work.dest);
+  add();
+  const Files expected = files_in(work.dest);
+
+  int call = 1;
+  for (;; ++call) {
+    CAPTURE(kill, call);
+    fs::remove_all(work.dest);
+    pack(work.folder / "old", work.dest);
+    if (!run_until_broken(add, work.dest, call, kill)) break;
+    const std::size_t samples = readable_samples(work.dest);
+    REQUIRE((samples == 5 || samples == 12));
+    add();
+    REQUIRE((files_in(work.dest) == expected));
+  }
+  CHECK(call > 20);
+}
+
+TEST_CASE("an append gives way to one that commits while it lists its source") {
+  Workspace work;
+  draw_classes(work.folder / "old", 5, 2);
+  draw_classes(work.folder / "rival/train", 3, 1);
+  draw_classes(work.source / "val", 2, 1);
+  pack(work.folder / "old", work.dest);
+  PackOptions options;
+  options.progress = [&](const Progress& progress) {
+    if (progress.stage == "listing") append(work.dest, work.folder / "rival");
+  };
+  CHECK(
+      contains(message_of<UsageError>([&] { return append(work.dest, work.source, options); }), "gave way"));
+  CHECK(readable_samples(work.dest) == 8);
+  CHECK(append(work.dest, work.source).info.value_or(Info{}).splits.size() == 2);
 }
 
 TEST_CASE("a rerun keeps finished shards, unless the source or the options changed") {

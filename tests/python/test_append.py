@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import subprocess
 from itertools import islice
@@ -116,12 +117,13 @@ def test_no_old_shard_is_read(more, dest):
 
 def test_what_was_open_keeps_its_samples(more, dest, packed):
     data = lp.Dataset(dest)
-    loader = make(data)
+    loader, stored = make(data), pickle.dumps(data)
     batches = iter(loader)
     first = next(batches)
     lp.append(dest, more, progress=False)
     expected = make(packed)
     assert contents([first, *batches, *loader]) == contents([*expected, *expected])
+    assert pickle.loads(stored).samples == data.samples
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "balanced"}, {"shuffle": False}])

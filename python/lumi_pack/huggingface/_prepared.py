@@ -69,7 +69,7 @@ class _Pass:
             self.rest = self._steps.begin(skip=number)
         batch = next(self.rest.batches)
         self._handed += 1
-        if self._handed == self.rest.count:
+        if self._handed == self.rest.steps:
             next(self.rest.batches, None)  # A state that is saved now goes on with the next epoch.
             self.end_of_dataloader = True
             if (rows := self.rest.real_rows) and isinstance(batch, Batch):

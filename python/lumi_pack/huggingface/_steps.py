@@ -12,7 +12,7 @@ class Rest(NamedTuple):
     """What is left of an epoch."""
 
     batches: Iterator[Any]
-    count: int
+    steps: int
     real_rows: list[int] | None  # By rank, the samples of the last batch that are no padding.
 
 

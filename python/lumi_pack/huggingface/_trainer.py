@@ -35,8 +35,9 @@ class Trainer(transformers.Trainer):
         return self._prepared(data, self._train_batch_size, "per_device_train_batch_size")
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
-        data = self.eval_dataset if eval_dataset is None else eval_dataset
-        scored = self._for_scoring(self.eval_dataset[data] if isinstance(data, str) else data)
+        own: Any = self.eval_dataset
+        data = own if eval_dataset is None else eval_dataset
+        scored = self._for_scoring(own[data] if isinstance(data, str) else data)
         return super().get_eval_dataloader(eval_dataset) if scored is None else scored
 
     def get_test_dataloader(self, test_dataset: Any) -> Any:

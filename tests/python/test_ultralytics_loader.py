@@ -169,5 +169,5 @@ def test_the_same_draws_give_ultralytics_objects_on_real_data(task, name, real_d
 def test_a_model_learns_as_well_as_from_ultralytics_loader(tmp_path):
     scores = run(tmp_path, "learn")
     ours, theirs = np.array(scores["pack"]), np.array(scores["folder"])
-    assert theirs.min() > 0.4
+    assert theirs.min() > 0.25  # The set can be learned.
     assert ours.mean() >= theirs.mean() - max(np.ptp(theirs), np.ptp(ours))

@@ -186,7 +186,7 @@ Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t
   }
   Sample sample{.dtype = pipeline.dtype(), .objects = split_->objects(id, source.shape, label_offset_)};
   split_->naming(id, [&] {
-    sample.shape = pipeline.output_shape(source.shape);
+    sample.shape = pipeline.output_shape(source.shape, {seed});
     sample.data.resize(sample.shape.elements() * element_bytes(sample.dtype));
     io::Random random{seed};
     pipeline.run(source, random, schema().detection ? &sample.objects : nullptr, sample.data.data());
@@ -211,8 +211,9 @@ Sample transformed(const Image& picture, const Transform& transform, std::uint64
 
   const Mode mode = shape.channels == 1 ? Mode::grey : Mode::rgb;
   const transform::Pipeline pipeline(transform, {.mode = mode, .channels_last = true, .flip_idx = flip_idx});
-  Sample sample{
-      .shape = pipeline.output_shape(shape), .dtype = pipeline.dtype(), .objects = std::move(objects)};
+  Sample sample{.shape = pipeline.output_shape(shape, {seed}),
+                .dtype = pipeline.dtype(),
+                .objects = std::move(objects)};
   sample.data.resize(sample.shape.elements() * element_bytes(sample.dtype));
   io::Random random{seed};
   pipeline.run({.bytes = picture.pixels, .encoding = image::Encoding::raw, .shape = shape}, random,

@@ -141,9 +141,6 @@ Shape Pipeline::output_shape(const Shape& input, io::Random random) const {
 
 void Pipeline::run(const image::Source& source, io::Random& random, Objects* objects,
                    std::uint8_t* out) const {
-  if (source.shape.width != 0 && !fixed_shape() &&
-      output_shape(source.shape, random) != output_shape(source.shape))
-    throw UsageError("only a Loader takes steps that leave the size to chance");
   View view{this, random, objects, out};
   run(source, {&view, 1});
   random = view.random;

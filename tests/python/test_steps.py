@@ -215,6 +215,8 @@ def test_a_size_that_is_left_to_chance_gives_a_ragged_batch(packed):
     steps = [T.CenterCrop(20), T.RandomChoice([T.Resize(8), T.RandomRotation(exactly(45), expand=True)])]
     [batch] = lp.Loader(packed, 13, split="val", transform=steps, ragged=True)
     assert {image.shape[1:] for image in batch.images} == {(8, 8), (30, 30)}
+    torch.manual_seed(0)
+    assert {image.size for image, _ in lp.Dataset(packed, "val", steps)} == {(8, 8), (30, 30)}
 
 
 def test_a_very_thin_picture_loads(tmp_path):

@@ -113,7 +113,7 @@ class CommandLine {
     pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs");
     add_source_options(pack);
     pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side");
-    pack.add_option("--encode", options.encode, "keep (default), jpeg, png, raw or zstd");
+    pack.add_option("--encode", options.encode, "keep (default), seekable, jpeg, png, raw or zstd");
     pack.add_option("--quality", options.quality, "Of JPEGs that are written (default 90)");
     pack.add_option("--seed", options.seed, "Of the order in which training samples are stored (default 0)");
     pack.add_flag_callback(

@@ -27,6 +27,7 @@ cluster addr = 127.0.0.1
 auth cluster required = none
 auth service required = none
 auth client required = none
+ms mon client mode = crc
 run dir = {root}
 crash dir = {root}
 log file = {root}/$name.log

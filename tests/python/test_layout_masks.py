@@ -156,6 +156,14 @@ def test_two_kinds_of_mask_are_a_question_that_labels_answers(tmp_path):
     assert masks_of(opened(tmp_path, {}, labels="masks/car")) == [blocks(1).tolist()]
 
 
+@pytest.mark.parametrize(("first", "second"), [("_mask", "_mask_1"), ("_0", "_1")])
+def test_a_mask_for_each_object_is_not_taken_for_the_whole_pictures(first, second, tmp_path):
+    files = pictures("images", "a.jpg b.jpg c.jpg d.jpg e.jpg")
+    files |= {f"masks/{name}{first}.png": encoded(blocks(0, (0, 255))) for name in "abcde"}
+    with pytest.raises(lp.UsageError, match=f"c{second}.png.*--labels"):
+        pack_files(tmp_path, files | {f"masks/c{second}.png": encoded(blocks(1, (0, 255)))})
+
+
 def test_a_mask_of_another_size_is_reported_and_nothing_is_lost(tmp_path):
     files = telling_files() | {"masks/1.png": encoded(blocks(1)[:40])}
     assert pack_files(tmp_path, files).problems == [("images/1.png", "is 64 x 48, but its mask is 64 x 40")]

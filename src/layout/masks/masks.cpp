@@ -36,6 +36,13 @@ bool is_by_product(const MaskKind& kind) {
   });
 }
 
+// As "a_mask_2" is beside "a_mask_1". Few pictures may have a second object, but it must not be left out.
+bool is_numbered_beside(const MaskKind& kind, const MaskKind& other) {
+  return std::ranges::any_of(kind.words, [&](const std::string& word) {
+    return is_digits(word) && std::ranges::count(other.words, word) == 0;
+  });
+}
+
 const std::string& example_of(const MaskKind& kind, const Catalog& catalog) {
   return catalog.listing.entries[kind.masks.begin()->second].name;
 }
@@ -56,7 +63,8 @@ MaskKind choose(std::vector<MaskKind> kinds, const Request& request, Clues& clue
     if (is_by_product(other) != is_by_product(kinds[0])) continue;
     if (shared == 0 && std::ranges::count(chosen.masks, split_of(*other.masks.begin()), split_of) == 0) {
       chosen.masks.insert(other.masks.begin(), other.masks.end());
-    } else if (2 * shared >= std::ssize(kinds[0].masks)) {
+    } else if (2 * shared >= std::ssize(kinds[0].masks) ||
+               (shared > 0 && is_numbered_beside(other, chosen))) {
       throw UsageError(fmt::format(
           "{}: its masks may be those like {} or those like {}; --labels with one of these files decides",
           request.source.string(), example_of(kinds[0], catalog), example_of(other, catalog)));

@@ -120,3 +120,12 @@ def test_a_version_2_pack_keeps_its_objects_masks_and_fields():
     assert data.column("kids").tolist() == [True, False]
     np.testing.assert_array_equal(data.column("age"), [1.5, np.nan])
     assert lp.Dataset(V2 / "captions", label_field=["txt", "json"])[0][1] == {"txt": "yö", "json": {"n": [1]}}
+
+
+def test_a_version_2_pack_keeps_its_tiles_and_its_appended_part():
+    assert lp.verify(V2 / "appended-tiles").problems == []
+    data = lp.Dataset(V2 / "appended-tiles")
+    assert (data.classes, list(data.targets)) == (["cat", "ant"], [0, 0, 1, 0])
+    y, x = np.mgrid[:70, :90]
+    for (picture, _), number in zip(data, [0, 1, 3, 2], strict=True):
+        assert np.array_equal(picture, np.dstack([x, y, np.full_like(x, 40 * number)]))

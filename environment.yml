@@ -27,6 +27,7 @@ dependencies:
   - libutf8proc
   - libzip
   - nlohmann_json
+  - openssl
   - pugixml
   - pybind11
   - simdjson

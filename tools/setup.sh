@@ -8,7 +8,7 @@ debian_packages=(
   libarchive-dev libcli11-dev libfmt-dev libfuse3-dev libhdf5-dev libhwy-dev libjpeg-dev libmatio-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libsquashfuse-dev libxxhash-dev libyaml-cpp-dev libzip-dev
   libpng-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  libcurl4-openssl-dev libdeflate-dev libpugixml-dev libsimdjson-dev libtiff-dev
+  libcurl4-openssl-dev libdeflate-dev libpugixml-dev libsimdjson-dev libssl-dev libtiff-dev
   catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
 pypi_packages=(
@@ -32,7 +32,7 @@ enter_conda() {
     "$prefix/bin/python" -m pip install -q --root-user-action=ignore -r "$root/tools/lint-requirements.txt"
     touch "$prefix/.complete"
   fi
-  export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix
+  export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH:$prefix/sbin CMAKE_PREFIX_PATH=$prefix
   export CC=$prefix/bin/gcc CXX=$prefix/bin/g++ PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 }
 

@@ -15,13 +15,13 @@ def buckets(tmp_path_factory):
     return root
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def signed_port(need_tool, buckets):
     with rclone_server(need_tool("rclone"), buckets, f"--auth-key={KEY_ID},{SECRET}") as port:
         yield port
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def public_port(need_tool, buckets):
     with rclone_server(need_tool("rclone"), buckets) as port:
         yield port

@@ -153,7 +153,8 @@ def test_a_replaced_object_or_pack_is_noticed(address, bucket, folder):
 def test_ctrl_c_acts_within_a_second(stalls, code, address, proxy):
     proxy.fault = lambda exchange: stalls in exchange.path and exchange.stall()
     script = f"""
-        import sys, lumi_pack as lp
+        import signal, sys, lumi_pack as lp
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
         root = sys.argv[1]
         try:
             {code}

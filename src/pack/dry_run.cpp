@@ -90,6 +90,7 @@ std::vector<std::string> other_files(const layout::Catalog& catalog) {
     if (!used[entry]) by_ending[layout::extension(name)].add(name);
   }
   std::vector<std::string> lines;
+  lines.reserve(by_ending.size());
   for (const auto& [ending, tally] : by_ending)
     lines.push_back(tally.count == 1 ? tally.first
                                      : fmt::format("{} and {} more like it", tally.first,
@@ -136,6 +137,7 @@ PackResult dry_run(const std::filesystem::path& source, const PackOptions& optio
   PackResult result{.info = info, .problems = catalog.problems, .hidden_files = catalog.listing.hidden};
   std::ranges::copy(catalog.listing.problems, std::back_inserter(result.problems));
   std::vector<std::string> problems;
+  problems.reserve(result.problems.size());
   for (const Problem& problem : result.problems) problems.push_back(problem.file + ": " + problem.cause);
   result.dry_run = fmt::format(
       "Layout {}: {}\n\n{}{}{}{}{}\nThis was a dry run: nothing was written, and no picture was checked.\n",

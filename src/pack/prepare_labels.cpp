@@ -46,7 +46,8 @@ void read_companions(const Sharding& sharding, Prepared& sample) {
   std::uint64_t total = 0;
   for (const std::uint32_t entry : sharding.companions_of(sample.entry)) {
     const archive::Entry& file = sharding.catalog.listing.entries[entry];
-    if ((total += file.size) > dataset::max_companion_bytes)
+    total += file.size;
+    if (total > dataset::max_companion_bytes)
       throw DataError("has files beside it past the limit of " + io::size_text(dataset::max_companion_bytes));
     Prepared companion{entry};
     try {

@@ -33,7 +33,8 @@ void check(const Sample& sample, const Schema& schema) {
   }
   if (sample.extras->objects.empty()) return;
   const Objects objects = decode_objects(with_frame(sample.extras->objects, {}), schema, {48, 64, 3});
-  for (const std::int64_t label : objects.labels) (void)schema.classes.at(label);
+  for (const std::int64_t label : objects.labels)
+    if (label < 0 || label >= std::ssize(schema.classes)) std::abort();
   (void)to_yolo_rows(objects, {48, 64, 3});
 }
 

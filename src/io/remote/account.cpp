@@ -99,8 +99,7 @@ Account aws_account() { return completed(aws_settings()); }
 
 std::filesystem::path rclone_file() {
   if (const std::string chosen = variable("RCLONE_CONFIG"); !chosen.empty()) return at_home(chosen);
-  const std::string usual =
-      at_home(first_of({variable("XDG_CONFIG_HOME"), "~/.config"}) + "/rclone/rclone.conf");
+  std::string usual = at_home(first_of({variable("XDG_CONFIG_HOME"), "~/.config"}) + "/rclone/rclone.conf");
   for (const std::string& file :
        {usual, at_home("~/.config/rclone/rclone.conf"), at_home("~/.rclone.conf")}) {
     if (present(file)) return file;

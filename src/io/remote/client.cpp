@@ -22,7 +22,9 @@ bool is_among(std::string_view code, std::initializer_list<std::string_view> cod
   return std::ranges::count(codes, code) > 0;
 }
 
-std::string if_plain(std::string word) { return word.size() <= 40 && url_encoded(word) == word ? word : ""; }
+std::string if_plain(const std::string& word) {
+  return word.size() <= 40 && url_encoded(word) == word ? word : "";
+}
 
 bool has_wrong_clock(const Response& response, const std::string& code) {
   return code == "RequestTimeTooSkewed" ||

@@ -86,6 +86,7 @@ class Pairer {
       pair(mask, by_bare_name_, bare, roles);
     }
     std::vector<MaskKind> kinds;
+    kinds.reserve(kinds_.size());
     for (auto& [words, masks] : kinds_) kinds.push_back({words, std::move(masks)});
     std::ranges::stable_sort(kinds, std::greater(), [](const MaskKind& kind) { return kind.masks.size(); });
     return kinds;

@@ -40,6 +40,7 @@ Written from_columns(const Sheet::Record& record, const std::array<std::size_t, 
                      std::optional<std::size_t> name, const Sheet& sheet) {
   // A column is no list where all rows of every picture agree in it.
   std::vector<Cells> lists;
+  lists.reserve(corners.size() + 1);
   for (const std::size_t column : corners)
     lists.push_back(items_of(record.cells[column]).value_or(Cells{record.cells[column]}));
   const Cell names = name ? record.cells[*name] : Cell{"object"};

@@ -106,8 +106,8 @@ Grid read_separated(const TextFile& file, bool head) {
   for (std::uint64_t cells = 0; !splitter.at_end();) {
     Row row = splitter.next_row();
     if (splitter.fault != nullptr && !head) file.fail(row.line, splitter.fault);
-    if ((cells += row.cells.size()) > max_cells)
-      file.fail(row.line, "is past the limit of " + io::count_text(max_cells, "cell"));
+    cells += row.cells.size();
+    if (cells > max_cells) file.fail(row.line, "is past the limit of " + io::count_text(max_cells, "cell"));
     row.cells.shrink_to_fit();
     if (!is_empty(row)) grid.rows.push_back(std::move(row));
   }

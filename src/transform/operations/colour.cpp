@@ -41,7 +41,7 @@ void add_painting(Script& script, int reach, Paint paint) {
 
 /// `filter` takes the pixels and scratch memory, and gives new pixels.
 template <class Filter>
-void add_filter(Script& script, int reach, Filter filter) {
+void add_filter(Script& script, int reach, const Filter& filter) {
   add_painting(script, reach,
                [filter](Canvas& canvas) { canvas.replace(filter(canvas.pixels(), canvas.scratch())); });
 }
@@ -143,7 +143,7 @@ void solarize_add(Script& script, int amount) {
 
 void rgb_to_grayscale(Script& script, int channels) {
   script.shape.channels = channels;
-  add_filter(script, 0, image::to_grey);
+  add_filter(script, 0, &image::to_grey);
 }
 
 void gaussian_blur(Script& script, int width, int height, double sigma) {

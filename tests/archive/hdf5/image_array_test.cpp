@@ -83,13 +83,9 @@ TEST_CASE("an HDF5 file that is no image array is refused with the cause") {
   CHECK(contains(refusal([](hid_t file) { put(file, "x", H5T_STD_U8LE, {2}, {}); }), "it holds: x"));
   CHECK(contains(refusal([](hid_t file) { put(file, "images", H5T_STD_U8LE, {2, 784}, {}); }), "(2, 784)"));
   CHECK(contains(refusal([](hid_t file) { put(file, "images", H5T_STD_I16LE, {2, 8, 8}, {}); }), "neither"));
-  CHECK(contains(refusal([](hid_t file) {
-                   put(file, "images", H5T_IEEE_F32LE, {2, 8, 8}, {-2});
-                 }),
+  CHECK(contains(refusal([](hid_t file) { put(file, "images", H5T_IEEE_F32LE, {2, 8, 8}, {-2}); }),
                  "value -2"));
-  CHECK(contains(refusal([&](hid_t file) {
-                   grey(file), put(file, "labels", H5T_STD_U8LE, {2, 10}, {});
-                 }),
+  CHECK(contains(refusal([&](hid_t file) { grey(file), put(file, "labels", H5T_STD_U8LE, {2, 10}, {}); }),
                  "\"labels\" has the shape (2, 10)"));
   CHECK(contains(refusal([&](hid_t file) { grey(file), put(file, "labels", H5T_IEEE_F32LE, {2}, {0.5}); }),
                  "0.5, which is no class number"));

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <string>
 
-#include "dataset/stored_pack.hpp"
-#include "io/random.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/bytes/random.hpp"
 #include "load/read_plan.hpp"
 #include "lumi_pack/loader.hpp"
 

@@ -9,7 +9,7 @@
 #include "archive/limits.hpp"
 #include "archive/names.hpp"
 #include "archive/tree.hpp"
-#include "io/parallel.hpp"
+#include "io/threads/parallel.hpp"
 
 namespace lumi_pack::archive {
 namespace {

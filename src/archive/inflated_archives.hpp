@@ -9,7 +9,7 @@
 #include <string>
 
 #include "archive/region.hpp"
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::archive {
 

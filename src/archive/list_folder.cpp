@@ -14,10 +14,10 @@
 #include <utility>
 
 #include "archive/names.hpp"
-#include "io/local_health.hpp"
-#include "io/parallel.hpp"
-#include "io/retry.hpp"
-#include "io/system.hpp"
+#include "io/local/local_health.hpp"
+#include "io/local/system.hpp"
+#include "io/storage/retry.hpp"
+#include "io/threads/parallel.hpp"
 
 namespace lumi_pack::archive {
 namespace {

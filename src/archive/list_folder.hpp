@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "archive/tree.hpp"
-#include "io/storage.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::archive {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::archive {
 

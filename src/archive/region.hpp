@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "archive/temporary_file.hpp"
-#include "io/file.hpp"
+#include "io/storage/file.hpp"
 
 namespace lumi_pack::archive {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "io/system.hpp"
+#include "io/local/system.hpp"
 
 namespace lumi_pack::archive {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::archive {
 

@@ -10,9 +10,9 @@
 #include "archive/inflated_archives.hpp"
 #include "archive/list_folder.hpp"
 #include "archive/reader.hpp"
-#include "io/retry.hpp"
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/retry.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::archive {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::archive {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "archive/writers.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::archive {
 namespace {

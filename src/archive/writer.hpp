@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "io/bytes.hpp"
-#include "io/output_file.hpp"
+#include "io/bytes/bytes.hpp"
+#include "io/local/output_file.hpp"
 #include "lumi_pack/image.hpp"
 
 namespace lumi_pack::archive {

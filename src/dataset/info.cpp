@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "dataset/stored_pack.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
-#include "io/text.hpp"
 #include "layout/common/values.hpp"
 #include "lumi_pack/log.hpp"
 

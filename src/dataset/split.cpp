@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
-#include "dataset/extras.hpp"
-#include "dataset/shard_file.hpp"
+#include "dataset/format/extras.hpp"
+#include "dataset/format/shard_file.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
-#include "io/checksum.hpp"
-#include "io/log.hpp"
-#include "io/text.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/messages/log.hpp"
+#include "io/messages/text.hpp"
 #include "layout/catalog.hpp"
 #include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "dataset/file_table.hpp"
-#include "dataset/shard_reader.hpp"
+#include "dataset/format/file_table.hpp"
+#include "dataset/stored/shard_reader.hpp"
 #include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::dataset {

@@ -6,7 +6,7 @@
 #include "image/jpeg/seek_table.hpp"
 #include "image/kernels/channels.hpp"
 #include "image/tiles/tiles.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::image {
 namespace {

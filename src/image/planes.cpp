@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::image {

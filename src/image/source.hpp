@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "lumi_pack/image.hpp"
 
 // This layer sees only bytes. What it throws for a bad picture is a DataError with the bare cause, such as

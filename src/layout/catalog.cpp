@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "archive/hdf5/image_array.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/annotated.hpp"
 #include "layout/common/inner_archives.hpp"
 #include "layout/common/numbered_parts.hpp"

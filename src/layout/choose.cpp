@@ -9,7 +9,7 @@
 #include <exception>
 #include <utility>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/annotated.hpp"
 #include "layout/class_folders/class_folders.hpp"
 #include "layout/yolo/settings.hpp"

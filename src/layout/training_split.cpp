@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::layout {
 

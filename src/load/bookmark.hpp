@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 #include "load/state.hpp"
 
 namespace lumi_pack::load {

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <new>
 
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::load {
 namespace {

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::load {
 namespace {

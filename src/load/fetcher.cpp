@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/patience.hpp"
+#include "io/storage/patience.hpp"
 
 namespace lumi_pack::load {
 namespace {

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "dataset/shard_reader.hpp"
+#include "dataset/stored/shard_reader.hpp"
 #include "load/buffer_pool.hpp"
 #include "load/read_plan.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::load {
 namespace {

@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
-#include "dataset/stored_pack.hpp"
-#include "io/log.hpp"
-#include "io/text.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/messages/log.hpp"
+#include "io/messages/text.hpp"
 #include "load/bookmark.hpp"
 #include "load/pass.hpp"
 #include "load/selector.hpp"

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::load {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "io/patience.hpp"
+#include "io/storage/patience.hpp"
 #include "load/batch_maker.hpp"
 #include "load/fetcher.hpp"
 #include "load/itinerary.hpp"

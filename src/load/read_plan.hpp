@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "dataset/file_table.hpp"
+#include "dataset/format/file_table.hpp"
 #include "load/order.hpp"
 
 namespace lumi_pack::load {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "io/checksum.hpp"
+#include "io/bytes/checksum.hpp"
 #include "layout/training_split.hpp"
 #include "load/weights.hpp"
 

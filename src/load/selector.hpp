@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 #include "load/selection.hpp"
 
 namespace lumi_pack::load {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/log.hpp"
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "io/parallel.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
 #include "load/launchers.hpp"
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/rank.hpp"

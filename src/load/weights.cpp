@@ -6,7 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::load {
 namespace {

@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "archive/writer.hpp"
-#include "io/paths.hpp"
-#include "io/text.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack {
 namespace {

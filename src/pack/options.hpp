@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset/manifest.hpp"
+#include "dataset/format/manifest.hpp"
 #include "lumi_pack/pack.hpp"
 
 namespace lumi_pack::packing {

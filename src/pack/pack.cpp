@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <system_error>
 
-#include "dataset/make_indexes.hpp"
-#include "dataset/stored_pack.hpp"
-#include "io/log.hpp"
-#include "io/parallel.hpp"
-#include "io/paths.hpp"
+#include "dataset/format/make_indexes.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/log.hpp"
 #include "io/remote/locate.hpp"
-#include "pack/dry_run.hpp"
+#include "io/threads/parallel.hpp"
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
-#include "pack/patient_work.hpp"
-#include "pack/remarks.hpp"
-#include "pack/source.hpp"
-#include "pack/training_warnings.hpp"
+#include "pack/plan/dry_run.hpp"
+#include "pack/plan/source.hpp"
+#include "pack/plan/training_warnings.hpp"
+#include "pack/progress/patient_work.hpp"
+#include "pack/write/remarks.hpp"
 
 namespace lumi_pack {
 namespace packing {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "lumi_pack/pack.hpp"
-#include "pack/destination.hpp"
-#include "pack/write_shard.hpp"
+#include "pack/write/destination.hpp"
+#include "pack/write/write_shard.hpp"
 
 namespace lumi_pack::packing {
 

@@ -1,11 +1,11 @@
 // Several processes pack one dataset, with nothing between them but the folder DEST.
-#include "dataset/stored_pack.hpp"
-#include "io/checksum.hpp"
-#include "io/log.hpp"
-#include "io/paths.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/log.hpp"
 #include "pack/packer.hpp"
-#include "pack/shared_listing.hpp"
-#include "pack/source.hpp"
+#include "pack/plan/shared_listing.hpp"
+#include "pack/plan/source.hpp"
 
 namespace lumi_pack::packing {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "image/planes.hpp"
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::transform {
 

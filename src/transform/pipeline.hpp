@@ -9,7 +9,7 @@
 
 #include "image/planes.hpp"
 #include "image/source.hpp"
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "lumi_pack/transforms.hpp"
 #include "transform/samples.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "image/planes.hpp"
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "transform/samples.hpp"
 
 namespace lumi_pack::transform {

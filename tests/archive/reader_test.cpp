@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "fixtures.hpp"
-#include "io/parallel.hpp"
+#include "io/threads/parallel.hpp"
 
 namespace lumi_pack::test {
 namespace {

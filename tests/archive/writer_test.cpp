@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "fixtures.hpp"
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "support/faults.hpp"
 
 namespace lumi_pack::test {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "dataset/manifest.hpp"
+#include "dataset/format/manifest.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"
 

@@ -1,6 +1,6 @@
 // The tables and JSON of a pack, as they would be after their checksums had been forged.
-#include "dataset/saved_catalog.hpp"
-#include "dataset/shard_file.hpp"
+#include "dataset/format/saved_catalog.hpp"
+#include "dataset/format/shard_file.hpp"
 #include "layout/common/rows.hpp"
 
 namespace {

@@ -11,8 +11,8 @@
 #include "image/kernels/channels.hpp"
 #include "image/picture.hpp"
 #include "image/tiles/tiles.hpp"
-#include "io/checksum.hpp"
-#include "io/random.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "image/jpeg/seek_table.hpp"
 #include "image/kernels/channels.hpp"
-#include "io/checksum.hpp"
-#include "io/random.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/bytes/random.hpp"
 
 namespace lumi_pack::image {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "io/paths.hpp"
+#include "io/local/paths.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "io/random.hpp"
-#include "io/storage.hpp"
+#include "io/bytes/random.hpp"
+#include "io/storage/storage.hpp"
 #include "load/read_plan.hpp"
 #include "support/catch.hpp"
 

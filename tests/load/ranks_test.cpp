@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "lumi_pack/rank.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"

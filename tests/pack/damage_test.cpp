@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "dataset/shard_file.hpp"
-#include "io/checksum.hpp"
+#include "dataset/format/shard_file.hpp"
+#include "io/bytes/checksum.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "io/random.hpp"
+#include "io/bytes/random.hpp"
 #include "support/catch.hpp"
 #include "support/packs.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/system.hpp"
+#include "io/local/system.hpp"
 
 namespace lumi_pack::test {
 

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "io/random.hpp"
-#include "io/system.hpp"
+#include "io/bytes/random.hpp"
+#include "io/local/system.hpp"
 
 namespace lumi_pack::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::test {
 

@@ -4,9 +4,9 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "dataset/stored_pack.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
-#include "io/text.hpp"
 #include "lumi_pack/loader.hpp"
 #include "lumi_pack/rank.hpp"
 

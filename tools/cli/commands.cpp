@@ -6,7 +6,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/rank.hpp"
 #include "lumi_pack/remote.hpp"

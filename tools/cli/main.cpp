@@ -4,7 +4,7 @@
 #include <map>
 
 #include "commands.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "lumi_pack/log.hpp"
 
 namespace lumi_pack::cli {

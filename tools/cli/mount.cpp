@@ -6,9 +6,9 @@
 #include <cerrno>
 
 #include "commands.hpp"
-#include "dataset/pack_tree.hpp"
-#include "io/log.hpp"
-#include "io/paths.hpp"
+#include "dataset/stored/pack_tree.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/log.hpp"
 #include "io/remote/locate.hpp"
 
 namespace lumi_pack::cli {

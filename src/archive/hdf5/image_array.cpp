@@ -11,8 +11,8 @@
 
 #include "archive/hdf5/library.hpp"
 #include "archive/limits.hpp"
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::archive {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::archive::hdf5 {
 

@@ -9,7 +9,7 @@
 #include "archive/hdf5/library.hpp"
 #include "archive/temporary_file.hpp"
 #include "archive/writers.hpp"
-#include "io/storage.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::archive {
 namespace {

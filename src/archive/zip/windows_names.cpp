@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::archive {
 

@@ -7,7 +7,7 @@
 
 #include "archive/writers.hpp"
 #include "archive/zip/records.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::archive {
 namespace {

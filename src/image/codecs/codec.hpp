@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "image/planes.hpp"
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 // The file formats. Everything here is in a picture's stored orientation.
 namespace lumi_pack::image {

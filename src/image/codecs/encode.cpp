@@ -9,7 +9,7 @@
 #include <string>
 
 #include "image/jpeg/jpeg.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::image {
 namespace {

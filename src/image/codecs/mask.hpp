@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "lumi_pack/schema.hpp"
 
 // Masks are picture files whose values are class numbers, so they are neither scaled nor painted.

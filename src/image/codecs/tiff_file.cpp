@@ -7,7 +7,7 @@
 #include <new>
 
 #include "image/codecs/codec.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::image {
 

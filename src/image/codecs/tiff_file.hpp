@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "image/codecs/raster.hpp"
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::image {
 

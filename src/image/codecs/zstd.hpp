@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::image {
 

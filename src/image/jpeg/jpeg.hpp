@@ -3,7 +3,7 @@
 #include <array>
 
 #include "image/planes.hpp"
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::image {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "image/codecs/raster.hpp"
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 // A picture file taken apart into its values and everything else, and put together again.
 namespace lumi_pack::image {

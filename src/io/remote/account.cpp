@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "io/paths.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/ini.hpp"
-#include "io/text.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::io::remote {

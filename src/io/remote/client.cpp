@@ -8,7 +8,7 @@
 #include <pugixml.hpp>
 #include <random>
 
-#include "io/retry.hpp"
+#include "io/storage/retry.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

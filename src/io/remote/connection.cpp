@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/fork_safe_mutex.hpp"
-#include "io/patience.hpp"
+#include "io/storage/patience.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

@@ -7,9 +7,9 @@
 #include <charconv>
 #include <ctime>
 
-#include "io/patience.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/connection.hpp"
-#include "io/text.hpp"
+#include "io/storage/patience.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "io/remote/account.hpp"
 
 namespace lumi_pack::io::remote {

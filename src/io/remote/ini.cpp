@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

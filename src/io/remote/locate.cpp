@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/paths.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/remote_storage.hpp"
-#include "io/text.hpp"
 
 namespace lumi_pack::io {
 namespace {

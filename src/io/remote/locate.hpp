@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "io/storage.hpp"
+#include "io/storage/storage.hpp"
 
 // From what a user typed to the storage that it means: s3://bucket/prefix, https://host/path,
 // REMOTE:bucket/prefix for a remote of rclone, or a local path. One that exists locally is always local.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/checksum.hpp"
-#include "io/retry.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/storage/retry.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

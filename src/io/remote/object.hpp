@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "io/file.hpp"
 #include "io/remote/client.hpp"
+#include "io/storage/file.hpp"
 
 namespace lumi_pack::io::remote {
 

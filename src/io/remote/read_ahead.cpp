@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "io/parallel.hpp"
-#include "io/patience.hpp"
+#include "io/storage/patience.hpp"
+#include "io/threads/parallel.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "io/file.hpp"
+#include "io/storage/file.hpp"
 
 namespace lumi_pack::io::remote {
 

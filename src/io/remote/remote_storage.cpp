@@ -6,7 +6,7 @@
 #include <pugixml.hpp>
 
 #include "io/remote/object.hpp"
-#include "io/retry.hpp"
+#include "io/storage/retry.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

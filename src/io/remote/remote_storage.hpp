@@ -2,7 +2,7 @@
 
 #include "io/remote/client.hpp"
 #include "io/remote/read_ahead.hpp"
-#include "io/storage.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::io::remote {
 

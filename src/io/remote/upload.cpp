@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "io/remote/remote_storage.hpp"
-#include "io/retry.hpp"
+#include "io/storage/retry.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {

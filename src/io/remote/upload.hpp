@@ -4,7 +4,7 @@
 #include <future>
 
 #include "io/remote/client.hpp"
-#include "io/storage.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::io::remote {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "io/paths.hpp"
-#include "io/text.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 
 namespace lumi_pack::layout {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/class_folders/class_folders.hpp"
 #include "layout/common/label_files.hpp"
 #include "layout/common/name_words.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/class_folders/class_folders.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/common/name_words.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/class_folders/class_folders.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/placing.hpp"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "io/naming.hpp"
-#include "io/text.hpp"
+#include "io/messages/naming.hpp"
+#include "io/messages/text.hpp"
 #include "layout/coco/objects.hpp"
 #include "layout/common/label_files.hpp"
 #include "layout/common/name_words.hpp"

@@ -10,7 +10,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/checksum.hpp"
+#include "io/bytes/checksum.hpp"
 #include "layout/coco/item_splitter.hpp"
 #include "layout/common/text_file.hpp"
 

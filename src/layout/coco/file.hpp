@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 
 namespace lumi_pack::layout {
 

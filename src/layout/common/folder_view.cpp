@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::layout {
 namespace {

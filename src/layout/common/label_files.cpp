@@ -6,9 +6,9 @@
 #include <map>
 #include <numeric>
 
-#include "io/paths.hpp"
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/storage.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/yolo/search.hpp"
 

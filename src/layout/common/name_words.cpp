@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/folder_view.hpp"
 
 namespace lumi_pack::layout {

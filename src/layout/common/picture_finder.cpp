@@ -8,7 +8,7 @@
 #include <charconv>
 #include <tuple>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 
 namespace lumi_pack::layout {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "layout/common/values.hpp"
 
 namespace lumi_pack::layout {

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/split_lists.hpp"
 #include "layout/common/values.hpp"

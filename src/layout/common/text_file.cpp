@@ -7,8 +7,8 @@
 #include <cmath>
 #include <limits>
 
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/storage.hpp"
 
 namespace lumi_pack::layout {
 namespace {

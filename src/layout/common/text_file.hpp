@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "layout/catalog.hpp"
 
 // The one reader of the text files that describe a dataset.

@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/folder_view.hpp"
 
 namespace lumi_pack::layout {

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "archive/hdf5/image_array.hpp"
-#include "io/storage.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/storage/storage.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/layouts.hpp"
 

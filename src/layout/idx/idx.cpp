@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/layouts.hpp"
 

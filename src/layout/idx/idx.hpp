@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "archive/tree.hpp"
-#include "io/fork_safe_mutex.hpp"
+#include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::layout {
 

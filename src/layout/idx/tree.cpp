@@ -9,7 +9,7 @@
 #include <thread>
 #include <utility>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/idx/idx.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/imagenet/tables.hpp"
 #include "layout/layouts.hpp"

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "io/system.hpp"
+#include "io/local/system.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/layouts.hpp"
 

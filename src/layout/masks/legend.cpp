@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/yolo/search.hpp"

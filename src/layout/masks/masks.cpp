@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/label_files.hpp"
 #include "layout/common/placing.hpp"
 #include "layout/masks/meaning.hpp"

@@ -13,8 +13,8 @@
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
-#include "io/parallel.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
 #include "layout/masks/legend.hpp"
 
 namespace lumi_pack::layout {

@@ -10,7 +10,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/picture_finder.hpp"
 
 namespace lumi_pack::layout {

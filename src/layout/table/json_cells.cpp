@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::layout {
 namespace {

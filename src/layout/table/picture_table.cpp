@@ -10,7 +10,7 @@
 #include <map>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/table/json_cells.hpp"
 

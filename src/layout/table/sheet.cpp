@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/split_lists.hpp"
 #include "layout/table/json_cells.hpp"

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/placing.hpp"
 #include "layout/common/values.hpp"

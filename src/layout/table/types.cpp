@@ -8,7 +8,7 @@
 #include <limits>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/values.hpp"
 #include "layout/table/json_cells.hpp"

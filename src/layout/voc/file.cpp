@@ -6,7 +6,7 @@
 #include <cmath>
 #include <pugixml.hpp>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/text_file.hpp"
 
 namespace lumi_pack::layout {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/bytes/bytes.hpp"
 #include "layout/common/pixel_objects.hpp"
 
 namespace lumi_pack::layout {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "io/naming.hpp"
-#include "io/parallel.hpp"
-#include "io/text.hpp"
+#include "io/messages/naming.hpp"
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/placing.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/yolo/paths.hpp"
 #include "layout/yolo/search.hpp"
 #include "layout/yolo/splits.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <span>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/layouts.hpp"
 #include "layout/yolo/settings.hpp"
 

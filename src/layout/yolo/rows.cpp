@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/common/rows.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 
 namespace lumi_pack::layout {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/common/rows.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
 #include "layout/yolo/paths.hpp"
 #include "layout/yolo/search.hpp"
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "io/parallel.hpp"
-#include "io/text.hpp"
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
 #include "layout/layouts.hpp"
 #include "layout/yolo/paths.hpp"
 #include "layout/yolo/rows.hpp"

@@ -8,7 +8,7 @@
 #include "archive/fixtures.hpp"
 #include "archive/hdf5/library.hpp"
 #include "archive/writer.hpp"
-#include "io/parallel.hpp"
+#include "io/threads/parallel.hpp"
 
 namespace lumi_pack::test {
 namespace {

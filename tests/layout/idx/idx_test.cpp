@@ -1,6 +1,6 @@
 #include <zlib.h>
 
-#include "io/parallel.hpp"
+#include "io/threads/parallel.hpp"
 #include "layout/source.hpp"
 
 namespace lumi_pack::test {

@@ -1,0 +1,129 @@
+#include "dataset/format/file_table.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "layout/common/values.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+// Far above any file system's limit, and low enough that sums cannot overflow.
+constexpr std::uint64_t max_offset = std::uint64_t{1} << 60;
+constexpr std::uint32_t max_tail_bytes = 3 << 29;
+
+constexpr std::string_view tail_column = "tail";
+constexpr std::string_view turned_column = "turned";
+constexpr std::string_view file_bytes_column = "file_bytes";
+
+bool in_range(const Record& record, std::size_t shard_count) {
+  const Shape& shape = record.shape;
+  const bool has_shape = shape.height > 0 && shape.width > 0 && (shape.channels == 1 || shape.channels == 3);
+  return record.shard < shard_count && record.offset < max_offset && record.size < max_offset &&
+         record.prefix_bytes <= record.offset && record.label >= -1 &&
+         record.encoding <= image::Encoding::tiles &&
+         (has_shape ? record.size <= image::max_file_bytes
+                    : shape == Shape{} && record.encoding == image::Encoding::file);
+}
+
+}  // namespace
+
+template <class Table, class Visitor>
+void FileTable::visit_per_file(Table& table, Visitor&& visit) {
+  std::apply([&](auto&... column) { (visit(column), ...); },
+             std::tie(table.shards_, table.offsets_, table.sizes_, table.prefix_bytes_, table.checksums_,
+                      table.labels_, table.encodings_, table.heights_, table.widths_, table.channels_,
+                      table.folder_numbers_, table.base_names_.ends, table.rows_.ends));
+}
+
+template <class Table, class Visitor>
+void FileTable::visit_all(Table& table, Visitor& visit) {
+  visit_per_file(table, visit);
+  visit(table.base_names_.values);
+  visit(table.rows_.values);
+  visit(table.folders_.ends);
+  visit(table.folders_.values);
+}
+
+std::string FileTable::name(std::size_t i) const {
+  return std::string(folders_.text(folder_numbers_[i])).append(base_names_.text(i));
+}
+
+void FileTable::prefetch(std::size_t i) const {
+  visit_per_file(*this,
+                 [i](const auto& column) __attribute__((always_inline)) { __builtin_prefetch(&column[i]); });
+  asm volatile("");  // Or GCC takes the function for one without effect, and drops the calls.
+}
+
+void FileTable::prefetch_name(std::size_t i) const { __builtin_prefetch(base_names_.text(i).data()); }
+
+void FileTable::add(std::string_view name, const Record& record, std::span<const float> rows) {
+  const std::string_view folder = name.substr(0, name.rfind('/') + 1);
+  const auto [known, is_new] = folder_of_.try_emplace(std::string(folder), folders_.size());
+  if (is_new) folders_.add(folder);
+  folder_numbers_.push_back(known->second);
+  base_names_.add(name.substr(folder.size()));
+  rows_.add(rows);
+  shards_.push_back(record.shard);
+  offsets_.push_back(record.offset);
+  sizes_.push_back(record.size);
+  prefix_bytes_.push_back(record.prefix_bytes);
+  checksums_.push_back(record.checksum);
+  labels_.push_back(record.label);
+  encodings_.push_back(static_cast<std::uint8_t>(record.encoding));
+  heights_.push_back(record.shape.height);
+  widths_.push_back(record.shape.width);
+  channels_.push_back(record.shape.channels);
+  if (record.tail_bytes > 0) named.set(tail_column, size() - 1, layout::number_value(record.tail_bytes));
+  if (record.turned) named.set(turned_column, size() - 1, "\1");
+  if (record.file_bytes > 0)
+    named.set(file_bytes_column, size() - 1, layout::number_value(record.file_bytes));
+}
+
+void FileTable::add_from(const FileTable& other, std::size_t i) {
+  add(other.name(i), other[i], other.rows(i));
+  other.named.for_each(i, [&](std::string_view column, std::string_view value) {
+    if (column != tail_column && column != turned_column && column != file_bytes_column)
+      named.set(column, size() - 1, value);
+  });
+}
+
+void FileTable::complete(Record& record, std::size_t i) const {
+  if (const std::string_view tail = named.get(tail_column, i); !tail.empty())
+    record.tail_bytes = io::ByteReader(io::as_bytes(tail)).get<std::uint32_t>();
+  if (record.tail_bytes > max_tail_bytes) throw DataError("has a field that is out of range");
+  record.turned = !named.get(turned_column, i).empty();
+  if (record.encoding == image::Encoding::tiles)
+    record.file_bytes = io::ByteReader(io::as_bytes(named.get(file_bytes_column, i))).get<std::uint32_t>();
+}
+
+std::vector<std::uint32_t> FileTable::stored_order() const {
+  // Sorting the keys themselves spares a cache miss for each comparison.
+  struct Key {
+    std::uint64_t offset;
+    std::uint32_t shard;
+    std::uint32_t file;
+  };
+  std::vector<Key> keys(size());
+  for (std::uint32_t i = 0; i < size(); ++i) keys[i] = {offsets_[i], shards_[i], i};
+  std::ranges::sort(keys, {}, [](const Key& key) { return std::tuple(key.shard, key.offset, key.file); });
+  std::vector<std::uint32_t> order(size());
+  std::ranges::transform(keys, order.begin(), &Key::file);
+  return order;
+}
+
+void FileTable::write(ColumnWriter& out) const { visit_all(*this, out); }
+
+FileTable FileTable::read(ColumnReader& in, std::size_t shard_count) {
+  FileTable table;
+  visit_all(table, in);
+  bool good = table.base_names_.well_formed() && table.rows_.well_formed() && table.folders_.well_formed();
+  visit_per_file(table, [&](const auto& column) { good = good && column.size() == table.size(); });
+  for (std::size_t i = 0; good && i < table.size(); ++i) {
+    good = in_range(table[i], shard_count) && table.folder_numbers_[i] < table.folders_.size();
+  }
+  if (!good) throw DataError("has a field that is out of range");
+  return table;
+}
+
+}  // namespace lumi_pack::dataset

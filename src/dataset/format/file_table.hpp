@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dataset/format/named_columns.hpp"
+#include "image/source.hpp"
+
+namespace lumi_pack::dataset {
+
+/// Where one stored file is and what it holds.
+struct Record {
+  std::uint32_t shard = 0;
+  std::uint64_t offset = 0;        ///< Of the content.
+  std::uint64_t size = 0;          ///< Of the content.
+  std::uint16_t prefix_bytes = 0;  ///< The seek table and its checksum, which end at `offset`.
+  std::uint64_t checksum = 0;      ///< Of the content.
+  std::int32_t label = -1;
+  image::Encoding encoding = image::Encoding::file;
+  Shape shape;                   ///< Zeros if it is no sample, or has not been looked at.
+  std::uint32_t tail_bytes = 0;  ///< From the content's end to that of the last file that lies beside it.
+  bool turned = false;           ///< Whether it is an exception to the schema's `upright`.
+  std::uint32_t file_bytes = 0;  ///< For tiles, the size of the ordinary file that they stand for.
+
+  /// The run that one read fetches: the prefix, the content, and what lies beside it.
+  [[nodiscard]] std::uint64_t run_offset() const { return offset - prefix_bytes; }
+  [[nodiscard]] std::uint64_t run_bytes() const { return size + prefix_bytes + tail_bytes; }
+};
+
+/// Files as flat arrays: 56 bytes and the last part of the name for each. Reading never writes to them, so a
+/// forked child shares the memory.
+class FileTable {
+ public:
+  /// Whoever writes or reads a table does so for these too, after any columns of their own.
+  NamedColumns named;
+
+  [[nodiscard]] std::size_t size() const { return offsets_.size(); }
+  [[nodiscard]] Record operator[](std::size_t i) const {
+    Record record{shards_[i],
+                  offsets_[i],
+                  sizes_[i],
+                  prefix_bytes_[i],
+                  checksums_[i],
+                  labels_[i],
+                  static_cast<image::Encoding>(encodings_[i]),
+                  {heights_[i], widths_[i], channels_[i]}};
+    if (!named.empty()) complete(record, i);
+    return record;
+  }
+  [[nodiscard]] std::string name(std::size_t i) const;
+  /// As `layout::Sample::rows`.
+  [[nodiscard]] std::span<const float> rows(std::size_t i) const { return rows_[i]; }
+
+  /// Starts to fetch a file's fields into the processor's cache, for a loop that goes through them in a
+  /// random order. Its name can be found only once those are there, so `prefetch_name` comes some rounds
+  /// later.
+  void prefetch(std::size_t i) const;
+  void prefetch_name(std::size_t i) const;
+
+  void add(std::string_view name, const Record& record, std::span<const float> rows = {});
+  void add_from(const FileTable& other, std::size_t i);
+
+  /// The numbers of the files, in the order in which they lie in the shards.
+  [[nodiscard]] std::vector<std::uint32_t> stored_order() const;
+
+  void write(ColumnWriter& out) const;
+  /// Throws DataError, with the bare cause, unless every field is in range for a pack of `shard_count`
+  /// shards.
+  [[nodiscard]] static FileTable read(ColumnReader& in, std::size_t shard_count);
+
+ private:
+  void complete(Record& record, std::size_t i) const;
+  template <class Table, class Visitor>
+  static void visit_per_file(Table& table, Visitor&& visit);
+  template <class Table, class Visitor>
+  static void visit_all(Table& table, Visitor& visit);
+
+  std::vector<std::uint32_t> shards_;
+  std::vector<std::uint64_t> offsets_;
+  std::vector<std::uint64_t> sizes_;
+  std::vector<std::uint16_t> prefix_bytes_;
+  std::vector<std::uint64_t> checksums_;
+  std::vector<std::int32_t> labels_;
+  std::vector<std::uint8_t> encodings_;
+  std::vector<std::int32_t> heights_;
+  std::vector<std::int32_t> widths_;
+  std::vector<std::uint8_t> channels_;
+  std::vector<std::uint32_t> folder_numbers_;
+  Strings base_names_;
+  Runs<std::vector<float>> rows_;
+  Strings folders_;                                           ///< Each with its last slash.
+  std::unordered_map<std::string, std::uint32_t> folder_of_;  ///< Used only by `add`.
+};
+
+}  // namespace lumi_pack::dataset

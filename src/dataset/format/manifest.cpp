@@ -1,0 +1,320 @@
+#include "dataset/format/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "io/bytes/checksum.hpp"
+#include "io/messages/text.hpp"
+#include "layout/common/values.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* version_key = "lumi_pack_format";
+constexpr int max_json_depth = 16;
+constexpr int max_field_length = 1 << 24;
+constexpr auto known_needs =
+    std::to_array<std::string_view>({"fields", "masks", "objects", tiles_need, "parts"});
+
+// A hash is written in hexadecimal, since many JSON readers round large numbers.
+struct Hex {
+  std::uint64_t& value;
+};
+
+// A key that is written only if it differs from its default, so that a pack without it keeps its bytes.
+template <class T>
+struct IfSet {
+  T& wrapped;
+};
+
+// Each struct names its fields once, for both directions.
+#define FIELD(name) visit(#name, value.name)
+#define FIELD_IF_SET(name) visit(#name, IfSet<decltype(value.name)>{value.name})
+#define HEX_FIELD(name) visit(#name, Hex{value.name})
+
+void fields(Problem& value, auto&& visit) { FIELD(file), FIELD(cause); }
+void fields(Remarked& value, auto&& visit) { FIELD(remark), FIELD(pictures), FIELD(example); }
+void fields(Shard& value, auto&& visit) { FIELD(name), FIELD(bytes), HEX_FIELD(digest); }
+void fields(Part& value, auto&& visit) { FIELD(name), FIELD(offset), FIELD(bytes), HEX_FIELD(checksum); }
+void fields(StoredOptions& value, auto&& visit) {
+  FIELD(format), FIELD(shard_bytes), FIELD(seed), FIELD(resize), FIELD(encode), FIELD(quality), FIELD(check);
+}
+void fields(Field& value, auto&& visit) { FIELD(name), FIELD(type), FIELD(length), FIELD(beside); }
+void fields(Schema& value, auto&& visit) {
+  FIELD(layout), FIELD(mode), FIELD(upright), FIELD(detection), FIELD(polygons), FIELD(keypoint_count);
+  FIELD(keypoint_dims), FIELD(flip_idx), FIELD(classes), FIELD(class_names);
+  FIELD_IF_SET(polygon_parts), FIELD_IF_SET(object_keys), FIELD_IF_SET(category_ids), FIELD_IF_SET(masks);
+  FIELD_IF_SET(binary_masks), FIELD_IF_SET(mask_colours), FIELD_IF_SET(fields), FIELD_IF_SET(label_field);
+}
+void fields(EarlierPart& value, auto&& visit) { HEX_FIELD(plan), FIELD(shard_count); }
+void fields(Header& value, auto&& visit) {
+  HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
+  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs), FIELD_IF_SET(shuffled_splits);
+  FIELD_IF_SET(earlier_parts);
+}
+void fields(SplitInfo& value, auto&& visit) {
+  FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),
+      FIELD(objects);
+}
+void fields(EarlierIndex& value, auto&& visit) { FIELD(samples), HEX_FIELD(identity), FIELD(part); }
+void fields(SplitIndex& value, auto&& visit) {
+  fields(value.info, visit), HEX_FIELD(identity), FIELD(part), FIELD_IF_SET(earlier);
+}
+void fields(Indexes& value, auto&& visit) {
+  FIELD(splits), FIELD(unstored_files), FIELD(other_files), FIELD(other_part),
+      FIELD_IF_SET(earlier_other_parts);
+}
+void fields(Manifest& value, auto&& visit) { FIELD(header), FIELD(shards), FIELD(indexes); }
+void fields(Description& value, auto&& visit) {
+  FIELD(header), FIELD(number), FIELD(name), FIELD(files), FIELD(unusable), FIELD(problems), FIELD(unstored);
+  FIELD(indexes), FIELD_IF_SET(remarks);
+}
+void fields(Info& value, auto&& visit) {
+  FIELD(format_version), FIELD(format), FIELD(identity), FIELD(bytes), FIELD(originals), FIELD(splits);
+  FIELD(other_files), FIELD(unstored_files);
+  fields(value.schema, [&](const char* key, auto&& field) {
+    if constexpr (requires { field.wrapped; }) {
+      visit(key, field.wrapped);
+    } else {
+      visit(key, field);
+    }
+  });
+}
+
+#undef FIELD
+#undef FIELD_IF_SET
+#undef HEX_FIELD
+
+template <class T>
+Json encode(T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, Hex>) {
+    return fmt::format("{:016x}", value.value);
+  } else if constexpr (std::is_same_v<T, Mode>) {
+    return value == Mode::rgb ? "RGB" : "L";
+  } else if constexpr (std::is_same_v<T, FieldType>) {
+    return layout::type_name(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    // JSON has no room for a file name that is not UTF-8, so that becomes a list of bytes.
+    return io::is_utf8(value) ? Json(value) : Json(io::Bytes(value.begin(), value.end()));
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (requires { value.begin(); }) {
+    Json list = Json::array();
+    for (auto& item : value) list.push_back(encode(item));
+    return list;
+  } else {
+    Json object;
+    fields(value, [&](const char* key, auto&& field) {
+      if constexpr (!requires { field.wrapped; }) {
+        object[key] = encode(field);
+      } else if (field.wrapped != std::remove_reference_t<decltype(field.wrapped)>{}) {
+        object[key] = encode(field.wrapped);
+      }
+    });
+    return object;
+  }
+}
+
+template <class T>
+void decode(const Json& json, T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    json.get_to(value);
+  } else if constexpr (std::is_same_v<T, Hex>) {
+    const auto& text = json.get_ref<const std::string&>();
+    std::from_chars(text.data(), text.data() + text.size(), value.value, 16);
+  } else if constexpr (std::is_same_v<T, Mode>) {
+    value = json == "L" ? Mode::grey : Mode::rgb;
+  } else if constexpr (std::is_same_v<T, FieldType>) {
+    value = layout::type_named(json.get<std::string>());
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = json.is_array() ? std::string(io::as_text(json.get<io::Bytes>())) : json.get<std::string>();
+  } else if constexpr (requires { value.has_value(); }) {
+    if (!json.is_null()) decode(json, value.emplace());
+  } else if constexpr (requires { value.begin(); }) {
+    for (const Json& item : json) decode(item, value.emplace_back());
+  } else {
+    fields(value, [&](const char* key, auto&& field) {
+      if constexpr (!requires { field.wrapped; }) {
+        decode(json.at(key), field);
+      } else if (json.contains(key)) {
+        decode(json.at(key), field.wrapped);
+      }
+    });
+  }
+}
+
+// Over the compact form with sorted keys, so that an editor's line endings and indents change nothing.
+std::string checksum_of(const Json& json) {
+  return fmt::format("{:016x}", io::checksum(io::as_bytes(nlohmann::json(json).dump())));
+}
+
+template <class T>
+std::string write_document(T value, const Header& header) {
+  Json json{{version_key, header.version()}};
+  json.update(encode(value));
+  json["checksum"] = checksum_of(json);
+  return json.dump(1) + '\n';
+}
+
+// Before anything else is decoded, since what this release lacks may have changed any of it.
+void require_known_needs(const Json& header) {
+  for (const Json& need : header.value("needs", Json::array())) {
+    if (std::ranges::count(known_needs, need.get<std::string>()) > 0) continue;
+    throw DataError(
+        fmt::format("needs a reader that knows \"{}\", and lumi-pack {} does not; upgrade lumi-pack",
+                    need.get<std::string>(), lumi_pack::version()));
+  }
+}
+
+template <class T>
+T read_document(std::string_view text) try {
+  Json json = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > max_json_depth) throw DataError("is nested too deeply");
+    return true;
+  });
+  if (!json.contains(version_key)) throw DataError("was not written by lumi-pack");
+  require_known_version(json[version_key].get<std::int64_t>());
+  const Json checksum = json.at("checksum");
+  json.erase("checksum");
+  if (checksum != checksum_of(json)) throw DataError("fails its checksum");
+  require_known_needs(json.contains("header") ? json["header"] : json);
+  T value;
+  decode(json, value);
+  return value;
+} catch (const Json::exception&) {
+  throw DataError("is not the JSON that lumi-pack writes");
+}
+
+// These names are opened and, by --overwrite, deleted.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name[0] != '.' && name.find_first_of(std::string_view("/\0", 2)) == name.npos;
+}
+
+void check(const Header& header) {
+  if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
+  if (!header.earlier_parts.empty() && header.first_shard() >= header.shard_count)
+    throw DataError("miscounts its shards");
+  for (const Field& field : header.schema.fields) {
+    if (field.length < 0 || field.length > max_field_length)
+      throw DataError("has a field of impossible length");
+  }
+}
+
+}  // namespace
+
+void add_need(Header& header, std::string_view need) {
+  if (std::ranges::count(header.needs, need) == 0) header.needs.emplace_back(need);
+}
+
+std::vector<std::string> needs_of(const Schema& schema) {
+  std::vector<std::string> needs;
+  if (!schema.fields.empty()) needs.emplace_back("fields");
+  if (schema.masks) needs.emplace_back("masks");
+  if (schema.detection && schema.layout != "yolo") needs.emplace_back("objects");
+  return needs;
+}
+
+bool Header::is_stored_shuffled(const std::string& split) const {
+  return shuffled_splits.empty() ? split == "train" : std::ranges::count(shuffled_splits, split) > 0;
+}
+
+std::vector<Part> SplitIndex::parts() const {
+  std::vector<Part> all;
+  std::ranges::transform(earlier, std::back_inserter(all), &EarlierIndex::part);
+  all.push_back(part);
+  return all;
+}
+
+std::vector<Part> Indexes::other_parts() const {
+  std::vector<Part> all = earlier_other_parts;
+  all.push_back(other_part);
+  return all;
+}
+
+std::vector<Part> Indexes::parts() const {
+  std::vector<Part> all = other_parts();
+  for (const SplitIndex& split : splits) std::ranges::copy(split.parts(), std::back_inserter(all));
+  return all;
+}
+
+std::uint64_t Manifest::identity() const {
+  io::Hasher hasher;
+  for (const Shard& shard : shards) hasher.add_number(shard.digest);
+  return hasher.value();
+}
+
+std::vector<std::string> Manifest::file_names() const {
+  std::vector<std::string> names;
+  names.reserve(shards.size());
+  for (const Shard& shard : shards) names.push_back(shard.name);
+  for (const Part& part : indexes.parts()) names.push_back(part.name);
+  return names;
+}
+
+std::string to_json(const Manifest& manifest) { return write_document(manifest, manifest.header); }
+std::string to_json(const Description& description) {
+  return write_document(description, description.header);
+}
+std::string to_json(const Header& header) { return write_document(header, header); }
+
+Manifest parse_manifest(std::string_view json) {
+  auto manifest = read_document<Manifest>(json);
+  check(manifest.header);
+  if (!std::ranges::all_of(manifest.file_names(), is_plain_name)) throw DataError("names a file elsewhere");
+  if (manifest.shards.size() != manifest.header.shard_count) throw DataError("miscounts its shards");
+  return manifest;
+}
+
+Description parse_description(std::string_view json) {
+  auto description = read_document<Description>(json);
+  const Header& header = description.header;
+  check(header);
+  if (description.number >= header.shard_count || description.unusable.size() != header.splits.size() ||
+      !is_plain_name(description.name) || (description.indexes && header.shard_count != 1)) {
+    throw DataError("has a description that contradicts itself");
+  }
+  return description;
+}
+
+Description parse_description_without_header(std::string_view json) try {
+  // As it is written, only the keys of the outermost object are indented by one space.
+  const std::size_t rest = json.rfind("\n \"number\":");
+  if (rest == json.npos) return parse_description(json);
+  Json parsed = Json::parse("{" + std::string(json.substr(rest)));
+  Description description;
+  parsed["header"] = encode(description.header);
+  decode(parsed, description);
+  return description;
+} catch (const Json::exception&) {
+  throw DataError("is not the JSON that lumi-pack writes");
+}
+
+Header parse_header(std::string_view json) { return read_document<Header>(json); }
+
+bool is_other_json(std::string_view json) {
+  const auto parsed = nlohmann::json::parse(json, nullptr, false);
+  return !parsed.is_discarded() && !parsed.contains(version_key) &&
+         !(parsed.contains("shards") && parsed.contains("checksum"));
+}
+
+void require_known_version(std::int64_t version) {
+  if (version >= 1 && version <= newest_format_version) return;
+  throw DataError(
+      fmt::format("has format version {}, and lumi-pack {} reads only up to {}; upgrade lumi-pack", version,
+                  lumi_pack::version(), newest_format_version));
+}
+
+}  // namespace lumi_pack::dataset
+
+std::string lumi_pack::to_json(const Info& info) {
+  Info copy = info;
+  return dataset::encode(copy).dump(2, ' ', true);
+}

@@ -1,0 +1,122 @@
+// What a source adds to a pack is packed like a pack of its own, in a build folder, with a manifest that
+// names the old files too. So the one rename of destination.cpp commits it, and a kill leaves the old pack or
+// the new.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dataset/join/parts.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/log.hpp"
+#include "io/messages/text.hpp"
+#include "io/remote/locate.hpp"
+#include "pack/append/addition.hpp"
+#include "pack/packer.hpp"
+#include "pack/plan/training_warnings.hpp"
+#include "pack/progress/patient_work.hpp"
+
+namespace lumi_pack {
+namespace packing {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A part is stored as the pack is.
+PackOptions options_for(const fs::path& dest, const dataset::StoredOptions& stored, PackOptions options) {
+  const auto adopt = [&]<class Value>(const char* flag, Value PackOptions::* option, const Value& value) {
+    if (options.*option != PackOptions{}.*option && options.*option != value)
+      throw UsageError(
+          fmt::format("{}: was packed with {} {}, and so is what is appended", dest.string(), flag, value));
+    options.*option = value;
+  };
+  adopt("format", &PackOptions::format, stored.format);
+  adopt("resize", &PackOptions::resize, stored.resize);
+  adopt("encode", &PackOptions::encode, stored.encode);
+  adopt("quality", &PackOptions::quality, stored.quality);
+  adopt("seed", &PackOptions::seed, stored.seed);
+  adopt("check", &PackOptions::check, stored.check);
+  if (options.overwrite || options.task || options.dry_run)
+    throw UsageError("append has no overwrite, task or dry run");
+  if (options.shard_bytes == 0) options.shard_bytes = stored.shard_bytes;
+  options.overwrite = true;  // The manifest is replaced.
+  return options;
+}
+
+void tell_of_changes(const dataset::Header& before, const dataset::Header& after) {
+  const std::vector<std::string>& classes = after.schema.classes;
+  if (const std::size_t known = before.schema.classes.size(); classes.size() > known) {
+    io::notice(fmt::format("added {} after the {} that the pack had; number {} is \"{}\"",
+                           io::count_text(classes.size() - known, "class"), known, known, classes[known]));
+  }
+  if (before.version() < after.version())
+    io::notice("the pack now has format version 2, which lumi-pack 0.1 cannot open");
+}
+
+}  // namespace
+
+PackResult Packer::append() {
+  const fs::path& dest = destination_.folder();
+  require_outside_source();
+  adopt_source_pack();
+  destination_.finish_move();
+  const dataset::StoredPack pack(dest);
+  const dataset::Manifest& before = base_.emplace(pack.manifest());
+  stored_.encode = before.header.options.encode;
+
+  layout::Catalog catalog = list_and_report();
+  try {
+    adopt_labels(before, catalog);
+  } catch (const UsageError& error) {
+    throw UsageError(
+        fmt::format("{}: cannot be appended to {}: {}", source_.string(), dest.string(), error.what()));
+  }
+  if (const std::uint64_t known = drop_known_files(pack, catalog, write_options_.threads, options_.progress))
+    io::notice(fmt::format("the pack already has {} of the source", io::count_text(known, "file")));
+  if (catalog.splits.empty()) {
+    if (catalog.listing.entries.empty())
+      return {dataset::to_info(before), catalog.listing.problems, catalog.listing.hidden,
+              catalog.listing.problems.size()};
+    throw UsageError(
+        fmt::format("{}: has no new picture, and other files such as {} are appended only with one",
+                    source_.string(), catalog.listing.entries[0].name));
+  }
+
+  std::ranges::for_each(training_warnings(catalog, &before.header), io::warn);
+  const Sharding sharding = sharding_for(std::move(catalog));
+  for (const std::string& split : sharding.header.splits) {
+    const std::string name = split + dataset::part_suffix(sharding.header);
+    if (std::ranges::count(before.header.splits, name) > 0)
+      throw UsageError(
+          fmt::format("{}: has a split named {}, whose files are in the way", dest.string(), name));
+  }
+  PackResult result = build_and_publish(sharding);
+  tell_of_changes(before.header, sharding.header);
+  return result;
+}
+
+// From now on, a packer that commits first takes our build folder away. This finds one that was earlier.
+void Packer::require_same_base() const {
+  const std::optional<dataset::Manifest> now = destination_.current();
+  if (!now || now->identity() != base_->identity()) throw Occupied("the pack changed meanwhile");
+}
+
+}  // namespace packing
+
+PackResult append(const std::filesystem::path& dest, const std::filesystem::path& source,
+                  const PackOptions& options) {
+  for (const auto& path : {dest, source}) io::require_local(path, "appending");
+  return packing::with_patience(
+      options.retry_seconds, options.progress, [&](const ProgressHandler& progress) {
+        const dataset::StoredOptions stored = dataset::read_manifest(dest).header.options;
+        if (!io::is_folder(dest)) {
+          throw UsageError(
+              fmt::format("{}: only a pack in a local folder can grow; `lumi-pack pack {} FOLDER` makes one",
+                          dest.string(), dest.string()));
+        }
+        PackOptions own = packing::options_for(dest, stored, options);
+        own.progress = progress;
+        return packing::Packer(source, dest, own).append();
+      });
+}
+
+}  // namespace lumi_pack

@@ -1,0 +1,177 @@
+// A source may repeat files that the pack has: a folder that has grown, or a command that is run again. A
+// name stands for one content and one label, so each such file is compared, and then left out.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+#include "io/bytes/bytes.hpp"
+#include "io/threads/parallel.hpp"
+#include "layout/common/pixel_objects.hpp"
+#include "layout/common/values.hpp"
+#include "pack/append/addition.hpp"
+#include "pack/progress/meter.hpp"
+#include "pack/write/prepare.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+// A row of the pack with the name of one of the source's entries.
+struct Stored {
+  const dataset::FileTable* table;
+  std::size_t row;
+  std::string_view split;  // Empty for a file that is no sample.
+};
+using Known = std::map<std::uint32_t, std::vector<Stored>>;
+
+[[noreturn]] void refuse_to_append(const std::string& name, std::string_view cause) {
+  throw DataError(
+      fmt::format("{}: {}; nothing was appended. Give the new file another name, or pack anew", name, cause));
+}
+
+void look_up(const dataset::FileTable& table, std::string_view split, const archive::Listing& listing,
+             Known& known) {
+  const auto first_from = [&](std::string_view name) {
+    return std::ranges::lower_bound(listing.entries, name, {}, &archive::Entry::name);
+  };
+  const auto none = listing.entries.end();
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    const std::string name = table.name(row);
+    for (std::size_t slash = name.find('/'); slash != name.npos; slash = name.find('/', slash + 1)) {
+      const std::string_view folder = std::string_view(name).substr(0, slash);
+      if (const auto found = first_from(folder); found != none && found->name == folder)
+        refuse_to_append(found->name, "is a folder in the pack");
+    }
+    if (const auto found = first_from(name + '/'); found != none && found->name.starts_with(name + '/'))
+      refuse_to_append(name, "is a file in the pack, and a folder in the source");
+    if (const auto found = first_from(name); found != none && found->name == name)
+      known[found - listing.entries.begin()].push_back({&table, row, split});
+  }
+}
+
+bool has_label(const Stored& stored, const layout::Sample& sample, const Schema& schema) {
+  const dataset::FileTable& table = *stored.table;
+  if (table[stored.row].label != sample.label || !std::ranges::equal(table.rows(stored.row), sample.rows))
+    return false;
+  if (!sample.extras) return true;
+  // Packing notes the picture's size in its objects.
+  const auto unframed = [](std::string_view objects) {
+    return objects.empty() ? "" : layout::with_frame(objects, {});
+  };
+  bool same =
+      unframed(table.named.get(layout::objects_column, stored.row)) == unframed(sample.extras->objects) &&
+      table.named.get(layout::mask_column, stored.row).empty() != sample.extras->mask.has_value();
+  for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
+    const std::string_view value = table.named.get(layout::column_of(schema.fields[i]), stored.row);
+    const std::string& given = sample.extras->values[i];
+    same = same && (given.empty() || (schema.fields[i].beside ? !value.empty() : value == given));
+  }
+  return same;
+}
+
+void compare(const Sharding& source, std::uint32_t entry, const Known& known, bool is_companion) {
+  const std::string& name = source.catalog.listing.entries[entry].name;
+  const std::vector<Stored>& rows = known.at(entry);
+  // What was encoded anew is compared as it would be stored, and a mask then with its picture.
+  const bool originals = source.header.originals;
+  if (is_companion && !originals) return;
+  const bool was_sample = !rows[0].split.empty();
+  const Prepared prepared =
+      prepare(source, entry, !source.roles_of(entry).empty() && (!was_sample || !originals));
+  const auto require_same = [&](const Prepared& file) {
+    const std::string& own_name = source.catalog.listing.entries[file.entry].name;
+    if (file.outcome == Prepared::Outcome::unreadable) throw IoError(own_name + ": " + file.cause);
+    const auto found = known.find(file.entry);
+    if (found == known.end() ||
+        (*found->second[0].table)[found->second[0].row].checksum != file.record.checksum)
+      refuse_to_append(own_name, "is in the pack already, with other content");
+  };
+  if (!was_sample && prepared.outcome == Prepared::Outcome::unusable)
+    return require_same(prepare(source, entry, false));
+  require_same(prepared);
+  std::ranges::for_each(prepared.companions, require_same);
+  for (const Role& role : source.roles_of(entry)) {
+    const std::string& split = source.catalog.splits[role.split].name;
+    const auto stored = std::ranges::find(rows, split, &Stored::split);
+    if (stored == rows.end())
+      refuse_to_append(name, "is in the pack already, but not as a sample of " + split);
+    if (!has_label(*stored, source.sample(role), source.catalog.schema))
+      refuse_to_append(name, "is in the pack already, with another label");
+  }
+}
+
+void drop(const Known& known, layout::Catalog& source) {
+  std::vector<archive::Entry>& entries = source.listing.entries;
+  std::vector<bool> needed(entries.size());
+  for (layout::Split& split : source.splits) {
+    std::erase_if(split.samples, [&](const layout::Sample& sample) { return known.contains(sample.entry); });
+    // What lies beside a new picture is stored again, even if an old one has it too.
+    for (const layout::Sample& sample : split.samples) {
+      for (const auto& companion : layout::companions_of(sample, source.schema))
+        needed[companion.entry] = true;
+    }
+  }
+  std::erase_if(source.splits, [](const layout::Split& split) { return split.samples.empty(); });
+
+  std::vector<std::uint32_t> places(entries.size());
+  std::vector<archive::Entry> kept;
+  for (std::uint32_t entry = 0; entry < entries.size(); ++entry) {
+    places[entry] = kept.size();
+    if (needed[entry] || !known.contains(entry)) kept.push_back(std::move(entries[entry]));
+  }
+  entries = std::move(kept);
+  source.label_files.clear();
+  for (layout::Split& split : source.splits) {
+    for (layout::Sample& sample : split.samples) {
+      sample.entry = places[sample.entry];
+      if (!sample.extras) continue;
+      if (sample.extras->mask) sample.extras->mask = places[*sample.extras->mask];
+      for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
+        std::string& value = sample.extras->values[i];
+        if (source.schema.fields[i].beside && !value.empty())
+          value = layout::number_value(places[io::ByteReader(io::as_bytes(value)).get<std::uint32_t>()]);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::uint64_t drop_known_files(const dataset::StoredPack& pack, layout::Catalog& source, int threads,
+                               const ProgressHandler& progress) {
+  const dataset::Manifest& manifest = pack.manifest();
+  std::list<dataset::FileTable> tables;
+  Known known;
+  for (const dataset::SplitIndex& split : manifest.indexes.splits) {
+    for (const dataset::Part& part : split.parts())
+      look_up(tables.emplace_back(pack.read_table(part)), split.info.name, source.listing, known);
+  }
+  for (const dataset::Part& part : manifest.indexes.other_parts())
+    look_up(tables.emplace_back(pack.read_table(part)), "", source.listing, known);
+  if (known.empty()) return 0;
+
+  Sharding whole = plan_shards(std::move(source), manifest.header.options, false, manifest.header.originals);
+  std::vector<std::uint32_t> entries;
+  std::vector<bool> is_companion(whole.catalog.listing.entries.size());
+  for (const auto& [entry, rows] : known) {
+    entries.push_back(entry);
+    for (const std::uint32_t companion : whole.companions_of(entry)) is_companion[companion] = true;
+  }
+  Meter meter(progress, "comparing", entries.size());
+  io::parallel_for(entries.size(), threads, [&](std::size_t i) {
+    compare(whole, entries[i], known, is_companion[entries[i]]);
+    meter.add(1, 0);
+  });
+  meter.report();
+  source = std::move(whole.catalog);
+  drop(known, source);
+  // Pictures whose labels cannot be read were counted when they were stored.
+  for (const dataset::SplitIndex& index : manifest.indexes.splits) {
+    const auto split = std::ranges::find(source.splits, index.info.name, &layout::Split::name);
+    if (split != source.splits.end()) split->unusable -= std::min(split->unusable, index.info.unusable);
+  }
+  return known.size();
+}
+
+}  // namespace lumi_pack::packing

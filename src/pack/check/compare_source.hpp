@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lumi_pack/pack.hpp"
+#include "pack/repair/inventory.hpp"
+
+namespace lumi_pack::packing {
+
+/// Adds to `report` every visible file and folder of `source` that unpacking would not give back as it is,
+/// and names the hidden ones.
+void compare_source(const Inventory& inventory, const std::filesystem::path& source,
+                    const ProgressHandler& progress, Report& report);
+
+}  // namespace lumi_pack::packing

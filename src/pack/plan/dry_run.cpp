@@ -1,0 +1,153 @@
+#include "pack/plan/dry_run.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
+#include "layout/common/pixel_objects.hpp"
+#include "layout/common/rows.hpp"
+#include "layout/common/text_file.hpp"
+#include "layout/common/values.hpp"
+#include "layout/layouts.hpp"
+#include "lumi_pack/log.hpp"
+#include "pack/options.hpp"
+#include "pack/plan/source.hpp"
+#include "pack/plan/training_warnings.hpp"
+#include "pack/progress/meter.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+constexpr std::size_t samples_shown = 3;
+constexpr std::size_t lines_shown = 10;
+
+std::vector<std::int64_t> classes_of_objects(const layout::Sample& sample, const Schema& schema) {
+  if (!sample.extras || sample.extras->objects.empty())
+    return layout::to_objects(sample.rows, schema, {1, 1}).labels;
+  return layout::decode_objects(layout::with_frame(sample.extras->objects, {}), schema, {1, 1}).labels;
+}
+
+// Empty if the sample has none.
+std::string_view label_value(const layout::Sample& sample, const Schema& schema) {
+  const std::size_t place = layout::field_place(schema, schema.label_field);
+  return sample.extras && place < sample.extras->values.size()
+             ? std::string_view(sample.extras->values[place])
+             : "";
+}
+
+std::string field_text(std::string_view value, const layout::Catalog& catalog) {
+  const Field& field = catalog.schema.fields[layout::field_place(catalog.schema, catalog.schema.label_field)];
+  if (field.beside)
+    return catalog.listing.entries[io::ByteReader(io::as_bytes(value)).get<std::uint32_t>()].name;
+  if (!layout::is_numeric(field.type)) return layout::excerpt(value);
+  Column column = layout::make_column(field, 1);
+  layout::set_value(column, 0, value);
+  return fmt::format("{}{}", fmt::join(column.integers, " "), fmt::join(column.reals, " ")).substr(0, 80);
+}
+
+// Empty if the sample has no label.
+std::string label_text(const layout::Sample& sample, const layout::Catalog& catalog) {
+  const Schema& schema = catalog.schema;
+  if (schema.detection) {
+    const std::vector<std::int64_t> labels = classes_of_objects(sample, schema);
+    if (labels.empty()) return "";
+    return fmt::format("{}, such as {}", io::count_text(labels.size(), "object"),
+                       schema.classes.at(labels[0]));
+  }
+  if (sample.extras && sample.extras->mask) return catalog.listing.entries[*sample.extras->mask].name;
+  if (!schema.label_field.empty() && !label_value(sample, schema).empty())
+    return field_text(label_value(sample, schema), catalog);
+  return sample.label < 0 ? "" : fmt::format("{} ({})", sample.label, schema.classes.at(sample.label));
+}
+
+SplitInfo summarise(const layout::Split& split, const layout::Catalog& catalog) {
+  SplitInfo info{.name = split.name, .samples = split.samples.size(), .unusable = split.unusable};
+  for (const layout::Sample& sample : split.samples) {
+    info.bytes += catalog.listing.entries[sample.entry].size;
+    info.unlabelled += sample.label < 0 && label_text(sample, catalog).empty();
+    if (catalog.schema.detection) info.objects += classes_of_objects(sample, catalog.schema).size();
+  }
+  return info;
+}
+
+// The files that are neither a sample nor stored beside one, by their endings.
+std::vector<std::string> other_files(const layout::Catalog& catalog) {
+  std::vector<bool> used(catalog.listing.entries.size());
+  for (const layout::Split& split : catalog.splits) {
+    for (const layout::Sample& sample : split.samples) {
+      used[sample.entry] = true;
+      for (const auto& companion : layout::companions_of(sample, catalog.schema))
+        used[companion.entry] = true;
+    }
+  }
+  for (const std::uint32_t entry : catalog.label_files) used[entry] = true;
+  std::map<std::string, layout::Tally> by_ending;
+  for (std::size_t entry = 0; entry < used.size(); ++entry) {
+    const std::string& name = catalog.listing.entries[entry].name;
+    if (!used[entry]) by_ending[layout::extension(name)].add(name);
+  }
+  std::vector<std::string> lines;
+  lines.reserve(by_ending.size());
+  for (const auto& [ending, tally] : by_ending)
+    lines.push_back(tally.count == 1 ? tally.first
+                                     : fmt::format("{} and {} more like it", tally.first,
+                                                   io::count_text(tally.count - 1)));
+  return lines;
+}
+
+std::string section(std::string_view title, const std::vector<std::string>& lines) {
+  std::string text = lines.empty() ? "" : fmt::format("\n{}:\n", title);
+  for (std::size_t i = 0; i < std::min(lines.size(), lines_shown); ++i)
+    text += "  " + printable(lines[i]) + '\n';
+  if (lines.size() > lines_shown)
+    text += fmt::format("  and {} more\n", io::count_text(lines.size() - lines_shown));
+  return text;
+}
+
+}  // namespace
+
+PackResult dry_run(const std::filesystem::path& source, const PackOptions& options) {
+  (void)settle(options, ".");
+  Meter meter(options.progress, "listing");
+  // A compressed tar is inflated into a file without a name.
+  const archive::TreeOptions tree{options.threads > 0 ? options.threads : io::usable_cores(),
+                                  std::filesystem::temp_directory_path(),
+                                  [&](std::uint64_t files) { meter.reach(files); }};
+  const layout::Catalog catalog = read_source(
+      source, {options.layout, options.classes, tree, options.labels, options.label_field, false, true});
+  if (options.progress)
+    options.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
+
+  Info info{.format_version = dataset::Header{.needs = dataset::needs_of(catalog.schema)}.version(),
+            .schema = catalog.schema};
+  std::vector<std::string> samples;
+  for (const layout::Split& split : catalog.splits) {
+    info.splits.push_back(summarise(split, catalog));
+    const std::size_t count = std::min(samples_shown, split.samples.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const layout::Sample& sample = split.samples[i * split.samples.size() / count];
+      const std::string label = label_text(sample, catalog);
+      samples.push_back(fmt::format("{}: {} -> {}", split.name, catalog.listing.entries[sample.entry].name,
+                                    label.empty() ? "no label" : label));
+    }
+  }
+  PackResult result{.info = info, .problems = catalog.problems, .hidden_files = catalog.listing.hidden};
+  std::ranges::copy(catalog.listing.problems, std::back_inserter(result.problems));
+  std::vector<std::string> problems;
+  problems.reserve(result.problems.size());
+  for (const Problem& problem : result.problems) problems.push_back(problem.file + ": " + problem.cause);
+  std::vector<std::string> warnings = catalog.warnings;
+  std::ranges::move(training_warnings(catalog), std::back_inserter(warnings));
+  result.dry_run = fmt::format(
+      "Layout {}: {}\n\n{}{}{}{}{}\nThis was a dry run: nothing was written, and no picture was checked.\n",
+      catalog.schema.layout, printable(catalog.description), to_text(info), section("Samples", samples),
+      section("Left unexplained, and only stored", other_files(catalog)), section("Warnings", warnings),
+      section("Problems", problems));
+  return result;
+}
+
+}  // namespace lumi_pack::packing

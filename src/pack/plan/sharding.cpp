@@ -1,0 +1,211 @@
+#include "pack/plan/sharding.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "archive/writer.hpp"
+#include "dataset/join/parts.hpp"
+#include "dataset/stored/stored_pack.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/bytes/random.hpp"
+#include "layout/common/values.hpp"
+#include "layout/training_split.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+// By default a split gets this many shards, so that reads go to several storage targets at once.
+constexpr std::uint64_t wanted_shards = 16;
+constexpr std::uint64_t least_default_bytes = 32 << 20;
+constexpr std::uint64_t most_default_bytes = 1 << 30;
+constexpr std::uint64_t header_bytes_per_file = 192;
+// How much larger a photo's pixels are than its JPEG, as a guess: sharding opens no file.
+constexpr std::uint64_t lossless_expansion = 8;
+
+std::size_t shared_length(std::string_view a, std::string_view b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
+// Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
+// It notes in `header` which splits are stored in a random order.
+std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog,
+                                                         dataset::Header& header) {
+  std::vector<std::string> shuffled;
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  std::vector<bool> placed(entries.size());
+  std::vector<std::vector<std::uint32_t>> by_split;
+  std::vector<std::string_view> folders;
+  for (const layout::Split& split : catalog.splits) {
+    std::vector<std::uint32_t>& members = by_split.emplace_back();
+    std::string_view folder = entries[split.samples.at(0).entry].name;
+    for (const layout::Sample& sample : split.samples) {
+      folder = folder.substr(0, shared_length(folder, entries[sample.entry].name));
+      if (!placed[sample.entry]) members.push_back(sample.entry);
+      placed[sample.entry] = true;
+      for (const layout::Companion& companion : layout::companions_of(sample, catalog.schema))
+        placed[companion.entry] = true;
+    }
+    folders.push_back(folder);
+    if (!layout::is_training_split(split.name)) continue;
+    io::Random{header.options.seed}.shuffle(members);
+    // Samples that an earlier split has too lie in that split's order.
+    if (by_split.size() == 1 || members.size() == split.samples.size()) shuffled.push_back(split.name);
+  }
+  if (std::ranges::any_of(shuffled, [](const std::string& name) { return name != "train"; }))
+    header.shuffled_splits = shuffled;
+  for (std::uint32_t entry = 0; entry < entries.size(); ++entry) {
+    if (placed[entry]) continue;
+    const auto nearness = [&](std::string_view folder) { return shared_length(folder, entries[entry].name); };
+    by_split[std::ranges::max_element(folders, {}, nearness) - folders.begin()].push_back(entry);
+  }
+  return by_split;
+}
+
+// A counting sort by entry.
+void find_roles(Sharding& sharding) {
+  const std::vector<layout::Split>& splits = sharding.catalog.splits;
+  std::vector<std::uint32_t> next(sharding.catalog.listing.entries.size() + 1);
+  for (const layout::Split& split : splits) {
+    for (const layout::Sample& sample : split.samples) ++next[sample.entry + 1];
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  sharding.first_roles = next;
+  sharding.roles.resize(next.back());
+  for (std::uint32_t split = 0; split < splits.size(); ++split) {
+    for (std::uint32_t place = 0; place < splits[split].samples.size(); ++place) {
+      sharding.roles[next[splits[split].samples[place].entry]++] = {split, place};
+    }
+  }
+}
+
+// An upper bound, unless pictures are encoded anew.
+std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
+  const archive::Entry& entry = sharding.catalog.listing.entries[number];
+  const dataset::StoredOptions& options = sharding.header.options;
+  std::uint64_t bytes = entry.size;
+  if (const auto roles = sharding.roles_of(number);
+      !roles.empty() && !sharding.catalog.splits[roles[0].split].raw_shape) {
+    const bool lossless =
+        options.encode != "keep" && options.encode != "jpeg" && options.encode != "seekable";
+    const std::uint64_t shrunk_pixels = std::uint64_t{4} * options.resize * options.resize;
+    if (lossless) bytes *= lossless_expansion;
+    if (options.resize > 0)
+      bytes = std::min(bytes, lossless ? shrunk_pixels : shrunk_pixels / lossless_expansion);
+    bytes += bytes / seek_table_share;
+  }
+  for (const std::uint32_t companion : sharding.companions_of(number))
+    bytes += stored_bytes(sharding, companion);
+  return bytes + header_bytes_per_file + 3 * entry.name.size();
+}
+
+// Into the fewest shards that the size allows, about equally full.
+void cut_into_shards(Sharding& sharding, std::string_view split, std::span<const std::uint32_t> members,
+                     std::span<const std::uint64_t> entry_bytes) {
+  std::vector<std::uint64_t> sizes;
+  sizes.reserve(members.size());
+  std::uint64_t total = 0;
+  for (const std::uint32_t entry : members) total += sizes.emplace_back(entry_bytes[entry]);
+  const dataset::StoredOptions& options = sharding.header.options;
+  const std::uint64_t limit =
+      options.shard_bytes > 0 ? options.shard_bytes
+                              : std::clamp(total / wanted_shards, least_default_bytes, most_default_bytes);
+  std::uint64_t share = 0;
+  std::uint64_t filled = 0;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (filled >= share || filled + sizes[i] > limit) {
+      sharding.shards.push_back({dataset::shard_name(split, count++, archive::format_named(options.format))});
+      share = total / ((total + limit - 1) / limit);
+      filled = 0;
+    }
+    sharding.shards.back().entries.push_back(members[i]);
+    filled += sizes[i];
+    total -= sizes[i];
+  }
+}
+
+void identify(Sharding& sharding) {
+  io::Hasher hasher;
+  hasher.add_string(dataset::to_json(sharding.header));
+  hasher.add_number(sharding.one_file);
+  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
+    hasher.add_string(entry.name);
+    hasher.add_number(entry.size);
+  }
+  for (const layout::Split& split : sharding.catalog.splits) {
+    hasher.add_number(split.samples.size());
+    for (const layout::Sample& sample : split.samples) {
+      hasher.add_number(sample.entry);
+      hasher.add_number(sample.label);
+      hasher.add(io::bytes_of(sample.rows));
+      if (!sample.extras) continue;
+      for (const std::string& value : sample.extras->values) hasher.add_string(value);
+      hasher.add_string(sample.extras->objects);
+      hasher.add_number(sample.extras->mask.value_or(sample.entry));
+    }
+  }
+  sharding.header.plan = hasher.value();
+  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
+    hasher.add_number(entry.mtime_ns);
+    sharding.newest_mtime_ns = std::max(sharding.newest_mtime_ns, entry.mtime_ns);
+  }
+  sharding.stamp = hasher.value();
+}
+
+}  // namespace
+
+std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
+  return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
+}
+
+std::vector<std::uint32_t> Sharding::companions_of(std::uint32_t entry) const {
+  std::vector<std::uint32_t> found;
+  for (const Role& role : roles_of(entry)) {
+    for (const layout::Companion& companion : layout::companions_of(sample(role), catalog.schema)) {
+      if (std::ranges::count(found, companion.entry) == 0) found.push_back(companion.entry);
+    }
+  }
+  return found;
+}
+
+Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
+                     bool originals, const dataset::Header* before) {
+  Sharding sharding{.catalog = std::move(catalog), .one_file = one_file};
+  const std::vector<layout::Split>& splits = sharding.catalog.splits;
+  sharding.header = {.options = options,
+                     .schema = sharding.catalog.schema,
+                     .originals = originals && sharding.catalog.schema.layout != "hdf5" &&
+                                  options.resize == 0 && options.encode == "keep",
+                     .empty_folders = sharding.catalog.listing.empty_folders,
+                     .unlisted_files = sharding.catalog.listing.problems.size(),
+                     .needs = dataset::needs_of(sharding.catalog.schema)};
+  for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
+  find_roles(sharding);
+
+  const auto by_split = entries_by_split(sharding.catalog, sharding.header);
+  if (before != nullptr) dataset::follow(*before, sharding.header);
+  if (one_file) {
+    PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});
+    for (const auto& members : by_split)
+      shard.entries.insert(shard.entries.end(), members.begin(), members.end());
+    std::ranges::stable_partition(shard.entries,
+                                  [&](std::uint32_t entry) { return !sharding.roles_of(entry).empty(); });
+  } else {
+    // In the listing's order, where neighbours share the processor's cache, and not in the shuffled one.
+    std::vector<std::uint64_t> entry_bytes(sharding.catalog.listing.entries.size());
+    for (std::uint32_t entry = 0; entry < entry_bytes.size(); ++entry)
+      entry_bytes[entry] = stored_bytes(sharding, entry);
+    for (std::size_t split = 0; split < splits.size(); ++split)
+      cut_into_shards(sharding, splits[split].name + dataset::part_suffix(sharding.header), by_split[split],
+                      entry_bytes);
+  }
+  for (PlannedShard& shard : sharding.shards) {
+    for (const std::uint32_t entry : shard.entries)
+      shard.source_bytes += sharding.catalog.listing.entries[entry].size;
+  }
+  sharding.header.shard_count = sharding.header.first_shard() + sharding.shards.size();
+  identify(sharding);
+  return sharding;
+}
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataset/format/manifest.hpp"
+#include "layout/catalog.hpp"
+
+namespace lumi_pack::packing {
+
+/// Seek tables take at most one part in this many of a shard's pictures, which keeps shards within their
+/// size.
+constexpr std::uint64_t seek_table_share = 8;
+
+struct PlannedShard {
+  std::string name;
+  std::vector<std::uint32_t>
+      entries;  ///< In stored order: samples, then other files. Companions are implied.
+  std::uint64_t source_bytes = 0;
+};
+
+/// That an entry is `catalog.splits[split].samples[place]`.
+struct Role {
+  std::uint32_t split;
+  std::uint32_t place;
+};
+
+/// Which shard holds which file. It follows from names, sizes, labels and options alone.
+struct Sharding {
+  layout::Catalog catalog;
+  dataset::Header header;
+  std::vector<PlannedShard> shards;
+  std::vector<Role> roles;                 ///< Sorted by entry.
+  std::vector<std::uint32_t> first_roles;  ///< Where each entry's roles begin, and then their count.
+  bool one_file = false;
+  std::uint64_t stamp = 0;  ///< A hash of `header.plan` and the files' modification times.
+  std::int64_t newest_mtime_ns = 0;
+
+  [[nodiscard]] std::span<const Role> roles_of(std::uint32_t entry) const;
+  [[nodiscard]] const layout::Sample& sample(const Role& role) const {
+    return catalog.splits[role.split].samples[role.place];
+  }
+  /// The files that are stored right after this one: its mask, and those of its fields.
+  [[nodiscard]] std::vector<std::uint32_t> companions_of(std::uint32_t entry) const;
+};
+
+/// `originals` is false if the source is a pack that lacks them. With `before`, it plans the next part of
+/// that pack.
+[[nodiscard]] Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options,
+                                   bool one_file, bool originals, const dataset::Header* before = nullptr);
+
+}  // namespace lumi_pack::packing

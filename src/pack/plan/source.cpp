@@ -1,0 +1,79 @@
+#include "pack/plan/source.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "dataset/format/extras.hpp"
+#include "dataset/stored/pack_tree.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+bool is_pack_source(const io::Location& source) { return source.present() && dataset::is_pack(source); }
+
+layout::Catalog catalog_of_pack(const io::Location& source) {
+  const auto tree = std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
+  const dataset::Manifest& manifest = tree->pack().manifest();
+  layout::Catalog catalog{tree, tree->list_with_cut_samples(), manifest.header.schema};
+  catalog.description = "a pack of " + manifest.header.options.format + " shards";
+  if (source.is_folder()) {
+    const std::vector<std::string> own = manifest.file_names();
+    for (const std::string& name : source.names()) {
+      if (name[0] == '.' || name == dataset::manifest_name || std::ranges::count(own, name) > 0) continue;
+      catalog.listing.problems.push_back({name, "lies beside the pack that is being converted"});
+    }
+  }
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> entries_by_place;
+  for (std::uint32_t entry = 0; manifest.header.version() > 1 && entry < entries.size(); ++entry) {
+    const dataset::Record record = dataset::PackTree::record_of(entries[entry]);
+    // An empty file may have the offset of the next.
+    entries_by_place[{record.shard, 2 * record.offset + (record.size > 0)}] = entry;
+  }
+  for (const dataset::SplitIndex& index : manifest.indexes.splits) {
+    const dataset::FileTable table = tree->pack().read_samples(index);
+    if (table.size() == 0) continue;
+    layout::Split& split =
+        catalog.splits.emplace_back(layout::Split{index.info.name, {}, index.info.unusable});
+    if (dataset::is_cut_pixels(table.name(0), table[0])) split.raw_shape = table[0].shape;
+    for (std::size_t id = 0; id < table.size(); ++id) {
+      const auto entry = std::ranges::lower_bound(entries, table.name(id), {}, &archive::Entry::name);
+      const std::span<const float> rows = table.rows(id);
+      split.samples.push_back(
+          {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label, {rows.begin(), rows.end()}});
+      split.samples.back().extras =
+          dataset::get_extras(table, id, catalog.schema, [&](const dataset::Beside& file) {
+            const auto found = entries_by_place.find(
+                {table[id].shard, 2 * (table[id].offset + file.offset) + (file.size > 0)});
+            if (found == entries_by_place.end())
+              throw DataError(entry->name + ": has a field that is out of range");
+            return found->second;
+          });
+    }
+  }
+  return catalog;
+}
+
+}  // namespace
+
+layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options) {
+  if (!is_pack_source(source)) return layout::read_catalog(source, options);
+  if (!options.flags().empty()) {
+    throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
+                     options.flags());
+  }
+  return catalog_of_pack(source);
+}
+
+std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,
+                                                   const archive::TreeOptions& options) {
+  if (!is_pack_source(source)) return layout::reopen_tree(source, options);
+  return std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
+}
+
+std::optional<dataset::Header> header_of_source(const std::filesystem::path& source) {
+  if (!is_pack_source(source)) return std::nullopt;
+  return dataset::read_manifest(source).header;
+}
+
+}  // namespace lumi_pack::packing

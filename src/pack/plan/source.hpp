@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "dataset/format/manifest.hpp"
+#include "layout/catalog.hpp"
+
+// SOURCE may be an earlier pack, which the layouts do not know.
+namespace lumi_pack::packing {
+
+/// As `layout::read_catalog`. A pack keeps its splits, ids and labels.
+[[nodiscard]] layout::Catalog read_source(const std::filesystem::path& source,
+                                          const layout::LayoutOptions& options);
+
+/// As `layout::reopen_tree`.
+[[nodiscard]] std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,
+                                                                 const archive::TreeOptions& options);
+
+/// Its header, if `source` is a pack.
+[[nodiscard]] std::optional<dataset::Header> header_of_source(const std::filesystem::path& source);
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "dataset/format/make_indexes.hpp"
+#include "dataset/join/parts.hpp"
+#include "dataset/stored/in_place.hpp"
+#include "io/local/paths.hpp"
+#include "io/remote/locate.hpp"
+#include "io/threads/parallel.hpp"
+#include "lumi_pack/pack.hpp"
+#include "pack/progress/meter.hpp"
+#include "pack/progress/patient_work.hpp"
+#include "pack/repair/inventory.hpp"
+#include "pack/write/destination.hpp"
+
+namespace lumi_pack {
+namespace {
+
+namespace fs = std::filesystem;
+
+layout::LayoutOptions layout_options(const IndexOptions& options, const archive::TreeOptions& tree) {
+  return {options.layout, options.classes, tree, options.labels, options.label_field};
+}
+
+fs::path index_archive(const fs::path& path, const IndexOptions& options) {
+  std::optional<packing::Meter> meter(std::in_place, options.progress, "listing");
+  const archive::TreeOptions tree{.threads = io::usable_cores(),
+                                  .tick = [&](std::uint64_t files) { meter->reach(files); }};
+  bool measuring = false;
+  return dataset::save_archive_index(path, layout_options(options, tree),
+                                     [&](std::size_t done, std::size_t all) {
+                                       if (!std::exchange(measuring, true))
+                                         meter.emplace(options.progress, "indexing", all);
+                                       meter->reach(done);
+                                     });
+}
+
+fs::path index_pack(const fs::path& folder) {
+  const packing::Destination destination(folder, false);
+  destination.finish_move();
+  packing::Survey found = packing::survey(folder);
+  std::string faults;
+  for (const Problem& problem : found.problems) faults += fmt::format("{} {}; ", problem.file, problem.cause);
+  // A manifest that can still be read knows a swapped shard that the plan alone does not.
+  const auto old = destination.current();
+  // It also knows of a last part that is gone altogether.
+  if (old && has_plan(old->header, found.header.plan)) found.shards.resize(old->shards.size());
+  if (old && old->shards.size() == found.shards.size()) {
+    for (std::size_t i = 0; i < found.shards.size(); ++i) {
+      const dataset::Shard& shard = found.shards[i].shard;
+      if (shard.name.empty()) faults += fmt::format("{} is needed; ", old->shards[i].name);
+      if (!shard.name.empty() && shard.digest != old->shards[i].digest) {
+        faults += fmt::format("{} is not the shard that the manifest names; ", shard.name);
+      }
+    }
+  }
+  if (!faults.empty()) {
+    throw DataError(fmt::format("{}: {}`lumi-pack unpack` saves what is intact", folder.string(), faults));
+  }
+  if (dataset::has_foreign_manifest(folder)) {
+    throw UsageError((folder / dataset::manifest_name).string() +
+                     ": was not written by lumi-pack; move it away");
+  }
+  dataset::write_manifest(found.shards, folder);
+  return folder / dataset::manifest_name;
+}
+
+fs::path index_either(const fs::path& path, const IndexOptions& options) {
+  if (!io::is_folder(path) && !dataset::is_pack(path)) return index_archive(path, options);
+  if (const std::string flags = layout_options(options, {}).flags(); !flags.empty()) {
+    throw UsageError(
+        fmt::format("{}: only an archive takes{}, since a pack has its labels", path.string(), flags));
+  }
+  if (io::is_folder(path)) return index_pack(path);
+  // A pack in one file has its indexes inside, so they can only be checked.
+  const dataset::StoredPack pack(path);
+  for (const dataset::Part& part : pack.manifest().indexes.parts()) (void)pack.read_table(part);
+  return path;
+}
+
+}  // namespace
+
+fs::path make_index(const fs::path& path, const IndexOptions& options) {
+  io::require_local(path, "indexing");
+  return packing::with_patience(default_retry_seconds, options.progress,
+                                [&](const ProgressHandler& progress) {
+                                  IndexOptions own = options;
+                                  own.progress = progress;
+                                  return index_either(path, own);
+                                });
+}
+
+}  // namespace lumi_pack

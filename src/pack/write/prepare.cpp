@@ -1,0 +1,112 @@
+#include "pack/write/prepare.hpp"
+
+#include <algorithm>
+
+#include "dataset/format/shard_file.hpp"
+#include "image/codecs/decode.hpp"
+#include "image/codecs/encode.hpp"
+#include "image/codecs/seekable.hpp"
+#include "io/bytes/checksum.hpp"
+#include "io/messages/naming.hpp"
+#include "io/messages/text.hpp"
+#include "pack/write/prepare_labels.hpp"
+#include "transform/shrink.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+constexpr std::uint64_t max_held_bytes = 16 << 20;
+
+bool is_jpeg(io::ByteSpan bytes) { return io::as_text(bytes).starts_with("\xff\xd8"); }
+
+// Replaces the content if the options ask for that.
+void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Record& record) {
+  const dataset::StoredOptions& options = header.options;
+  const bool is_file = record.encoding == image::Encoding::file;
+  const bool too_large =
+      options.resize > 0 && std::min(record.shape.height, record.shape.width) > options.resize;
+  std::string_view how = options.encode;
+  if (how == "keep" || how == "seekable") {
+    if (!too_large) return;
+    how = !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
+  }
+  const image::Source source{
+      content, {}, record.encoding, record.shape, header.schema.upright != record.turned};
+  // Bare pixels are stored as they will be read, so that pictures of one size make one array.
+  const bool grey = how == "raw" ? header.schema.mode == Mode::grey : record.shape.channels == 1;
+  const Mode mode = grey ? Mode::grey : Mode::rgb;
+  image::Encoded encoded =
+      image::encode(too_large ? transform::shrink(source, mode, options.resize) : image::decode(source, mode),
+                    how, options.quality);
+  content = std::move(encoded.bytes);
+  record.encoding = encoded.encoding;
+  record.shape = encoded.shape;
+  record.turned = false;
+}
+
+void make_seekable(io::Bytes& content, dataset::Record& record) {
+  std::optional<image::Seekable> seekable = image::make_seekable(content);
+  if (!seekable) return;
+  content = std::move(seekable->bytes);
+  record.encoding = seekable->encoding;
+  record.file_bytes = seekable->file_bytes;
+}
+
+// Returns the seek table. Throws DataError with the bare cause.
+io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepared) {
+  dataset::Record& record = prepared.record;
+  const dataset::Header& header = sharding.header;
+  if (const auto& raw_shape = sharding.catalog.splits[sharding.roles_of(prepared.entry)[0].split].raw_shape) {
+    record.encoding = image::Encoding::raw;
+    record.shape = *raw_shape;
+  } else {
+    record.shape = image::probe(content, header.schema.upright);
+    prepared.remarks = image::remarks_on(content, header.options.check);
+    if (!header.originals) std::erase(prepared.remarks, image::Remark::slow);
+  }
+  read_companions(sharding, prepared);
+  match_labels(sharding, prepared);
+  encode_anew(header, content, record);
+  resize_labels(sharding, prepared);
+  if (header.options.encode == "seekable" && record.encoding == image::Encoding::file)
+    make_seekable(content, record);
+  if (content.size() > image::max_file_bytes) throw DataError("is too large once encoded anew");
+  if (!header.options.check || record.encoding != image::Encoding::file) return {};
+  image::Inspection inspection = image::inspect(content, header.schema.upright != record.turned);
+  record.shape = inspection.shape;
+  return std::move(inspection.seek_table);
+}
+
+}  // namespace
+
+Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample) {
+  using enum Prepared::Outcome;
+  const archive::Entry& file = sharding.catalog.listing.entries[entry];
+  if (as_sample && file.size > image::max_file_bytes) {
+    return {entry, unusable,
+            "is larger than the limit of " + io::size_text(image::max_file_bytes) + " for a picture"};
+  }
+  Prepared prepared{entry, as_sample ? sample : other_file};
+  try {
+    if (!as_sample && file.size > max_held_bytes) {
+      io::Hasher hasher;
+      sharding.catalog.tree->stream(file, [&](io::ByteSpan piece) { hasher.add(piece); });
+      prepared.record = {.size = file.size, .checksum = hasher.value()};
+      return prepared;
+    }
+    prepared.content = sharding.catalog.tree->read(file, file.size);
+  } catch (const Error& error) {
+    return {entry, unreadable, io::cause_of(error, file.name)};
+  }
+  try {
+    if (as_sample) prepared.prefix = examine(sharding, *prepared.content, prepared);
+  } catch (const DataError& error) {
+    return {entry, unusable, error.what()};
+  }
+  prepared.record.size = prepared.content->size();
+  prepared.record.checksum = io::checksum(*prepared.content);
+  prepared.prefix = dataset::seal_prefix(std::move(prepared.prefix), prepared.record.checksum);
+  return prepared;
+}
+
+}  // namespace lumi_pack::packing

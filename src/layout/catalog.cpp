@@ -11,9 +11,9 @@
 #include "layout/common/numbered_parts.hpp"
 #include "layout/common/raw_samples.hpp"
 #include "layout/common/text_file.hpp"
-#include "layout/idx/idx.hpp"
 #include "layout/layouts.hpp"
-#include "layout/yolo/settings.hpp"
+#include "layout/read/idx/idx.hpp"
+#include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
 namespace {

@@ -6,7 +6,7 @@
 #include "layout/common/pixel_objects.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
-#include "layout/masks/legend.hpp"
+#include "layout/read/masks/legend.hpp"
 
 namespace lumi_pack::layout {
 namespace {

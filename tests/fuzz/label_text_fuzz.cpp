@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "layout/common/rows.hpp"
-#include "layout/yolo/rows.hpp"
-#include "layout/yolo/settings.hpp"
+#include "layout/read/yolo/rows.hpp"
+#include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
 namespace {

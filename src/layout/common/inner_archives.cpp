@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "layout/idx/idx.hpp"
 #include "layout/layouts.hpp"
+#include "layout/read/idx/idx.hpp"
 
 namespace lumi_pack::layout {
 namespace {

@@ -10,7 +10,7 @@
 #include "io/messages/text.hpp"
 #include "io/storage/storage.hpp"
 #include "layout/common/name_words.hpp"
-#include "layout/yolo/search.hpp"
+#include "layout/read/yolo/search.hpp"
 
 namespace lumi_pack::layout {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "layout/common/name_words.hpp"
 #include "layout/common/text_file.hpp"
-#include "layout/yolo/paths.hpp"
-#include "layout/yolo/search.hpp"
+#include "layout/read/yolo/paths.hpp"
+#include "layout/read/yolo/search.hpp"
 
 namespace lumi_pack::layout {
 namespace {

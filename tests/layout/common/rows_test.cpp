@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "layout/yolo/rows.hpp"
+#include "layout/read/yolo/rows.hpp"
 #include "support/catch.hpp"
 
 namespace lumi_pack::test {

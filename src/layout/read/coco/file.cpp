@@ -1,0 +1,195 @@
+// A COCO file can be gigabytes of text, so it is never held whole. Its images, categories and annotations are
+// cut out one by one, and simdjson's on-demand parser reads each without building a tree. A value of the
+// wrong type makes that one annotation faulty. Broken syntax ends the parse.
+#include "layout/read/coco/file.hpp"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "io/bytes/checksum.hpp"
+#include "layout/common/text_file.hpp"
+#include "layout/read/coco/item_splitter.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+using simdjson::ondemand::json_type;
+using Value = simdjson::ondemand::value;
+
+bool is(Value& value, json_type type) { return value.type().value() == type; }
+
+std::string text_of(Value value) {
+  return is(value, json_type::string) ? std::string(value.get_string().value()) : "";
+}
+
+// Some tools write numbers in quotes.
+std::optional<float> float_of(Value value) {
+  double found = NAN;
+  if (is(value, json_type::string)) {
+    found = number(value.get_string().value()).value_or(NAN);
+  } else if (value.get(found) != simdjson::SUCCESS) {
+    return std::nullopt;
+  }
+  return std::abs(found) < 1e30 ? std::optional<float>(found) : std::nullopt;
+}
+
+std::int64_t id_of(Value value) {
+  std::int64_t id = 0;
+  if (value.get(id) == simdjson::SUCCESS) return id;
+  const std::string_view text =
+      is(value, json_type::string) ? value.get_string().value() : trimmed(value.raw_json_token());
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
+  const std::string_view rest(end, text.data() + text.size());
+  if (error == std::errc() && (rest.empty() || rest == ".0")) return id;
+  return static_cast<std::int64_t>(io::checksum(io::as_bytes(text)) | std::uint64_t{1} << 63);
+}
+
+int side_of(Value value) { return static_cast<int>(std::clamp(float_of(value).value_or(0), 0.0F, 1e9F)); }
+
+template <class Visit>
+void each_member(Value value, Visit visit) {
+  for (auto member : value.get_object()) {
+    const std::string_view key = member.unescaped_key().value();
+    visit(key, member.value().value());
+  }
+}
+
+template <class Visit>
+void each_item(Value value, Visit visit) {
+  for (auto item : value.get_array()) visit(item.value());
+}
+
+class Parser {
+ public:
+  CocoFile file;
+
+  void add_picture(Value item) {
+    CocoFile::Picture& picture = file.pictures.emplace_back();
+    each_member(item, [&](std::string_view key, Value value) {
+      if (key == "id") picture.id = id_of(value);
+      if (key == "file_name" || (key == "coco_url" && picture.name.empty())) picture.name = text_of(value);
+      if (key == "width") picture.width = side_of(value);
+      if (key == "height") picture.height = side_of(value);
+    });
+  }
+
+  void add_category(Value item) {
+    std::int64_t id = 0;
+    CocoFile::Category category;
+    each_member(item, [&](std::string_view key, Value value) {
+      if (key == "id") id = id_of(value);
+      if (key == "name")
+        category.name =
+            is(value, json_type::string) ? text_of(value) : std::string(trimmed(value.raw_json_token()));
+      if (key == "keypoints" && is(value, json_type::array))
+        each_item(value, [&](Value name) { category.keypoints.push_back(text_of(name)); });
+    });
+    if (category.name.empty()) category.name = std::to_string(id);
+    const auto [known, is_new] = file.categories.try_emplace(id, category);
+    if (known->second.name != category.name) {
+      throw DataError(fmt::format("gives both {} and {} the category id {}", excerpt(known->second.name),
+                                  excerpt(category.name), id));
+    }
+  }
+
+  void add_annotation(Value item) {
+    CocoFile::Annotation note;
+    std::optional<std::string> caption;
+    each_member(item, [&](std::string_view key, Value value) {
+      if (is(value, json_type::null)) return;
+      if (key == "segmentation") return read_outline(value, note);
+      if (key == "id") note.id = id_of(value);
+      if (key == "image_id") note.image_id = id_of(value);
+      if (key == "category_id") note.category_id = id_of(value);
+      if (key == "iscrowd")
+        note.is_crowd =
+            is(value, json_type::boolean) ? value.get_bool().value() : float_of(value).value_or(0) != 0;
+      if (key == "caption") caption = text_of(value);
+      if (key == "attributes" && is(value, json_type::object))
+        each_member(value, [&](std::string_view name, Value) { file.from_cvat |= name == "occluded"; });
+      if (key == "bbox") {
+        if (!read_numbers(value) || (!numbers_.empty() && numbers_.size() != 4))
+          note.fault = "has a bbox that is not four numbers";
+        if (numbers_.size() == 4) note.box = {numbers_[0], numbers_[1], numbers_[2], numbers_[3]};
+      }
+      if (key == "keypoints") {
+        if (!read_numbers(value) || numbers_.size() % 3 != 0)
+          note.fault = "has keypoints that are not three numbers each";
+        note.keypoints = numbers_;
+      }
+    });
+    if (caption) file.captions.emplace_back(note.image_id, std::move(*caption));
+    if (!caption || note.box || !note.parts.empty()) file.annotations.push_back(std::move(note));
+  }
+
+ private:
+  bool add_number(Value value) {
+    const std::optional<float> found = float_of(value);
+    numbers_.push_back(found.value_or(0));
+    return found.has_value();
+  }
+
+  bool read_numbers(Value list) {
+    numbers_.clear();
+    bool good = is(list, json_type::array);
+    if (good) each_item(list, [&](Value item) { good &= add_number(item); });
+    return good;
+  }
+
+  // A list of polygons, or one polygon that lacks the list around it.
+  void read_outline(Value list, CocoFile::Annotation& note) {
+    note.has_run_lengths = is(list, json_type::object);
+    if (!is(list, json_type::array)) return;
+    numbers_.clear();
+    bool good = true;
+    std::size_t start = 0;
+    const auto end_polygon = [&] {
+      const std::size_t count = numbers_.size() - start;
+      good &= count % 2 == 0;
+      count >= 6 ? note.parts.push_back(count / 2) : numbers_.resize(start);
+      start = numbers_.size();
+    };
+    note.parts.clear();
+    each_item(list, [&](Value item) {
+      if (!is(item, json_type::array)) return void(good &= add_number(item));
+      each_item(item, [&](Value inner) { good &= add_number(inner); });
+      end_polygon();
+    });
+    end_polygon();
+    note.outline = numbers_;
+    if (!good) note.fault = "has a polygon that is not pairs of numbers";
+  }
+
+  std::vector<float> numbers_;
+};
+
+}  // namespace
+
+std::optional<CocoFile> parse_coco(const std::function<void(const io::Sink&)>& stream) try {
+  Parser parser;
+  simdjson::ondemand::parser json;
+  ItemSplitter splitter([&](std::string_view key, std::string& item) {
+    if (key != "images" && key != "categories" && key != "annotations") return;
+    const std::size_t size = item.size();
+    item.resize(size + simdjson::SIMDJSON_PADDING);
+    simdjson::ondemand::document document = json.iterate(item.data(), size, item.size());
+    const Value value = document.get_value();
+    key == "images"       ? parser.add_picture(value)
+    : key == "categories" ? parser.add_category(value)
+                          : parser.add_annotation(value);
+  });
+  stream([&](io::ByteSpan piece) { splitter.add(io::as_text(piece)); });
+  const auto is_named = [](const CocoFile::Picture& picture) { return !picture.name.empty(); };
+  if (!splitter.finish() || std::ranges::none_of(parser.file.pictures, is_named)) return std::nullopt;
+  return std::move(parser.file);
+} catch (const simdjson::simdjson_error& error) {
+  if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error.error() == simdjson::UTF8_ERROR) throw DataError("is not UTF-8 text; save it with that encoding");
+  throw DataError(fmt::format("is not valid JSON ({})", error.what()));
+}
+
+}  // namespace lumi_pack::layout

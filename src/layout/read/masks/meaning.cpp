@@ -1,0 +1,188 @@
+// Masks hold class numbers, or black and white, or colours that a legend explains. Only their content tells
+// which, and whether a dataset is black and white is known only once every mask has been seen. So a few are
+// read first, and the rest unless those settle everything.
+#include "layout/read/masks/meaning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <numeric>
+
+#include "image/codecs/decode.hpp"
+#include "image/codecs/mask.hpp"
+#include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
+#include "layout/read/masks/legend.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+constexpr std::size_t first_masks = 64;
+constexpr std::size_t few_values = 64;
+
+bool is_jpeg(io::ByteSpan file) { return io::as_text(file).starts_with("\xff\xd8"); }
+
+// How many pixels have each value, or each colour as 0xRRGGBB.
+struct Counts {
+  std::map<int, std::uint64_t> pixels;
+  std::uint64_t runs = 0;
+
+  void add(const Image& image) {
+    const int step = image.shape.channels;
+    const auto at = [&](std::size_t i) {
+      return step == 1 ? image.pixels[i]
+                       : image.pixels[i] << 16 | image.pixels[i + 1] << 8 | image.pixels[i + 2];
+    };
+    for (std::size_t start = 0, end = 0; start < image.pixels.size(); start = end, ++runs) {
+      const int value = at(start);
+      while (end < image.pixels.size() && at(end) == value) end += step;
+      // A photo has too many colours to keep apart.
+      pixels[pixels.size() > 4096 && !pixels.contains(value) ? -1 : value] += (end - start) / step;
+    }
+  }
+
+  template <class Test>
+  [[nodiscard]] double share(Test test) const {
+    std::uint64_t passing = 0;
+    for (const auto& [value, count] : pixels) passing += test(value) ? count : 0;
+    return 1.0 * passing / std::max<std::uint64_t>(total(), 1);
+  }
+  [[nodiscard]] std::uint64_t total() const {
+    return std::accumulate(pixels.begin(), pixels.end(), std::uint64_t{0},
+                           [](std::uint64_t sum, const auto& item) { return sum + item.second; });
+  }
+  // Black and white, but for the edges.
+  [[nodiscard]] bool is_two_tone() const {
+    return share([](int value) { return value < 16 || value >= 240; }) > 0.9;
+  }
+};
+
+struct Survey {
+  Counts counts;
+  std::string coloured;  // A mask that has colours.
+  std::string lossy;     // One that is a JPEG.
+};
+
+Survey survey(std::span<const std::uint32_t> masks, std::size_t count, bool as_colours,
+              const Request& request, const Catalog& catalog) {
+  Survey all;
+  std::mutex mutex;
+  const auto look = [&](std::size_t i) {
+    const archive::Entry& entry = catalog.listing.entries[masks[i * masks.size() / count]];
+    try {
+      const io::Bytes file = catalog.tree->read(entry, image::max_file_bytes);
+      const Image values = is_jpeg(file) && !as_colours ? image::decode({file}, Mode::grey)
+                                                        : image::mask_values(file, as_colours);
+      const bool is_coloured = values.shape.channels == 3 && !as_colours;
+      Counts own;
+      if (!is_coloured) own.add(values);
+      const std::scoped_lock lock(mutex);
+      for (const auto& [value, pixels] : own.pixels) all.counts.pixels[value] += pixels;
+      if (is_coloured) all.coloured = std::max(all.coloured, entry.name);
+      if (is_jpeg(file)) all.lossy = std::max(all.lossy, entry.name);
+    } catch (const DataError&) {
+      return;  // Packing reports it.
+    }
+  };
+  const archive::TreeOptions& options = request.options.tree;
+  io::parallel_for(count, options.threads, look, [&] {
+    if (options.tick) options.tick(catalog.listing.entries.size());
+  });
+  return all;
+}
+
+bool fits_colours(const Legend& legend, const Survey& found, Catalog& catalog) {
+  const auto is_known = [&](int colour) { return std::ranges::count(legend.colours, colour) > 0; };
+  const double unknown = found.counts.share(std::not_fn(is_known));
+  const double painted = found.counts.share([&](int colour) { return colour != 0 && is_known(colour); });
+  if (found.counts.share([&](int colour) { return colour != 0 && !is_known(colour); }) > painted ||
+      !found.lossy.empty())
+    return false;
+  if (unknown > 0)
+    catalog.warnings.push_back(
+        fmt::format("about {:.2g}% of the masks' pixels have colours that {} lacks, and are read as 255",
+                    100 * unknown, legend.file));
+  return true;
+}
+
+std::string describe_binary(const Legend& legend, bool exact, Catalog& catalog) {
+  std::vector<std::string>& classes = catalog.schema.classes = legend.names;
+  std::erase(classes, "");
+  if (classes.size() == 1) classes.insert(classes.begin(), "background");
+  if (classes.empty()) classes = {"background", "foreground"};
+  catalog.schema.binary_masks = true;
+  if (!exact)
+    catalog.warnings.emplace_back(
+        "the masks are black and white with blurred edges, so values from 128 up are read as 1");
+  return "masks whose 0 and 255 are read as 0 and 1";
+}
+
+}  // namespace
+
+bool looks_like_mask(const Catalog& catalog, std::uint32_t entry) try {
+  const io::Bytes file = catalog.tree->read(catalog.listing.entries[entry], image::max_file_bytes);
+  Counts counts;
+  counts.add(is_jpeg(file) ? image::decode({file}, Mode::grey) : image::mask_values(file, false));
+  if (is_jpeg(file))
+    return counts.is_two_tone() && counts.share([](int value) { return value == 0 || value == 255; }) > 0.5;
+  return counts.pixels.size() <= few_values || 4 * counts.runs < counts.total();
+} catch (const Error&) {
+  return false;
+}
+
+std::string describe_masks(const Request& request, Catalog& catalog) {
+  std::vector<std::uint32_t> masks;
+  for (const Split& split : catalog.splits) {
+    for (const Sample& sample : split.samples) {
+      if (sample.extras && sample.extras->mask) masks.push_back(*sample.extras->mask);
+    }
+  }
+  Schema& schema = catalog.schema;
+  schema.masks = true;
+  const Legend legend = find_legend(request, catalog);
+  const std::size_t few = std::min(first_masks, masks.size());
+  if (!legend.colours.empty() && fits_colours(legend, survey(masks, few, true, request, catalog), catalog)) {
+    schema.classes = legend.names;
+    schema.mask_colours = legend.colours;
+    return "masks with the colours of " + legend.file;
+  }
+  Survey found = survey(masks, few, false, request, catalog);
+  const auto is_exact = [&] {
+    return found.counts.share([](int value) { return value != 0 && value != 255; }) == 0;
+  };
+  const bool is_settled = !found.coloured.empty() || (legend.names.size() > 2 && !is_exact());
+  if (!is_settled && !request.options.quick && few < masks.size())
+    found = survey(masks, masks.size(), false, request, catalog);
+  if (!found.coloured.empty()) {
+    throw UsageError(
+        fmt::format("{}: is a mask in colour{}; give --classes FILE, with a line such as \"road 128 64 128\" "
+                    "for each class",
+                    found.coloured, legend.colours.empty() ? "" : ", but not in those of " + legend.file));
+  }
+  const std::map<int, std::uint64_t>& pixels = found.counts.pixels;
+  const bool is_blurred = found.counts.is_two_tone() &&
+                          (!found.lossy.empty() || (pixels.size() > few_values && legend.names.size() <= 2));
+  if (!pixels.empty() && pixels.rbegin()->first >= 240 && (is_exact() || is_blurred))
+    return describe_binary(legend, is_exact(), catalog);
+  if (!found.lossy.empty() && !is_exact())
+    throw UsageError(found.lossy + ": is a JPEG, which cannot keep class numbers; save the masks as PNG");
+
+  const auto last = pixels.lower_bound(image::no_class);
+  const std::size_t needed = last == pixels.begin() ? 1 : std::prev(last)->first + 1;
+  schema.classes = legend.names;
+  if (schema.classes.size() > image::no_class) schema.classes.resize(image::no_class);
+  while (!schema.classes.empty() && schema.classes.back().empty()) schema.classes.pop_back();
+  if (!legend.names.empty() && needed > legend.names.size())
+    catalog.warnings.push_back(
+        fmt::format("a mask has the value {}, which {} does not name", needed - 1, legend.file));
+  schema.classes.resize(std::max(needed, schema.classes.size()));
+  for (std::size_t i = 0; i < schema.classes.size(); ++i) {
+    if (schema.classes[i].empty()) schema.classes[i] = std::to_string(i);
+  }
+  return "masks of class numbers";
+}
+
+}  // namespace lumi_pack::layout

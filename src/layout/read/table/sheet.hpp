@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "layout/read/table/picture_table.hpp"
+
+namespace lumi_pack::layout {
+
+/// The tables of a dataset as one, with a record for each picture in each split.
+struct Sheet {
+  struct Record {
+    std::uint32_t picture = 0;
+    std::uint32_t file = 0;  ///< Its place in `files`.
+    std::size_t line = 0;
+    std::string split;        ///< Empty unless the table says.
+    std::vector<Cell> cells;  ///< One for each column.
+  };
+
+  std::vector<LabelFile> files;
+  std::vector<std::string> columns;
+  std::vector<bool> names_pictures;     ///< For each column.
+  std::vector<Record> records;          ///< In the order of their pictures' paths.
+  std::vector<std::uint32_t> unusable;  ///< Pictures whose rows are the subject of a problem.
+  bool decimal_commas = false;
+
+  /// The first column whose name, squeezed, is one of these. An earlier name goes first.
+  [[nodiscard]] std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] std::string place(const Record& record) const;
+  /// Reports the record, and makes its picture no sample.
+  void reject(const Record& record, std::string_view cause, Catalog& catalog);
+};
+
+/// The column whose name says that it holds classes.
+[[nodiscard]] std::optional<std::size_t> find_class_column(const Sheet& sheet);
+/// The four columns with the corners of a box.
+[[nodiscard]] std::optional<std::array<std::size_t, 4>> find_box_columns(const Sheet& sheet);
+
+/// Reads the source's tables, or those of `--labels`. Nothing if none is about pictures.
+[[nodiscard]] std::optional<Sheet> read_sheet(const Request& request, Clues& clues, Catalog& catalog);
+
+/// Leaves one record for a picture that has several in a split. A column in which they differ becomes one of
+/// lists, unless that is `sole_class`, in which they must agree.
+void merge_repeats(Sheet& sheet, std::optional<std::size_t> sole_class, Catalog& catalog);
+
+}  // namespace lumi_pack::layout

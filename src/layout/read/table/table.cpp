@@ -1,0 +1,213 @@
+// A table with a row for each picture: CSV, TSV or JSON Lines. Every column becomes a field.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
+#include "layout/common/placing.hpp"
+#include "layout/common/values.hpp"
+#include "layout/read/masks/meaning.hpp"
+#include "layout/read/table/labels.hpp"
+#include "layout/read/table/types.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+// Hugging Face names a column of files so.
+constexpr std::string_view file_suffix = "_file_name";
+
+class TableReader {
+ public:
+  TableReader(Sheet sheet, const Request& request, Clues& clues, Catalog& catalog)
+      : sheet_(std::move(sheet)), request_(request), clues_(clues), catalog_(catalog) {}
+
+  Finding run() {
+    const bool is_told = !request_.options.label_field.empty();
+    merge_repeats(sheet_, is_told || find_box_columns(sheet_) ? std::nullopt : find_class_column(sheet_),
+                  catalog_);
+    reject_odd_labels();
+    for (const Sheet::Record& record : sheet_.records)
+      samples_.push_back({.entry = record.picture, .extras = std::make_shared<Extras>()});
+    for (std::size_t column = 0; column < sheet_.columns.size(); ++column) add_column(column);
+    std::string labels = has_masks_ ? "" : choose_label();
+    const bool has_label = has_masks_ || !labels.empty();
+    if (!has_label) follow_folders();
+
+    Labelled labelled{.unusable = std::move(sheet_.unusable)};
+    for (std::size_t i = 0; i < samples_.size(); ++i)
+      labelled.items.push_back({std::move(samples_[i]), std::move(sheet_.records[i].split)});
+    sheet_.records = {};
+    const std::uint64_t rows = labelled.items.size();
+    if (!has_label) keep_unlisted(labelled);
+    const std::uint64_t unlisted = labelled.items.size() - rows;
+    Finding finding = place_samples(std::move(labelled), clues_, catalog_);
+    finding.labelled -= std::min(finding.labelled, unlisted);
+    finding.sign = sheet_.files[0].name;
+    finding.weight = weigh(has_label, finding);
+    if (has_masks_) labels = describe_masks(request_, catalog_);
+    catalog_.description =
+        fmt::format("the table {}{}, with {}{}: {}; EXIF rotation is ignored, as by Pillow", finding.sign,
+                    sheet_.files.size() > 1 ? " and its like" : "",
+                    has_label                         ? labels
+                    : catalog_.schema.classes.empty() ? "no label"
+                                                      : "the classes of the folders",
+                    in_splits(catalog_), io::count_text(finding.labelled, "image"));
+    return finding;
+  }
+
+ private:
+  // One odd cell would otherwise change the type of the label, or drop a class and renumber the rest.
+  void reject_odd_labels() {
+    const std::string& told = request_.options.label_field;
+    const std::optional<std::size_t> column =
+        told.empty() ? find_class_column(sheet_) : sheet_.find({squeezed(told)});
+    if (column) return reject_odd_cells(sheet_, *column, false, catalog_);
+    for (std::size_t i = 0; i < sheet_.columns.size() && told.empty(); ++i) {
+      if (!sheet_.names_pictures[i]) reject_odd_cells(sheet_, i, true, catalog_);
+    }
+  }
+
+  // Returns whether the column names files, which it has then found.
+  bool add_files(std::size_t column) {
+    const std::string& name = sheet_.columns[column];
+    const auto filled = std::ranges::find_if(
+        sheet_.records, [&](const Sheet::Record& record) { return !record.cells[column].text.empty(); });
+    if (sheet_.names_pictures[column] || filled == sheet_.records.end()) return false;
+    const std::string& example = filled->cells[column].text;
+    const bool is_mask = !has_masks_ && request_.options.label_field.empty() && may_be_picture(example) &&
+                         std::ranges::any_of(name_words(name), is_mask_word);
+    const auto find = [&](const Sheet::Record& record) {
+      const std::string_view home = sheet_.files[record.file].home();
+      const std::optional<std::uint32_t> exact =
+          FolderView(catalog_.listing, std::string(home)).file(record.cells[column].text);
+      return exact || !is_mask ? exact
+                               : clues_.pictures().find(record.cells[column].text, home, record.split).entry;
+    };
+    const auto is_found = [&](const Sheet::Record& record) {
+      return find(record).value_or(record.picture) != record.picture;
+    };
+    if (!(is_mask || name.ends_with(file_suffix)) || std::ranges::none_of(sheet_.records, is_found))
+      return false;
+    has_masks_ |= is_mask;
+    if (!is_mask) {
+      const std::string bare = name.substr(0, name.size() - file_suffix.size());
+      if (std::ranges::count(sheet_.columns, bare) == 0) sheet_.columns[column] = bare;
+      catalog_.schema.fields.push_back({sheet_.columns[column], type_of_file(example), 0, true});
+    }
+    for (std::size_t i = 0; i < samples_.size(); ++i) {
+      const Sheet::Record& record = sheet_.records[i];
+      const std::optional<std::uint32_t> entry =
+          record.cells[column].text.empty() ? std::nullopt : find(record);
+      if (!entry && !record.cells[column].text.empty())
+        sheet_.reject(record, excerpt(record.cells[column].text) + " is no file in the source", catalog_);
+      is_mask ? void(samples_[i].extras->mask = entry)
+              : samples_[i].extras->values.push_back(entry ? number_value(*entry) : "");
+    }
+    return true;
+  }
+
+  void add_column(std::size_t column) {
+    if (add_files(column)) return;
+    const std::optional<Field> field = field_of(sheet_, column);
+    if (!field) return;
+    catalog_.schema.fields.push_back(*field);
+    for (std::size_t i = 0; i < samples_.size(); ++i)
+      samples_[i].extras->values.push_back(value_of(sheet_.records[i].cells[column], *field, sheet_));
+  }
+
+  // The only column besides the pictures', in a table such as "train.csv".
+  [[nodiscard]] std::optional<std::size_t> sole_column() const {
+    const LabelFile& file = sheet_.files[0];
+    if (std::ranges::count(sheet_.names_pictures, false) != 1 ||
+        (file.split().empty() && !is_named_as_labels(file.name)))
+      return std::nullopt;
+    const std::size_t column = std::find(sheet_.names_pictures.begin(), sheet_.names_pictures.end(), false) -
+                               sheet_.names_pictures.begin();
+    return sheet_.find({"split", "set", "subset", "partition"}) ? std::nullopt : std::optional(column);
+  }
+
+  std::string choose_label() {
+    if (const std::string& chosen = request_.options.label_field; !chosen.empty() && !samples_.empty()) {
+      const std::string name = catalog_.schema.fields[field_place(catalog_.schema, chosen)].name;
+      return label_by_column(sheet_, std::ranges::find(sheet_.columns, name) - sheet_.columns.begin(),
+                             samples_, request_, catalog_);
+    }
+    const auto by = [&](std::optional<std::size_t> column) {
+      return column ? label_by_column(sheet_, *column, samples_, request_, catalog_) : "";
+    };
+    std::string found = label_by_boxes(sheet_, samples_, request_, catalog_);
+    if (found.empty()) found = by(find_class_column(sheet_));
+    if (found.empty()) found = label_by_flags(sheet_, samples_, catalog_);
+    if (found.empty()) found = by(sheet_.find({"tags", "text", "caption", "captions"}));
+    if (found.empty()) found = by(sole_column());
+    if (found.empty() && samples_.empty() &&
+        (find_class_column(sheet_) || sole_column() || is_named_as_labels(sheet_.files[0].name)))
+      return "labels";
+    return found;
+  }
+
+  // A table without a label adds fields to what the folders say.
+  void follow_folders() {
+    if (clues_.has_classes) {
+      catalog_.schema.classes = clues_.folders.schema.classes;
+      for (Sample& sample : samples_) sample.label = clues_.folder_label(sample.entry);
+    } else {
+      catalog_.warnings.emplace_back(
+          "no column is evidently the label, so every label is -1; --label-field NAME chooses one");
+    }
+  }
+
+  // It also leaves the samples and splits of unlabelled folders as they are.
+  void keep_unlisted(Labelled& labelled) const {
+    const auto names_split = [](const Labelled::Item& item) { return !item.split.empty(); };
+    if (!clues_.folders.schema.classes.empty() || clues_.folders.splits.empty() ||
+        std::ranges::any_of(labelled.items, names_split) || has_companions())
+      return;
+    std::map<std::uint32_t, Sample> listed;
+    for (Labelled::Item& item : std::exchange(labelled.items, {}))
+      listed[item.sample.entry] = std::move(item.sample);
+    for (const Split& split : clues_.folders.splits) {
+      for (const Sample& sample : split.samples)
+        labelled.items.push_back({listed.try_emplace(sample.entry, sample).first->second, split.name});
+    }
+  }
+
+  [[nodiscard]] bool has_companions() const {
+    return std::ranges::any_of(catalog_.schema.fields, &Field::beside);
+  }
+
+  Finding::Weight weigh(bool has_label, const Finding& finding) {
+    using enum Finding::Weight;
+    const Schema& schema = catalog_.schema;
+    if (has_masks_) return certain;
+    if (!clues_.has_classes) return has_label ? rival : adds_fields;
+    if (catalog_.splits.size() > 1 && clues_.folders.splits.size() == 1 &&
+        finding.labelled == finding.pictures)
+      return rival;
+    if (schema.detection || (!schema.label_field.empty() && !schema.classes.empty())) return rival;
+    return has_label && schema.label_field.empty() && !clues_.agrees_with_folders(catalog_) ? rival
+                                                                                            : adds_fields;
+  }
+
+  Sheet sheet_;
+  const Request& request_;
+  Clues& clues_;
+  Catalog& catalog_;
+  std::vector<Sample> samples_;  // One for each record.
+  bool has_masks_ = false;
+};
+
+std::optional<Finding> read_tables(const Request& request, Clues& clues, Catalog& catalog) {
+  std::optional<Sheet> sheet = read_sheet(request, clues, catalog);
+  if (!sheet) return std::nullopt;
+  return TableReader(std::move(*sheet), request, clues, catalog).run();
+}
+
+}  // namespace
+
+const AnnotatedLayout table_layout{"table", read_tables};
+
+}  // namespace lumi_pack::layout

@@ -21,7 +21,8 @@ struct CopyResult {
 
 /// Copies a pack, and checks every byte on the way. Either side may be local or remote. Blocks until done.
 /// The manifest comes last, so `dest` is no pack until it is whole, and after an interruption the same call
-/// keeps the finished files. Throws UsageError if `dest` holds another pack, or another file is in the way.
+/// keeps the finished files. Several processes may make the same copy at once. Throws UsageError if `dest`
+/// holds another pack, if another file is in the way, or if `dest` is remote and there are no keys.
 CopyResult copy(const std::filesystem::path& pack, const std::filesystem::path& dest,
                 const CopyOptions& options = {});
 

@@ -38,7 +38,7 @@ def flip(path, offset):
 
 
 def is_setting(name):
-    return re.match("AWS_|RCLONE_|S3_|XDG_CONFIG_HOME|SSL_CERT_|CURL_CA_|.*_PROXY$", name.upper())
+    return re.match("AWS_|RCLONE_|S3_|S3CMD_|XDG_CONFIG_HOME|SSL_CERT_|CURL_CA_|.*_PROXY$", name.upper())
 
 
 def private_variables(home):

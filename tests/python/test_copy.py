@@ -1,9 +1,12 @@
 """`copy` moves a pack either way, checks it, and goes on after an interruption."""
 
+import fcntl
 import itertools
 import shutil
 import signal
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -143,3 +146,78 @@ def test_after_an_append_only_the_new_files_are_copied(address, packed, home):
     assert copy("grown", address).files == len(new) == 4  # A shard, its index and table, and the manifest.
     assert contents(loader(address)) == contents(loader("grown"))
     assert lp.verify(address, progress=False).problems == []
+
+
+def test_nothing_is_sent_without_keys(proxy, bucket, packed, home, monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    (home / ".rclone.conf").write_text(f"[open]\ntype = s3\nendpoint = {proxy.url}\n")
+    for dest in (f"s3://{bucket.name}/pack", f"open:{bucket.name}/pack"):
+        with pytest.raises(lp.UsageError, match=f"nothing was sent to {proxy.url}, since no keys"):
+            copy(packed, dest)
+    assert proxy.log == []
+
+
+def test_an_append_that_was_killed_after_its_commit_counts_on_either_side(packed, home):
+    for name in ("killed", "grown"):
+        shutil.copytree(packed, name)
+    draw_class_folders(home / "more/train", 4, classes=["dog"])
+    lp.append("grown", "more", progress=False)
+    (home / "killed/.lumi-pack-ready").mkdir()
+    for name, content in tree(home / "grown").items() - tree(packed).items():
+        (home / "killed/.lumi-pack-ready" / name).write_bytes(content)
+    copy("killed", "copy")
+    assert tree(home / "copy") == tree(home / "grown")
+
+    draw_class_folders(home / "last/train", 4, classes=["eel"])
+    lp.append("grown", "last", progress=False)
+    copy("grown", "killed")
+    assert tree(home / "killed") == tree(home / "grown")
+
+
+@pytest.mark.parametrize("locks", [True, False])
+@pytest.mark.parametrize("name", ["pack", "large.zip"])
+def test_ranks_that_copy_to_one_place_all_succeed(locks, name, packed, large, home):
+    source = packed if name == "pack" else large
+    if not locks:  # A folder in the place of the lock file leaves a copy without its lock.
+        lock = home / (
+            "pack/.manifest.json.lumi-pack-lock" if name == "pack" else ".large.zip.lumi-pack-lock"
+        )
+        lock.mkdir(parents=True)
+    with ThreadPoolExecutor(8) as ranks:
+        results = list(ranks.map(lambda _: copy(source, name), range(8)))
+    assert len({result.files + result.kept_files for result in results}) == 1
+    assert lp.verify(name, progress=False).problems == []
+    assert [path for path in home.rglob(".*") if path.is_file()] == []
+
+
+def test_a_copy_waits_for_the_one_under_way_and_takes_over_if_that_ends(packed, home):
+    (home / "new").mkdir()
+    with (home / "new/.manifest.json.lumi-pack-lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with subprocess.Popen(
+            ["lumi-pack", "copy", packed, "new"], stderr=subprocess.PIPE, text=True
+        ) as process:
+            told, names = process.stderr.readline(), len(tree(home / "new"))
+            lock.close()
+            process.communicate()
+    assert ("so this one waits" in told, names, process.returncode) == (True, 1, 0)
+    assert tree(home / "new") == tree(packed)
+
+
+def test_two_uploads_of_one_file_both_succeed(large, proxy, bucket):
+    held, go_on = threading.Event(), threading.Event()
+
+    def hold_first(exchange):
+        if "partNumber=2" in exchange.path and not held.is_set():
+            held.set()
+            go_on.wait(60)
+
+    proxy.fault = hold_first
+    with ThreadPoolExecutor(1) as other:
+        first = other.submit(copy, large, f"s3://{bucket.name}/large.zip")
+        assert held.wait(60)
+        copy(large, f"s3://{bucket.name}/large.zip")
+        go_on.set()
+        first.result()
+    assert (bucket / "large.zip").read_bytes() == large.read_bytes()

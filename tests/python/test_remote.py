@@ -139,6 +139,42 @@ def test_the_aws_files_of_lumio_conf_give_the_keys(no_variables, address, proxy,
     assert len(lp.Dataset(address)) == 61
 
 
+def test_the_s3cmd_file_gives_the_server_and_the_keys(no_variables, address, proxy, home, packed):
+    # AWS_ENDPOINT_URL stays, so that no fault can lead away from this machine. The C++ tests go without it.
+    host = proxy.url.removeprefix("http://")
+    keys = f"access_key = {KEY_ID}\nsecret_key = {SECRET}\n"
+    write(home / ".s3cfg", f"[lumi-465]\n{keys}host_base = {host}\nuse_https = False\nacl_public = True\n")
+    lp.copy(packed, address + "2", progress=False)
+    assert contents(loader(address + "2")) == contents(loader(packed))
+    assert not any("x-amz-acl" in seen.headers for seen in proxy.log)
+
+
+def test_an_address_with_a_key_in_it_is_neither_repeated_nor_made_a_folder(proxy, folder, packed, home):
+    settings = f"access_key_id={KEY_ID},secret_access_key={SECRET},endpoint='{proxy.url}'"
+    for typed in [
+        f":s3,{settings}:data/pack",
+        f"lumi,env_auth,{settings}:data",
+        "lumi,session_token=7f3a:data",
+    ]:
+        for work in [
+            lp.Dataset,
+            lp.info,
+            lambda typed: lp.copy(packed, typed),
+            lambda typed: lp.pack(folder, typed),
+            lambda typed: lp.pack(typed, "new"),
+            lambda typed: lp.unpack(packed, typed),
+            lambda typed: lp.Dataset(packed, cache_dir=typed),
+        ]:
+            with pytest.raises(lp.UsageError, match="connection string") as raised:
+                work(typed)
+            assert "7f3a" not in str(raised.value)
+    assert "7f3a" not in command("info", Path(f"s3a://{KEY_ID}:{SECRET}@data/pack")).stderr
+    assert (list(home.iterdir()), proxy.log) == ([], [])
+    for local in ["lr=0.1,size=64/pack", "./run,lr=0.1/12:30"]:
+        lp.copy(packed, local, progress=False)
+        assert lp.info(local) == lp.info(packed)
+
+
 def test_a_local_path_wins(address, proxy, packed, home):
     shutil.copytree(packed, home / address)
     assert len(lp.Dataset(address)) == 61

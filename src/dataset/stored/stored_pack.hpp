@@ -46,6 +46,8 @@ class StoredPack final : public ShardReader {
   [[nodiscard]] const io::Location& root() const { return root_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
 
+  /// The manifest or a file that it names, wherever a packer has got to in moving it into place.
+  [[nodiscard]] std::shared_ptr<const io::File> open(const std::string& name) const;
   /// One of the manifest's tables.
   [[nodiscard]] FileTable read_table(const Part& part) const;
   /// All tables of a split as one.
@@ -58,7 +60,6 @@ class StoredPack final : public ShardReader {
   void diagnose(std::uint32_t shard) const override;
 
  private:
-  [[nodiscard]] std::shared_ptr<const io::File> open(const std::string& name) const;
   void require_not_replaced() const;
 
   io::Location root_;

@@ -12,6 +12,8 @@
 #include <random>
 #include <stdexcept>
 
+#include "io/local/paths.hpp"
+
 namespace lumi_pack::io {
 namespace {
 
@@ -114,6 +116,8 @@ void OutputFile::close_and_rename(bool replace) {
   io::rename(temporary_, path_);
   published_ = true;
 }
+
+bool OutputFile::was_removed() const { return !present(temporary_); }
 
 // A path that ends in a slash stands for every file in that folder.
 void remove_temporaries(const std::filesystem::path& path) {

@@ -35,6 +35,8 @@ class OutputFile {
   void publish(bool replace = true);
   /// For one of very many files, after which the caller calls `sync_file_system`.
   void publish_unsynced();
+  /// Whether a failure to write or publish it came from `remove_temporaries` in another process.
+  [[nodiscard]] bool was_removed() const;
 
  private:
   void flush();

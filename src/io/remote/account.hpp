@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Where a server is and how to sign for it, from the variables and files that users already have. Nothing
@@ -25,8 +26,13 @@ struct Account {
 
 /// These throw IoError for settings that cannot be right.
 [[nodiscard]] Account web_account();
-[[nodiscard]] Account aws_account();
+/// For s3://, from the settings of AWS's tools and of s3cmd. It also throws if they disagree and no variable
+/// chooses.
+[[nodiscard]] Account s3_account();
 [[nodiscard]] Account rclone_account(const std::string& remote);
+
+/// Whether an endpoint, with or without its protocol, is one of Amazon's public ones.
+[[nodiscard]] bool is_amazon(std::string_view endpoint);
 
 [[nodiscard]] std::filesystem::path rclone_file();
 [[nodiscard]] std::vector<std::string> rclone_remotes();

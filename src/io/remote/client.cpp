@@ -63,8 +63,7 @@ std::string cause_of_refusal(const Response& response, const std::string& code, 
   if (response.status != 401 && response.status != 403) return "the server refuses the request";
   if (is_signed) return fmt::format("access is denied to the key from {}, which may have expired", origin);
   if (account.endpoint.empty()) return "it is not public, or does not exist";
-  return "it is not public or does not exist, and no keys were found; set AWS_ACCESS_KEY_ID and "
-         "AWS_SECRET_ACCESS_KEY, or write REMOTE:bucket/prefix for a remote of rclone";
+  return fmt::format("it is not public or does not exist, and no keys were found; {}", how_to_give_keys);
 }
 
 // Up to half as long as the server has been busy, so pauses grow exponentially. Chance keeps ranks apart.
@@ -110,13 +109,6 @@ std::string Client::url(const std::filesystem::path& path) const {
 Response Client::send(const Request& request) const {
   Response response = exchange(account_, request);
   if (response.status / 100 == 2) busy_since_ms_ = 0;
-  return response;
-}
-
-Response Client::demand(const Request& request, const std::filesystem::path& path,
-                        std::string_view action) const {
-  Response response = send(request);
-  if (!succeeded(response)) fail(response, path, action);
   return response;
 }
 

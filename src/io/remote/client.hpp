@@ -8,6 +8,11 @@
 
 namespace lumi_pack::io::remote {
 
+constexpr std::string_view how_to_give_keys =
+    "run lumio-conf on LUMI, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or write "
+    "REMOTE:bucket/prefix for a "
+    "remote of rclone that has keys";
+
 /// Speaks to one bucket or web server, and knows what its refusals mean. Any number of threads may use it.
 class Client {
  public:
@@ -24,8 +29,6 @@ class Client {
 
   /// One attempt, whatever comes of it.
   [[nodiscard]] Response send(const Request& request) const;
-  /// One attempt, which must succeed.
-  Response demand(const Request& request, const std::filesystem::path& path, std::string_view action) const;
 
   /// Throws Trouble for what may pass, and IoError if there is no such file. Anything else would fail for
   /// every file, so it gives up: a refused key must not be taken for damage.

@@ -13,5 +13,7 @@ using Ini = std::map<std::string, Section>;
 /// A settings file of AWS's tools or of rclone. One that does not exist is empty. These files hold secrets,
 /// so no error quotes a line.
 [[nodiscard]] Ini read_ini(const std::filesystem::path& file);
+/// The same for a file in which sections and indentation mean nothing. The last line for a key counts.
+[[nodiscard]] Section read_flat_ini(const std::filesystem::path& file);
 
 }  // namespace lumi_pack::io::remote

@@ -42,17 +42,26 @@ pugi::xml_document parsed(const Response& response) {
 
 }  // namespace
 
-void require_bucket(const Location& location) {
-  if (client_of(location)->is_s3()) return;
-  throw UsageError(location.path().string() +
-                   ": can only be read; write to s3://bucket/prefix or REMOTE:bucket/prefix");
+void require_writable(const Location& location) {
+  const Client& client = *client_of(location);
+  if (!client.is_s3()) {
+    throw UsageError(location.path().string() +
+                     ": can only be read; write to s3://bucket/prefix or REMOTE:bucket/prefix");
+  }
+  // A server refuses an unsigned upload only once it has the bytes, and a stranger's open bucket takes them.
+  if (client.account().keys.id.empty()) {
+    throw UsageError(fmt::format("{}: nothing was sent to {}, since no keys were found; {}",
+                                 location.path().string(), client.account().endpoint, how_to_give_keys));
+  }
 }
 
 Upload::Upload(const Location& location, std::uint64_t bytes)
     : location_(location),
       client_(client_of(location)),
       bytes_(bytes),
-      part_bytes_(std::max(least_part_bytes, bytes / max_parts + 1)) {}
+      part_bytes_(std::max(least_part_bytes, bytes / max_parts + 1)) {
+  require_writable(location);
+}
 
 // Parts that are left behind count against the quota.
 Upload::~Upload() {
@@ -83,11 +92,20 @@ Request Upload::request(std::string method, const std::string& query, ByteSpan b
 }
 
 Response Upload::send(const Request& request) const {
-  return retrying([&] { return client_->demand(request, location_.path(), "write"); });
+  return retrying([&] {
+    Response response = client_->send(request);
+    // Another process has finished the object and ended this upload. Or an earlier attempt to finish it
+    // worked, and only its answer was lost.
+    const bool is_finished =
+        error_code(response) == "NoSuchUpload" && location_.present() && location_.open()->size() == bytes_;
+    if (!succeeded(response) && !is_finished) client_->fail(response, location_.path(), "write");
+    return response;
+  });
 }
 
-// What a killed run left. Not every server lists it, and not every key may.
-void Upload::abort_earlier() const {
+// What a killed run left cannot be told from another process's work, so this waits until the object is there.
+// Not every server lists uploads, and not every key may.
+void Upload::abort_others() const {
   const std::string key = client_->key(location_.path());
   const auto listing = parsed(
       client_->send({.url = fmt::format("{}?prefix={}&uploads=", client_->root_url(), url_encoded(key))}));
@@ -98,7 +116,6 @@ void Upload::abort_earlier() const {
 }
 
 void Upload::begin_parts() {
-  abort_earlier();
   const std::string id = parsed(send(request("POST", "uploads="))).document_element().child_value("UploadId");
   if (id.empty())
     throw IoError(location_.path().string() + ": cannot write: the server takes no upload in parts");
@@ -152,14 +169,9 @@ void Upload::publish() {
   const std::string body = text.str();
   Request completion = request("POST", id_query_, as_bytes(body));
   completion.slow = true;
-  retrying([&] {
-    const Response response = client_->send(completion);
-    // An earlier attempt may have worked, and only its answer been lost.
-    if (error_code(response) == "NoSuchUpload" && location_.present() && location_.open()->size() == bytes_)
-      return;
-    if (!succeeded(response)) client_->fail(response, location_.path(), "write");
-  });
+  std::ignore = send(completion);
   id_query_.clear();
+  abort_others();
 }
 
 }  // namespace lumi_pack::io::remote

@@ -8,14 +8,16 @@
 
 namespace lumi_pack::io::remote {
 
-/// Throws UsageError unless `location`, which is remote, is in a bucket.
-void require_bucket(const Location& location);
+/// Throws UsageError unless `location`, which is remote, is in a bucket and there are keys for it. It makes
+/// no request.
+void require_writable(const Location& location);
 
 /// An object that appears under its name whole or not at all. A large one goes in parts, several at once, and
 /// the server checks each against its MD5 sum. Destruction before `publish` takes the parts back.
+/// Several processes may upload the same bytes under one name at once.
 class Upload {
  public:
-  /// `bytes` is the size that it will have.
+  /// `bytes` is the size that it will have. Throws as `require_writable` does.
   Upload(const Location& location, std::uint64_t bytes);
   Upload(const Upload&) = delete;
   ~Upload();
@@ -25,7 +27,7 @@ class Upload {
 
  private:
   void begin_parts();
-  void abort_earlier() const;
+  void abort_others() const;
   void send_part();
   void await_part();
   [[nodiscard]] Request request(std::string method, const std::string& query, ByteSpan body = {}) const;

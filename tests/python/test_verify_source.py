@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from drawn import draw_yolo
+from PIL import Image
 
 import lumi_pack as lp
 
@@ -45,10 +47,47 @@ def test_all_that_unpacking_would_not_give_back_is_named(source, packed):
     assert verify(packed, "--source", source).returncode == 1
 
 
-@pytest.mark.parametrize("options", [{"resize": 20}, {"encode": "raw"}])
+@pytest.mark.parametrize("options", [{"resize": 20}, {"encode": "raw"}, {"resize": 20, "encode": "seekable"}])
 def test_pictures_that_were_encoded_anew_do_not_pass(folder, tmp_path, options):
     lp.pack(folder / "val", tmp_path / "pack", progress=False, **options)
     assert len(lp.verify(tmp_path / "pack", folder / "val", progress=False).problems) == 13
+
+
+def test_seekable_pictures_pass_by_their_pixels_and_metadata(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (70, 90, 4), np.uint8)
+    pixels[20, 30] = 0
+    folder = tmp_path / "source/class"
+    folder.mkdir(parents=True)
+
+    def draw(pixels, note):
+        exif = Image.Exif()
+        exif[271] = note
+        colour = Image.fromarray(pixels[..., :3])
+        colour.save(folder / "noted.png", exif=exif)
+        colour.save(folder / "noted.jpg", progressive=True, exif=exif)
+        Image.fromarray(pixels).save(folder / "alpha.png")
+        Image.fromarray(pixels[..., 3].astype(np.uint16)).save(folder / "deep.png")
+        colour.save(folder / "lzw.tif", compression="tiff_lzw")
+        colour.save(folder / "plain.bmp")
+
+    def differing():
+        problems = lp.verify(tmp_path / "pack", tmp_path / "source", progress=False).problems
+        return [problem.file.removeprefix("class/") for problem in problems]
+
+    draw(pixels, "one")
+    lp.pack(tmp_path / "source", tmp_path / "pack", encode="seekable", progress=False)
+    assert differing() == []
+    assert (
+        "6 pictures with the same pixels" in verify(tmp_path / "pack", "--source", tmp_path / "source").stderr
+    )
+    draw(pixels, "two")
+    assert differing() == ["noted.jpg", "noted.png"]
+    pixels[20, 30, 3] = 1  # No batch would show this.
+    draw(pixels, "one")
+    assert differing() == ["alpha.png", "deep.png"]
+    pixels[20, 30, :3] = 255
+    draw(pixels, "one")
+    assert len(differing()) == 6
 
 
 def test_archives_and_yaml_files_are_compared_by_what_they_hold(source, packed, tmp_path):

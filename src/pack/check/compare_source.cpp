@@ -9,6 +9,9 @@
 
 #include "archive/hdf5/image_array.hpp"
 #include "dataset/stored/pack_tree.hpp"
+#include "image/codecs/seekable.hpp"
+#include "image/jpeg/jpeg.hpp"
+#include "image/tiles/original.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/log.hpp"
@@ -44,23 +47,43 @@ std::uint64_t checksum_of(const archive::Tree& tree, const archive::Entry& entry
   return hasher.value();
 }
 
-// Empty if unpacking gives the file back. That the stored bytes have their checksum is verified apart.
-std::string difference(const Inventory& inventory, const Names& stored, const archive::Tree& source,
-                       const archive::Entry& entry, Meter& meter) try {
+// Whether the stored picture is `file` in its seekable form, with every value at its full depth and all
+// metadata.
+bool is_seekable_form(const dataset::PackTree& pack, const archive::Entry& ours, io::ByteSpan file) {
+  if (image::is_jpeg(file)) {
+    // It gives a baseline JPEG only if that decodes to the pixels of the file.
+    const std::optional<image::Seekable> baseline = image::make_seekable(file);
+    return baseline && baseline->bytes == pack.read(ours, ours.size);
+  }
+  if (dataset::PackTree::record_of(ours).encoding != image::Encoding::tiles) return false;
+  const std::optional<image::Original> original = image::take_apart(file);
+  return original && image::put_together(*original, false) == pack.file_of_tiles(ours, false);
+}
+
+struct Comparison {
+  std::string difference;  // Empty if unpacking loses nothing of the file.
+  bool by_pixels = false;  // Whether it gives the same picture in other bytes.
+};
+
+// That the stored bytes have their checksum is verified apart.
+Comparison compare_file(const Inventory& inventory, const Names& stored, const archive::Tree& source,
+                        const archive::Entry& entry, Meter& meter) try {
   const auto found = stored.find(entry.name);
-  if (found == stored.end()) return "is in the source, but not in the pack";
+  if (found == stored.end()) return {"is in the source, but not in the pack"};
   const dataset::Record record = inventory.files[found->second];
+  const dataset::PackTree pack(inventory.pack);
   const archive::Entry ours = dataset::PackTree::entry_for(entry.name, record);
   if (ours.size == entry.size) {
-    const std::uint64_t checksum = record.encoding == image::Encoding::file
-                                       ? record.checksum
-                                       : checksum_of(dataset::PackTree(inventory.pack), ours, meter);
+    const std::uint64_t checksum =
+        record.encoding == image::Encoding::file ? record.checksum : checksum_of(pack, ours, meter);
     if (checksum == checksum_of(source, entry, meter)) return {};
   }
-  return inventory.pack->manifest().header.originals ? "differs between the source and the pack"
-                                                     : "differs from the pack, which was encoded anew";
+  if (inventory.pack->manifest().header.originals) return {"differs between the source and the pack"};
+  if (entry.size <= image::max_file_bytes && is_seekable_form(pack, ours, source.read(entry, entry.size)))
+    return {.by_pixels = true};
+  return {"differs from the pack, which was encoded anew"};
 } catch (const Error& error) {
-  return io::cause_of(error, entry.name) + " (not compared)";
+  return {io::cause_of(error, entry.name) + " (not compared)"};
 }
 
 // Where a compressed tar is inflated. Beside the pack if possible, since /tmp may be memory.
@@ -116,14 +139,21 @@ void compare_source(const Inventory& inventory, const fs::path& source, const Pr
   for (const archive::Entry& entry : listing.entries) bytes += entry.size;
   Meter meter(progress, "comparing", listing.entries.size(), bytes);
   std::mutex mutex;
+  std::uint64_t by_pixels = 0;
   io::parallel_for(listing.entries.size(), options.threads, [&](std::size_t i) {
     const archive::Entry& entry = listing.entries[i];
-    std::string cause = difference(inventory, stored, *tree, entry, meter);
+    Comparison comparison = compare_file(inventory, stored, *tree, entry, meter);
     meter.add(1, entry.size);
     const std::scoped_lock lock(mutex);
-    if (!cause.empty()) report.problems.push_back({entry.name, std::move(cause)});
+    if (comparison.by_pixels) ++by_pixels;
+    if (!comparison.difference.empty())
+      report.problems.push_back({entry.name, std::move(comparison.difference)});
   });
   meter.report();
+  if (by_pixels > 0) {
+    io::notice(fmt::format("the pack holds {} with the same pixels as the source, but not the same bytes",
+                           io::count_text(by_pixels, "picture")));
+  }
   for (const Problem& problem : listing.problems) {
     report.problems.push_back({problem.file, problem.cause + " (not compared)"});
   }

@@ -11,7 +11,8 @@ set -euo pipefail
 
 module use /appl/local/laifs/modules
 module load lumi-aif-singularity-bindings
+# It is started with `run`, since `exec` would skip the image's own start-up script.
 image=${SIF:-/appl/local/laifs/containers/lumi-multitorch-latest.sif}
 
 # Some versions of srun do not take --cpus-per-task over from sbatch.
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" singularity exec "$image" lumi-pack pack "$@" --distributed
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" singularity run "$image" lumi-pack pack "$@" --distributed

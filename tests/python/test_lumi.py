@@ -20,7 +20,9 @@ SETTINGS, INSTALL, PACK, DOCTOR, TRAIN, REQUEUE, YOLO, _, EASYBUILD, _ = blocks(
 PARTITIONS = "".join(f"PartitionName={name} Nodes=ALL\n" for name in ("small", "small-g", "standard-g"))
 
 # As in LUMI's images, torch is found only through the image's PYTHONPATH, which SINGULARITYENV_ replaces.
+# A job fails if it skips the image's entry point, or leaves MIOpen's folder for its ranks to make.
 SINGULARITY = """#!/bin/bash
+[[ $1 == run || -z $SLURM_JOB_ID ]] && [[ -d ${{MIOPEN_USER_DB_PATH-/}} ]] || exit 1
 shift
 while [[ $1 == -B ]]; do shift 2; done
 export PYTHONPATH=${{SINGULARITYENV_PYTHONPATH-{packages}}}

@@ -43,6 +43,12 @@ struct DatasetOptions {
   std::filesystem::path cache_dir;
   /// The most that the caches in that folder take together. By default half of the free room.
   std::optional<std::uint64_t> cache_bytes;
+  /// Like `layout`, these five are for an archive that is opened in place, and are as in PackOptions.
+  std::vector<std::string> match;
+  std::vector<std::string> splits;
+  std::string separator;
+  std::string name_encoding;
+  bool strict = true;
 };
 
 /// A picture after a transform, with the channels of a pixel side by side.

@@ -7,7 +7,7 @@
 namespace lumi_pack {
 
 /// The base of all that this library throws. A message says where, what, and what to do.
-/// It is valid UTF-8 with no control codes, whatever the file names in it hold.
+/// It is valid UTF-8 with no control codes but the line ends of a list, whatever the file names in it hold.
 class Error : public std::runtime_error {
  public:
   explicit Error(std::string_view message);

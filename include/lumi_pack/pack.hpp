@@ -40,6 +40,11 @@ struct PackOptions {
   bool dry_run = false;     ///< Whether to say only how the source would be read, and write nothing.
   /// For how long to wait for a source that is away, before that is an IoError.
   double retry_seconds = default_retry_seconds;
+  /// Describes the source. Each is a PATTERN or FIELD=PATTERN, such as "mask=masks/{id}.png".
+  std::vector<std::string> match;
+  std::vector<std::string> splits;  ///< Each is NAME=FOLDER_OR_LIST, and states the pictures of a split.
+  std::string separator;            ///< What stands between the classes in a label cell that has several.
+  std::string name_encoding;        ///< Of the names in a zip that does not say, such as "cp850".
 };
 
 struct PackResult {
@@ -99,8 +104,13 @@ struct IndexOptions {
   std::string layout = "auto";  ///< This and `classes` are as in PackOptions, and only for an archive.
   std::filesystem::path classes;
   ProgressHandler progress;
-  std::filesystem::path labels;  ///< These two as well.
+  std::filesystem::path labels;  ///< This and all below as well.
   std::string label_field;
+  std::vector<std::string> match;
+  std::vector<std::string> splits;
+  std::string separator;
+  std::string name_encoding;
+  bool strict = true;
 };
 
 /// Rebuilds the manifest and indexes of a pack from its shards, or saves an index that makes a zip, tar,

@@ -61,6 +61,10 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
   options.retry_seconds = given["retry_seconds"].cast<double>();
   options.labels = given["labels"].cast<std::optional<Path>>().value_or(Path());
   options.label_field = given["label_field"].cast<std::string>();
+  options.match = given["match"].cast<std::vector<std::string>>();
+  options.splits = given["splits"].cast<std::vector<std::string>>();
+  options.separator = given["separator"].cast<std::string>();
+  options.name_encoding = given["name_encoding"].cast<std::string>();
   options.dry_run = given["dry_run"].cast<bool>();
   if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
     options.task = Task{task->first, task->second};

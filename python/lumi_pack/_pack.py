@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from . import _core
 from ._arguments import AnyPath, byte_count, expanded, seconds, whole
+from ._description import Patterns, Splits, match_words, split_words
 from ._log import notice
 
 
@@ -59,6 +60,10 @@ def pack(
     labels: AnyPath | None = None,
     label_field: str | None = None,
     dry_run: bool = False,
+    match: Patterns | None = None,
+    split: Splits | None = None,
+    separator: str | None = None,
+    name_encoding: str | None = None,
 ) -> PackResult:
     """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
 
@@ -80,6 +85,10 @@ def append(
     threads: int | None = None,
     progress: bool = True,
     retry_seconds: float = 300,
+    match: Patterns | None = None,
+    split: Splits | None = None,
+    separator: str | None = None,
+    name_encoding: str | None = None,
 ) -> PackResult:
     """Adds the dataset at `source` to the pack `dest`. Its ids, class numbers and shards stay as they are."""
     return _store({**(pack.__kwdefaults__ or {}), **locals()}, appends=True)
@@ -104,6 +113,10 @@ def _store(arguments: dict[str, Any], appends: bool) -> PackResult:
         "retry_seconds": seconds("retry_seconds", given.retry_seconds),
         "labels": given.labels and expanded(given.labels),
         "label_field": str(given.label_field or ""),
+        "match": match_words(given.match),
+        "splits": split_words(given.split),
+        "separator": str(given.separator or ""),
+        "name_encoding": str(given.name_encoding or ""),
         "dry_run": bool(given.dry_run),
         "resize": whole("resize", given.resize or 0),
         "encode": str(given.encode),

@@ -39,6 +39,7 @@ struct TreeOptions {
   std::filesystem::path scratch_folder;
   /// Called now and then on the thread that calls `list`, with the files seen so far. It may throw.
   Tick tick;
+  std::string name_encoding;  ///< As in PackOptions.
 };
 
 /// A folder or an archive, seen as named files. It never writes to what it reads.

@@ -43,6 +43,7 @@ struct Finding {
   /// How the reading compares with class folders.
   enum class Weight {
     adds_fields,  ///< It contradicts no class, and so yields to them.
+    agrees,       ///< Its own labels and splits are those of the folders, which are then read.
     rival,        ///< It has other labels, and so the user must decide.
     certain,      ///< It shows that the folders are no classes.
     doubtful,     ///< Only content speaks for it, so the user must decide even without classes.

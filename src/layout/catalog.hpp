@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "archive/tree.hpp"
+#include "layout/options.hpp"
 #include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::layout {
@@ -48,22 +49,6 @@ struct Catalog {
   std::string description;            ///< One line on what was found, such as "class folders in 3 splits".
   std::vector<std::uint32_t> label_files;  ///< The entries that labels, classes or splits were read from.
   std::string doubt;  ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
-};
-
-struct LayoutOptions {
-  std::string layout = "auto";
-  std::filesystem::path classes;  ///< As in PackOptions.
-  archive::TreeOptions tree;
-  std::filesystem::path labels;  ///< These two are as in PackOptions.
-  std::string label_field;
-  bool in_place = false;  ///< Whether class folders win where another reading fits too.
-  bool quick = false;     ///< Whether a few masks may stand for all.
-
-  /// The flags that were given, such as " --layout --classes", or nothing.
-  [[nodiscard]] std::string flags() const {
-    return std::string(layout == "auto" ? "" : " --layout") + (classes.empty() ? "" : " --classes") +
-           (labels.empty() ? "" : " --labels") + (label_field.empty() ? "" : " --label-field");
-  }
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working

@@ -40,6 +40,32 @@ bool is_one_file(const std::filesystem::path& dest) {
   return archive::format_of(dest) && !io::is_folder(dest);
 }
 
+layout::LayoutOptions reading_options(const PackOptions& options, archive::TreeOptions tree,
+                                      std::vector<std::string> command) {
+  for (std::string& path : command) {
+    if (path.starts_with('-')) path.insert(0, "./");
+  }
+  const auto add = [&]<class Value>(const char* flag, Value PackOptions::* option) {
+    if (options.*option != PackOptions{}.*option)
+      command.insert(command.end(), {flag, fmt::to_string(options.*option)});
+  };
+  add("--shard-size", &PackOptions::shard_bytes);
+  add("--threads", &PackOptions::threads);
+  if (command[0] == "pack") {
+    add("--format", &PackOptions::format);
+    add("--resize", &PackOptions::resize);
+    add("--encode", &PackOptions::encode);
+    add("--quality", &PackOptions::quality);
+    add("--seed", &PackOptions::seed);
+    if (!options.check) command.emplace_back("--no-check");
+    if (options.overwrite) command.emplace_back("--overwrite");
+    if (options.dry_run) command.emplace_back("--dry-run");
+  }
+  layout::LayoutOptions reading = layout::layout_options(options, std::move(tree));
+  reading.command = std::move(command);
+  return reading;
+}
+
 dataset::StoredOptions settle(const PackOptions& options, const std::filesystem::path& dest) {
   require(!dest.empty(), "the destination is an empty name");
   const archive::Format* format = &archive::format_named(options.format.empty() ? "zip" : options.format);

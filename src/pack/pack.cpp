@@ -109,8 +109,9 @@ layout::Catalog Packer::list() {
   Meter meter(options_.progress, "listing");
   const archive::TreeOptions tree{write_options_.threads, scratch_,
                                   [&](std::uint64_t files) { meter.reach(files); }};
-  layout::Catalog catalog =
-      read_source(source_, {options_.layout, options_.classes, tree, options_.labels, options_.label_field});
+  std::vector<std::string> command{"pack", source_, destination_.folder()};
+  if (base_) command = {"append", destination_.folder(), source_};
+  layout::Catalog catalog = read_source(source_, reading_options(options_, tree, command));
   if (options_.progress)
     options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
   return catalog;

@@ -46,7 +46,9 @@ PackResult Packer::take_part(Sharding& sharding, const fs::path& listing_file) {
   if (task_.index < sharding.shards.size()) {
     destination_.finish_move();
     destination_.require_room_for(sharding);
-    if (!listed_here) sharding.catalog.tree = reopen_source(source_, {write_options_.threads, scratch_});
+    if (!listed_here)
+      sharding.catalog.tree =
+          reopen_source(source_, {write_options_.threads, scratch_, {}, options_.name_encoding});
     destination_.begin(sharding);
     write_own_shards(sharding);
   } else if (const auto done = destination_.current_for(sharding); done && !io::present(build)) {
@@ -76,6 +78,11 @@ std::uint64_t Packer::command_key() const {
   hasher.add_string(options_.classes.empty() ? "" : io::resolved(options_.classes).string());
   hasher.add_string(options_.labels.string());
   hasher.add_string(options_.label_field);
+  for (const auto* list : {&options_.match, &options_.splits}) {
+    for (const std::string& each : *list) hasher.add_string(each);
+  }
+  hasher.add_string(options_.separator);
+  hasher.add_string(options_.name_encoding);
   return hasher.value();
 }
 

@@ -123,8 +123,10 @@ int run_copy(const Arguments& arguments) {
 }
 
 int run_index(const Arguments& arguments) {
-  const auto path = make_index(arguments.dest, {arguments.pack.layout, arguments.classes, interruptible_bar(),
-                                                arguments.labels, arguments.pack.label_field});
+  const PackOptions given = pack_options(arguments);
+  const auto path = make_index(
+      arguments.dest, {given.layout, given.classes, interruptible_bar(), given.labels, given.label_field,
+                       given.match, given.splits, given.separator, given.name_encoding, given.strict});
   std::cout << "The index is in " << printable(path.string()) << '\n';
   return exit_done;
 }

@@ -75,6 +75,16 @@ class CommandLine {
         ->type_name("FILE");
     to.add_option("--label-field", arguments_.pack.label_field, "The column or other field that is the label")
         ->type_name("NAME");
+    to.add_option("--match", arguments_.pack.match,
+                  "Describes the files of a field, as '{split}/{label}/*.jpg' or 'mask=masks/{id}.png' do")
+        ->type_name("[FIELD=]PATTERN")
+        ->allow_extra_args(false);
+    to.add_option("--split", arguments_.pack.splits, "States a split, as val=holdout or test=test.txt do")
+        ->type_name("NAME=FOLDER_OR_LIST")
+        ->allow_extra_args(false);
+    to.add_option("--separator", arguments_.pack.separator, "Stands between the classes in one label cell");
+    to.add_option("--name-encoding", arguments_.pack.name_encoding,
+                  "Of the names in a zip that does not say, such as cp850 or cp932");
   }
 
   void add_retry_option(CLI::App& to) {
@@ -220,7 +230,7 @@ class CommandLine {
 };
 
 int complain(std::string_view message, int status) {
-  std::cerr << "lumi-pack: " + printable(message) + '\n';
+  std::cerr << "lumi-pack: " + std::string(message) + '\n';
   return status;
 }
 
@@ -240,9 +250,11 @@ int main(int argc, char** argv) {
     return exit_failed;
   } catch (const lumi_pack::UsageError& error) {
     return complain(error.what(), exit_bad_usage);
+  } catch (const lumi_pack::Error& error) {
+    return complain(error.what(), exit_failed);
   } catch (const std::bad_alloc&) {
     return complain("out of memory", exit_failed);
   } catch (const std::exception& error) {
-    return complain(error.what(), exit_failed);
+    return complain(lumi_pack::printable(error.what()), exit_failed);
   }
 }

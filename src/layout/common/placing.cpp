@@ -114,6 +114,7 @@ std::uint64_t place_unlabelled(const std::vector<Use>& uses, const PictureFinder
 }  // namespace
 
 Finding place_samples(Labelled labelled, Clues& clues, Catalog& catalog) {
+  for (Labelled::Orphan& orphan : labelled.orphans) catalog.problems.push_back(std::move(orphan.problem));
   std::vector<Use> uses(catalog.listing.entries.size());
   for (const std::uint32_t entry : labelled.no_samples) uses[entry] = Use::other;
   for (const Labelled::Item& item : labelled.items) uses[item.sample.entry] = Use::sample;

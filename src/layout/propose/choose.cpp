@@ -168,6 +168,7 @@ class Chooser {
     std::optional<Finding> finding;
     Catalog reading =
         on_trial(layout.name, catalog_, [&] { finding = layout.read(request_, clues_, catalog_); });
+    if (finding && finding->weight == agrees) finding->weight = adds_fields;
     if (finding) trials_.push_back({layout.name, *finding, std::move(reading)});
   }
 

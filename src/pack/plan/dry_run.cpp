@@ -117,8 +117,9 @@ PackResult dry_run(const std::filesystem::path& source, const PackOptions& optio
   const archive::TreeOptions tree{options.threads > 0 ? options.threads : io::usable_cores(),
                                   std::filesystem::temp_directory_path(),
                                   [&](std::uint64_t files) { meter.reach(files); }};
-  const layout::Catalog catalog = read_source(
-      source, {options.layout, options.classes, tree, options.labels, options.label_field, false, true});
+  layout::LayoutOptions reading = reading_options(options, tree, {"pack", source});
+  reading.quick = true;
+  const layout::Catalog catalog = read_source(source, reading);
   if (options.progress)
     options.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
 

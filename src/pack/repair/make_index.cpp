@@ -19,16 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-layout::LayoutOptions layout_options(const IndexOptions& options, const archive::TreeOptions& tree) {
-  return {options.layout, options.classes, tree, options.labels, options.label_field};
-}
-
 fs::path index_archive(const fs::path& path, const IndexOptions& options) {
   std::optional<packing::Meter> meter(std::in_place, options.progress, "listing");
   const archive::TreeOptions tree{.threads = io::usable_cores(),
                                   .tick = [&](std::uint64_t files) { meter->reach(files); }};
   bool measuring = false;
-  return dataset::save_archive_index(path, layout_options(options, tree),
+  return dataset::save_archive_index(path, layout::layout_options(options, tree),
                                      [&](std::size_t done, std::size_t all) {
                                        if (!std::exchange(measuring, true))
                                          meter.emplace(options.progress, "indexing", all);
@@ -68,7 +64,7 @@ fs::path index_pack(const fs::path& folder) {
 
 fs::path index_either(const fs::path& path, const IndexOptions& options) {
   if (!io::is_folder(path) && !dataset::is_pack(path)) return index_archive(path, options);
-  if (const std::string flags = layout_options(options, {}).flags(); !flags.empty()) {
+  if (const std::string flags = layout::layout_options(options, {}).flags(); !flags.empty()) {
     throw UsageError(
         fmt::format("{}: only an archive takes{}, since a pack has its labels", path.string(), flags));
   }

@@ -112,7 +112,7 @@ class Dataset {
   friend Dataset concat(std::span<const DatasetPart> parts, bool match_classes);
 
   template <class Work>
-  auto patiently(Work work) const;
+  auto with_retries(Work work) const;
 
   double retry_seconds_;
   std::function<void()> while_waiting_;

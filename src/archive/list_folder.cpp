@@ -77,9 +77,10 @@ class Walk {
         try {
           io::require_no_outage(root_, path, action, error);
           return error;
-        } catch (const io::Trouble& trouble) {
-          retry.after(trouble,
-                      [&] { return io::neighbours_read(path) ? io::Blame::file : io::Blame::storage; });
+        } catch (const io::TransientError& trouble) {
+          retry.after(trouble, [&] {
+            return io::neighbours_read(path) ? io::FailureScope::file : io::FailureScope::storage;
+          });
         }
       } catch (const IoError&) {
         return error;

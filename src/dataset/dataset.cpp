@@ -15,7 +15,7 @@
 #include "image/codecs/decode.hpp"
 #include "io/bytes/random.hpp"
 #include "io/remote/locate.hpp"
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "layout/common/pixel_objects.hpp"
 #include "layout/common/rows.hpp"
 #include "layout/common/values.hpp"
@@ -26,8 +26,8 @@ namespace {
 
 std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const DatasetOptions& options) {
   // Opening a pack takes few requests, so it can afford to be interruptible in each. Remote ones always are.
-  const bool never_hangs = io::waiting().tick != nullptr && !io::is_remote(location);
-  const io::WaitingScope scope({io::waiting().patience, io::waiting().tick, never_hangs});
+  const bool never_hangs = io::retry_settings().tick != nullptr && !io::is_remote(location);
+  const io::RetryScope scope({io::retry_settings().budget, io::retry_settings().tick, never_hangs});
   const std::filesystem::path& path = location.path();
   const auto pack = std::make_shared<dataset::StoredPack>(location);
   const dataset::Manifest& manifest = pack->manifest();
@@ -89,14 +89,14 @@ const dataset::Split& holding(const std::shared_ptr<const dataset::Split>& split
 }  // namespace
 
 template <class Work>
-auto Dataset::patiently(Work work) const {
-  return io::patiently({std::make_shared<io::Patience>(retry_seconds_), while_waiting_}, work);
+auto Dataset::with_retries(Work work) const {
+  return io::with_retries({std::make_shared<io::RetryBudget>(retry_seconds_), while_waiting_}, work);
 }
 
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
     : retry_seconds_(options.retry_seconds),
       while_waiting_(options.while_waiting),
-      split_(patiently([&] { return open_split(path, options); })),
+      split_(with_retries([&] { return open_split(path, options); })),
       mode_(options.mode.value_or(split_->schema.mode)),
       label_offset_(options.label_offset) {}
 
@@ -116,7 +116,7 @@ std::int64_t Dataset::label(std::size_t id) const {
 }
 
 Shape Dataset::shape(std::size_t id) const {
-  const Shape stored = patiently([&] { return holding(split_, id).shape(id); });
+  const Shape stored = with_retries([&] { return holding(split_, id).shape(id); });
   return {stored.height, stored.width, mode_ == Mode::grey ? 1 : 3};
 }
 
@@ -133,20 +133,20 @@ std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
 }
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
-  io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
-  const io::ByteSpan content = patiently([&] { return split_->content(id, run); });
+  io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
+  const io::ByteSpan content = with_retries([&] { return split_->content(id, run); });
   run.erase(run.begin(), run.begin() + (content.data() - run.data()));
   run.resize(content.size());
   return run;
 }
 
 std::vector<std::uint8_t> Dataset::read_file(const std::string& name) const {
-  return patiently([&] { return split_->files->read(name); });
+  return with_retries([&] { return split_->files->read(name); });
 }
 
 Image Dataset::mask(std::size_t id) const {
   if (!schema().masks) throw UsageError(fmt::format("the labels of {} are no masks", split()));
-  return patiently([&] {
+  return with_retries([&] {
     const io::Bytes run = holding(split_, id).read_run(id);
     return split_->mask(id, run, split_->source(id, run).shape);
   });
@@ -162,25 +162,25 @@ Column Dataset::column(const std::string& field) const {
 
 Column Dataset::column(const std::string& field, std::span<const std::size_t> ids) const {
   Column column = layout::make_column(schema().fields[layout::field_place(schema(), field)], ids.size());
-  patiently([&] {
+  with_retries([&] {
     for (std::size_t i = 0; i < ids.size(); ++i) holding(split_, ids[i]).set_value(column, i, ids[i]);
   });
   return column;
 }
 
 Image Dataset::image(std::size_t id) const {
-  const io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
-  const image::Source source = patiently([&] { return split_->source(id, run); });
+  const io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
+  const image::Source source = with_retries([&] { return split_->source(id, run); });
   return split_->naming(id, [&] { return image::decode(source, mode_); });
 }
 
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
   const transform::Pipeline pipeline(transform,
                                      {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
-  const io::Bytes run = patiently([&] { return holding(split_, id).read_run(id); });
-  const image::Source source = patiently([&] { return split_->source(id, run); });
+  const io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
+  const image::Source source = with_retries([&] { return split_->source(id, run); });
   const Image mask =
-      schema().masks ? patiently([&] { return split_->mask(id, run, source.shape); }) : Image();
+      schema().masks ? with_retries([&] { return split_->mask(id, run, source.shape); }) : Image();
   Objects objects = split_->objects(id, source.shape, label_offset_);
   return split_->naming(id, [&] { return pipeline.sample(source, seed, std::move(objects), mask); });
 }

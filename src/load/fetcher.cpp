@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -23,8 +23,8 @@ Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan pl
 
 void Fetcher::start() {
   while (threads_.size() < std::min(reader_->request_limits().at_once, plan_.reads.size())) {
-    threads_.emplace_back([self = shared_from_this(), how = io::waiting_of_helper()] {
-      const io::WaitingScope scope(how);
+    threads_.emplace_back([self = shared_from_this(), how = io::retry_settings_for_helper()] {
+      const io::RetryScope scope(how);
       self->work();
     });
   }

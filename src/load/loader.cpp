@@ -57,8 +57,8 @@ double seconds(Clock::duration duration) { return std::chrono::duration<double>(
 class Loader::Impl {
   // The caller's thread reads only to replace a sample, or to learn a picture's size in an archive.
   template <class Work>
-  auto patiently(Work work) {
-    return io::patiently({patience_, while_waiting_, true}, work);
+  auto with_retries(Work work) {
+    return io::with_retries({retry_budget_, while_waiting_, true}, work);
   }
 
  public:
@@ -69,7 +69,7 @@ class Loader::Impl {
         selector_(*data.split_, options_),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),
-        patience_(std::make_shared<io::Patience>(retry_seconds_)),
+        retry_budget_(std::make_shared<io::RetryBudget>(retry_seconds_)),
         bookmark_(options_.window_bytes, rank_.world_size) {
     if (selector_.newest().mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
       io::notice(
@@ -118,8 +118,8 @@ class Loader::Impl {
     const Clock::time_point called = Clock::now();
     if (pass_) stats_.consumer_seconds += seconds(called - returned_);
     if (!pass_) {
-      patience_ = std::make_shared<io::Patience>(retry_seconds_);
-      patiently([&] { begin_pass(); });
+      retry_budget_ = std::make_shared<io::RetryBudget>(retry_seconds_);
+      with_retries([&] { begin_pass(); });
     }
     const Clock::duration starved = pass_->starved_time();
     const bool ready = pass_->finished() || pass_->wait(deadline);
@@ -139,7 +139,7 @@ class Loader::Impl {
       return std::nullopt;
     }
     try {
-      return patiently([&] { return finish(pass_->take()); });
+      return with_retries([&] { return finish(pass_->take()); });
     } catch (...) {
       error_ = std::current_exception();
       stop();
@@ -244,7 +244,7 @@ class Loader::Impl {
   load::Selector selector_;
   const double retry_seconds_;
   const std::function<void()> while_waiting_;
-  std::shared_ptr<io::Patience> patience_;  // Of the current pass.
+  std::shared_ptr<io::RetryBudget> retry_budget_;  // Of the current pass.
 
   load::Bookmark bookmark_;
   std::uint64_t taken_ = 0;  // These two count samples in this pass.

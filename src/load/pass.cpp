@@ -40,7 +40,7 @@ void Pass::close() {
   closed_ = true;
   lock.unlock();
   drafted_one_.notify_all();
-  patience_->stop(std::make_exception_ptr(io::Outage("the pass has ended")));
+  retry_budget_->stop(std::make_exception_ptr(io::Outage("the pass has ended")));
   fetcher_->close();
 }
 
@@ -55,7 +55,7 @@ void Pass::draft_ahead() {
       slot.draft = maker_.draft(options_.epoch, visits);
       drafted_ += visits.size();
     } catch (...) {
-      if (patience_->stopped()) throw;  // Ctrl-C must not wait for its turn.
+      if (retry_budget_->stopped()) throw;  // Ctrl-C must not wait for its turn.
       // It is thrown when its turn comes, and nothing after it is needed.
       slot.error = std::current_exception();
       drafted_ = visits_.size();
@@ -68,7 +68,7 @@ void Pass::draft_ahead() {
 }
 
 void Pass::work() {
-  const io::WaitingScope scope({.patience = patience_, .never_hangs = true});
+  const io::RetryScope scope({.budget = retry_budget_, .never_hangs = true});
   std::unique_lock lock(mutex_);
   while (true) {
     drafted_one_.wait(lock, [&] { return closed_ || !unclaimed_.empty(); });

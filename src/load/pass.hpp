@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "load/batch_maker.hpp"
 #include "load/fetcher.hpp"
 #include "load/itinerary.hpp"
@@ -23,7 +23,7 @@ struct PassOptions {
 
 /// The threads that make the batches of a list of visits, in order. Destruction stops and joins them.
 /// One thread calls it. Drafts are made and destroyed on that thread only, as the allocator was promised.
-/// That thread must be in an `io::WaitingScope`, whose patience the pass takes over, and stops at its end.
+/// That thread must be in an `io::RetryScope`, whose retry budget the pass takes over, and stops at its end.
 class Pass {
  public:
   Pass(const BatchMaker& maker, Itinerary itinerary, const PassOptions& options, const BufferPool& pool,
@@ -60,7 +60,7 @@ class Pass {
   const PassOptions options_;
   std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
   std::size_t taken_ = 0;
-  const std::shared_ptr<io::Patience> patience_ = io::waiting().patience;
+  const std::shared_ptr<io::RetryBudget> retry_budget_ = io::retry_settings().budget;
   std::shared_ptr<Fetcher> fetcher_;
 
   std::mutex mutex_;

@@ -14,7 +14,7 @@
 #include "pack/plan/dry_run.hpp"
 #include "pack/plan/source.hpp"
 #include "pack/plan/training_warnings.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 #include "pack/write/remarks.hpp"
 
 namespace lumi_pack {
@@ -251,12 +251,12 @@ PackResult pack(const std::filesystem::path& source, const std::filesystem::path
                 const PackOptions& options) {
   for (const auto& path : {source, dest}) io::require_local(path, "packing");
   if (options.dry_run) return packing::dry_run(source, options);
-  return packing::with_patience(options.retry_seconds, options.progress,
-                                [&](const ProgressHandler& progress) {
-                                  PackOptions own = options;
-                                  own.progress = progress;
-                                  return packing::Packer(source, dest, own).run();
-                                });
+  return packing::with_retries_and_progress(options.retry_seconds, options.progress,
+                                            [&](const ProgressHandler& progress) {
+                                              PackOptions own = options;
+                                              own.progress = progress;
+                                              return packing::Packer(source, dest, own).run();
+                                            });
 }
 
 }  // namespace lumi_pack

@@ -49,7 +49,7 @@ void require_no_outage(const fs::path& root, const fs::path& path, std::string_v
   const bool is_away = error || is_empty || !is_folder(path.parent_path());
   // It may also have come back just now.
   if (is_away || (error_number == ENOENT && fs::exists(path, error))) {
-    throw Trouble(failure_text(path, action, error_number));
+    throw TransientError(failure_text(path, action, error_number));
   }
 }
 

@@ -12,8 +12,8 @@ namespace lumi_pack::io {
 /// Whether another file in the folder of `path` can be read.
 [[nodiscard]] bool neighbours_read(const std::filesystem::path& path);
 
-/// For `path` under `root`, which was there before and now failed with `error_number`. Throws Trouble if the
-/// failure may pass, or if the folder around it is away, as after a rename or a lost mount.
+/// For `path` under `root`, which was there before and now failed with `error_number`. Throws TransientError
+/// if the failure may pass, or if the folder around it is away, as after a rename or a lost mount.
 void require_no_outage(const std::filesystem::path& root, const std::filesystem::path& path,
                        std::string_view action, int error_number);
 

@@ -57,7 +57,7 @@ class LocalFile final : public File {
           system_calls().pread(newer ? newer->descriptor() : descriptor(), out.data(), out.size(), offset);
       if (count >= 0) return count;
       if (errno != EINTR) fail(name_, "read", errno);
-      keep_waiting();
+      check_for_stop();
     }
   }
 
@@ -102,7 +102,7 @@ class LocalStorage final : public Storage {
     const fs::path path = folder / name;
     try {
       return open(path);
-    } catch (const Trouble&) {
+    } catch (const TransientError&) {
       throw;
     } catch (const IoError&) {
       if (::access(path.c_str(), R_OK) != 0) require_no_outage(folder, path, "open", errno);

@@ -31,7 +31,7 @@ std::string failure_text(const std::filesystem::path& path, std::string_view act
 
 void fail(const std::filesystem::path& path, std::string_view action, int error_number) {
   if (!may_pass(error_number)) throw IoError(failure_text(path, action, error_number));
-  throw Trouble(failure_text(path, action, error_number), error_number == EIO);
+  throw TransientError(failure_text(path, action, error_number), error_number == EIO);
 }
 
 Descriptor::Descriptor(const std::filesystem::path& path, int flags)

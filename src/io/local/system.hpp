@@ -26,7 +26,7 @@ SystemCalls& system_calls();
 [[nodiscard]] std::string failure_text(const std::filesystem::path& path, std::string_view action,
                                        int error_number);
 
-/// Throws that as an IoError, which is a Trouble if the error may pass.
+/// Throws that as an IoError, which is a TransientError if the error may pass.
 [[noreturn]] void fail(const std::filesystem::path& path, std::string_view action, int error_number);
 
 /// An open file descriptor.

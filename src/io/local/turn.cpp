@@ -7,7 +7,7 @@
 #include <chrono>
 #include <thread>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::io {
 namespace {
@@ -38,7 +38,7 @@ Turn::~Turn() {
 
 void Turn::wait_for_other() const {
   while (!is_mine_ && is_held_by_other(*file_, LOCK_SH)) {
-    keep_waiting();
+    check_for_stop();
     std::this_thread::sleep_for(between_tries);
   }
 }

@@ -16,7 +16,7 @@ class Turn {
   ~Turn();
 
   [[nodiscard]] bool is_mine() const { return is_mine_; }
-  /// Waits until the process that has the turn gives it up. Throws as `keep_waiting` does.
+  /// Waits until the process that has the turn gives it up. Throws as `check_for_stop` does.
   void wait_for_other() const;
 
  private:

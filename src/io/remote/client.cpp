@@ -124,11 +124,11 @@ void Client::fail(const Response& response, const std::filesystem::path& path,
   };
   if (response.failure_lasts) give_up(text(response.failure));
   // Without its body, a refusal does not say what it is.
-  if (!response.failure.empty() && code.empty()) throw Trouble(text(response.failure));
+  if (!response.failure.empty() && code.empty()) throw TransientError(text(response.failure));
   if (may_pass(response, code)) {
     const bool throttles = response.status == 429 || response.status == 503;
-    throw Trouble(text(throttles ? "the server is busy" : "the server failed"), false,
-                  pause_while_busy(busy_since_ms_, response));
+    throw TransientError(text(throttles ? "the server is busy" : "the server failed"), false,
+                         pause_while_busy(busy_since_ms_, response));
   }
   if (is_absent(response) && code != "NoSuchUpload") throw IoError(text("there is no such file"));
   give_up(text(cause_of_refusal(response, code, account_)));

@@ -30,8 +30,8 @@ class Client {
   /// One attempt, whatever comes of it.
   [[nodiscard]] Response send(const Request& request) const;
 
-  /// Throws Trouble for what may pass, and IoError if there is no such file. Anything else would fail for
-  /// every file, so it gives up: a refused key must not be taken for damage.
+  /// Throws TransientError for what may pass, and IoError if there is no such file. Anything else would fail
+  /// for every file, so it gives up: a refused key must not be taken for damage.
   [[noreturn]] void fail(const Response& response, const std::filesystem::path& path,
                          std::string_view action) const;
 

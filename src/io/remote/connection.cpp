@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "io/threads/fork_safe_mutex.hpp"
 
 namespace lumi_pack::io::remote {
@@ -112,7 +112,7 @@ CURLcode Connection::run(double stall_seconds) {
       ticked_at = now;
       if (std::exchange(moved, bytes_moved()) != bytes_moved()) moved_at = now;
       if (now - moved_at > std::chrono::duration<double>(stall_seconds)) break;
-      keep_waiting();
+      check_for_stop();
     }
     curl_multi_poll(multi_, nullptr, 0, static_cast<int>(tick.count()), nullptr);
   }

@@ -23,7 +23,7 @@ class Connection {
   }
 
   /// Makes the request that was set. It times out once no byte has moved for `stall_seconds`. Throws what
-  /// `keep_waiting` throws, after which the connection must not be given back.
+  /// `check_for_stop` throws, after which the connection must not be given back.
   [[nodiscard]] CURLcode run(double stall_seconds);
 
  private:

@@ -9,7 +9,7 @@
 
 #include "io/messages/text.hpp"
 #include "io/remote/connection.hpp"
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::io::remote {
 namespace {
@@ -57,7 +57,8 @@ std::size_t take_body(char* data, std::size_t /*one*/, std::size_t count, Transf
 
 // Short enough to leave time for further attempts.
 double stall_seconds(const Request& request) {
-  const double usual = waiting().patience ? std::clamp(waiting().patience->seconds / 4, 2.0, 20.0) : 10;
+  const double usual =
+      retry_settings().budget ? std::clamp(retry_settings().budget->seconds / 4, 2.0, 20.0) : 10;
   return request.slow ? 15 * usual : usual;
 }
 

@@ -48,7 +48,7 @@ std::size_t Object::read_once(std::uint64_t offset, std::span<std::uint8_t> out)
   }
   // What came before a connection broke is good, and the next request asks for the rest.
   if (response.received > 0) return response.received;
-  if (succeeded(response)) throw Trouble(name_ + ": cannot read: the answer was empty");
+  if (succeeded(response)) throw TransientError(name_ + ": cannot read: the answer was empty");
   client_->fail(response, name_, "read");
 }
 

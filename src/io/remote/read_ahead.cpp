@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "io/threads/parallel.hpp"
 
 namespace lumi_pack::io::remote {
@@ -59,8 +59,8 @@ std::shared_future<Bytes> ReadAhead::request(const std::shared_ptr<const File>& 
     blocks_.splice(blocks_.begin(), blocks_, found);
     return found->content;
   }
-  const auto fetch = [file, offset = number * block_bytes, how = waiting_of_helper()] {
-    const WaitingScope scope(how);
+  const auto fetch = [file, offset = number * block_bytes, how = retry_settings_for_helper()] {
+    const RetryScope scope(how);
     return file->read(offset, std::min(block_bytes, file->size() - offset));
   };
   blocks_.push_front({file, number, std::async(std::launch::async, fetch)});
@@ -75,7 +75,7 @@ std::size_t ReadAhead::read(const std::shared_ptr<const File>& file, std::uint64
   const std::uint64_t last = std::min(number + ahead_, (file->size() - 1) / block_bytes);
   for (std::uint64_t next = number + 1; offset + out.size() > head_bytes && next <= last; ++next)
     request(file, next);
-  while (content.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) keep_waiting();
+  while (content.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) check_for_stop();
   const ByteSpan rest = ByteSpan(content.get()).subspan(offset % block_bytes);
   const std::size_t count = std::min(rest.size(), out.size());
   std::copy_n(rest.begin(), count, out.begin());

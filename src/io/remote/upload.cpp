@@ -71,7 +71,7 @@ Upload::~Upload() {
     if (std::chrono::steady_clock::now() > end) throw Outage("no answer");
   };
   try {
-    const WaitingScope scope({std::make_shared<Patience>(0), tick});
+    const RetryScope scope({std::make_shared<RetryBudget>(0), tick});
     std::ignore = client_->send(request("DELETE", id_query_));
   } catch (const std::exception&) {
     return;  // The next upload of this name takes them back.
@@ -124,7 +124,7 @@ void Upload::begin_parts() {
 
 void Upload::await_part() {
   while (under_way_.front().wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
-    keep_waiting();
+    check_for_stop();
   etags_.push_back(under_way_.front().get());
   under_way_.pop_front();
 }
@@ -133,11 +133,11 @@ void Upload::send_part() {
   if (id_query_.empty()) begin_parts();
   if (under_way_.size() == parts_at_once) await_part();
   const std::string query = fmt::format("partNumber={}&{}", etags_.size() + under_way_.size() + 1, id_query_);
-  under_way_.push_back(std::async(std::launch::async,
-                                  [this, query, part = std::exchange(part_, {}), how = waiting_of_helper()] {
-                                    const WaitingScope scope(how);
-                                    return send(request("PUT", query, part)).header("etag");
-                                  }));
+  under_way_.push_back(std::async(
+      std::launch::async, [this, query, part = std::exchange(part_, {}), how = retry_settings_for_helper()] {
+        const RetryScope scope(how);
+        return send(request("PUT", query, part)).header("etag");
+      }));
 }
 
 void Upload::append(ByteSpan bytes) {

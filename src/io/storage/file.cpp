@@ -29,29 +29,30 @@ void File::require(std::uint64_t offset, std::uint64_t count) const {
   }
 }
 
-Blame File::blame(std::uint64_t offset, std::uint64_t count) const {
+FailureScope File::failure_scope(std::uint64_t offset, std::uint64_t count) const {
   const auto outside = [&](std::uint64_t at) { return at < offset || at >= offset + count; };
   const auto reads = [&](std::uint64_t at) { return outside(at) && reads_at(at); };
   const std::uint64_t before = offset - std::min(offset, near_bytes);
   const std::uint64_t after = std::min(offset + count + near_bytes, size_ - 1);
   const int sides = outside(before) + outside(after);
   const int reading = reads(before) + reads(after);
-  if (reading > 0 && reading == sides) return Blame::small_range;
-  if (reading > 0 || reads(0) || reads(size_ / 2) || reads(size_ - 1)) return Blame::wide_range;
-  return neighbours_read() ? Blame::file : Blame::storage;
+  if (reading > 0 && reading == sides) return FailureScope::small_range;
+  if (reading > 0 || reads(0) || reads(size_ / 2) || reads(size_ - 1)) return FailureScope::wide_range;
+  return neighbours_read() ? FailureScope::file : FailureScope::storage;
 }
 
 std::size_t File::read_some(std::uint64_t offset, std::span<std::uint8_t> out) const {
   const auto look = [&] {
-    return attempt(
-        [self = shared_from_this(), offset, count = out.size()] { return self->blame(offset, count); });
+    return attempt([self = shared_from_this(), offset, count = out.size()] {
+      return self->failure_scope(offset, count);
+    });
   };
   for (Retry retry;;) {
     try {
       if (retry.is_lasting() && !attempt([self = shared_from_this()] { return self->reconnect(); })) {
         give_up(name_ + ": was replaced or changed while it could not be read; open it again");
       }
-      if (!waiting().never_hangs) return read_once(offset, out);
+      if (!retry_settings().never_hangs) return read_once(offset, out);
       const Bytes bytes = attempt([self = shared_from_this(), offset, count = out.size()] {
         Bytes own(count);
         own.resize(self->read_once(offset, own));
@@ -59,8 +60,8 @@ std::size_t File::read_some(std::uint64_t offset, std::span<std::uint8_t> out) c
       });
       std::ranges::copy(bytes, out.begin());
       return bytes.size();
-    } catch (const Trouble& trouble) {
-      retry.after(trouble, look, &known_damage_);
+    } catch (const TransientError& error) {
+      retry.after(error, look, &known_damage_);
     }
   }
 }
@@ -75,7 +76,7 @@ void File::read(std::uint64_t offset, std::span<std::uint8_t> out) const {
       continue;
     }
     if (empty_reads == max_empty_reads) throw DataError(fmt::format("{}: was cut short while open", name_));
-    keep_waiting();
+    check_for_stop();
     std::this_thread::sleep_for(first_pause * (1 << std::min(2 * empty_reads++, 9)));
   }
 }

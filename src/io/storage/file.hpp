@@ -10,7 +10,7 @@
 
 namespace lumi_pack::io {
 
-enum class Blame;
+enum class FailureScope;
 
 /// An open file in any kind of storage, which any number of threads may read. `Location::open` gives one.
 /// A kind of storage supplies single attempts to read; retry.hpp decides what follows a failed one.
@@ -41,20 +41,20 @@ class File : public std::enable_shared_from_this<File> {
   std::uint64_t size_ = 0;
 
  private:
-  /// One attempt. Returns how many bytes came. Throws Trouble for a failure that may pass.
+  /// One attempt. Returns how many bytes came. Throws TransientError for a failure that may pass.
   [[nodiscard]] virtual std::size_t read_once(std::uint64_t offset, std::span<std::uint8_t> out) const = 0;
   /// Called before each attempt once trouble lasts. Returns false if the name now leads to another file.
   [[nodiscard]] virtual bool reconnect() const { return true; }
-  /// These two are asked only after Trouble that may be damage: whether that byte, or some file beside this
-  /// one, can be read now from the storage itself and not from a cache.
+  /// These two are asked only after TransientError that may be damage: whether that byte, or some file beside
+  /// this one, can be read now from the storage itself and not from a cache.
   [[nodiscard]] virtual bool reads_at(std::uint64_t /*offset*/) const { return false; }
   [[nodiscard]] virtual bool neighbours_read() const { return false; }
 
   [[nodiscard]] std::size_t read_some(std::uint64_t offset, std::span<std::uint8_t> out) const;
-  [[nodiscard]] Blame blame(std::uint64_t offset, std::uint64_t count) const;
+  [[nodiscard]] FailureScope failure_scope(std::uint64_t offset, std::uint64_t count) const;
   void require(std::uint64_t offset, std::uint64_t count) const;
 
-  mutable std::atomic<Blame> known_damage_{};
+  mutable std::atomic<FailureScope> known_damage_{};
 };
 
 }  // namespace lumi_pack::io

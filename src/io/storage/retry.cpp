@@ -1,4 +1,4 @@
-// A failed request is tried again at once, and then about once a second until the work's patience is spent.
+// A failed request is tried again at once, and then about once a second until the work's budget is spent.
 // The hard part is to tell an outage from damage, since both give EIO. After each failure we look at what
 // else can be read. Only if the same little piece goes on failing for seconds, while its surroundings read,
 // is it damage. Every look is followed by another attempt, so an outage that ends just then is not misjudged.
@@ -21,7 +21,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr int quick_failures = 3;
 constexpr milliseconds longest_pause{1000};
 constexpr milliseconds tick_pause{50};
-constexpr Seconds default_patience{1.5};
+constexpr Seconds default_budget{1.5};
 constexpr Seconds proof_of_damage{4};
 constexpr milliseconds between_outages{10'000};
 // When one of Lustre's targets is away, many files fail while their neighbours read.
@@ -30,7 +30,7 @@ constexpr int max_lost_files = 16;
 
 void sleep_until(std::chrono::steady_clock::time_point end) {
   while (std::chrono::steady_clock::now() < end) {
-    keep_waiting();
+    check_for_stop();
     std::this_thread::sleep_until(std::min(end, std::chrono::steady_clock::now() + tick_pause));
   }
 }
@@ -43,59 +43,60 @@ Retry::~Retry() {
 
 bool Retry::is_lasting() const { return failures_ >= quick_failures; }
 
-bool Retry::is_damage(bool time_is_up, const std::atomic<Blame>* known) const {
-  if (blame_ == Blame::storage) return false;
-  if (known != nullptr && *known == blame_) return true;
-  if (blame_ == Blame::wide_range) return time_is_up;
-  if (!time_is_up && Clock::now() - blamed_since_ < proof_of_damage) return false;
-  if (blame_ == Blame::small_range) return true;
-  Patience* patience = waiting().patience.get();
-  if (patience == nullptr || !patience->spares_files) return false;
-  if (patience->waiting + patience->lone_files > max_lone_files) return false;
-  ++patience->lone_files;
+bool Retry::is_damage(bool time_is_up, const std::atomic<FailureScope>* known) const {
+  if (scope_ == FailureScope::storage) return false;
+  if (known != nullptr && *known == scope_) return true;
+  if (scope_ == FailureScope::wide_range) return time_is_up;
+  if (!time_is_up && Clock::now() - scope_since_ < proof_of_damage) return false;
+  if (scope_ == FailureScope::small_range) return true;
+  RetryBudget* budget = retry_settings().budget.get();
+  if (budget == nullptr || !budget->spares_files) return false;
+  if (budget->waiting + budget->lone_files > max_lone_files) return false;
+  ++budget->lone_files;
   return true;
 }
 
-void Retry::announce(const Trouble& trouble) {
-  Patience* patience = waiting().patience.get();
-  if (patience == nullptr) return;
+void Retry::announce(const TransientError& error) {
+  RetryBudget* budget = retry_settings().budget.get();
+  if (budget == nullptr) return;
   const std::int64_t now = duration_cast<milliseconds>(Clock::now().time_since_epoch()).count();
-  const bool was_quiet = patience->quiet_until_ms.exchange(now + between_outages.count()) <= now;
+  const bool was_quiet = budget->quiet_until_ms.exchange(now + between_outages.count()) <= now;
   if (counted_in_ != nullptr) return;
-  counted_in_ = patience;
-  if (patience->waiting++ == 0 && was_quiet) {
-    warn(fmt::format("{}; trying again for up to {:g} s", trouble.what(), patience->seconds));
+  counted_in_ = budget;
+  if (budget->waiting++ == 0 && was_quiet) {
+    warn(fmt::format("{}; trying again for up to {:g} s", error.what(), budget->seconds));
   }
 }
 
-void Retry::after(const Trouble& trouble, const std::function<Blame()>& look, std::atomic<Blame>* known) {
+void Retry::after(const TransientError& error, const std::function<FailureScope()>& look,
+                  std::atomic<FailureScope>* known) {
   if (failures_++ == 0) first_failure_ = Clock::now();
-  const Seconds patience = waiting().patience ? Seconds(waiting().patience->seconds) : default_patience;
-  const Seconds left = patience - (Clock::now() - first_failure_);
-  const bool may_be_damage = trouble.may_be_damage && look;
+  const Seconds budget = retry_settings().budget ? Seconds(retry_settings().budget->seconds) : default_budget;
+  const Seconds left = budget - (Clock::now() - first_failure_);
+  const bool may_be_damage = error.may_be_damage && look;
   if (failures_ > quick_failures) {
     if (may_be_damage && is_damage(left.count() <= 0, known)) {
-      if (known != nullptr) *known = blame_;
-      throw IoError(trouble.what());
+      if (known != nullptr) *known = scope_;
+      throw IoError(error.what());
     }
     if (left.count() <= 0) {
-      give_up(fmt::format("{}; the storage did not come back within retry_seconds={:g}", trouble.what(),
-                          patience.count()));
+      give_up(fmt::format("{}; the storage did not come back within retry_seconds={:g}", error.what(),
+                          budget.count()));
     }
-    announce(trouble);
+    announce(error);
   }
   Seconds pause = std::min(milliseconds(1 << std::min(2 * (failures_ - 1), 10)), longest_pause);
-  pause = std::max<Seconds>(pause, trouble.retry_after);
+  pause = std::max<Seconds>(pause, error.retry_after);
   pause = std::min(pause, std::max<Seconds>(left, milliseconds(16)));
   sleep_until(Clock::now() + duration_cast<Clock::duration>(pause));
   if (!is_lasting()) return;
-  const Blame blame = may_be_damage ? look() : Blame::storage;
-  if (std::exchange(blame_, blame) != blame) blamed_since_ = Clock::now();
+  const FailureScope scope = may_be_damage ? look() : FailureScope::storage;
+  if (std::exchange(scope_, scope) != scope) scope_since_ = Clock::now();
 }
 
 void count_lost_file(const Error& error) {
-  Patience* patience = waiting().patience.get();
-  if (patience == nullptr || !patience->spares_files || ++patience->lost_files <= max_lost_files) return;
+  RetryBudget* budget = retry_settings().budget.get();
+  if (budget == nullptr || !budget->spares_files || ++budget->lost_files <= max_lost_files) return;
   give_up(
       fmt::format("{}; more than {} files that were listed cannot be read now, so the source is changing "
                   "or failing; run the command again",

@@ -4,17 +4,17 @@
 #include <future>
 #include <thread>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 // The one policy for requests that fail. A kind of storage makes single attempts, and says which failures
-// may pass by throwing Trouble. Any other exception is final.
+// may pass by throwing TransientError. Any other exception is final.
 namespace lumi_pack::io {
 
 /// An attempt failed in a way that may pass. Its message is "WHERE: cannot ACTION: CAUSE".
-class Trouble : public IoError {
+class TransientError : public IoError {
  public:
-  explicit Trouble(std::string_view message, bool may_be_damage = false,
-                   std::chrono::milliseconds retry_after = {})
+  explicit TransientError(std::string_view message, bool may_be_damage = false,
+                          std::chrono::milliseconds retry_after = {})
       : IoError(message), may_be_damage(may_be_damage), retry_after(retry_after) {}
 
   /// Whether damage in the file fails in the same way, as a bad disk sector does.
@@ -24,7 +24,7 @@ class Trouble : public IoError {
 };
 
 /// What a failure can be put down to, after a look at what else can be read.
-enum class Blame {
+enum class FailureScope {
   storage,      ///< Nothing else reads.
   wide_range,   ///< Distant parts of the file read. One storage target of several may be away.
   small_range,  ///< The bytes on both sides read.
@@ -40,7 +40,8 @@ class Retry {
 
   /// Returns when it is time for the next attempt. Throws IoError if the data is damaged, and gives up if
   /// the storage stays away. `look` may be empty. `known` is what earlier damage in the file was put down to.
-  void after(const Trouble& trouble, const std::function<Blame()>& look, std::atomic<Blame>* known = nullptr);
+  void after(const TransientError& error, const std::function<FailureScope()>& look,
+             std::atomic<FailureScope>* known = nullptr);
 
   /// Whether the first, quick attempts have failed, so that it is worth connecting anew.
   [[nodiscard]] bool is_lasting() const;
@@ -48,39 +49,39 @@ class Retry {
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] bool is_damage(bool time_is_up, const std::atomic<Blame>* known) const;
-  void announce(const Trouble& trouble);
+  [[nodiscard]] bool is_damage(bool time_is_up, const std::atomic<FailureScope>* known) const;
+  void announce(const TransientError& error);
 
   int failures_ = 0;
   Clock::time_point first_failure_;
-  Blame blame_ = Blame::storage;
-  Clock::time_point blamed_since_;
-  Patience* counted_in_ = nullptr;
+  FailureScope scope_ = FailureScope::storage;
+  Clock::time_point scope_since_;
+  RetryBudget* counted_in_ = nullptr;
 };
 
 /// Calls `request` once. It must own all that it uses, since it may outlive this call: see `never_hangs`.
 template <class Request>
 auto attempt(const Request& request) {
-  if (!waiting().never_hangs) return request();
-  waiting().patience->throw_if_stopped();
-  std::packaged_task<decltype(request())()> task([request, how = waiting_of_helper()] {
-    const WaitingScope scope(how);
+  if (!retry_settings().never_hangs) return request();
+  retry_settings().budget->throw_if_stopped();
+  std::packaged_task<decltype(request())()> task([request, how = retry_settings_for_helper()] {
+    const RetryScope scope(how);
     return request();
   });
   auto result = task.get_future();
   std::thread(std::move(task)).detach();
-  while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) keep_waiting();
+  while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) check_for_stop();
   return result.get();
 }
 
-/// Attempts `request` until it throws no Trouble.
+/// Attempts `request` until it throws no TransientError.
 template <class Request>
-auto retrying(const Request& request, const std::function<Blame()>& look = {}) {
+auto retrying(const Request& request, const std::function<FailureScope()>& look = {}) {
   for (Retry retry;;) {
     try {
       return attempt(request);
-    } catch (const Trouble& trouble) {
-      retry.after(trouble, look);
+    } catch (const TransientError& error) {
+      retry.after(error, look);
     }
   }
 }

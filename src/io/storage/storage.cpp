@@ -5,19 +5,22 @@
 namespace lumi_pack::io {
 namespace {
 
-Blame blame_for(const std::shared_ptr<const Storage>& storage, const std::filesystem::path& path) {
-  return attempt([storage, path] { return storage->neighbours_read(path); }) ? Blame::file : Blame::storage;
+FailureScope failure_scope_of(const std::shared_ptr<const Storage>& storage,
+                              const std::filesystem::path& path) {
+  return attempt([storage, path] { return storage->neighbours_read(path); }) ? FailureScope::file
+                                                                             : FailureScope::storage;
 }
 
 }  // namespace
 
 std::shared_ptr<const File> Location::open() const {
-  return retrying([*this] { return storage_->open(path_); }, [&] { return blame_for(storage_, path_); });
+  return retrying([*this] { return storage_->open(path_); },
+                  [&] { return failure_scope_of(storage_, path_); });
 }
 
 std::shared_ptr<const File> Location::open_known(std::string_view name) const {
   return retrying([*this, name = std::string(name)] { return storage_->open_known(path_, name); },
-                  [&] { return blame_for(storage_, path_ / name); });
+                  [&] { return failure_scope_of(storage_, path_ / name); });
 }
 
 bool Location::present() const {

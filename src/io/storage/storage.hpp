@@ -22,7 +22,8 @@ struct Range {
 };
 
 /// A kind of place that holds files. Any number of threads may use it at once, and so may a forked child.
-/// Each call is one attempt, which throws Trouble if it fails in a way that may pass. Location retries it.
+/// Each call is one attempt, which throws TransientError if it fails in a way that may pass. Location retries
+/// it.
 class Storage {
  public:
   virtual ~Storage() = default;
@@ -37,7 +38,7 @@ class Storage {
   [[nodiscard]] virtual std::filesystem::path absolute(const std::filesystem::path& path) const = 0;
   [[nodiscard]] virtual RequestLimits request_limits() const = 0;
 
-  /// As `open`, for a file that was in `folder` before. That the whole folder is gone may be Trouble.
+  /// As `open`, for a file that was in `folder` before. That the whole folder is gone may be TransientError.
   [[nodiscard]] virtual std::shared_ptr<const File> open_known(const std::filesystem::path& folder,
                                                                std::string_view name) const {
     return open(folder / name);

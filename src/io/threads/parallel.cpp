@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::io {
 namespace {
@@ -118,14 +118,14 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   {
     std::vector<std::future<void>> others;
     for (std::size_t i = 1; i < std::min<std::size_t>(threads, count); ++i) {
-      others.push_back(std::async(std::launch::async, [&, how = waiting_of_helper()] {
-        const WaitingScope scope(how);
+      others.push_back(std::async(std::launch::async, [&, how = retry_settings_for_helper()] {
+        const RetryScope scope(how);
         run(false);
       }));
     }
     run(true);
     for (const std::future<void>& other : others) {
-      while (other.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) keep_waiting();
+      while (other.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) check_for_stop();
     }
   }
   if (error) std::rethrow_exception(error);

@@ -13,7 +13,7 @@
 #include "pack/append/addition.hpp"
 #include "pack/packer.hpp"
 #include "pack/plan/training_warnings.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 
 namespace lumi_pack {
 namespace packing {
@@ -105,7 +105,7 @@ void Packer::require_same_base() const {
 PackResult append(const std::filesystem::path& dest, const std::filesystem::path& source,
                   const PackOptions& options) {
   for (const auto& path : {dest, source}) io::require_local(path, "appending");
-  return packing::with_patience(
+  return packing::with_retries_and_progress(
       options.retry_seconds, options.progress, [&](const ProgressHandler& progress) {
         const dataset::StoredOptions stored = dataset::read_manifest(dest).header.options;
         if (!io::is_folder(dest)) {

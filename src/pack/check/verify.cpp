@@ -13,7 +13,7 @@
 #include "lumi_pack/pack.hpp"
 #include "pack/check/compare_source.hpp"
 #include "pack/progress/meter.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 #include "pack/repair/inventory.hpp"
 
 namespace lumi_pack {
@@ -106,9 +106,9 @@ Report verify_all(const std::filesystem::path& path, const std::filesystem::path
 
 Report verify(const std::filesystem::path& path, const ProgressHandler& progress,
               const VerifyOptions& options) {
-  return packing::with_patience(options.retry_seconds, progress, [&](const ProgressHandler& relay) {
-    return verify_all(path, options.source, relay);
-  });
+  return packing::with_retries_and_progress(
+      options.retry_seconds, progress,
+      [&](const ProgressHandler& relay) { return verify_all(path, options.source, relay); });
 }
 
 }  // namespace lumi_pack

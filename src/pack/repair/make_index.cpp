@@ -10,7 +10,7 @@
 #include "io/threads/parallel.hpp"
 #include "lumi_pack/pack.hpp"
 #include "pack/progress/meter.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 #include "pack/repair/inventory.hpp"
 #include "pack/write/destination.hpp"
 
@@ -79,12 +79,12 @@ fs::path index_either(const fs::path& path, const IndexOptions& options) {
 
 fs::path make_index(const fs::path& path, const IndexOptions& options) {
   io::require_local(path, "indexing");
-  return packing::with_patience(default_retry_seconds, options.progress,
-                                [&](const ProgressHandler& progress) {
-                                  IndexOptions own = options;
-                                  own.progress = progress;
-                                  return index_either(path, own);
-                                });
+  return packing::with_retries_and_progress(default_retry_seconds, options.progress,
+                                            [&](const ProgressHandler& progress) {
+                                              IndexOptions own = options;
+                                              own.progress = progress;
+                                              return index_either(path, own);
+                                            });
 }
 
 }  // namespace lumi_pack

@@ -24,7 +24,7 @@
 #include "io/remote/upload.hpp"
 #include "io/threads/parallel.hpp"
 #include "pack/progress/meter.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 #include "pack/write/destination.hpp"
 
 namespace lumi_pack {
@@ -59,7 +59,7 @@ bool is_at_dest(const Item& item) try {
   const auto file = item.to.open();
   if (item.is_shard && io::is_remote(item.to))
     return file->size() == item.bytes && dataset::read_footer(*file).digest == item.checksum;
-  return stream_checked(*file, item, [](io::ByteSpan) { io::keep_waiting(); });
+  return stream_checked(*file, item, [](io::ByteSpan) { io::check_for_stop(); });
 } catch (const DataError&) {
   return false;
 }
@@ -77,7 +77,7 @@ template <class Output>
 void write_item(const Item& item, Output& out, packing::Meter& meter) {
   const auto from = item.open();
   const bool is_intact = stream_checked(*from, item, [&](io::ByteSpan piece) {
-    io::keep_waiting();
+    io::check_for_stop();
     out.append(piece);
     meter.add(0, piece.size());
   });
@@ -164,7 +164,7 @@ std::uint64_t transfer(const std::vector<Item>& items, const ProgressHandler& pr
   std::uint64_t bytes = 0;
   for (const Item& item : items) bytes += item.bytes;
   packing::Meter meter(progress, "copying", items.size(), bytes);
-  const io::WaitingScope scope({io::waiting().patience, [&] { meter.add(0, 0); }});
+  const io::RetryScope scope({io::retry_settings().budget, [&] { meter.add(0, 0); }});
   const auto one = io::is_remote(items[0].to) ? upload_item : save_item;
   const auto copy_item = [&](std::size_t i) {
     one(items[i], meter);
@@ -206,9 +206,10 @@ CopyResult copy_all(const io::Location& from, const io::Location& dest, const Pr
 
 CopyResult copy(const std::filesystem::path& pack, const std::filesystem::path& dest,
                 const CopyOptions& options) {
-  return packing::with_patience(options.retry_seconds, options.progress, [&](const ProgressHandler& relay) {
-    return copy_all(io::locate(pack, io::Reading::in_order), io::locate(dest), relay);
-  });
+  return packing::with_retries_and_progress(
+      options.retry_seconds, options.progress, [&](const ProgressHandler& relay) {
+        return copy_all(io::locate(pack, io::Reading::in_order), io::locate(dest), relay);
+      });
 }
 
 bool is_remote(const std::filesystem::path& path) { return io::is_remote(io::locate(path)); }

@@ -12,7 +12,7 @@
 #include "io/threads/parallel.hpp"
 #include "lumi_pack/pack.hpp"
 #include "pack/progress/meter.hpp"
-#include "pack/progress/patient_work.hpp"
+#include "pack/progress/retried_work.hpp"
 #include "pack/repair/inventory.hpp"
 
 namespace lumi_pack {
@@ -131,7 +131,7 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
 
 Report unpack(const fs::path& path, const fs::path& folder, const ProgressHandler& progress,
               double retry_seconds) {
-  return packing::with_patience(
+  return packing::with_retries_and_progress(
       retry_seconds, progress, [&](const ProgressHandler& relay) { return unpack_all(path, folder, relay); });
 }
 

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::packing {
 
@@ -25,8 +25,8 @@ void in_order(std::size_t count, int threads, Produce&& produce, Consume&& consu
   std::size_t offered_count = 0;
   std::size_t taken_count = 0;
 
-  const auto work = [&, how = io::waiting_of_helper()](const std::stop_token& stop) {
-    const io::WaitingScope scope(how);
+  const auto work = [&, how = io::retry_settings_for_helper()](const std::stop_token& stop) {
+    const io::RetryScope scope(how);
     std::unique_lock lock(mutex);
     while (offered.wait(lock, stop, [&] { return taken_count < offered_count; }) && !stop.stop_requested()) {
       Job job = std::move(jobs[taken_count++ % window]);

@@ -14,18 +14,18 @@
 namespace lumi_pack::io {
 
 /// Storage stayed away. It is no Error, so that no code which forgives one bad file forgives this.
-/// `patiently` turns it into the IoError that users see.
+/// `with_retries` turns it into the IoError that users see.
 class Outage : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 /// Shared by all threads of one piece of work, such as a pass or a call of `pack`.
-class Patience {
+class RetryBudget {
  public:
   /// Throws UsageError for negative seconds. With `spares_files`, the work can go on without a file that
   /// cannot be read, as packing and verifying can.
-  explicit Patience(double seconds, bool spares_files = false);
+  explicit RetryBudget(double seconds, bool spares_files = false);
 
   /// Ends every wait, now and later, with `cause`. The first cause stays.
   void stop(std::exception_ptr cause);
@@ -46,8 +46,8 @@ class Patience {
 };
 
 /// How one thread waits.
-struct Waiting {
-  std::shared_ptr<Patience> patience;
+struct RetrySettings {
+  std::shared_ptr<RetryBudget> budget;
   /// Called about ten times a second while it waits. What this throws stops all of the work.
   std::function<void()> tick;
   /// Whether each request is made by a thread of its own, which is left behind if the work is stopped. That
@@ -56,34 +56,34 @@ struct Waiting {
 };
 
 /// Makes the calling thread wait in this way while it lives.
-class WaitingScope {
+class RetryScope {
  public:
-  explicit WaitingScope(Waiting waiting);
-  WaitingScope(const WaitingScope&) = delete;
-  ~WaitingScope();
+  explicit RetryScope(RetrySettings settings);
+  RetryScope(const RetryScope&) = delete;
+  ~RetryScope();
 
  private:
-  Waiting waiting_;
-  const Waiting* outer_;
+  RetrySettings settings_;
+  const RetrySettings* outer_;
 };
 
-/// Of the calling thread. Outside any scope it has no patience, and a failed request gets a second or so.
-[[nodiscard]] const Waiting& waiting();
+/// Of the calling thread. Outside any scope it has no budget, and a failed request gets a second or so.
+[[nodiscard]] const RetrySettings& retry_settings();
 
 /// For a thread that helps the calling one.
-[[nodiscard]] Waiting waiting_of_helper();
+[[nodiscard]] RetrySettings retry_settings_for_helper();
 
 /// Ticks, and throws if the work has been stopped. Call it often from whatever waits.
-void keep_waiting();
+void check_for_stop();
 
 /// Stops the work, because its storage is of no more use.
 [[noreturn]] void give_up(const std::string& message);
 
 /// Runs `work` in a scope.
 template <class Work>
-auto patiently(Waiting how, Work&& work) {
+auto with_retries(RetrySettings how, Work&& work) {
   try {
-    const WaitingScope scope(std::move(how));
+    const RetryScope scope(std::move(how));
     return work();
   } catch (const Outage& outage) {
     throw IoError(outage.what());

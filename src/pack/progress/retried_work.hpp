@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/storage/patience.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "lumi_pack/progress.hpp"
 
 namespace lumi_pack::packing {
@@ -8,19 +8,19 @@ namespace lumi_pack::packing {
 /// Calls `work` with a handler that stands for `progress`, and lets it wait so long for storage. The handler
 /// is called during those waits too, and when it throws, the waits of all threads end.
 template <class Work>
-auto with_patience(double retry_seconds, const ProgressHandler& progress, Work&& work) {
-  const auto patience = std::make_shared<io::Patience>(retry_seconds, true);
+auto with_retries_and_progress(double retry_seconds, const ProgressHandler& progress, Work&& work) {
+  const auto budget = std::make_shared<io::RetryBudget>(retry_seconds, true);
   Progress last{"opening"};
   const ProgressHandler relay = [&](const Progress& now) {
     last = now;
     try {
       if (progress) progress(now);
     } catch (...) {
-      patience->stop(std::current_exception());
+      budget->stop(std::current_exception());
       throw;
     }
   };
-  return io::patiently({patience, [&] { relay(last); }}, [&] { return work(relay); });
+  return io::with_retries({budget, [&] { relay(last); }}, [&] { return work(relay); });
 }
 
 }  // namespace lumi_pack::packing

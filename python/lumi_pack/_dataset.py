@@ -126,6 +126,16 @@ class Dataset:
         """Whether a label is a dict of objects, not a class."""
         return self._schema.detection
 
+    @property
+    def schema(self) -> _core.Schema:
+        """What the labels hold, such as `polygons`, `keypoint_count` and `masks`."""
+        return self._schema
+
+    @functools.cached_property
+    def sizes(self) -> Any:
+        """Each picture's height and width, as an array of shape (N, 2)."""
+        return np.array([self._native.shape(id)[:2] for id in range(len(self))], np.int64).reshape(-1, 2)
+
     @functools.cached_property
     def fields(self) -> dict[str, str]:
         """The type of each field, such as "int64", "text" or "float32[5]"."""
@@ -180,6 +190,10 @@ class Dataset:
         if self.detection:
             return _arrays.to_output(self._native.objects(self._id(index)), _arrays.torch_installed())
         return self._native.label(self._id(index))
+
+    def label_rows(self, index: SupportsIndex) -> list[list[float]]:
+        """Its objects as the rows of a YOLO label file, which has no crowds."""
+        return self._native.label_rows(self._id(index))
 
     def read(self, index: SupportsIndex) -> bytes:
         """Its stored bytes, after their checksum has been checked."""

@@ -161,9 +161,12 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
   split_->naming(item.id, [&] {
     // An archive that is read in place can change between the look at a picture's size and this.
     for (std::size_t view = 0; view < views_.size(); ++view) {
-      if (!views_[view].fixed_shape() && views_[view].output_shape(source.shape, views[view].random) !=
-                                             draft.batch.views[view].shapes[index])
-        throw DataError("has changed its size");
+      if (views_[view].fixed_shape()) continue;
+      const Shape shape = views_[view].output_shape(source.shape, views[view].random);
+      Shape& room = draft.batch.views[view].shapes[index];
+      // An EXIF rotation that the index ignores only swaps the sides.
+      if (ragged_ && views_[view].wants().upright && shape.elements() == room.elements()) room = shape;
+      if (shape != room) throw DataError("has changed its size");
     }
     if (samples_ > 0) return run_with_partners(source, partners, views);
     transform::Pipeline::run(source, views, transform::mask_reader(mask));

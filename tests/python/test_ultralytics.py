@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import subprocess
@@ -9,6 +10,12 @@ import pytest
 import lumi_pack as lp
 
 pytest_plugins = ["s3_fixtures"]
+
+ULTRALYTICS = Path(importlib.util.find_spec("ultralytics").origin).parent
+needs_semantic = pytest.mark.skipif(
+    not (ULTRALYTICS / "models/yolo/semantic").is_dir(),
+    reason="this Ultralytics has no semantic segmentation",
+)
 
 
 def run(folder, *words, script="ultralytics_script.py", **variables):
@@ -36,6 +43,7 @@ def run(folder, *words, script="ultralytics_script.py", **variables):
         pytest.param("segment", "pack.h5", marks=pytest.mark.slow),
         pytest.param("pose", "pack", marks=pytest.mark.slow),
         pytest.param("obb", "pack.sqfs", marks=pytest.mark.slow),
+        pytest.param("semantic", "pack", marks=[pytest.mark.slow, needs_semantic]),
     ],
 )
 def test_a_model_trained_from_a_pack_scores_the_same_on_the_pack_and_the_folder(task, dest, tmp_path):

@@ -107,7 +107,8 @@ def test_closing_the_mosaic_acts_on_the_epoch_that_has_just_begun(found):
         "labels": "labels or im_files were changed",
         "later": "the step <lambda> is not native",
         "patched": "RandomHSV.__call__ is not Ultralytics' own",
-        "version": "Ultralytics 9.0.0 is not among the known versions",
+        "version": "Ultralytics 8.3.100 is older than 8.4.25",
+        "attribute": "Format.sharpen is not native",
         "forced": "LUMI_PACK_AUGMENT=ultralytics is set",
     }.items(),
 )
@@ -115,6 +116,40 @@ def test_what_is_not_native_falls_back_with_one_notice_of_the_cause(found, name,
     fell_back, [notice] = found["fallbacks"][name]
     assert fell_back
     assert cause in notice
+
+
+@pytest.mark.parametrize("change", ["number", "attribute", "idle_step"])
+def test_a_later_version_that_makes_the_same_samples_keeps_the_native_loader(found, change):
+    assert found["later_versions"][change] == ["TrainLoader", []]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    {
+        "step": "the step Fog is not native",
+        "rare": "the pixels differ",
+        "boxes": "the objects differ",
+        "key": "its batches also have 'weight'",
+        "renamed": "built in an unknown way",
+    }.items(),
+)
+def test_a_later_version_that_makes_other_samples_gets_its_own_loader(found, change, cause):
+    kind, [notice] = found["later_versions"][change]
+    assert kind == "InfiniteDataLoader"
+    assert cause in notice
+
+
+def test_the_comparison_leaves_the_random_generators_as_they_were(found):
+    assert found["later_versions"]["same_states"]
+
+
+def test_a_user_s_dataset_class_and_sampler_are_not_bypassed(found):
+    assert found["own_classes"] == {"classes": [0], "copied": [3, 64, 64], "sampled": True}
+
+
+@pytest.mark.parametrize("loader", ["native", "stock", "val"])
+def test_a_voc_picture_comes_as_it_was_labelled_and_without_its_difficult_objects(found, loader):
+    assert found["voc"][loader] == [["cat"], [32, 64]]
 
 
 def test_only_a_cache_that_goes_unused_gets_a_notice_from_the_native_loader(found):

@@ -8,8 +8,9 @@ import functools
 import io
 import json
 import os
+import pickle
+import random
 import sys
-import types
 from pathlib import Path
 from unittest import mock
 
@@ -21,12 +22,12 @@ import ultralytics
 from drawn import draw_class_folders
 from PIL import Image
 from ultralytics.cfg import get_cfg
-from ultralytics.data import augment
-from yolo_draws import SplitMix, draw_objects, partners
+from ultralytics.data import YOLODataset, augment, build
+from yolo_draws import draw_objects, partners
 
 import lumi_pack as lp
 import lumi_pack.ultralytics
-from lumi_pack.ultralytics import _datasets, _hooks
+from lumi_pack.ultralytics import _comparison, _datasets, _draws, _hooks, _recipe
 
 TRAINERS = lumi_pack.ultralytics._TRAINERS
 SIZE = 256
@@ -73,38 +74,17 @@ def only_filters(*filters):
 
 
 @contextlib.contextmanager
-def same_draws(settings, random, others, filters):
-    """Gives each of Ultralytics' steps the numbers that the native one takes from `random`."""
-    mosaic, mixup = settings.get("mosaic", 1), settings.get("mixup", 0)
-    queues = {"Mosaic": []}
-
-    def layer():
-        queues["Mosaic"] += (chance := random.fractions(1))
-        queues["Mosaic"] += random.fractions(2)[::-1] if chance[0] < mosaic else []
-        return chance[0] < mosaic
-
-    tiled, share = [layer()], None
-    queues["MixUp"] = random.fractions(1)
-    if queues["MixUp"][0] < mixup:
-        tiled.append(layer())
-        share = np.median(random.fractions(63))
-    queues["RandomPerspective"] = random.fractions(8 * len(tiled))
-    random.fractions(2 * filters)
-    gains = np.array(random.fractions(3)) * 2 - 1
-    queues["RandomFlip"] = random.fractions(2)
-    trios = [others[4 * i : 4 * i + 3] for i, is_tiled in enumerate(tiled) if is_tiled]
-
-    def uniform(low=0, high=1):
-        caller = sys._getframe(1)
-        queue = queues.get(type((caller.f_back.f_locals | dict(caller.f_locals)).get("self")).__name__)
-        return low + (high - low) * (queue.pop(0) if queue else 0.5)
-
+def same_draws(settings, epoch, id, others, filters):
+    """Gives Ultralytics' steps the numbers and the partners that the native ones take."""
+    mosaic = settings.get("mosaic", 1)
+    draws = _draws.native_draws(5, epoch, id, mosaic, settings.get("mixup", 0), filters)
+    first_is_tiled = draws["Mosaic"][0] < mosaic
     with (
-        mock.patch.object(augment, "random", types.SimpleNamespace(uniform=uniform, random=uniform)),
-        mock.patch.object(augment.Mosaic, "get_indexes", side_effect=trios),
+        _draws.replayed(draws),
+        mock.patch.object(
+            augment.Mosaic, "get_indexes", side_effect=[others[:3]] * first_is_tiled + [others[4:]]
+        ),
         mock.patch.object(augment.MixUp, "get_indexes", return_value=others[3 if mosaic else 0]),
-        mock.patch.object(np.random, "uniform", return_value=gains),
-        mock.patch.object(np.random, "beta", return_value=share),
     ):
         yield
 
@@ -168,7 +148,7 @@ def fixed_draws(task, settings, path=None, filters=(), epochs=1):
         order = [ids[batch["im_file"][index]] for batch, index in places]
         for place, (batch, index) in enumerate(places):
             others = [index_of[id] for id in partners(order, place, 5, epoch)]
-            with same_draws(settings, SplitMix(5, epoch, order[place], 0, 0), others, len(filters)):
+            with same_draws(settings, epoch, order[place], others, len(filters)):
                 theirs = stock.collate_fn([stock.dataset[index_of[order[place]]]])
             compare_objects(objects_of(batch, index, overlap), objects_of(theirs, 0, overlap), size, found)
             found["pixel_error"].append((batch["img"][index].float() - theirs["img"][0]).abs().mean().item())
@@ -248,7 +228,7 @@ def same_batches(ours, theirs):
 
 def validation():
     found = {}
-    for task in TRAINERS:
+    for task in TRAINERS.keys() - {"semantic"}:
         ours, stock = (
             loader_of(source(task, None)[kind], task, "val", 4, imgsz=96, workers=2 * (kind == "pack"))
             for kind in ("pack", "folder")
@@ -351,8 +331,9 @@ def fallbacks():
         "labels": {"edit": relabel},
         "later": {"later": add_step},
         "patched": {"patch": mock.patch.object(augment.RandomHSV, "__call__", lambda *given: call(*given))},
-        "version": {"patch": mock.patch.object(ultralytics, "__version__", "9.0.0")},
+        "version": {"patch": mock.patch.object(ultralytics, "__version__", "8.3.100")},
         "forced": {"patch": mock.patch.dict(os.environ, LUMI_PACK_AUGMENT="ultralytics")},
+        "attribute": {"later": lambda dataset: setattr(dataset.transforms[-1], "sharpen", True)},
         "ram": {"cache": True},
         "disk": {"cache": "disk"},
     }
@@ -361,6 +342,7 @@ def fallbacks():
         task, later = case.pop("task", "detect"), case.pop("later", lambda _: None)
         data = source(task, None)["pack"]
         made.clear()
+        _recipe._told.clear()
         with (
             case.pop("patch", contextlib.nullcontext()),
             contextlib.redirect_stderr(io.StringIO()) as said,
@@ -372,10 +354,114 @@ def fallbacks():
     return found
 
 
+def later_versions():
+    """For each change that a release might bring: the notices, which are none while the loader is native."""
+
+    def after(kind, change, method="__call__"):
+        usual = getattr(kind, method)
+
+        @functools.wraps(usual)  # So it looks like Ultralytics' own.
+        def changed(self, *args, **options):
+            result = usual(self, *args, **options)
+            change(self, result)
+            return result
+
+        return mock.patch.object(kind, method, changed)
+
+    def rarely_invert(self, sample):
+        if random.random() < 0.001:
+            sample["img"] = 255 - sample["img"]
+
+    def with_step(p):
+        step = type("Fog", (), {"__module__": augment.__name__, "p": p, "__call__": print})
+        step.__call__ = functools.wraps(augment.Format.__call__)(lambda _, sample: sample)
+        return after(YOLODataset, lambda _, steps: steps.insert(-1, step()), "build_transforms")
+
+    changes = {
+        "number": mock.patch.object(ultralytics, "__version__", "9.0.0.dev1"),
+        "attribute": after(augment.RandomHSV, lambda self, _: setattr(self, "fast", True), "__init__"),
+        "idle_step": with_step(0),
+        "step": with_step(0.1),
+        "rare": after(augment.RandomHSV, rarely_invert),
+        "boxes": after(augment.Format, lambda _, sample: sample["bboxes"][:, :2].add_(0.02)),
+        "key": after(augment.Format, lambda _, sample: sample.update(weight=torch.ones(1))),
+        "renamed": after(augment.Mosaic, lambda self, _: delattr(self, "n"), "__init__"),
+    }
+    found = {}
+    for name, change in changes.items():
+        data = source("detect", None)["pack"]
+        _comparison._verdicts.clear()
+        _recipe._told.clear()
+        with change, contextlib.redirect_stderr(io.StringIO()) as said:
+            loader = loader_of(data, "detect", imgsz=64)
+        found[name] = [type(loader).__name__, said.getvalue().splitlines()]
+    _comparison._verdicts.clear()
+    states = random.getstate(), np.random.get_state()[1].tolist()
+    _comparison.check_agreement("detect", get_cfg())
+    return found | {"same_states": states == (random.getstate(), np.random.get_state()[1].tolist())}
+
+
+class OwnDataset(YOLODataset):
+    def get_labels(self):
+        return [label | {"cls": label["cls"] * 0} for label in super().get_labels()]
+
+
+def own_classes():
+    """A user's dataset class as a spawned worker gets it, and a user's sampler."""
+    data = source("detect", None)["pack"]
+    with mock.patch.object(build, "YOLODataset", OwnDataset):
+        loader = loader_of(data, "detect", imgsz=64)
+    copied = pickle.loads(pickle.dumps(loader.dataset))
+    plain = loader_of(data, "detect", imgsz=64).dataset
+    [batch] = build.InfiniteDataLoader(plain, 2, sampler=[3, 3], collate_fn=plain.collate_fn)
+    return {
+        "classes": sorted({int(each) for batch in loader for each in batch["cls"]}),
+        "copied": isinstance(copied, OwnDataset) and list(copied[0]["img"].shape),
+        "sampled": batch["im_file"] == (plain.im_files[3],) * 2,
+    }
+
+
+def voc():
+    """A picture with a difficult dog and a plain cat, and an EXIF rotation that its labels ignore."""
+    objects = "".join(
+        f"<object><name>{name}</name><difficult>{hard}</difficult><bndbox><xmin>{x}</xmin><ymin>9</ymin>"
+        f"<xmax>{x + 20}</xmax><ymax>30</ymax></bndbox></object>"
+        for name, hard, x in [("dog", 1, 5), ("cat", 0, 35)]
+    )
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for part in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        Path("voc", part).mkdir(parents=True)
+    for split in ("train", "val"):
+        Image.new("RGB", (64, 32), "white" if split == "val" else "red").save(
+            f"voc/JPEGImages/{split}1.jpg", exif=exif
+        )
+        Path(f"voc/Annotations/{split}1.xml").write_text(f"<annotation>{objects}</annotation>")
+        Path(f"voc/ImageSets/Main/{split}.txt").write_text(f"{split}1\n")
+    lp.pack("voc", "pack-of-voc", progress=False)
+    names, still = lp.Dataset("pack-of-voc").classes, {"imgsz": 64, "mosaic": 0, "scale": 0, "translate": 0}
+    found = {}
+    for name, more in {"native": {}, "stock": {"rect": True}, "val": {"mode": "val"}}.items():
+        [batch] = loader_of("pack-of-voc", "detect", **still, **more)
+        found[name] = [[names[int(each)] for each in batch["cls"]], list(batch["ori_shape"][0])]
+    return found
+
+
 def quick():
     return {
         each.__name__: each()
-        for each in (agreement, filters, validation, classification, settings, coco, fallbacks)
+        for each in (
+            agreement,
+            filters,
+            validation,
+            classification,
+            settings,
+            coco,
+            voc,
+            fallbacks,
+            later_versions,
+            own_classes,
+        )
     }
 
 

@@ -30,6 +30,7 @@ HEADS = {
     "segment": "[[3, 4], 1, Segment, [nc, 8, 16]]",
     "pose": "[[3, 4], 1, Pose, [nc, [2, 3]]]",
     "obb": "[[3, 4], 1, OBB, [nc, 1]]",
+    "semantic": "[[3, 4], 1, SemanticSegment, [nc]]",
     "classify": "[-1, 1, Classify, [nc]]",
 }
 
@@ -51,12 +52,23 @@ def draw(folder, task):
             if task == "classify" or i != 5:
                 ImageDraw.Draw(picture).rectangle([x1 * width, y1 * height, x2 * width, y2 * height], colour)
             picture.save(path)
-            if task != "classify" and i != 5:
+            if task == "semantic":
+                mask = Image.new("L", picture.size)
+                if i != 5:
+                    ImageDraw.Draw(mask).rectangle(
+                        [x1 * width, y1 * height, x2 * width, y2 * height], 1 + i % 2
+                    )
+                (folder / split / "masks").mkdir(exist_ok=True)
+                mask.save(folder / split / f"masks/{i}.png")
+            elif task != "classify" and i != 5:
                 (folder / split / "labels").mkdir(exist_ok=True)
                 (folder / split / f"labels/{i}.txt").write_text(" ".join(map(str, [i % 2, *row])))
     if task == "classify":
         return str(folder)
-    settings = "train: train/images\nval: val/images\ntest: test/images\nnames: [red, blue]\n"
+    settings = "train: train/images\nval: val/images\ntest: test/images\n"
+    settings += (
+        "masks_dir: masks\nnames: [none, red, blue]\n" if task == "semantic" else "names: [red, blue]\n"
+    )
     (folder / "data.yaml").write_text(settings + "kpt_shape: [2, 3]\nflip_idx: [1, 0]\n" * (task == "pose"))
     return str(folder / "data.yaml")
 

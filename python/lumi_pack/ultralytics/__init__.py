@@ -39,6 +39,12 @@ _TRAINERS = {
     "classify": ClassificationTrainer,
 }
 
+if hasattr(yolo, "semantic"):
+
+    class SemanticSegmentationTrainer(yolo.semantic.SemanticSegmentationTrainer): ...
+
+    _TRAINERS["semantic"] = SemanticSegmentationTrainer
+
 
 class YOLO(ultralytics.YOLO):
     """Ultralytics' YOLO, whose `train` and `val` also take a pack, or an archive in place, as `data`."""

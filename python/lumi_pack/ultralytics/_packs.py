@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from .._dataset import Dataset
+from .. import Dataset, _core
 from ._targets import Objects
 
 _ARCHIVE_ENDINGS = {".zip", ".h5", ".hdf5", ".sqfs", ".sqsh", ".squashfs"}
@@ -72,32 +71,41 @@ def _open(root: str, split: str) -> Dataset:
     return data
 
 
-def describe(root: str, detection: bool, split: str | None) -> dict[str, Any]:
-    """What Ultralytics would have read from a data.yaml or from class folders. `split` must exist."""
-    wanted = split or "val"
-    splits = {wanted: _open(root, wanted)}
-    for name in {"train", "val", "test"} - {wanted}:
+def describe(root: str, classify: bool, needed: list[str]) -> dict[str, Any]:
+    """What Ultralytics would have read from a data.yaml or class folders. The `needed` splits must exist."""
+    splits = {name: _open(root, name) for name in needed}
+    for name in {"train", "val", "test"} - splits.keys():
         try:
             splits[name] = _open(root, name)
         except _core.UsageError:
             continue
-    data = splits[wanted]
-    if data.detection != detection:
-        has, needs = ("objects", "classes") if data.detection else ("classes", "objects")
-        raise _core.UsageError(f"{root}: labels its pictures with {has}, and this model needs {needs}")
+    data = splits[needed[0]]
+    if (label_kind(data) == "classes") != classify:
+        needs = "classes" if classify else "objects or masks"
+        raise _core.UsageError(
+            f"{root}: labels its pictures with {label_kind(data)}, and this model needs {needs}"
+        )
     description: dict[str, Any] = {name: stored(each) for name, each in splits.items()}
     description.update(path=Path(root), names=dict(enumerate(data.classes)), nc=len(data.classes), channels=3)
-    if data._schema.keypoint_count:
-        description["kpt_shape"] = [data._schema.keypoint_count, data._schema.keypoint_dims]
-    if data._schema.flip_idx:
-        description["flip_idx"] = data._schema.flip_idx
+    if data.schema.keypoint_count:
+        description["kpt_shape"] = [data.schema.keypoint_count, data.schema.keypoint_dims]
+    if data.schema.flip_idx:
+        description["flip_idx"] = data.schema.flip_idx
+    if data.schema.masks:
+        description["masks_dir"] = "masks"  # Without one, Ultralytics draws the masks from polygons.
     return description
 
 
+def label_kind(data: Dataset) -> str:
+    if data.schema.masks:
+        return "masks"
+    return "objects" if data.detection else "classes"
+
+
 @contextlib.contextmanager
-def decoded(id: int, rgb: NDArray[Any]) -> Iterator[None]:
-    """Lets `read_bgr` on this thread find a picture that is decoded already."""
-    _ahead.id, _ahead.rgb = id, rgb
+def decoded(id: int, rgb: NDArray[Any], label: Any) -> Iterator[None]:
+    """Lets `read_bgr` and `read_mask` on this thread find a sample that is decoded already."""
+    _ahead.id, _ahead.rgb, _ahead.label = id, rgb, label
     try:
         yield
     finally:
@@ -108,13 +116,18 @@ def read_bgr(data: Dataset, id: int) -> NDArray[Any]:
     """The picture as `cv2.imread` gives it."""
     if getattr(_ahead, "id", None) == id:
         return np.asarray(cv2.cvtColor(_ahead.rgb, cv2.COLOR_RGB2BGR))
-    if not data._schema.upright and (content := data.read(id)).startswith(b"\xff\xd8\xff"):
+    if label_kind(data) == "classes" and (content := data.read(id)).startswith(b"\xff\xd8\xff"):
         # Class folders are packed without EXIF rotation, which Ultralytics applies, also when it predicts.
+        # Other pictures must stay as their labels describe them.
         picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
         if picture is not None:
             return np.asarray(picture)
-    pixels, shape, _, _ = data._native.sample(id, [], 0)
-    return np.asarray(cv2.cvtColor(pixels.reshape(shape), cv2.COLOR_RGB2BGR))
+    return np.asarray(cv2.cvtColor(np.asarray(data[id][0]), cv2.COLOR_RGB2BGR))
+
+
+def read_mask(data: Dataset, id: int) -> NDArray[np.uint8]:
+    """A class number for each pixel, or 255 for none."""
+    return np.array(_ahead.label if getattr(_ahead, "id", None) == id else data.label(id), np.uint8)
 
 
 def share(ids: list[int], fraction: float) -> list[int]:

@@ -6,6 +6,7 @@ those, and also whatever a user has changed since.
 
 import inspect
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +19,9 @@ from .._translate import division
 from .._translate.advice import why_python
 from .._translate.native_steps import Step
 
-OLDEST, NEWEST = (8, 4, 25), (8, 4, 190)
+_OLDEST = (8, 4, 25)  # There is no newest: _comparison.py judges those that are still to come.
 
-# All that these classes hold in the known versions. Any other attribute might be a setting.
+# The attributes that are understood. Any other must have the value that Ultralytics gave it.
 _ATTRIBUTES = {
     "Mosaic": "imgsz border n buffer_enabled",
     "RandomPerspective": "degrees translate scale shear perspective border size",
@@ -72,15 +73,14 @@ def check_setup() -> None:
         raise _core.UsageError(f"LUMI_PACK_AUGMENT must be native or ultralytics, not {wanted!r}")
     _require(wanted != "ultralytics", "LUMI_PACK_AUGMENT=ultralytics is set")
     version = ultralytics.__version__
-    numbers = tuple(int(part) if part.isdigit() else -1 for part in version.split(".")[:3])
-    known = " to ".join(".".join(map(str, end)) for end in (OLDEST, NEWEST))
-    _require(OLDEST <= numbers <= NEWEST, f"Ultralytics {version} is not among the known versions, {known}")
+    is_recent = tuple(map(int, re.findall(r"\d+", version))) >= _OLDEST
+    _require(is_recent, f"Ultralytics {version} is older than {'.'.join(map(str, _OLDEST))}")
 
 
 def for_classes(dataset: Any) -> Recipe:
     check_setup()
     _check_unpatched(dataset)
-    steps = [Internal("ExifRotation"), dataset.torch_transforms]
+    steps = [dataset.upright, dataset.torch_transforms]
     for branch in division.divide(steps, on_device=False).branches:
         if branch.rest:
             raise NotNativeError(why_python(branch))
@@ -89,10 +89,22 @@ def for_classes(dataset: Any) -> Recipe:
 
 def for_objects(dataset: Any, pipeline: Any) -> Recipe:
     check_setup()
+    try:
+        return _for_objects(dataset, pipeline)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise NotNativeError(f"the dataset's transforms are built in an unknown way ({error})") from None
+
+
+def attributes_of(pipeline: Any) -> list[tuple[Any, dict[str, Any]]]:
+    """Each step, with the attributes that it has now."""
+    return [(stage, dict(getattr(stage, "__dict__", {}))) for stage in _flattened(pipeline)]
+
+
+def _for_objects(dataset: Any, pipeline: Any) -> Recipe:
     _require(not dataset.rect, "rect=True is not native")
     _check_unpatched(dataset)
     stages = [stage for stage in _flattened(pipeline) if _is_active(stage, dataset)]
-    names = list(map(_checked_name, stages))
+    names = [_checked_name(stage, dataset) for stage in stages]
     _require(
         names[:3] + names[-1:] == ["Mosaic", "RandomPerspective", "MixUp", "Format"]
         and stages[2].pre_transform is pipeline.transforms[0],
@@ -114,7 +126,7 @@ def for_objects(dataset: Any, pipeline: Any) -> Recipe:
             ),
         ]
         for stage in others:
-            steps += _steps_of(stage, dataset.packed._schema.flip_idx if format.return_keypoint else None)
+            steps += _steps_of(stage, dataset.packed.schema.flip_idx if format.return_keypoint else None)
     except _core.UsageError as error:
         raise NotNativeError(f"a native step refuses a setting ({error})") from None
     return Recipe(steps, format, getattr(warp, "preserve_obb", False))
@@ -148,20 +160,25 @@ def _flattened(stage: Any) -> list[Any]:
 
 
 def _is_active(stage: Any, dataset: Any) -> bool:
-    setting = {"CutMix": "cutmix", "CopyPaste": "copy_paste"}.get(type(stage).__name__)
-    if setting is None or not _is_from("ultralytics", type(stage)):
+    """A step of Ultralytics without a native counterpart is no obstacle while it does nothing."""
+    name = type(stage).__name__
+    if name in _ATTRIBUTES or not _is_from("ultralytics", type(stage)):
         return True
-    idle = setting == "copy_paste" and not dataset.packed._schema.polygons  # It has nothing to paste.
-    _require(idle or stage.p == 0, f"{setting}={stage.p} is not native")
-    return False
+    has_nothing_to_paste = name == "CopyPaste" and not dataset.packed.schema.polygons
+    if has_nothing_to_paste or getattr(stage, "p", None) == 0:
+        return False
+    if setting := {"CutMix": "cutmix", "CopyPaste": "copy_paste"}.get(name):
+        raise NotNativeError(f"{setting}={stage.p} is not native")
+    return True
 
 
-def _checked_name(stage: Any) -> str:
+def _checked_name(stage: Any, dataset: Any) -> str:
     name = str(getattr(stage, "__name__", type(stage).__name__))
     _require(name in _ATTRIBUTES and _is_from("ultralytics", type(stage)), f"the step {name} is not native")
     _check_unpatched(stage)
+    as_built: dict[str, Any] = next((values for each, values in dataset.as_built if each is stage), {})
     for extra in sorted(vars(stage).keys() - _COMMON - set(_ATTRIBUTES[name].split())):
-        raise NotNativeError(f"{name}.{extra} is not native")
+        _require(extra in as_built and as_built[extra] is vars(stage)[extra], f"{name}.{extra} is not native")
     return name
 
 

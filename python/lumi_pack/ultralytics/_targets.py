@@ -1,4 +1,4 @@
-"""Turns the native loader's objects into the keys of an Ultralytics batch."""
+"""Turns a batch of the native loader into one of Ultralytics."""
 
 import math
 from typing import Any
@@ -7,12 +7,15 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from ultralytics.utils.ops import resample_segments
+from ultralytics.utils import ops
 
-from .. import _core
+from .. import Batch, _core
 from ._recipe import Recipe
 
 Array = NDArray[Any]
+
+# Ultralytics' converters for COCO and VOC drop the objects that have one of these marks.
+LEFT_OUT = ("iscrowd", "difficult")
 
 
 class Objects:
@@ -22,7 +25,23 @@ class Objects:
         self.label = label
 
 
-def targets(pictures: list[Objects], dataset: Any, recipe: Recipe) -> dict[str, Any]:
+def detection_batch(batch: Batch, dataset: Any, recipe: Recipe, epoch: int) -> dict[str, Any]:
+    images, ids = batch.images, batch.ids.tolist()
+    if recipe.format.bgr:
+        for image, id in zip(images, ids, strict=True):
+            if np.random.default_rng([dataset.settings.seed, epoch, id]).random() < recipe.format.bgr:
+                image.copy_(image.flip(0))
+    own = [dataset.labels[dataset.index_of[id]] for id in ids]
+    return {
+        "img": images,
+        **_targets(batch.labels, dataset, recipe),
+        "im_file": tuple(label["im_file"] for label in own),
+        "ori_shape": tuple(label["shape"] for label in own),
+        "resized_shape": (tuple(images.shape[2:]),) * len(ids),
+    }
+
+
+def _targets(pictures: list[Objects], dataset: Any, recipe: Recipe) -> dict[str, Any]:
     format, size = recipe.format, dataset.imgsz
     labels = [picture.label for picture in pictures]
     counts = [len(label["labels"]) for label in labels]
@@ -32,7 +51,9 @@ def targets(pictures: list[Objects], dataset: Any, recipe: Recipe) -> dict[str, 
 
     classes, boxes = joined("labels"), joined("boxes")
     owners = np.repeat(np.arange(len(labels)), counts)
-    wanted = joined("iscrowd") == 0 if "iscrowd" in labels[0] else np.ones(len(classes), bool)
+    wanted = np.ones(len(classes), bool)
+    for mark in labels[0].keys() & LEFT_OUT:
+        wanted &= joined(mark) == 0
     if dataset.kept_classes is not None:
         wanted &= np.isin(classes, dataset.kept_classes)
     if dataset.single_cls:
@@ -133,7 +154,7 @@ def _around_visible(outline: Array, box: Array, degrees: float) -> Any:
 
 def _squeezed(outline: Array, box: Array, size: int) -> Any:
     """Older versions take 100 points of the outline, and push them into the box around those in sight."""
-    [points] = resample_segments([outline], n=100)
+    [points] = ops.resample_segments([outline], n=100)
     # A side of the box that lies inside the picture may be the mosaic's edge, which came first.
     points = points.clip(np.where(box[:2] > 0, box[:2], -np.inf), np.where(box[2:] < size, box[2:], np.inf))
     seen = points[((points >= 0) & (points <= size)).all(axis=1)]

@@ -3,66 +3,81 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
+from torch.utils.data import DistributedSampler
 
-from .. import _core
-from .._batch import Batch
-from .._loading import gpu
-from .._loading.loader import Loader
-from .._subset import Subset
-from ._datasets import PackedClasses, PackedObjects
-from ._recipe import NotNativeError, Recipe, tell
-from ._targets import targets
+from .. import Loader, Subset, _core
+from ._datasets import Packed, PackedClasses
+from ._recipe import NotNativeError, tell
+from ._targets import detection_batch
+
+NO_WORKERS = {"num_workers": 0, "prefetch_factor": None, "persistent_workers": False}
+
+
+def wants_pinning(asked: object) -> bool:
+    """Only once the process uses a GPU: pinning would otherwise open one."""
+    cuda: Any = torch.cuda
+    return bool(asked and cuda.is_initialized())
+
+
+def pinned(batch: dict[str, Any]) -> dict[str, Any]:
+    return {key: value.pin_memory() if torch.is_tensor(value) else value for key, value in batch.items()}
 
 
 def threads_for(workers: int) -> int:
     return max(1, min(workers, _core.default_threads()))
 
 
-def tell_fallback(dataset: PackedObjects | PackedClasses, cause: object) -> None:
+def tell_fallback(dataset: Packed, cause: object) -> None:
     dataset.fell_back = True
     tell(f"{cause}, so training uses Ultralytics' own loader, which is slower and reads single pictures")
 
 
-class TrainLoader:
-    """Each epoch follows the dataset as it is by then. Once that is not native, `stock()` takes over.
+def _order(given: dict[str, Any]) -> dict[str, Any]:
+    """The options of a Loader that does what a DataLoader's sampler would."""
+    sampler = given.get("sampler")
+    if given.get("batch_sampler") is not None:
+        raise NotNativeError("a batch_sampler is not native")
+    if sampler is None:  # Without DDP there is one rank, even if a launcher has started several processes.
+        return {"shuffle": bool(given.get("shuffle")), "rank": 0, "world_size": 1}
+    if type(sampler) is not DistributedSampler:
+        raise NotNativeError(f"the sampler {type(sampler).__name__} is not native")
+    return {"shuffle": sampler.shuffle, "rank": sampler.rank, "world_size": sampler.num_replicas}
 
-    The constructor raises NotNativeError if it is not native to begin with.
+
+class TrainLoader:
+    """Each epoch follows the dataset as it is then. Once that is not native, Ultralytics' loader steps in.
+
+    `given` has the arguments for that loader, and `stock(**changes)` makes it. The constructor raises
+    NotNativeError if the dataset is not native to begin with.
     """
 
-    def __init__(
-        self,
-        dataset: PackedObjects | PackedClasses,
-        stock: Callable[[], Any],
-        *,
-        batch: int,
-        workers: int,
-        shuffle: bool,
-        rank: int,
-        drop_last: bool,
-        pin_memory: bool,
-        **_device: Any,
-    ) -> None:
+    def __init__(self, dataset: Packed, stock: Callable[..., Any], given: dict[str, Any]) -> None:
+        if given.get("collate_fn") is not getattr(dataset, "collate_fn", None):
+            raise NotNativeError("the loader's collate_fn is not native")
         self.dataset = dataset
-        self.batch_size = min(batch, len(dataset))
-        self.drop_last = bool(drop_last)
-        self.num_workers = threads_for(workers)
+        self.batch_size = given.get("batch_size", 1)
+        self.drop_last = bool(given.get("drop_last"))
+        self.num_workers = threads_for(given.get("num_workers", 0))
         self._options: dict[str, Any] = {
-            "shuffle": bool(shuffle),
+            **_order(given),
             "seed": dataset.settings.seed,
+            "pad": True,
             "drop_last": self.drop_last,
             "threads": self.num_workers,
-            "pin_memory": None if pin_memory else False,
-            # Without DDP there is one rank, even if a launcher has started several such processes.
-            "world_size": 1 if rank == -1 else None,
-            "dct_scaling": isinstance(dataset, PackedObjects),
+            "pin_memory": None if given.get("pin_memory") else False,
+            "dct_scaling": not isinstance(dataset, PackedClasses),
         }
         self._make_stock = stock
         self._stock: Any = None
         self._epoch = 0
         self._made_for: object = None
         self._follow_dataset()
+        self._idle = stock(**NO_WORKERS)
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever else a trainer or a callback asks of a DataLoader."""
+        return getattr(object.__getattribute__(self, "_idle"), name)
 
     @property
     def sampler(self) -> "Sampler":
@@ -107,8 +122,8 @@ class TrainLoader:
                     "cls": torch.tensor([classes[id] for id in batch.ids.tolist()]),
                 }
             else:
-                result = _detection_batch(batch, dataset, recipe, epoch)
-            yield gpu.pinned(result) if batch.images.is_pinned() else result
+                result = detection_batch(batch, dataset, recipe, epoch)
+            yield pinned(result) if batch.images.is_pinned() else result
 
     def _follow_dataset(self) -> None:
         self._recipe = self.dataset.recipe()
@@ -123,23 +138,7 @@ class TrainLoader:
 class Sampler:
     def __init__(self, loader: TrainLoader) -> None:
         self.set_epoch = loader.set_epoch
-        self._length = len(loader._loader.sampler)
+        self._length = len(loader._idle.sampler)
 
     def __len__(self) -> int:
         return self._length
-
-
-def _detection_batch(batch: Batch, dataset: PackedObjects, recipe: Recipe, epoch: int) -> dict[str, Any]:
-    images, ids = batch.images, batch.ids.tolist()
-    if recipe.format.bgr:
-        for image, id in zip(images, ids, strict=True):
-            if np.random.default_rng([dataset.settings.seed, epoch, id]).random() < recipe.format.bgr:
-                image.copy_(image.flip(0))
-    own = [dataset.labels[dataset.index_of[id]] for id in ids]
-    return {
-        "img": images,
-        **targets(batch.labels, dataset, recipe),
-        "im_file": tuple(label["im_file"] for label in own),
-        "ori_shape": tuple(label["shape"] for label in own),
-        "resized_shape": (tuple(images.shape[2:]),) * len(ids),
-    }

@@ -1,27 +1,38 @@
 """The validator's loader: pictures are read ahead in blocks and decoded, and Ultralytics does the rest."""
 
+import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
+from torch.utils.data import DistributedSampler
 
-from .. import _core
-from .._loading import gpu
-from .._loading.host_batches import Taken, take
-from .._loading.loader import Loader
-from .._subset import Subset
+from .. import Loader, Subset
+from ._datasets import Packed, PackedClasses
 from ._packs import decoded
-from ._recipe import Internal
+from ._training import NO_WORKERS, pinned, threads_for, wants_pinning
+
+_BATCHES_AHEAD = 2
+
+
+def _in_order(sampler: Any, count: int) -> Any:
+    """Ultralytics shuffles the pictures that a classifier is validated on, which only scatters the reads."""
+    if type(sampler) is not DistributedSampler or count < sampler.num_replicas:
+        return sampler
+    return range(*(count * rank // sampler.num_replicas for rank in (sampler.rank, sampler.rank + 1)))
 
 
 class ValLoader:
-    """Gives the batches of `stock`, which is Ultralytics' loader without workers, and has its attributes."""
+    """Gives the batches of Ultralytics' loader, and has its attributes.
 
-    def __init__(self, stock: Any, threads: int) -> None:
-        self._stock = stock
-        self.num_workers = threads
+    `given` has the arguments for that loader, and `stock(**changes)` makes it.
+    """
+
+    def __init__(self, dataset: Packed, stock: Callable[..., Any], given: dict[str, Any]) -> None:
+        sampler = _in_order(given.get("sampler"), len(dataset.ids()))
+        self._stock = stock(**NO_WORKERS, shuffle=False, sampler=sampler)
+        self.num_workers = threads_for(given.get("num_workers", 0))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_stock"), name)
@@ -30,45 +41,53 @@ class ValLoader:
         return len(self._stock)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        pin = gpu.should_pin(None if self._stock.pin_memory else False, None)
+        pin = wants_pinning(self._stock.pin_memory)
         for batch in self._batches():
-            yield gpu.pinned(batch) if pin else batch
+            yield pinned(batch) if pin else batch
 
     def _batches(self) -> Iterator[dict[str, Any]]:
         stock, dataset = self._stock, self._stock.dataset
         indices, ids = list(stock.sampler), dataset.ids()
-        pictures = Loader(
-            Subset(dataset.packed, [ids[index] for index in indices]),
-            stock.batch_size,
-            transform=Internal("ExifRotation"),
-            shuffle=False,
-            drop_last=stock.drop_last,
-            world_size=1,
-            threads=1,
-            channels_last=True,
-        )._native_loader
-        reader = pictures.undecoded()
-        decoder = _core.Decoder(dataset.packed._native, pictures.settings.finisher.native_options())
+        pictures = zip(indices, self._pictures([ids[index] for index in indices]), strict=True)
 
-        def sample(index: int, stored: Any) -> Any:
-            [(pixels, shapes, _, _)] = decoder.decode(stored)
-            with decoded(ids[index], pixels.reshape(shapes[0])):
+        def sample(item: tuple[int, tuple[Any, Any]]) -> Any:
+            index, (rgb, label) = item
+            with decoded(ids[index], rgb, label):
                 return dataset[index]
 
-        def batch(taken: Taken, start: int) -> Any:
-            [(memory, shapes, _, _)] = taken.views
-            rows = np.split(memory, np.cumsum(shapes[:-1, 1]))
-            return stock.collate_fn(list(map(sample, indices[start : start + len(rows)], rows)))
+        def next_batch() -> Any:
+            return stock.collate_fn(list(pool.map(sample, itertools.islice(pictures, stock.batch_size))))
 
-        pool = ThreadPoolExecutor(self.num_workers)
+        pool, gatherer = ThreadPoolExecutor(self.num_workers), ThreadPoolExecutor(1)
         coming: deque[Future[Any]] = deque()
         try:
-            for number, taken in enumerate(iter(lambda: take(reader), None)):
-                coming.append(pool.submit(batch, taken, number * stock.batch_size))
-                if len(coming) > self.num_workers:
+            for _ in range(len(stock)):
+                coming.append(gatherer.submit(next_batch))
+                if len(coming) > _BATCHES_AHEAD:
                     yield coming.popleft().result()
             while coming:
                 yield coming.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
-            reader.stop()
+            gatherer.shutdown(cancel_futures=True)
+            pool.shutdown()
+
+    def _pictures(self, ids: list[int]) -> Iterator[tuple[Any, Any]]:
+        """Each with its label. They have their full size, so only a few for each thread are held."""
+        dataset = self._stock.dataset
+        loader = Loader(
+            Subset(dataset.packed, ids),
+            self.num_workers,
+            transform=PackedClasses.upright if isinstance(dataset, PackedClasses) else None,
+            shuffle=False,
+            seed=0,
+            pad=False,
+            rank=0,
+            world_size=1,
+            threads=self.num_workers,
+            prefetch_batches=2,
+            output="numpy",
+            ragged=True,
+            channels_last=True,
+        )
+        for images, labels in loader:
+            yield from zip(images, labels, strict=True)

@@ -99,11 +99,18 @@ void Pass::fill(Slot& slot, std::size_t index) {
   partners.resize(itinerary_.partners());
   if (closed_) return;
   Draft& draft = slot.draft;
-  try {
-    if (!draft.errors[index]) {
-      run ? maker_.fill(draft, index, *run, partners)
-          : maker_.fill(draft, index, maker_.split().read_run(draft.items[index].id), partners);
+  const auto read_and_fill = [&] {
+    maker_.fill(draft, index, maker_.split().read_run(draft.items[index].id), partners);
+  };
+  const auto fill_with_second_read = [&] {
+    try {
+      run ? maker_.fill(draft, index, *run, partners) : read_and_fill();
+    } catch (const DataError&) {
+      read_and_fill();  // A cache has now dropped bytes that failed their checksum, and fetches them again.
     }
+  };
+  try {
+    if (!draft.errors[index]) fill_with_second_read();
   } catch (...) {
     draft.errors[index] = std::current_exception();
   }

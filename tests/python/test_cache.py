@@ -115,6 +115,22 @@ def test_damage_that_was_fetched_does_not_outlive_its_repair(address, bucket, pa
     assert contents(loader(address, cache_dir="cache")) == contents(loader(packed))
 
 
+def test_wrong_bytes_that_no_job_has_looked_at_are_fetched_again(address, proxy, packed):
+    def zeroed(exchange):
+        status, headers, body = exchange.forward()
+        return exchange.answer(status, headers, bytes(len(body)))
+
+    # The job ends at its first sample, and leaves the others that it had fetched in the cache.
+    proxy.fault = lambda exchange: exchange.reads_samples and zeroed(exchange)
+    with pytest.raises(lp.DataError, match="fails its checksum"):
+        list(loader(address, cache_dir="cache"))
+    proxy.fault = lambda _: False
+    assert contents(loader(address, cache_dir="cache")) == contents(loader(packed))
+    shard_requests(proxy)
+    list(loader(address, cache_dir="cache"))
+    assert shard_requests(proxy) == 0
+
+
 def test_a_pack_never_gets_the_bytes_of_the_one_that_it_replaced(address, bucket, folder):
     list(loader(address, cache_dir="cache"))
     lp.pack(folder, bucket / "pack", shard_size="64K", seed=1, overwrite=True, progress=False)

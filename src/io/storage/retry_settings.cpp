@@ -30,8 +30,8 @@ RetryScope::RetryScope(RetrySettings settings)
 RetryScope::~RetryScope() { current = outer_; }
 
 const RetrySettings& retry_settings() {
-  static const RetrySettings& none =
-      *new RetrySettings;  // Never destroyed: threads may read while the process exits.
+  // Never destroyed: threads may read while the process exits.
+  static const RetrySettings& none = *new RetrySettings;
   return current != nullptr ? *current : none;
 }
 

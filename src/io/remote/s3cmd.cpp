@@ -25,7 +25,7 @@ class S3cmdFile {
   explicit S3cmdFile(const std::filesystem::path& file) : name_(file), settings_(read_flat_ini(file)) {}
 
   [[nodiscard]] std::string value(const std::string& key) const {
-    const std::string text = written(key);
+    std::string text = written(key);
     if (!text.starts_with('$')) return text;
     const char* found = std::getenv(text.c_str() + 1);
     return found != nullptr ? found : "";

@@ -137,7 +137,7 @@ std::vector<Item> items_of(const dataset::StoredPack& pack, const io::Location& 
     throw UsageError(dest.path().string() + ": is a file, and the pack is a folder");
 
   // It stays open, so that an append in the meantime changes nothing.
-  const auto manifest_file = pack.open(std::string(dataset::manifest_name));
+  auto manifest_file = pack.open(std::string(dataset::manifest_name));
   const io::Bytes json = manifest_file->read(0, manifest_file->size());
   const dataset::Manifest manifest =
       io::naming(path.string(), [&] { return dataset::parse_manifest(io::as_text(json)); });

@@ -109,6 +109,7 @@ def test_closing_the_mosaic_acts_on_the_epoch_that_has_just_begun(found):
         "patched": "RandomHSV.__call__ is not Ultralytics' own",
         "version": "Ultralytics 8.3.100 is older than 8.4.25",
         "attribute": "Format.sharpen is not native",
+        "rtdetr": "RTDETRDataset is not native",
         "forced": "LUMI_PACK_AUGMENT=ultralytics is set",
     }.items(),
 )

@@ -23,6 +23,7 @@ from drawn import draw_class_folders
 from PIL import Image
 from ultralytics.cfg import get_cfg
 from ultralytics.data import YOLODataset, augment, build
+from ultralytics.models.rtdetr.val import RTDETRDataset
 from yolo_draws import draw_objects, partners
 
 import lumi_pack as lp
@@ -333,6 +334,7 @@ def fallbacks():
         "patched": {"patch": mock.patch.object(augment.RandomHSV, "__call__", lambda *given: call(*given))},
         "version": {"patch": mock.patch.object(ultralytics, "__version__", "8.3.100")},
         "forced": {"patch": mock.patch.dict(os.environ, LUMI_PACK_AUGMENT="ultralytics")},
+        "rtdetr": {"patch": mock.patch.object(build, "YOLODataset", RTDETRDataset)},
         "attribute": {"later": lambda dataset: setattr(dataset.transforms[-1], "sharpen", True)},
         "ram": {"cache": True},
         "disk": {"cache": "disk"},

@@ -136,6 +136,9 @@ class PackedObjects(Packed, stock.YOLODataset):
     def _recipe_for(self, pipeline: Any) -> Recipe:
         if self.task == "semantic":
             raise NotNativeError("the augmentation of semantic segmentation is not native")
+        for kind in type(self).__mro__:  # The comparison knows only the plain one. RT-DETR's stretches.
+            if kind.__module__.startswith("ultralytics.") and kind not in PackedObjects.__mro__:
+                raise NotNativeError(f"{kind.__name__} is not native")
         recipe = for_objects(self, pipeline)
         check_agreement(self.task, self.settings)
         return recipe

@@ -12,6 +12,8 @@ lumi_pack_compile_in_groups(_core)
 # pybind11 is slow to optimise, and the work on samples is in the library.
 target_compile_options(_core PRIVATE -O1)
 target_link_libraries(_core PRIVATE lumi_pack::lumi_pack)
+# For the few private headers that the package needs, such as the kinds of field.
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # The build tree holds an importable package: the extension, and links to the Python sources.
 set(package ${PROJECT_BINARY_DIR}/python/lumi_pack)

@@ -17,6 +17,6 @@ set_target_properties(lumi_pack PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(lumi_pack PUBLIC cxx_std_20)
 target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-foreach(layer io image transform archive layout dataset pack load)
+foreach(layer io image transform sample archive layout dataset pack load)
   add_subdirectory(${layer})
 endforeach()

@@ -17,16 +17,15 @@ namespace lumi_pack {
 /// handed out.
 using Allocator = std::function<std::shared_ptr<std::uint8_t>(std::size_t bytes)>;
 
-/// One view of a batch's pictures, back to back in memory.
+/// One view of one field's pictures, back to back in memory.
 struct Images {
   std::shared_ptr<std::uint8_t> data;  ///< As the allocator returned it.
   std::vector<Shape> shapes;           ///< Of each picture. All are equal unless the loader is `ragged`.
   DType dtype = DType::uint8;
   bool channels_last = false;  ///< NHWC, not NCHW.
-  std::vector<Objects>
-      objects;  ///< Of each picture, in its pixels. Empty unless the dataset is for detection.
-  std::vector<Image>
-      masks;  ///< Of each picture, with its size and one channel. Empty unless labels are masks.
+  /// These two hold the pack's own label, if it is of their kind and no `label_field` was chosen.
+  std::vector<Objects> objects;  ///< Of each picture, in its pixels.
+  std::vector<Image> masks;      ///< Of each picture, with its size and one channel.
 };
 
 /// The place after a batch, for `Loader::confirm`. It means something only to the loader that made it.
@@ -37,18 +36,21 @@ struct PassPosition {
 
 /// Belongs to whoever holds it, and may outlive its loader.
 struct Batch {
-  std::vector<Images> views;         ///< One, unless the loader was given `views`.
+  /// One for each picture among `Dataset::image_fields`. With `views`, those of each view in turn.
+  std::vector<Images> views;
   std::vector<std::int64_t> labels;  ///< As `Dataset::label` gives them.
   std::vector<std::int64_t> ids;     ///< In the dataset, not in the subset.
   /// For the caller's own augmentation: one for each sample, from the seed, epoch, id and repeat alone.
   std::vector<std::uint64_t> seeds;
   std::size_t padding = 0;  ///< How many samples at the end are repeats that make the ranks equally long.
   PassPosition position;
-  std::vector<Column> fields;      ///< One for each of `Dataset::label_fields`.
+  /// One for each of `Dataset::label_fields`, and then for each image field that is no picture. Objects,
+  /// masks, pictures and arrays follow the pictures' geometry, so with `views` they have each view in turn.
+  std::vector<Column> fields;
   std::vector<std::string> names;  ///< As `Dataset::name` gives them.
 
   [[nodiscard]] std::size_t size() const { return ids.size(); }
-  [[nodiscard]] const Images& images() const { return views.front(); }
+  [[nodiscard]] const Images& images() const { return views.at(0); }
 };
 
 }  // namespace lumi_pack

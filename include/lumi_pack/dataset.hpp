@@ -27,8 +27,7 @@ struct DatasetOptions {
   std::string split;         ///< Empty for `train`, or for the only split.
   std::optional<Mode> mode;  ///< The dataset's own by default.
   int label_offset = 0;      ///< Added to every class number, but not to the -1 of an unlabelled picture.
-  /// The fields that take the place of the dataset's own label, and come with each batch. The dataset then
-  /// has no objects or masks.
+  /// The fields, of any kind, that take the place of the pack's label. An empty name is that label.
   std::optional<std::vector<std::string>> label_field;
   std::string layout = "auto";  ///< How an archive that is opened in place is read, as in PackOptions.
   /// For how long to wait for storage that fails, before that is an IoError.
@@ -49,15 +48,20 @@ struct DatasetOptions {
   std::string separator;
   std::string name_encoding;
   bool strict = true;
+  /// The fields that take the place of the pack's picture. All pictures among them get the same random
+  /// choices. Any other field, such as an array, comes as a label does.
+  std::optional<std::vector<std::string>> image_field;
 };
 
-/// A picture after a transform, with the channels of a pixel side by side.
+/// A picture after a transform, with the channels of a pixel side by side, and its labels.
 struct Sample {
   Shape shape;
   DType dtype = DType::uint8;
   std::vector<std::uint8_t> data;
-  Objects objects;
-  Image mask;  ///< Without pixels unless labels are masks.
+  Objects objects;             ///< These two are as in Images.
+  Image mask;                  ///< Without pixels if there is none.
+  std::vector<Column> fields;  ///< As in Batch.
+  std::vector<Sample> others;  ///< The further pictures among `Dataset::image_fields`.
 };
 
 struct DatasetPart;
@@ -74,7 +78,7 @@ class Dataset {
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] const std::string& split() const;
   [[nodiscard]] const Schema& schema() const;
-  [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] Mode mode() const;
   /// A hash of what the split holds, to tell whether two processes opened the same data.
   [[nodiscard]] std::uint64_t identity() const;
 
@@ -92,16 +96,21 @@ class Dataset {
   /// The class number of each pixel of `image(id)`, and 255 where there is none. Reads the sample.
   [[nodiscard]] Image mask(std::size_t id) const;
 
-  /// The fields that are the label: those of `DatasetOptions::label_field`, or else the schema's.
+  /// Those of `DatasetOptions::image_field`, or else the pack's first field.
+  [[nodiscard]] std::vector<Field> image_fields() const;
+  /// Those of `DatasetOptions::label_field`, or else `Schema::label_field` if there is one.
   [[nodiscard]] std::vector<Field> label_fields() const;
   /// One field of all samples, or of these. Throws UsageError if there is no such field.
   [[nodiscard]] Column column(const std::string& field) const;
   [[nodiscard]] Column column(const std::string& field, std::span<const std::size_t> ids) const;
+  /// For one of `image_fields` or `label_fields`.
+  [[nodiscard]] Column column(const Field& field, std::span<const std::size_t> ids) const;
 
   /// Any stored file, by its path in the source. Throws UsageError if there is none.
   [[nodiscard]] std::vector<std::uint8_t> read_file(const std::string& name) const;
   /// The stored bytes, after their checksum has been checked.
   [[nodiscard]] std::vector<std::uint8_t> read(std::size_t id) const;
+  /// The first picture among the image fields. Throws UsageError if there is none.
   [[nodiscard]] Image image(std::size_t id) const;
   /// Decodes only what `transform` needs. `seed` decides its random choices.
   [[nodiscard]] Sample sample(std::size_t id, const Transform& transform, std::uint64_t seed) const;
@@ -113,11 +122,12 @@ class Dataset {
 
   template <class Work>
   auto with_retries(Work work) const;
+  template <class Work>
+  auto with_run(std::size_t id, Work work) const;
 
   double retry_seconds_;
   std::function<void()> while_waiting_;
   std::shared_ptr<const dataset::Split> split_;
-  Mode mode_;
   int label_offset_;
 };
 
@@ -131,8 +141,11 @@ struct DatasetPart {
 /// have, and is grey only if all are. Throws UsageError, with the reason, if the labels do not fit together.
 [[nodiscard]] Dataset concat(std::span<const DatasetPart> parts, bool match_classes = true);
 
-/// As `Dataset::sample`, for a picture of 1 or 3 channels that is in memory. `flip_idx` is as in Schema.
-/// Throws UsageError if the pixels do not fit the shape, or the objects' lists differ in length.
+/// As `Dataset::sample`, for a picture of 1 or 3 channels and one value of each field, all in memory.
+/// Throws UsageError if the pixels do not fit the shape, or a value does not fit the picture.
+[[nodiscard]] Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
+                                 std::uint64_t seed);
+/// The same for a picture and its objects. `flip_idx` is as in Schema.
 [[nodiscard]] Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed,
                                  Objects objects = {}, const std::vector<int>& flip_idx = {});
 /// The same for a picture and its mask, which has the picture's size and one channel.

@@ -4,28 +4,75 @@
 #include <string>
 #include <vector>
 
+#include "lumi_pack/image.hpp"
+
+// A sample is a set of named, typed fields. Its picture is one, and so is its class, its mask or its caption.
 namespace lumi_pack {
 
-/// `npy` is the content of a NumPy .npy file, and `bytes` that of any other file.
-enum class FieldType { boolean, int64, float32, float64, text, json, npy, bytes };
+/// `npy` is an array, as the content of a NumPy .npy file, and `bytes` is the content of any other file.
+enum class FieldType {
+  boolean,
+  int64,
+  float32,
+  float64,
+  text,
+  json,
+  npy,
+  bytes,
+  picture,
+  mask,
+  objects,
+  class_number,
+};
 
-/// Something that is known of each sample, such as a column of its table or its caption.
+/// What the objects of a field have besides a class and a box.
+struct ObjectsFormat {
+  bool polygons = false;       ///< Whether any object has an outline or an oriented box.
+  bool polygon_parts = false;  ///< Whether an object's outline may be several polygons.
+  int keypoint_count = 0;      ///< Keypoints for each object.
+  int keypoint_dims = 0;       ///< Numbers for each keypoint in a label row: 2, or 3 with visibility.
+  std::vector<int> flip_idx;   ///< Which keypoint each one becomes in a mirror; may be empty.
+  std::vector<std::string> object_keys;    ///< The names in `Objects::keys`.
+  std::vector<std::int64_t> category_ids;  ///< By class number, the id that a COCO file gives the class.
+
+  friend bool operator==(const ObjectsFormat&, const ObjectsFormat&) = default;
+};
+
+/// How the stored files of a mask field become numbers. By default they hold the numbers themselves.
+struct MaskFormat {
+  bool binary = false;       ///< Whether black and white are read as 0 and 1.
+  std::vector<int> colours;  ///< By class number as 0xRRGGBB, if the files are in colour.
+
+  friend bool operator==(const MaskFormat&, const MaskFormat&) = default;
+};
+
+/// Something that is known of each sample, such as its picture, a column of its table or its caption.
 struct Field {
   std::string name;
   FieldType type = FieldType::text;
   int length = 0;       ///< How many numbers a value has, if it is a vector; else 0.
-  bool beside = false;  ///< Whether a value is a file beside its picture, and not in the index.
+  bool beside = false;  ///< Whether a value is a file in a shard, and not in the index.
+  /// Whether it is the pack's own picture or label, which the source gave no name. It answers to "image",
+  /// "label", "objects" or "mask", unless another field has that name. The pack's classes name its numbers.
+  bool own = false;
+
+  Mode mode = Mode::rgb;  ///< Of a picture.
+  ObjectsFormat objects;
+  MaskFormat mask;
 
   friend bool operator==(const Field&, const Field&) = default;
 };
 
 /// The values of one field for several samples, in the list that fits its type. Vectors lie back to back.
-/// A sample without a value has -1, false, NaN, an empty text, or for JSON "null".
+/// A sample without a value has -1, false, NaN, an empty text, for JSON "null", no objects, a mask of 255 or
+/// a black picture.
 struct Column {
   Field field;
-  std::vector<std::int64_t> integers;  ///< For boolean and int64.
+  std::vector<std::int64_t> integers;  ///< For boolean, int64 and class_number.
   std::vector<double> reals;           ///< For float32 and float64.
-  std::vector<std::string> texts;      ///< For the others.
+  std::vector<std::string> texts;      ///< For text, json, npy and bytes.
+  std::vector<Image> images;           ///< For picture and mask.
+  std::vector<Objects> objects;
 };
 
 }  // namespace lumi_pack

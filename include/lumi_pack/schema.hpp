@@ -9,7 +9,7 @@
 
 namespace lumi_pack {
 
-/// What a dataset's pictures and labels mean. All of its splits share one.
+/// What a dataset's pictures and labels mean, in brief. All of its splits share one.
 struct Schema {
   std::string layout;                    ///< How the source was read, by its `--layout` name.
   std::vector<std::string> classes;      ///< By class number: the folder name, wnid or YOLO name.
@@ -30,8 +30,8 @@ struct Schema {
   bool binary_masks = false;      ///< Whether their black and white are read as 0 and 1.
   std::vector<int> mask_colours;  ///< By class number as 0xRRGGBB, if the stored masks are in colour.
 
-  std::vector<Field> fields;
-  std::string label_field;  ///< The field that is the label, if the dataset's own label is one.
+  std::vector<Field> fields;  ///< All but the pack's `own` ones, which the members above describe.
+  std::string label_field;    ///< Which of them is the label, if any is.
 
   friend bool operator==(const Schema&, const Schema&) = default;
 };

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "lumi_pack/detail/field_types.hpp"
 #include "lumi_pack/error.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack::python {
 namespace {
@@ -93,7 +93,7 @@ void bind_schema(py::module_& module) {
       .def_readonly("masks", &Schema::masks)
       .def_property_readonly("fields", [](const Schema& schema) {
         py::dict types;
-        for (const Field& field : schema.fields) types[file_name(field.name)] = layout::type_text(field);
+        for (const Field& field : schema.fields) types[file_name(field.name)] = sample::type_text(field);
         return types;
       });
 }
@@ -149,10 +149,10 @@ py::tuple to_tuple(Column column) {
   py::list texts;
   for (const std::string& text : column.texts) texts.append(py::bytes(text));
   py::object values = texts;
-  if (layout::is_numeric(field.type))
+  if (sample::is_numeric(field.type))
     values = column.reals.empty() ? py::object(to_array(std::move(column.integers)))
                                   : to_array(std::move(column.reals));
-  return py::make_tuple(file_name(field.name), layout::type_name(field.type), field.length, values);
+  return py::make_tuple(file_name(field.name), sample::type_name(field.type), field.length, values);
 }
 
 void bind_dataset(py::module_& module) {

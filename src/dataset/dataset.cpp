@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dataset/format/field_columns.hpp"
 #include "dataset/join/parts.hpp"
+#include "dataset/maker.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored/cached_shards.hpp"
 #include "dataset/stored/in_place.hpp"
@@ -16,10 +18,7 @@
 #include "io/bytes/random.hpp"
 #include "io/remote/locate.hpp"
 #include "io/storage/retry_settings.hpp"
-#include "layout/common/pixel_objects.hpp"
-#include "layout/common/rows.hpp"
-#include "layout/common/values.hpp"
-#include "transform/pipeline.hpp"
+#include "sample/kinds/objects.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -59,6 +58,22 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
   return split;
 }
 
+void choose_fields(dataset::Split& split, const DatasetOptions& options) {
+  const sample::Schema& schema = split.schema;
+  const Field& first = schema.fields[0];
+  std::vector<Field> images;
+  // A table's column of file names is often called "image" too.
+  for (const std::string& name : options.image_field.value_or(std::vector{first.name})) {
+    images.push_back(name == first.name ? first : schema.fields[schema.place(name)]);
+    images.back().mode = options.mode.value_or(images.back().mode);
+  }
+  std::optional<std::vector<Field>> labels;
+  if (options.label_field) labels.emplace();
+  for (const std::string& name : options.label_field.value_or(std::vector<std::string>()))
+    labels->push_back(schema.fields[schema.place(name)]);
+  split.choose(std::move(images), std::move(labels));
+}
+
 std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path,
                                                  const DatasetOptions& options) {
   if (options.cache_bytes && options.cache_dir.empty()) throw UsageError("cache_bytes needs a cache_dir");
@@ -70,12 +85,7 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
     throw UsageError(path.string() + ": is an archive, and cache_dir needs a pack");
   const auto split = is_archive ? dataset::open_in_place(path, options.split, options.layout)
                                 : open_packed(location, options);
-  Schema& schema = split->schema;
-  std::vector<std::string> names;
-  if (!schema.label_field.empty()) names = {schema.label_field};
-  for (const std::string& name : options.label_field.value_or(names))
-    split->label_fields.push_back(schema.fields[layout::field_place(schema, name)]);
-  if (options.label_field) schema.detection = schema.masks = false;
+  choose_fields(*split, options);
   return split;
 }
 
@@ -93,11 +103,21 @@ auto Dataset::with_retries(Work work) const {
   return io::with_retries({std::make_shared<io::RetryBudget>(retry_seconds_), while_waiting_}, work);
 }
 
+// After damage it reads once more, since a cache has then forgotten the bytes that it had.
+template <class Work>
+auto Dataset::with_run(std::size_t id, Work work) const {
+  const auto attempt = [&] { return with_retries([&] { return work(holding(split_, id).read_run(id)); }); };
+  try {
+    return attempt();
+  } catch (const DataError&) {
+    return attempt();
+  }
+}
+
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
     : retry_seconds_(options.retry_seconds),
       while_waiting_(options.while_waiting),
       split_(with_retries([&] { return open_split(path, options); })),
-      mode_(options.mode.value_or(split_->schema.mode)),
       label_offset_(options.label_offset) {}
 
 std::size_t Dataset::size() const { return split_->samples.size(); }
@@ -106,7 +126,11 @@ const std::string& Dataset::split() const { return split_->name; }
 
 std::uint64_t Dataset::identity() const { return split_->identity; }
 
-const Schema& Dataset::schema() const { return split_->schema; }
+const Schema& Dataset::schema() const { return split_->chosen.summary; }
+
+Mode Dataset::mode() const {
+  return split_->chosen.pictures.empty() ? Mode::rgb : split_->chosen.pictures[0].mode;
+}
 
 std::string Dataset::name(std::size_t id) const { return holding(split_, id).samples.name(id); }
 
@@ -117,27 +141,25 @@ std::int64_t Dataset::label(std::size_t id) const {
 
 Shape Dataset::shape(std::size_t id) const {
   const Shape stored = with_retries([&] { return holding(split_, id).shape(id); });
-  return {stored.height, stored.width, mode_ == Mode::grey ? 1 : 3};
+  return {stored.height, stored.width, mode() == Mode::grey ? 1 : 3};
 }
 
-Objects Dataset::objects(std::size_t id) const { return split_->objects(id, shape(id), label_offset_); }
+Objects Dataset::objects(std::size_t id) const { return split_->objects(id, {shape(id), label_offset_}); }
 
 std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
-  if (!holding(split_, id).samples.named.get(layout::objects_column, id).empty())
-    return layout::to_yolo_rows(split_->objects(id, shape(id), 0), shape(id));
-  std::vector<std::vector<float>> rows;
-  for (const auto row : layout::split_rows(holding(split_, id).samples.rows(id))) {
-    rows.emplace_back(row.begin(), row.end());
-  }
-  return rows;
+  const Field& field = holding(split_, id).schema.own();
+  if (field.type != FieldType::objects) return {};
+  return sample::label_rows(dataset::stored_value(split_->samples, id, field), field.objects,
+                            [&] { return shape(id); });
 }
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
-  io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
-  const io::ByteSpan content = with_retries([&] { return split_->content(id, run); });
-  run.erase(run.begin(), run.begin() + (content.data() - run.data()));
-  run.resize(content.size());
-  return run;
+  return with_run(id, [&](io::Bytes run) {
+    const io::ByteSpan content = split_->content(id, run);
+    run.erase(run.begin(), run.begin() + (content.data() - run.data()));
+    run.resize(content.size());
+    return run;
+  });
 }
 
 std::vector<std::uint8_t> Dataset::read_file(const std::string& name) const {
@@ -145,14 +167,16 @@ std::vector<std::uint8_t> Dataset::read_file(const std::string& name) const {
 }
 
 Image Dataset::mask(std::size_t id) const {
-  if (!schema().masks) throw UsageError(fmt::format("the labels of {} are no masks", split()));
-  return with_retries([&] {
-    const io::Bytes run = holding(split_, id).read_run(id);
-    return split_->mask(id, run, split_->source(id, run).shape);
-  });
+  const Field* field = split_->chosen.label_of(FieldType::mask);
+  if (field == nullptr) throw UsageError(fmt::format("the labels of {} are no masks", split()));
+  return std::move(column(*field, {&id, 1}).images[0]);
 }
 
-std::vector<Field> Dataset::label_fields() const { return split_->label_fields; }
+std::vector<Field> Dataset::image_fields() const { return split_->chosen.images; }
+
+std::vector<Field> Dataset::label_fields() const {
+  return split_->chosen.own_label ? std::vector<Field>() : split_->chosen.labels;
+}
 
 Column Dataset::column(const std::string& field) const {
   std::vector<std::size_t> ids(size());
@@ -161,28 +185,35 @@ Column Dataset::column(const std::string& field) const {
 }
 
 Column Dataset::column(const std::string& field, std::span<const std::size_t> ids) const {
-  Column column = layout::make_column(schema().fields[layout::field_place(schema(), field)], ids.size());
+  return column(split_->schema.fields[split_->schema.place(field)], ids);
+}
+
+Column Dataset::column(const Field& field, std::span<const std::size_t> ids) const {
+  Column column = sample::make_column(field, ids.size());
+  const bool needs_shape = sample::kind_of(field).moves();
+  const auto read = [&](std::size_t place, io::ByteSpan run) {
+    const dataset::Split& split = holding(split_, ids[place]);
+    const Shape picture = needs_shape ? split.labelled_shape(ids[place], run) : Shape{};
+    split.read(column, place, ids[place], run, {picture, label_offset_});
+  };
   with_retries([&] {
-    for (std::size_t i = 0; i < ids.size(); ++i) holding(split_, ids[i]).set_value(column, i, ids[i]);
+    for (std::size_t i = 0; i < ids.size() && !field.beside; ++i) read(i, {});
   });
+  for (std::size_t i = 0; i < ids.size() && field.beside; ++i)
+    with_run(ids[i], [&](const io::Bytes& run) { read(i, run); });
   return column;
 }
 
 Image Dataset::image(std::size_t id) const {
-  const io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
-  const image::Source source = with_retries([&] { return split_->source(id, run); });
-  return split_->naming(id, [&] { return image::decode(source, mode_); });
+  return with_run(id, [&](const io::Bytes& run) {
+    const image::Source source = split_->source(id, run);
+    return split_->naming(id, [&] { return image::decode(source, mode()); });
+  });
 }
 
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
-  const transform::Pipeline pipeline(transform,
-                                     {.mode = mode_, .channels_last = true, .flip_idx = schema().flip_idx});
-  const io::Bytes run = with_retries([&] { return holding(split_, id).read_run(id); });
-  const image::Source source = with_retries([&] { return split_->source(id, run); });
-  const Image mask =
-      schema().masks ? with_retries([&] { return split_->mask(id, run, source.shape); }) : Image();
-  Objects objects = split_->objects(id, source.shape, label_offset_);
-  return split_->naming(id, [&] { return pipeline.sample(source, seed, std::move(objects), mask); });
+  const dataset::Maker maker(split_, label_offset_, {transform}, {.channels_last = true});
+  return with_run(id, [&](const io::Bytes& run) { return maker.sample(id, run, seed); });
 }
 
 std::vector<std::vector<std::size_t>> random_split(std::span<const std::size_t> lengths, std::uint64_t seed) {

@@ -7,8 +7,8 @@
 #include "dataset/stored/stored_pack.hpp"
 #include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
-#include "layout/common/values.hpp"
 #include "lumi_pack/log.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -29,7 +29,7 @@ std::string labels_lines(const Schema& schema) {
   if (!schema.label_field.empty()) text += "The label is the field " + printable(schema.label_field) + ".\n";
   for (const Field& field : schema.fields) {
     text += &field == schema.fields.data() ? io::count_text(schema.fields.size(), "field") + ": " : ", ";
-    text += fmt::format("{} ({})", printable(field.name), layout::type_text(field));
+    text += fmt::format("{} ({})", printable(field.name), sample::type_text(field));
   }
   return schema.fields.empty() ? text : text + '\n';
 }

@@ -5,18 +5,32 @@
 
 #include <algorithm>
 
-#include "dataset/format/extras.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "image/codecs/decode.hpp"
-#include "image/codecs/mask.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/messages/log.hpp"
 #include "io/messages/text.hpp"
 #include "layout/catalog.hpp"
-#include "layout/common/pixel_objects.hpp"
-#include "layout/common/rows.hpp"
 
 namespace lumi_pack::dataset {
+
+const Field* Chosen::label_of(FieldType type) const {
+  const auto found = std::ranges::find(labels, type, &Field::type);
+  return found == labels.end() ? nullptr : &*found;
+}
+
+void Split::choose(std::vector<Field> images, std::optional<std::vector<Field>> labels) {
+  const Field& usual = schema.fields[schema.label];
+  chosen = {std::move(images), labels.value_or(std::vector{usual}), !labels && usual.own};
+  if (!chosen.own_label) chosen.columns = chosen.labels;
+  for (const Field& field : chosen.images)
+    (field.type == FieldType::picture ? chosen.pictures : chosen.columns).push_back(field);
+  // Without a picture there is no `Images` to hold objects or masks.
+  if (chosen.pictures.empty() && chosen.own_label && sample::kind_of(usual).moves())
+    return choose(chosen.images, chosen.labels);
+  chosen.summary = sample::summary(schema, chosen.labels);
+}
 
 std::size_t Split::part_of(std::size_t id) const {
   return std::ranges::upper_bound(parts, id, {}, &Part::end) - parts.begin();
@@ -29,86 +43,92 @@ io::Bytes Split::read_run(std::size_t id) const {
   return run;
 }
 
+void Split::check(std::size_t id, io::ByteSpan bytes, std::uint64_t checksum, std::string_view field) const {
+  if (!has_checksum(id) || io::checksum(bytes) == checksum) return;
+  const Record record = samples[id];
+  store->forget(record.shard, {record.run_offset(), record.run_bytes()});
+  store->diagnose(record.shard);
+  fail(id, fmt::format("{}fails its checksum; `lumi-pack verify` lists all damage",
+                       field.empty() ? "" : fmt::format("has a {} that ", field)));
+}
+
 io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
   const Record record = samples[id];
   const io::ByteSpan bytes = run.subspan(record.prefix_bytes, record.size);
-  if (has_checksum(id) && io::checksum(bytes) != record.checksum) {
-    store->forget(record.shard, {record.run_offset(), record.run_bytes()});
-    store->diagnose(record.shard);
-    fail(id, "fails its checksum; `lumi-pack verify` lists all damage");
-  }
+  check(id, bytes, record.checksum, "");
   return bytes;
 }
 
-image::Source Split::source(std::size_t id, io::ByteSpan run) const {
+image::Source Split::value(std::size_t id, const Field& field, io::ByteSpan run) const {
+  if (!field.beside) return {io::as_bytes(naming(id, [&] { return stored_value(samples, id, field); }))};
   const Record record = samples[id];
-  image::Source source{content(id, run), {}, record.encoding, record.shape, schema.upright != record.turned};
+  image::Source source{.upright = schema.upright != record.turned};
+  if (!sample::is_same_field(field, schema.fields[0])) {
+    const std::optional<Beside> found = naming(id, [&] { return find_beside(samples, id, field); });
+    if (!found) return source;
+    source.bytes = run.subspan(record.prefix_bytes + found->offset, found->size);
+    check(id, source.bytes, found->checksum, field.name);
+    return source;
+  }
+  source = {content(id, run), {}, record.encoding, record.shape, source.upright};
   if (const auto table = open_prefix(run.first(record.prefix_bytes), record.checksum)) {
     source.seek_table = *table;
   } else if (!warned_of_table_.test_and_set()) {
     io::warn(fmt::format("{}: {} is intact, but its seek table is not; `lumi-pack verify` lists all damage",
                          store->location(record.shard), samples.name(id)));
   }
+  return source;
+}
+
+image::Source Split::picture(std::size_t id, const Field& field, io::ByteSpan run) const {
+  image::Source source = value(id, field, run);
+  if (source.bytes.empty() && !sample::is_same_field(field, schema.fields[0]))
+    fail(id, "has no " + field.name);
   if (source.shape == Shape{})
     source.shape = naming(id, [&] { return image::probe(source.bytes, source.upright); });
   return source;
 }
 
-Shape Split::shape(std::size_t id) const {
-  const Shape known = samples[id].shape;
-  return known != Shape{} ? known : source(id, read_run(id)).shape;
+const Field& Split::chosen_picture(std::size_t number) const {
+  if (number < chosen.pictures.size()) return chosen.pictures[number];
+  throw UsageError(fmt::format("no image field of {} is a picture", name));
 }
 
-Objects Split::objects(std::size_t id, const Shape& shape, int label_offset) const {
-  if (!schema.detection) return {};
-  Objects objects = naming(id, [&] {
-    const std::string_view encoded = samples.named.get(layout::objects_column, id);
-    return encoded.empty() ? layout::to_objects(samples.rows(id), schema, shape)
-                           : layout::decode_objects(encoded, schema, shape);
-  });
-  for (const std::string& key : schema.object_keys) objects.keys.try_emplace(key);
-  for (std::int64_t& label : objects.labels) label += label_offset;
-  return objects;
+image::Source Split::source(std::size_t id, io::ByteSpan run, std::size_t number) const {
+  return picture(id, chosen_picture(number), run);
 }
 
-std::optional<io::ByteSpan> Split::companion(std::size_t id, std::string_view column,
-                                             io::ByteSpan run) const {
-  const std::optional<Beside> found = naming(id, [&] { return find_beside(samples, id, column); });
-  if (!found) return std::nullopt;
-  const Record record = samples[id];
-  const io::ByteSpan bytes = run.subspan(record.prefix_bytes + found->offset, found->size);
-  if (has_checksum(id) && io::checksum(bytes) != found->checksum) {
-    store->forget(record.shard, {record.run_offset(), record.run_bytes()});
-    store->diagnose(record.shard);
-    fail(id, fmt::format("has a {} that fails its checksum; `lumi-pack verify` lists all damage", column));
+Shape Split::shape_of(std::size_t id, const Field& field, io::ByteSpan run) const {
+  Shape known = samples[id].shape;
+  if (!sample::is_same_field(field, schema.fields[0])) {
+    const Beside found = naming(id, [&] { return find_beside(samples, id, field); }).value_or(Beside{});
+    known = {found.height, found.width};
   }
-  return bytes;
+  if (known.width > 0) return known;
+  return run.empty() ? picture(id, field, read_run(id)).shape : picture(id, field, run).shape;
 }
 
-Image Split::mask(std::size_t id, io::ByteSpan run, const Shape& shape) const {
-  const Shape wanted{shape.height, shape.width, 1};
-  const std::optional<io::ByteSpan> file = companion(id, layout::mask_column, run);
-  if (!file) return {wanted, io::Bytes(wanted.elements(), image::no_class)};
-  Image mask;
-  try {
-    mask = image::decode_mask(*file, schema);
-  } catch (const DataError& error) {
-    fail(id, fmt::format("has a mask that {}", error.what()));
-  }
-  if (mask.shape == wanted) return mask;
-  fail(id, fmt::format("is {} x {}, but its mask is {} x {}", shape.width, shape.height, mask.shape.width,
-                       mask.shape.height));
+Shape Split::shape(std::size_t id, std::size_t number) const {
+  return shape_of(id, chosen_picture(number), {});
 }
 
-void Split::set_value(Column& column, std::size_t place, std::size_t id, io::ByteSpan run) const {
-  const std::string name = layout::column_of(column.field);
-  std::string_view value = naming(id, [&] { return samples.named.get(name, id); });
-  io::Bytes own_run;
-  if (column.field.beside && !value.empty()) {
-    if (run.empty()) run = own_run = read_run(id);
-    value = io::as_text(companion(id, name, run).value_or(io::ByteSpan()));
-  }
-  naming(id, [&] { layout::set_value(column, place, value); });
+Shape Split::labelled_shape(std::size_t id, io::ByteSpan run) const {
+  const Field& field = chosen.pictures.empty() ? schema.fields[0] : chosen.pictures[0];
+  return field.type == FieldType::picture ? shape_of(id, field, run) : Shape{};
+}
+
+void Split::read(Column& column, std::size_t place, std::size_t id, io::ByteSpan run,
+                 const sample::Reading& reading) const {
+  const image::Source stored = value(id, column.field, run);
+  naming(id, [&] { sample::kind_of(column.field).read(column, place, stored, reading); });
+}
+
+Objects Split::objects(std::size_t id, const sample::Reading& reading) const {
+  const Field* field = chosen.label_of(FieldType::objects);
+  if (field == nullptr) return {};
+  Column column = sample::make_column(*field, 1);
+  read(column, 0, id, {}, reading);
+  return std::move(column.objects[0]);
 }
 
 void Split::fail(std::size_t id, std::string_view cause) const {

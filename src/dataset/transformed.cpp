@@ -1,10 +1,11 @@
 // Transforms of a picture that is in memory.
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "lumi_pack/dataset.hpp"
 #include "lumi_pack/error.hpp"
+#include "sample/kind.hpp"
 #include "transform/pipeline.hpp"
 
 namespace lumi_pack {
@@ -20,33 +21,34 @@ image::Source checked_source(const Image& picture) {
   return {.bytes = picture.pixels, .encoding = image::Encoding::raw, .shape = shape};
 }
 
-transform::Pipeline pipeline_for(const Shape& shape, const Transform& transform,
-                                 const std::vector<int>& flip_idx = {}) {
-  return {
-      transform,
-      {.mode = shape.channels == 1 ? Mode::grey : Mode::rgb, .channels_last = true, .flip_idx = flip_idx}};
-}
-
 }  // namespace
+
+Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
+                   std::uint64_t seed) {
+  const image::Source source = checked_source(picture);
+  const Mode mode = source.shape.channels == 1 ? Mode::grey : Mode::rgb;
+  Sample result = transform::Pipeline(transform, {.mode = mode, .channels_last = true})
+                      .sample(source, seed, [&](const transform::Geometry& geometry) {
+                        for (Column& column : fields) sample::kind_of(column.field).move(column, 0, geometry);
+                      });
+  result.fields = std::move(fields);
+  return result;
+}
 
 Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed, Objects objects,
                    const std::vector<int>& flip_idx) {
-  const image::Source source = checked_source(picture);
-  const std::size_t count = objects.labels.size();
-  const auto fits = [&](const auto& list) { return list.empty() || list.size() == count; };
-  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints) ||
-      !fits(objects.polygon_parts) ||
-      !std::ranges::all_of(objects.keys, [&](const auto& key) { return fits(key.second); }))
-    throw UsageError("the labels, boxes, polygons, keypoints and keys of a picture must be equally many");
-  return pipeline_for(source.shape, transform, flip_idx).sample(source, seed, std::move(objects));
+  const Field field{.type = FieldType::objects, .objects = {.flip_idx = flip_idx}};
+  std::vector<Column> fields{{.field = field, .objects = {std::move(objects)}}};
+  Sample result = transformed(picture, std::move(fields), transform, seed);
+  result.objects = std::move(std::exchange(result.fields, {})[0].objects[0]);
+  return result;
 }
 
 Sample transformed(const Image& picture, const Image& mask, const Transform& transform, std::uint64_t seed) {
-  const image::Source source = checked_source(picture);
-  const Shape wanted{source.shape.height, source.shape.width, 1};
-  if (mask.shape != wanted || mask.pixels.size() != wanted.elements())
-    throw UsageError("a mask needs the same size as its picture, and 1 channel");
-  return pipeline_for(source.shape, transform).sample(source, seed, {}, mask);
+  const std::vector<Column> fields{{.field = {.type = FieldType::mask}, .images = {mask}}};
+  Sample result = transformed(picture, fields, transform, seed);
+  result.mask = std::move(std::exchange(result.fields, {})[0].images[0]);
+  return result;
 }
 
 }  // namespace lumi_pack

@@ -38,17 +38,6 @@ namespace {
       fmt::format("{}: holds no pictures when read as {}; {}", source, catalog.schema.layout, hint));
 }
 
-void finish(const Request& request, Catalog& catalog) {
-  std::ranges::sort(catalog.problems);
-  catalog.problems.erase(std::unique(catalog.problems.begin(), catalog.problems.end()),
-                         catalog.problems.end());
-  std::erase_if(catalog.splits, [](const Split& split) { return split.samples.empty(); });
-  if (catalog.splits.empty()) refuse_empty(request, catalog);
-  std::ranges::sort(catalog.splits, {}, [](const Split& split) {
-    return std::pair(std::ranges::find(usual_splits, split.name), std::string_view(split.name));
-  });
-}
-
 Request request_for(const std::filesystem::path& source, const LayoutOptions& options) {
   Request request{source, options};
   if (options.classes.empty()) return request;
@@ -65,6 +54,17 @@ std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& so
 
 }  // namespace
 
+void complete(Catalog& catalog) {
+  if (catalog.schema.label == 0) catalog.schema.add_own(FieldType::class_number);
+  std::ranges::sort(catalog.problems);
+  catalog.problems.erase(std::unique(catalog.problems.begin(), catalog.problems.end()),
+                         catalog.problems.end());
+  std::erase_if(catalog.splits, [](const Split& split) { return split.samples.empty(); });
+  std::ranges::sort(catalog.splits, {}, [](const Split& split) {
+    return std::pair(std::ranges::find(usual_splits, split.name), std::string_view(split.name));
+  });
+}
+
 Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
   check_layout_name(options.layout);
   const Request request = request_for(source, options);
@@ -73,7 +73,8 @@ Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& o
   open_inner_archives(options.tree, catalog);
   if (options.layout != folders_layout.name && !is_yolo_settings(source)) join_numbered_parts(catalog);
   choose_and_read(request, catalog);
-  finish(request, catalog);
+  complete(catalog);
+  if (catalog.splits.empty()) refuse_empty(request, catalog);
   return catalog;
 }
 

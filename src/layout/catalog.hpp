@@ -10,24 +10,32 @@
 
 #include "archive/tree.hpp"
 #include "layout/options.hpp"
-#include "lumi_pack/schema.hpp"
+#include "sample/schema.hpp"
 
 namespace lumi_pack::layout {
 
-/// What a sample has besides a class or YOLO rows. A pack with any is of format version 2.
-struct Extras {
-  std::vector<std::string> values;    ///< For each of the schema's fields, as common/values.hpp encodes them.
-  std::string objects;                ///< As common/pixel_objects.hpp encodes them.
-  std::optional<std::uint32_t> mask;  ///< Its place in the listing.
+using sample::Schema;
+
+/// One sample's values. A reader adds fields to the catalog's schema, and sets each by its place there.
+struct Sample {
+  std::uint32_t entry = 0;  ///< The first field's file, by its place in the listing. Splits may share one.
+  std::int32_t label = -1;  ///< Its class, or -1 if it has none.
+  std::vector<std::string> values;  ///< Of the other fields, from place 1 on. It may end early.
+
+  /// For a field that lies in the index, as its kind encodes it. See common/values.hpp.
+  void set(std::size_t field, std::string value);
+  [[nodiscard]] std::string_view get(std::size_t field) const;
+  /// For a field that lies `beside`: its file's place in the listing.
+  void set_file(std::size_t field, std::uint32_t file);
+  [[nodiscard]] std::optional<std::uint32_t> file(std::size_t field) const;
 };
 
-struct Sample {
-  std::uint32_t entry = 0;  ///< Its place in the catalog's listing. Several splits may name one entry.
-  std::int32_t label = -1;  ///< -1 if unlabelled, and for detection.
-  /// For detection, the label file's rows one after another: how many numbers, then the numbers, class first.
-  std::vector<float> rows;
-  std::shared_ptr<Extras> extras;  ///< May be null.
+/// A file that is stored right after a sample's first.
+struct Companion {
+  std::size_t field = 0;
+  std::uint32_t entry = 0;
 };
+[[nodiscard]] std::vector<Companion> companions_of(const Sample& sample, const Schema& schema);
 
 struct Split {
   std::string name;
@@ -48,12 +56,19 @@ struct Catalog {
   std::vector<std::string> warnings;  ///< One line each, about what is odd but loses nothing.
   std::string description;            ///< One line on what was found, such as "class folders in 3 splits".
   std::vector<std::uint32_t> label_files;  ///< The entries that labels, classes or splits were read from.
+  /// Empty, or a number for each entry. A shuffled split then stores its samples by the rising number of
+  /// theirs.
+  std::vector<std::uint32_t> piles;
   std::string doubt;  ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working
 /// directory nor the threads. Throws DataError if there is no sample, and UsageError if a flag must decide.
 [[nodiscard]] Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options);
+
+/// The last step of making any catalog: it sorts the splits and problems, and makes the class the label if
+/// there is no other.
+void complete(Catalog& catalog);
 
 /// A tree that reads the entries of another process's `read_catalog(source, ...)` without listing.
 [[nodiscard]] std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,

@@ -5,10 +5,7 @@
 #include <algorithm>
 #include <new>
 
-#include "image/codecs/decode.hpp"
-#include "layout/common/values.hpp"
 #include "load/buffer_pool.hpp"
-#include "transform/mask_reader.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -17,9 +14,17 @@ Allocator plain_allocator() {
   return [pool = BufferPool(BufferPool::OnFork::copy)](std::size_t bytes) { return pool.take(bytes); };
 }
 
+std::vector<Transform> steps_of_views(const LoaderOptions& options) {
+  if (options.undecoded) return {Transform{}};
+  std::vector<Transform> views(std::max<std::size_t>(options.views.size(), 1), options.transform);
+  for (std::size_t i = 0; i < options.views.size(); ++i)
+    views[i].insert(views[i].end(), options.views[i].begin(), options.views[i].end());
+  return views;
+}
+
 }  // namespace
 
-BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, int label_offset,
+BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, int label_offset,
                        const LoaderOptions& options)
     : split_(std::move(split)),
       label_offset_(label_offset),
@@ -28,42 +33,29 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, i
       ragged_(options.ragged || options.undecoded),
       undecoded_(options.undecoded),
       decodes_on_trial_(options.max_bad_samples > 0 && !split_->checked),
-      allocator_(options.allocator ? options.allocator : plain_allocator()) {
-  const transform::PipelineOptions common{mode, options.channels_last, options.dct_scaling,
-                                          split_->schema.flip_idx};
-  if (undecoded_) {
-    views_.emplace_back(Transform{}, common);
-    return;
-  }
-  if (options.views.empty()) views_.emplace_back(options.transform, common);
-  for (const Transform& view : options.views) {
-    Transform steps = options.transform;
-    steps.insert(steps.end(), view.begin(), view.end());
-    views_.emplace_back(steps, common);
-  }
-  for (const transform::Pipeline& view : views_) samples_ = std::max(samples_, view.wants().samples);
-  if (samples_ > 0 && !split_->schema.detection)
-    throw UsageError("Mosaic needs a dataset whose labels are objects, since it mixes several pictures");
+      allocator_(options.allocator ? options.allocator : plain_allocator()),
+      maker_(split_, label_offset, steps_of_views(options),
+             {.channels_last = options.channels_last, .dct_scaling = options.dct_scaling}),
+      outputs_(undecoded_ ? 1 : maker_.outputs().size()) {}
+
+io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_t output) const {
+  return {seed_, epoch, item.id, item.repeat, maker_.view_of(output)};
 }
 
-io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_t view) const {
-  return {seed_, epoch, item.id, item.repeat, view};
-}
-
-Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const {
+Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t output) const {
   if (undecoded_) return undecoded_shape(item.id);
-  if (const auto fixed = views_[view].fixed_shape()) return *fixed;
-  const Shape input = split_->shape(item.id);
-  return split_->naming(item.id,
-                        [&] { return views_[view].output_shape(input, choices(epoch, item, view)); });
+  const transform::Pipeline& pipeline = maker_.outputs()[output];
+  if (const auto fixed = pipeline.fixed_shape()) return *fixed;
+  const Shape input = split_->shape(item.id, maker_.picture_of(output));
+  return split_->naming(item.id, [&] { return pipeline.output_shape(input, choices(epoch, item, output)); });
 }
 
-std::vector<Shape> BatchMaker::output_shapes(std::size_t view, Draft& draft) const {
+std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) const {
   std::vector<Shape> shapes(draft.items.size());
   std::optional<std::size_t> first_good;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     try {
-      shapes[i] = output_shape(draft.epoch, draft.items[i], view);
+      shapes[i] = output_shape(draft.epoch, draft.items[i], output);
     } catch (const Error&) {
       draft.errors[i] = std::current_exception();
       continue;
@@ -97,29 +89,31 @@ Draft BatchMaker::blank(std::uint64_t epoch, std::size_t count) const {
   draft.batch.labels.resize(count);
   draft.batch.seeds.resize(count);
   draft.batch.names.resize(count);
-  for (const Field& field : split_->label_fields)
-    draft.batch.fields.push_back(layout::make_column(field, count));
-  draft.targets.resize(views_.size());
-  for (const transform::Pipeline& view : views_) {
-    Images& images =
-        draft.batch.views.emplace_back(Images{.dtype = view.dtype(), .channels_last = channels_last_});
-    if (split_->schema.detection && !undecoded_) images.objects.resize(count);
-    if (split_->schema.masks && !undecoded_) images.masks.resize(count);
+  draft.batch.fields = maker_.columns(count);
+  draft.targets.resize(outputs_);
+  const dataset::Chosen& chosen = split_->chosen;
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    Images& images = draft.batch.views.emplace_back(Images{.channels_last = channels_last_});
+    if (undecoded_) continue;
+    images.dtype = maker_.outputs()[output].dtype();
+    if (!chosen.own_label || maker_.picture_of(output) > 0) continue;
+    if (chosen.summary.detection) images.objects.resize(count);
+    if (chosen.summary.masks) images.masks.resize(count);
   }
   return draft;
 }
 
-void BatchMaker::give_room(Draft& draft, std::size_t view, std::vector<Shape> shapes) const {
-  Images& images = draft.batch.views[view];
+void BatchMaker::give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const {
+  Images& images = draft.batch.views[output];
   images.shapes = std::move(shapes);
   std::size_t elements = 0;
   for (const Shape& shape : images.shapes) elements += shape.elements();
   images.data = allocator_(elements * element_bytes(images.dtype));
   if (!images.data) throw std::bad_alloc();
   std::uint8_t* next = images.data.get();
-  draft.targets[view].clear();
+  draft.targets[output].clear();
   for (const Shape& shape : images.shapes) {
-    draft.targets[view].push_back(next);
+    draft.targets[output].push_back(next);
     next += shape.elements() * element_bytes(images.dtype);
   }
 }
@@ -127,50 +121,74 @@ void BatchMaker::give_room(Draft& draft, std::size_t view, std::vector<Shape> sh
 Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) const {
   Draft draft = blank(epoch, visits.size());
   for (std::size_t i = 0; i < visits.size(); ++i) assign(draft, i, visits[i].item);
-  for (std::size_t view = 0; view < views_.size(); ++view) give_room(draft, view, output_shapes(view, draft));
+  for (std::size_t output = 0; output < outputs_; ++output)
+    give_room(draft, output, output_shapes(output, draft));
   return draft;
 }
 
-image::Source BatchMaker::source_of(std::uint32_t id, io::ByteSpan run) const {
-  image::Source source = split_->source(id, run);
-  if (views_.front().wants().upright && !source.upright && source.encoding == image::Encoding::file) {
-    source.upright = true;
-    source.shape = split_->naming(id, [&] { return image::probe(source.bytes, true); });
+// An archive that is read in place can change between the look at a picture's size and its decoding.
+void BatchMaker::expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const {
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    const transform::Pipeline& pipeline = maker_.outputs()[output];
+    if (pipeline.fixed_shape()) continue;
+    const Shape shape = pipeline.output_shape(sources[maker_.picture_of(output)].shape,
+                                              choices(draft.epoch, draft.items[index], output));
+    Shape& planned = draft.batch.views[output].shapes[index];
+    // The index does not know which pictures a step will turn upright, but they need the same room.
+    if (ragged_ && pipeline.wants().upright && shape.elements() == planned.elements()) planned = shape;
+    if (shape != planned) throw DataError("has changed its size");
   }
-  return source;
+}
+
+// A damaged partner is reported when its own turn comes, so here it is left empty.
+std::vector<transform::LabelledSource> BatchMaker::read_partners(std::span<const Partner> partners,
+                                                                 std::vector<io::Bytes>& runs) const {
+  std::vector<transform::LabelledSource> samples(partners.size());
+  runs.resize(partners.size());
+  for (std::size_t i = 0; i < partners.size(); ++i) {
+    const std::uint32_t id = partners[i].id;
+    // The second attempt is a read of its own, since a cache has then forgotten the bytes that it had.
+    for (const std::optional<io::ByteSpan>& run : {partners[i].run, std::optional<io::ByteSpan>()}) {
+      try {
+        if (!run) runs[i] = split_->read_run(id);
+        const image::Source theirs = split_->source(id, run.value_or(runs[i]));
+        samples[i] = {theirs, split_->objects(id, {theirs.shape, label_offset_})};
+        break;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+  }
+  return samples;
 }
 
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
                       std::span<const Partner> partners) const {
   const Item& item = draft.items[index];
   draft.batch.names[index] = split_->samples.name(item.id);
-  for (Column& column : draft.batch.fields) split_->set_value(column, index, item.id, run);
   if (undecoded_) return fill_undecoded(draft, index, run);
-  const image::Source source = source_of(item.id, run);
-  std::vector<transform::Pipeline::View> views;
-  views.reserve(views_.size());
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    Images& images = draft.batch.views[view];
-    Objects* objects = images.objects.empty() ? nullptr : &images.objects[index];
-    if (objects) *objects = split_->objects(item.id, source.shape, label_offset_);
-    views.push_back({&views_[view], choices(draft.epoch, item, view), objects, draft.targets[view][index]});
-    if (split_->schema.masks)
-      views.back().mask_out = transform::mask_room(images.masks[index], images.shapes[index]);
+  const std::vector<image::Source> sources = maker_.sources(item.id, run);
+  split_->naming(item.id, [&] { expect_sizes(draft, index, sources); });
+  std::vector<transform::Pipeline::View> outputs;
+  outputs.reserve(outputs_);
+  for (std::size_t output = 0; output < outputs_; ++output)
+    outputs.push_back(
+        {&maker_.outputs()[output], choices(draft.epoch, item, output), draft.targets[output][index]});
+  const dataset::Maker::Target target{draft.batch.fields, index, draft.items.size(), outputs};
+
+  Column own;
+  try {
+    std::vector<io::Bytes> runs;
+    own = maker_.make(item.id, run, sources, target, read_partners(partners, runs));
+  } catch (const DataError&) {
+    // Some damage to a partner shows only in decoding. If it is the sample's own, it shows again.
+    if (partners.empty()) throw;
+    own = maker_.make(item.id, run, sources, target);
   }
-  const Image mask = split_->schema.masks ? split_->mask(item.id, run, source.shape) : Image();
-  split_->naming(item.id, [&] {
-    // An archive that is read in place can change between the look at a picture's size and this.
-    for (std::size_t view = 0; view < views_.size(); ++view) {
-      if (views_[view].fixed_shape()) continue;
-      const Shape shape = views_[view].output_shape(source.shape, views[view].random);
-      Shape& room = draft.batch.views[view].shapes[index];
-      // An EXIF rotation that the index ignores only swaps the sides.
-      if (ragged_ && views_[view].wants().upright && shape.elements() == room.elements()) room = shape;
-      if (shape != room) throw DataError("has changed its size");
-    }
-    if (samples_ > 0) return run_with_partners(source, partners, views);
-    transform::Pipeline::run(source, views, transform::mask_reader(mask));
-  });
+  for (std::size_t view = 0; view < own.objects.size(); ++view)
+    draft.batch.views[view * sources.size()].objects[index] = std::move(own.objects[view]);
+  for (std::size_t view = 0; view < own.images.size(); ++view)
+    draft.batch.views[view * sources.size()].masks[index] = std::move(own.images[view]);
 }
 
 }  // namespace lumi_pack::load

@@ -6,10 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "dataset/split.hpp"
+#include "dataset/maker.hpp"
 #include "load/order.hpp"
 #include "lumi_pack/loader.hpp"
-#include "transform/pipeline.hpp"
 
 namespace lumi_pack::load {
 
@@ -18,7 +17,7 @@ struct Draft {
   Batch batch;
   std::uint64_t epoch = 0;
   std::vector<Item> items;
-  std::vector<std::vector<std::uint8_t*>> targets;  ///< By view and sample.
+  std::vector<std::vector<std::uint8_t*>> targets;  ///< By output, as a Maker counts them, and sample.
   std::vector<std::exception_ptr> errors;           ///< By sample.
 };
 
@@ -32,13 +31,12 @@ struct Partner {
 class BatchMaker {
  public:
   /// Throws UsageError for a bad transform.
-  BatchMaker(std::shared_ptr<const dataset::Split> split, Mode mode, int label_offset,
-             const LoaderOptions& options);
+  BatchMaker(std::shared_ptr<const dataset::Split> split, int label_offset, const LoaderOptions& options);
 
   [[nodiscard]] const dataset::Split& split() const { return *split_; }
 
   /// How many `fill` takes for each sample.
-  [[nodiscard]] int partners() const { return std::max(samples_ - 1, 0); }
+  [[nodiscard]] int partners() const { return std::max(maker_.samples() - 1, 0); }
 
   /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
   [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits) const;
@@ -60,18 +58,18 @@ class BatchMaker {
   static constexpr std::uint64_t callers_stream = std::uint64_t{1} << 32;
   static constexpr std::uint64_t replacement_stream = callers_stream + 1;
 
-  [[nodiscard]] image::Source source_of(std::uint32_t id, io::ByteSpan run) const;
-  void run_with_partners(const image::Source& source, std::span<const Partner> partners,
-                         std::span<transform::Pipeline::View> views) const;
+  [[nodiscard]] std::vector<transform::LabelledSource> read_partners(std::span<const Partner> partners,
+                                                                     std::vector<io::Bytes>& runs) const;
+  void expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
   [[nodiscard]] Draft blank(std::uint64_t epoch, std::size_t count) const;
-  void give_room(Draft& draft, std::size_t view, std::vector<Shape> shapes) const;
+  void give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const;
   [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Item& item) const;
   void make_room(Draft& draft, std::size_t index, const Item& item) const;
   [[nodiscard]] Shape undecoded_shape(std::uint32_t id) const;
   void fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const;
-  [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t view) const;
-  [[nodiscard]] Shape output_shape(std::uint64_t epoch, const Item& item, std::size_t view) const;
-  [[nodiscard]] std::vector<Shape> output_shapes(std::size_t view, Draft& draft) const;
+  [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t output) const;
+  [[nodiscard]] Shape output_shape(std::uint64_t epoch, const Item& item, std::size_t output) const;
+  [[nodiscard]] std::vector<Shape> output_shapes(std::size_t output, Draft& draft) const;
   void assign(Draft& draft, std::size_t index, const Item& item) const;
 
   std::shared_ptr<const dataset::Split> split_;
@@ -82,8 +80,8 @@ class BatchMaker {
   bool undecoded_;
   bool decodes_on_trial_;
   Allocator allocator_;
-  std::vector<transform::Pipeline> views_;
-  int samples_ = 0;  ///< The most that a view is made of, as `Wants` counts them.
+  dataset::Maker maker_;
+  std::size_t outputs_;  ///< How many `Images` a batch has.
 };
 
 }  // namespace lumi_pack::load

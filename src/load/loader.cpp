@@ -65,7 +65,7 @@ class Loader::Impl {
   Impl(const Dataset& data, LoaderOptions options)
       : options_(std::move(options)),
         rank_(checked_rank(options_)),
-        maker_(data.split_, data.mode_, data.label_offset_, options_),
+        maker_(data.split_, data.label_offset_, options_),
         selector_(*data.split_, options_),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),

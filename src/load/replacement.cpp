@@ -13,8 +13,8 @@ constexpr int replacement_attempts = 64;
 }  // namespace
 
 bool BatchMaker::fits(const Draft& draft, std::size_t index, const Item& item) const try {
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    if (output_shape(draft.epoch, item, view) != draft.batch.views[view].shapes[index]) return false;
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    if (output_shape(draft.epoch, item, output) != draft.batch.views[output].shapes[index]) return false;
   }
   return true;
 } catch (const Error&) {
@@ -22,17 +22,17 @@ bool BatchMaker::fits(const Draft& draft, std::size_t index, const Item& item) c
 }
 
 void BatchMaker::make_room(Draft& draft, std::size_t index, const Item& item) const {
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    const Images old = draft.batch.views[view];
-    const std::vector<std::uint8_t*> sources = draft.targets[view];
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    const Images old = draft.batch.views[output];
+    const std::vector<std::uint8_t*> sources = draft.targets[output];
     std::vector<Shape> shapes = old.shapes;
-    shapes[index] = output_shape(draft.epoch, item, view);
+    shapes[index] = output_shape(draft.epoch, item, output);
     if (shapes == old.shapes) continue;
     if (!ragged_) std::ranges::fill(shapes, Shape(shapes[index]));
-    give_room(draft, view, shapes);
+    give_room(draft, output, shapes);
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       if (i == index || draft.errors[i]) continue;
-      std::memcpy(draft.targets[view][i], sources[i], shapes[i].elements() * element_bytes(old.dtype));
+      std::memcpy(draft.targets[output][i], sources[i], shapes[i].elements() * element_bytes(old.dtype));
     }
   }
 }

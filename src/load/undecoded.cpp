@@ -27,18 +27,20 @@ Shape BatchMaker::undecoded_shape(std::uint32_t id) const {
 
 void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const {
   const Item& item = draft.items[index];
-  const image::Source source = split_->source(item.id, run);
   // Damage must be found here, where the sample can still be replaced.
-  if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
-  if (split_->schema.masks) (void)split_->mask(item.id, run, source.shape);
+  for (const image::Source& source : maker_.sources(item.id, run)) {
+    if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
+  }
+  maker_.read(item.id, run, {draft.batch.fields, index, draft.items.size()});
   const Ticket ticket{draft.epoch, item.id, item.repeat};
   std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
   std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());
 }
 
 bool BatchMaker::has_fixed_size() const {
-  if (samples_ > 0) return true;  // Near enough, and only the loader has the partners.
-  return std::ranges::all_of(views_, [](const auto& view) { return view.fixed_shape().has_value(); });
+  if (maker_.samples() > 0) return true;  // Near enough, and only the loader has the partners.
+  return std::ranges::all_of(maker_.outputs(),
+                             [](const auto& each) { return each.fixed_shape().has_value(); });
 }
 
 Batch BatchMaker::decode(io::ByteSpan undecoded) const {
@@ -50,12 +52,11 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
   const io::ByteSpan run = undecoded.subspan(sizeof ticket);
   Draft one = blank(ticket.epoch, 1);
   assign(one, 0, {ticket.id, ticket.repeat});
-  const Shape known = split_->samples[ticket.id].shape;
-  const Shape input =
-      known != Shape{} && !views_.front().wants().upright ? known : source_of(ticket.id, run).shape;
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    give_room(one, view, {split_->naming(ticket.id, [&] {
-                return views_[view].output_shape(input, choices(ticket.epoch, one.items[0], view));
+  const std::vector<image::Source> sources = maker_.sources(ticket.id, run);
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    give_room(one, output, {split_->naming(ticket.id, [&] {
+                return maker_.outputs()[output].output_shape(sources[maker_.picture_of(output)].shape,
+                                                             choices(ticket.epoch, one.items[0], output));
               })});
   }
   fill(one, 0, run);
@@ -70,7 +71,7 @@ detail::Decoder::Decoder(const Dataset& dataset, LoaderOptions options) {
   options.allocator = [](std::size_t bytes) {
     return std::shared_ptr<std::uint8_t>(new std::uint8_t[bytes], std::default_delete<std::uint8_t[]>());
   };
-  maker_ = std::make_shared<load::BatchMaker>(dataset.split_, dataset.mode_, dataset.label_offset_, options);
+  maker_ = std::make_shared<load::BatchMaker>(dataset.split_, dataset.label_offset_, options);
 }
 
 bool detail::Decoder::has_fixed_size() const { return maker_->has_fixed_size(); }

@@ -11,7 +11,7 @@
 #include "lumi_pack/dataset.hpp"
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
-#include "transform/mask_reader.hpp"
+#include "transform/geometry.hpp"
 #include "transform/operations/geometry.hpp"
 #include "transform/values.hpp"
 
@@ -19,41 +19,6 @@ namespace lumi_pack::transform {
 namespace {
 
 int channels_of(Mode mode) { return mode == Mode::rgb ? 3 : 1; }
-
-/// Item i is what is needed of the input of operation i, and the last is the whole result.
-std::vector<Rect> needed_parts(const Script& script) {
-  const std::size_t count = script.operations.size();
-  std::vector<Rect> parts(count + 1);
-  parts[count] = {0, 0, script.shape.width, script.shape.height};
-  for (std::size_t i = count; i-- > 0;) {
-    parts[i] = script.operations[i]->needs(parts[i + 1]);
-    image::check_size(std::max(parts[i].width, parts[i + 1].width), std::max(parts[i].height, 1));
-  }
-  return parts;
-}
-
-Canvas run_script(const Script& script, const std::vector<Rect>& parts, const Planes& input,
-                  Scratch& scratch) {
-  Canvas canvas(input, scratch);
-  for (std::size_t i = 0; i < script.operations.size(); ++i) script.operations[i]->run(canvas, parts[i + 1]);
-  return canvas;
-}
-
-void move_mask(const Script& of_picture, const Pipeline::MaskReader& read, std::uint8_t* out,
-               Scratch& scratch) {
-  Script script{{of_picture.shape.height, of_picture.shape.width, 1}};
-  for (const auto& operation : of_picture.operations) {
-    std::unique_ptr<Operation> moving = operation->for_mask();
-    if (!moving) continue;
-    moving->input = {operation->input.height, operation->input.width, 1};
-    moving->output = {operation->output.height, operation->output.width, 1};
-    script.operations.push_back(std::move(moving));
-  }
-  const std::vector<Rect> parts = needed_parts(script);
-  const Planes target = Planes::packed(out, script.shape);
-  if (const auto left = run_script(script, parts, read(parts[0], scratch), scratch).finish(&target))
-    image::copy_planes(left->planes, left->mirror, target);
-}
 
 /// A view whose choices are made.
 struct Drawn {
@@ -92,6 +57,7 @@ class Pipeline::Impl {
     image::check_size(input.width, input.height);
     Script script{{input.height, input.width, channels_of(options.mode)}};
     script.samples = {samples, options.dct_scaling};
+    script.aligned = options.aligned;
     script.operations.reserve(4);
     for (const DefinitionPtr& step : steps) step->draw(script, random);
     image::check_size(script.shape.width, script.shape.height);
@@ -113,9 +79,6 @@ Pipeline::Pipeline(const Transform& transform, const PipelineOptions& options) {
   const Definitions steps = definitions_of(transform);
   Checker checker;
   for (const DefinitionPtr& step : steps) checker.check(*step);
-  if (std::ranges::any_of(options.flip_idx,
-                          [&](int index) { return index < 0 || index >= options.flip_idx.size(); }))
-    throw UsageError("flip_idx names a keypoint that does not exist");
   Shape shape{0, 0, channels_of(options.mode)};
   for (const DefinitionPtr& step : steps) shape = step->known_shape(shape);
   if (shape.channels == 0)
@@ -137,18 +100,16 @@ Shape Pipeline::output_shape(const Shape& input, io::Random random) const {
   return impl_->draw(input, random).shape;
 }
 
-Sample Pipeline::sample(const image::Source& source, std::uint64_t seed, Objects objects,
-                        const Image& mask) const {
+Sample Pipeline::sample(const image::Source& source, std::uint64_t seed, const Follower& follow) const {
   const io::Random random{seed};
-  Sample result{output_shape(source.shape, random), dtype(), {}, std::move(objects)};
+  Sample result{output_shape(source.shape, random), dtype()};
   result.data.resize(result.shape.elements() * element_bytes(result.dtype));
-  View view{this, random, &result.objects, result.data.data()};
-  if (!mask.pixels.empty()) view.mask_out = mask_room(result.mask, result.shape);
-  run(source, {&view, 1}, mask_reader(mask));
+  View view{this, random, result.data.data(), follow};
+  run(source, {&view, 1});
   return result;
 }
 
-void Pipeline::run(const image::Source& source, std::span<View> views, const MaskReader& mask) {
+void Pipeline::run(const image::Source& source, std::span<View> views) {
   const image::Picture picture(source);
   Scratch scratch;
   std::vector<Drawn> drawn;
@@ -156,10 +117,7 @@ void Pipeline::run(const image::Source& source, std::span<View> views, const Mas
   for (View& view : views) {
     const Impl& pipeline = *view.pipeline->impl_;
     Script script = pipeline.draw(picture.shape(), view.random, view.samples);
-    if (view.objects != nullptr)
-      for (const auto& operation : script.operations)
-        operation->move(*view.objects, pipeline.options.flip_idx);
-    if (mask) move_mask(script, mask, view.mask_out, scratch);
+    if (view.follow) view.follow(Geometry(script, picture.shape(), scratch));
     scratch.rewind(0);
     const int reduction = pipeline.options.dct_scaling ? reduce_first_resize(picture, script) : 1;
     std::vector<Rect> parts = needed_parts(script);

@@ -19,11 +19,16 @@ struct Sample;
 
 namespace lumi_pack::transform {
 
+class Geometry;
+
+/// Is told how a picture moves, once the random choices are made, and makes other things follow.
+using Follower = std::function<void(const Geometry&)>;
+
 struct PipelineOptions {
   Mode mode = Mode::rgb;
   bool channels_last = false;
-  bool dct_scaling = false;   ///< As in LoaderOptions.
-  std::vector<int> flip_idx;  ///< As in Schema.
+  bool dct_scaling = false;  ///< As in LoaderOptions.
+  bool aligned = false;      ///< Whether pictures of other modes must get the same random choices.
 };
 
 /// Decodes what a transform needs of a picture and writes the result. Any number of threads may share one:
@@ -44,26 +49,21 @@ class Pipeline {
   /// Throws DataError if a step cannot take such a picture.
   [[nodiscard]] Shape output_shape(const Shape& input, io::Random random) const;
 
-  /// The result in memory of its own, with the objects, and the mask if that has pixels.
-  /// `source.shape` is known.
-  [[nodiscard]] Sample sample(const image::Source& source, std::uint64_t seed, Objects objects = {},
-                              const Image& mask = {}) const;
+  /// The result in memory of its own. `source.shape` is known.
+  [[nodiscard]] Sample sample(const image::Source& source, std::uint64_t seed,
+                              const Follower& follow = {}) const;
 
   /// One result of a picture.
   struct View {
     const Pipeline* pipeline;
-    io::Random random;  ///< `run` advances it.
-    Objects* objects;   ///< Unless null, they move with the picture, and those that leave it are dropped.
-    std::uint8_t* out;  ///< Room for the result, aligned for `dtype()`.
-    std::uint8_t* mask_out = nullptr;  ///< Room for one plane of the result's size, if there is a mask.
+    io::Random random;                        ///< `run` advances it.
+    std::uint8_t* out;                        ///< Room for the result, aligned for `dtype()`.
+    Follower follow;                          ///< May be empty.
     std::span<const LabelledSource> samples;  ///< None, or as many as it `wants`.
   };
-  /// Gives a part of a picture's mask, as one plane of class numbers in scratch memory.
-  using MaskReader = std::function<image::Planes(const image::Rect& part, image::Scratch& scratch)>;
 
-  /// Makes several views, of one mode, and decodes only once what they share. A mask moves by nearest
-  /// neighbour, and is 255 where a picture is filled.
-  static void run(const image::Source& source, std::span<View> views, const MaskReader& mask = {});
+  /// Makes several views, of one mode, and decodes only once what they share.
+  static void run(const image::Source& source, std::span<View> views);
 
  private:
   class Impl;

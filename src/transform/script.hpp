@@ -53,6 +53,7 @@ struct Script {
   Shape shape;  ///< After the operations so far.
   std::vector<std::unique_ptr<Operation>> operations;
   bool converted = false;  ///< Whether a step has turned the pixels into floats.
+  bool aligned = false;    ///< As in PipelineOptions.
   int conversions = 0;     ///< The steps so far that convert values.
   Samples samples;         ///< Empty while only the shape is asked for.
 
@@ -63,5 +64,12 @@ struct Script {
     added->output = output;
   }
 };
+
+/// Item i is what is needed of the input of operation i, and the last is the whole result.
+[[nodiscard]] std::vector<Rect> needed_parts(const Script& script);
+
+/// Runs the operations on `input`, which is the first of those `parts`.
+[[nodiscard]] Canvas run_script(const Script& script, const std::vector<Rect>& parts, const Planes& input,
+                                Scratch& scratch);
 
 }  // namespace lumi_pack::transform

@@ -40,13 +40,8 @@ TEST_CASE("what cannot be opened says why and what to do") {
   CHECK(contains(refusal(work.source), "make one with `lumi-pack pack`"));
   CHECK(contains(refusal(work.folder / "absent"), "absent: cannot open: No such file or directory"));
   CHECK(contains(refusal(work.dest / "train-00000.zip"), "is one shard of a pack"));
-  write_file(work.dest / "manifest.json", R"({"lumi_pack_format": 3, "all": "new"})");
-  CHECK(contains(refusal(work.dest), "manifest.json: has format version 3"));
-}
-
-TEST_CASE("a pack that needs what a later release adds is refused by name") {
-  const std::string json = dataset::to_json(dataset::Header{.needs = {"fields", "holograms"}});
-  CHECK(contains(message_of<DataError>([&] { return dataset::parse_header(json); }), "\"holograms\""));
+  write_file(work.dest / "manifest.json", R"({"lumi_pack_format": 4, "all": "new"})");
+  CHECK(contains(refusal(work.dest), "manifest.json: has format version 4"));
 }
 
 TEST_CASE("a reader notices that its dataset was replaced") {

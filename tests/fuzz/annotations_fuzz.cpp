@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "layout/annotated.hpp"
-#include "layout/common/pixel_objects.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
 #include "layout/read/masks/legend.hpp"
@@ -26,16 +25,17 @@ class OneContent final : public archive::Tree {
 
 void check(const Sample& sample, const Schema& schema) {
   if (sample.label >= std::ssize(schema.classes)) std::abort();
-  if (!sample.extras) return;
-  for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
-    Column column = make_column(schema.fields.at(i), 1);
-    set_value(column, 0, sample.extras->values[i]);
+  for (std::size_t i = 1; i <= sample.values.size(); ++i) {
+    const Field& field = schema.fields.at(i);
+    if (field.beside) continue;
+    Column column = sample::make_column(field, 1);
+    sample::kind_of(field).read(column, 0, {io::as_bytes(sample.get(i))}, {});
+    for (const Objects& objects : column.objects) {
+      for (const std::int64_t label : objects.labels)
+        if (label < 0 || label >= std::ssize(schema.classes)) std::abort();
+      (void)sample::to_yolo_rows(objects, {48, 64, 3});
+    }
   }
-  if (sample.extras->objects.empty()) return;
-  const Objects objects = decode_objects(with_frame(sample.extras->objects, {}), schema, {48, 64, 3});
-  for (const std::int64_t label : objects.labels)
-    if (label < 0 || label >= std::ssize(schema.classes)) std::abort();
-  (void)to_yolo_rows(objects, {48, 64, 3});
 }
 
 void read_as(const char* name, io::ByteSpan bytes) {
@@ -52,9 +52,9 @@ void read_as(const char* name, io::ByteSpan bytes) {
 }
 
 void read_alone(io::ByteSpan bytes, bool as_legend) try {
-  const Schema schema{.polygons = true, .keypoint_count = 1, .object_keys = {"iscrowd"}};
+  const ObjectsFormat format{.polygons = true, .keypoint_count = 1, .object_keys = {"iscrowd"}};
   as_legend ? (void)parse_legend("classes.txt", read_names({"classes.txt", bytes}))
-            : (void)decode_objects(io::as_text(bytes), schema, {48, 64, 3});
+            : (void)sample::decode_objects(io::as_text(bytes), format, {48, 64, 3});
 } catch (const DataError&) {
   return;
 }

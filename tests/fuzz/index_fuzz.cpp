@@ -1,7 +1,7 @@
 // The tables and JSON of a pack, as they would be after their checksums had been forged.
 #include "dataset/format/saved_catalog.hpp"
 #include "dataset/format/shard_file.hpp"
-#include "layout/common/rows.hpp"
+#include "sample/kinds/objects.hpp"
 
 namespace {
 
@@ -10,7 +10,7 @@ using namespace lumi_pack;
 void use(const dataset::FileTable& table) {
   for (const std::uint32_t i : table.stored_order()) {
     (void)table.name(i);
-    (void)layout::to_objects(table.rows(i), {.detection = true, .polygons = i % 2 == 0}, table[i].shape);
+    (void)sample::decode_objects(table.named.get("objects", i), {.polygons = i % 2 == 0}, table[i].shape);
   }
 }
 

@@ -53,8 +53,9 @@ inline Strings samples_of(const layout::Catalog& catalog) {
   Strings lines;
   for (const layout::Split& split : catalog.splits) {
     for (const layout::Sample& sample : split.samples) {
-      lines.push_back(split.name + ' ' + catalog.listing.entries[sample.entry].name +
-                      (catalog.schema.detection ? "" : ' ' + std::to_string(sample.label)));
+      lines.push_back(
+          split.name + ' ' + catalog.listing.entries[sample.entry].name +
+          (catalog.schema.label_is(FieldType::objects) ? "" : ' ' + std::to_string(sample.label)));
     }
   }
   return lines;

@@ -47,8 +47,7 @@ def test_ids_classes_and_files_stay_and_the_new_come_last(folder, more, tmp_path
     dest = tmp_path / "pack"
     lp.pack(folder, dest, format=format, progress=False)
     old, files = lp.Dataset(dest), tree(dest)
-    printed = subprocess.run(["lumi-pack", "append", dest, more], capture_output=True, text=True, check=True)
-    assert "format version 2" in printed.stderr
+    subprocess.run(["lumi-pack", "append", dest, more], capture_output=True, check=True)
     assert [name for name, content in files.items() if (dest / name).read_bytes() != content] == [
         "manifest.json"
     ]

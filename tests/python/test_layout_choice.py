@@ -166,7 +166,7 @@ def test_a_stray_file_leaves_class_folders_as_imagefolder_reads_them(stray, tmp_
     assert [(str(tmp_path / "source" / name), label) for name, label in data.samples] == ImageFolder(
         tmp_path / "source"
     ).samples
-    assert lp.info(tmp_path / "pack")["format_version"] == 1
+    assert data.fields == {}
 
 
 def test_a_stray_table_leaves_unlabelled_pictures_as_they_are(tmp_path):

@@ -76,9 +76,8 @@ def ordinary(tmp_path_factory):
 
 
 def test_tiles_load_as_their_originals_do_in_crops_too(ordinary):
-    root, files, result = ordinary
+    root, files, _ = ordinary
     assert set(members(root / "pack")) == {f"{name}.tiles" for name in files}
-    assert result.info["format_version"] == 2
     expected = {stem(name): pillow_pixels(content, "RGB") for name, content in files.items()}
     for name, pixels in whole_pictures(root / "pack").items():
         assert np.array_equal(pixels, expected[name]), name
@@ -149,9 +148,9 @@ def test_what_would_lose_something_or_grow_is_stored_as_it_is(tmp_path):
     files["inks.tif"] = saved(picture("CMYK"), "TIFF")
     files["palette.bmp"] = saved(picture("P"), "BMP")
     files["wallpaper.png"] = saved(Image.fromarray(wallpaper), "PNG")
-    result = pack(tmp_path, files)
+    pack(tmp_path, files)
     assert unpacked(tmp_path) == files
-    assert result.info["format_version"] == 1
+    assert set(members(tmp_path / "pack")) == set(files)
 
 
 def test_a_progressive_jpeg_becomes_the_baseline_one_with_the_same_coefficients(tmp_path):
@@ -167,7 +166,7 @@ def test_a_progressive_jpeg_becomes_the_baseline_one_with_the_same_coefficients(
     }
     whole = files["RGB-0.jpg"]
     files["unfinished.jpg"] = whole[: whole.index(b"\xff\xc4", whole.index(b"\xff\xda"))] + b"\xff\xd9"
-    assert pack(tmp_path, files).info["format_version"] == 1
+    pack(tmp_path, files)
     back = unpacked(tmp_path)
     assert back["unfinished.jpg"] == files["unfinished.jpg"]
     for name, (image, sampling) in kinds.items():
@@ -198,26 +197,11 @@ def test_exif_turns_tiles_for_yolo_as_it_turns_their_original(tmp_path):
     (tmp_path / "source/images/train/a.png").write_bytes(content)
     (tmp_path / "source/labels/train/a.txt").write_text("0 0.5 0.5 0.2 0.2\n")
     (tmp_path / "source/data.yaml").write_text("train: images/train\nnames: [thing]\n")
-    result = lp.pack(tmp_path / "source", tmp_path / "pack.zip", encode="seekable", progress=False)
-    assert result.info["format_version"] == 2
+    lp.pack(tmp_path / "source", tmp_path / "pack.zip", encode="seekable", progress=False)
+    assert lp.Dataset(tmp_path / "pack.zip").read(0) != content
     assert np.array_equal(
         lp.Dataset(tmp_path / "pack.zip")[0][0], pillow_pixels(content, "RGB", upright=True)
     )
-
-
-def test_tiles_in_only_one_shard_or_in_an_appended_part_are_named_by_the_manifest(tmp_path):
-    jpegs = {f"{number}.jpg": saved(picture("RGB"), "JPEG") for number in range(6)}
-    png = {"tiled.png": saved(picture("RGB"), "PNG")}
-    pack(tmp_path / "mixed", jpegs | png, shard_size="8K")
-    pack(tmp_path / "grown", jpegs)
-    (tmp_path / "grown/source/class/tiled.png").write_bytes(png["tiled.png"])
-    lp.append(tmp_path / "grown/pack", tmp_path / "grown/source", progress=False)
-    for root in tmp_path / "mixed", tmp_path / "grown":
-        for _ in range(2):
-            assert '"tiles"' in (root / "pack/manifest.json").read_text()
-            assert np.array_equal(whole_pictures(root / "pack")["tiled"], picture("RGB"))
-            (root / "pack/manifest.json").unlink()
-            subprocess.run(["lumi-pack", "index", root / "pack"], check=True, capture_output=True)
 
 
 @pytest.mark.parametrize(

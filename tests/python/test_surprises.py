@@ -43,7 +43,6 @@ def test_a_split_whose_name_says_training_is_shuffled_when_packed_and_loaded(spl
 def test_only_a_pack_with_other_shuffled_splits_than_train_records_them(splits, packed):
     ours, usual = (json.loads((pack / "manifest.json").read_text()) for pack in (splits, packed))
     assert sorted(ours["header"]["shuffled_splits"]) == sorted(TRAINING)
-    assert ours["lumi_pack_format"] == 1
     assert "shuffled_splits" not in usual["header"]
 
 

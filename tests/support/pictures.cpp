@@ -96,13 +96,13 @@ image::Source raw(const Image& image) {
 }
 
 io::Bytes run(const Transform& transform, const image::Source& source, std::uint64_t seed,
-              const transform::PipelineOptions& options, Objects* objects) {
+              const transform::PipelineOptions& options, const transform::Follower& follow) {
   constexpr int guard = 64;
   const transform::Pipeline pipeline(transform, options);
   const std::size_t size =
       pipeline.output_shape(source.shape, {seed}).elements() * element_bytes(pipeline.dtype());
   io::Bytes bytes(size + 2 * guard, 0xa5);
-  transform::Pipeline::View view{&pipeline, {seed}, objects, &bytes[guard]};
+  transform::Pipeline::View view{&pipeline, {seed}, &bytes[guard], follow};
   transform::Pipeline::run(source, {&view, 1});
   if (std::count(bytes.begin(), bytes.begin() + guard, 0xa5) +
           std::count(bytes.end() - guard, bytes.end(), 0xa5) !=

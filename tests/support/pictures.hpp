@@ -32,6 +32,6 @@ image::Source raw(const Image& image);
 /// The bytes that a pipeline writes, with a check that it writes no others.
 io::Bytes run(const Transform& transform, const image::Source& source, std::uint64_t seed = 0,
               const transform::PipelineOptions& options = {.channels_last = true},
-              Objects* objects = nullptr);
+              const transform::Follower& follow = {});
 
 }  // namespace lumi_pack::test

@@ -6,6 +6,7 @@
 #include "image/picture.hpp"
 #include "support/catch.hpp"
 #include "support/pictures.hpp"
+#include "transform/geometry.hpp"
 
 // tests/python/test_pixels.py compares the steps with torchvision.
 namespace lumi_pack::transform {
@@ -90,7 +91,7 @@ TEST_CASE("steps run together give what they give one by one, in any layout, on 
       const Pipeline one({step}, {.channels_last = true});
       Image next{one.output_shape(expected.shape, choices)};
       next.pixels.resize(next.shape.elements());
-      Pipeline::View view{&one, choices, nullptr, next.pixels.data()};
+      Pipeline::View view{&one, choices, next.pixels.data()};
       Pipeline::run(raw(expected), {&view, 1});
       choices = view.random;
       expected = std::move(next);
@@ -124,11 +125,16 @@ TEST_CASE("a mask stays on its pixels, has no new class, and is 255 where the pi
   const Pipeline pipeline(coloured, {.mode = Mode::grey});
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     io::Bytes pixels(33 * 33);
-    io::Bytes mask(33 * 33);
-    Pipeline::View view{&pipeline, {seed}, nullptr, pixels.data(), mask.data()};
-    Pipeline::run(raw(picture), {&view, 1}, [&](const image::Rect& part, image::Scratch& scratch) {
-      return image::Picture(raw(picture)).read(part, 1, scratch);
-    });
+    io::Bytes mask;
+    Pipeline::View view{&pipeline, {seed}, pixels.data(), [&](const transform::Geometry& geometry) {
+                          mask = geometry.moved(picture).pixels;
+                          const transform::PixelMap map = geometry.pixel_map();
+                          io::Bytes mapped = map.apply(picture.pixels, 1);
+                          for (std::size_t i = 0; i < mapped.size(); ++i)
+                            mapped[i] |= map.sources[i] < 0 ? 255 : 0;
+                          REQUIRE((mapped == mask));
+                        }};
+    Pipeline::run(raw(picture), {&view, 1});
     REQUIRE((mask == run(steps(Interpolation::nearest, 255), raw(picture), seed, {.mode = Mode::grey})));
   }
 }
@@ -194,7 +200,8 @@ TEST_CASE("DCT scaling stays close to the exact pixels, however the picture is t
 using Boxes = std::vector<std::array<float, 4>>;
 
 Objects moved(Objects objects, const Transform& transform, const std::vector<int>& flip_idx = {}) {
-  (void)run(transform, raw(draw({100, 200, 3}, 1)), 0, {.flip_idx = flip_idx}, &objects);
+  (void)run(transform, raw(draw({100, 200, 3}, 1)), 0, {},
+            [&](const transform::Geometry& geometry) { geometry.move(objects, flip_idx); });
   return objects;
 }
 

@@ -43,6 +43,8 @@ class ColumnReader {
   }
 
   [[nodiscard]] bool at_end() const { return in_.remaining() == 0; }
+  /// The size of the next column, which stays unread.
+  [[nodiscard]] std::uint64_t next_bytes() const { return io::ByteReader(in_).get<std::uint64_t>(); }
   /// The next `count` columns as they are, for another reader to inflate later.
   [[nodiscard]] io::Bytes set_aside(int count);
 

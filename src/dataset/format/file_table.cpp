@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "layout/common/values.hpp"
+#include "dataset/format/manifest.hpp"
+#include "dataset/format/migration.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -33,16 +35,7 @@ void FileTable::visit_per_file(Table& table, Visitor&& visit) {
   std::apply([&](auto&... column) { (visit(column), ...); },
              std::tie(table.shards_, table.offsets_, table.sizes_, table.prefix_bytes_, table.checksums_,
                       table.labels_, table.encodings_, table.heights_, table.widths_, table.channels_,
-                      table.folder_numbers_, table.base_names_.ends, table.rows_.ends));
-}
-
-template <class Table, class Visitor>
-void FileTable::visit_all(Table& table, Visitor& visit) {
-  visit_per_file(table, visit);
-  visit(table.base_names_.values);
-  visit(table.rows_.values);
-  visit(table.folders_.ends);
-  visit(table.folders_.values);
+                      table.folder_numbers_, table.base_names_.ends));
 }
 
 std::string FileTable::name(std::size_t i) const {
@@ -57,13 +50,12 @@ void FileTable::prefetch(std::size_t i) const {
 
 void FileTable::prefetch_name(std::size_t i) const { __builtin_prefetch(base_names_.text(i).data()); }
 
-void FileTable::add(std::string_view name, const Record& record, std::span<const float> rows) {
+void FileTable::add(std::string_view name, const Record& record) {
   const std::string_view folder = name.substr(0, name.rfind('/') + 1);
   const auto [known, is_new] = folder_of_.try_emplace(std::string(folder), folders_.size());
   if (is_new) folders_.add(folder);
   folder_numbers_.push_back(known->second);
   base_names_.add(name.substr(folder.size()));
-  rows_.add(rows);
   shards_.push_back(record.shard);
   offsets_.push_back(record.offset);
   sizes_.push_back(record.size);
@@ -74,14 +66,14 @@ void FileTable::add(std::string_view name, const Record& record, std::span<const
   heights_.push_back(record.shape.height);
   widths_.push_back(record.shape.width);
   channels_.push_back(record.shape.channels);
-  if (record.tail_bytes > 0) named.set(tail_column, size() - 1, layout::number_value(record.tail_bytes));
+  if (record.tail_bytes > 0) named.set(tail_column, size() - 1, sample::number_value(record.tail_bytes));
   if (record.turned) named.set(turned_column, size() - 1, "\1");
   if (record.file_bytes > 0)
-    named.set(file_bytes_column, size() - 1, layout::number_value(record.file_bytes));
+    named.set(file_bytes_column, size() - 1, sample::number_value(record.file_bytes));
 }
 
 void FileTable::add_from(const FileTable& other, std::size_t i) {
-  add(other.name(i), other[i], other.rows(i));
+  add(other.name(i), other[i]);
   other.named.for_each(i, [&](std::string_view column, std::string_view value) {
     if (column != tail_column && column != turned_column && column != file_bytes_column)
       named.set(column, size() - 1, value);
@@ -112,17 +104,35 @@ std::vector<std::uint32_t> FileTable::stored_order() const {
   return order;
 }
 
-void FileTable::write(ColumnWriter& out) const { visit_all(*this, out); }
+void FileTable::write(ColumnWriter& out) const {
+  out(std::string(1, newest_format_version));
+  visit_per_file(*this, out);
+  out(base_names_.values);
+  out(folders_.ends);
+  out(folders_.values);
+}
 
 FileTable FileTable::read(ColumnReader& in, std::size_t shard_count) {
   FileTable table;
-  visit_all(table, in);
-  bool good = table.base_names_.well_formed() && table.rows_.well_formed() && table.folders_.well_formed();
+  // Older tables begin with the shards' numbers, of four bytes each, and have a column of rows.
+  const bool has_version = in.next_bytes() == 1;
+  std::string version;
+  Runs<std::vector<float>> rows;
+  if (has_version) in(version);
+  if (has_version) require_known_version(version[0]);
+  visit_per_file(table, in);
+  if (!has_version) in(rows.ends);
+  in(table.base_names_.values);
+  if (!has_version) in(rows.values);
+  in(table.folders_.ends);
+  in(table.folders_.values);
+  bool good = table.base_names_.well_formed() && table.folders_.well_formed();
   visit_per_file(table, [&](const auto& column) { good = good && column.size() == table.size(); });
   for (std::size_t i = 0; good && i < table.size(); ++i) {
     good = in_range(table[i], shard_count) && table.folder_numbers_[i] < table.folders_.size();
   }
   if (!good) throw DataError("has a field that is out of range");
+  migrate_rows(rows, table.named);
   return table;
 }
 

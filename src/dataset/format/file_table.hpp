@@ -30,7 +30,7 @@ struct Record {
   [[nodiscard]] std::uint64_t run_bytes() const { return size + prefix_bytes + tail_bytes; }
 };
 
-/// Files as flat arrays: 56 bytes and the last part of the name for each. Reading never writes to them, so a
+/// Files as flat arrays: 52 bytes and the last part of the name for each. Reading never writes to them, so a
 /// forked child shares the memory.
 class FileTable {
  public:
@@ -51,8 +51,10 @@ class FileTable {
     return record;
   }
   [[nodiscard]] std::string name(std::size_t i) const;
-  /// As `layout::Sample::rows`.
-  [[nodiscard]] std::span<const float> rows(std::size_t i) const { return rows_[i]; }
+  /// The record's `label` as a value: its bytes, or none if it is -1.
+  [[nodiscard]] std::string_view class_value(std::size_t i) const {
+    return {reinterpret_cast<const char*>(&labels_[i]), labels_[i] < 0 ? 0 : sizeof labels_[i]};
+  }
 
   /// Starts to fetch a file's fields into the processor's cache, for a loop that goes through them in a
   /// random order. Its name can be found only once those are there, so `prefetch_name` comes some rounds
@@ -60,7 +62,7 @@ class FileTable {
   void prefetch(std::size_t i) const;
   void prefetch_name(std::size_t i) const;
 
-  void add(std::string_view name, const Record& record, std::span<const float> rows = {});
+  void add(std::string_view name, const Record& record);
   void add_from(const FileTable& other, std::size_t i);
 
   /// The numbers of the files, in the order in which they lie in the shards.
@@ -75,8 +77,6 @@ class FileTable {
   void complete(Record& record, std::size_t i) const;
   template <class Table, class Visitor>
   static void visit_per_file(Table& table, Visitor&& visit);
-  template <class Table, class Visitor>
-  static void visit_all(Table& table, Visitor& visit);
 
   std::vector<std::uint32_t> shards_;
   std::vector<std::uint64_t> offsets_;
@@ -90,7 +90,6 @@ class FileTable {
   std::vector<std::uint8_t> channels_;
   std::vector<std::uint32_t> folder_numbers_;
   Strings base_names_;
-  Runs<std::vector<float>> rows_;
   Strings folders_;                                           ///< Each with its last slash.
   std::unordered_map<std::string, std::uint32_t> folder_of_;  ///< Used only by `add`.
 };

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "dataset/format/extras.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
-#include "layout/common/pixel_objects.hpp"
-#include "layout/common/rows.hpp"
+#include "sample/kinds/objects.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -37,14 +36,6 @@ FileTable gather(std::span<const ShardContents> shards, std::vector<Row> rows) {
   return table;
 }
 
-// Its description need not say so, since packing reads that without the header.
-bool holds_tiles(const ShardContents& shard) {
-  const FileTable& files = shard.table.files;
-  for (std::size_t row = 0; !files.named.empty() && row < files.size(); ++row)
-    if (files[row].encoding == image::Encoding::tiles) return true;
-  return false;
-}
-
 Part store(const FileTable& table, const std::string& name, const PartWriter& write) {
   ColumnWriter out;
   table.write(out);
@@ -52,13 +43,8 @@ Part store(const FileTable& table, const std::string& name, const PartWriter& wr
   return write(name, out.take());
 }
 
-bool has_label(const FileTable& table, std::size_t id, const Schema& schema) {
-  if (schema.masks) return !table.named.get(layout::mask_column, id).empty();
-  if (schema.label_field.empty()) return table[id].label >= 0;
-  return !table.named.get(layout::column_of({schema.label_field}), id).empty();
-}
-
-SplitIndex summarise(const FileTable& table, const Schema& schema) {
+SplitIndex summarise(const FileTable& table, const sample::Schema& schema) {
+  const Field& label = schema.fields[schema.label];
   SplitIndex index;
   SplitInfo& info = index.info;
   io::Hasher identity;
@@ -68,21 +54,19 @@ SplitIndex summarise(const FileTable& table, const Schema& schema) {
     if (i + rows_ahead < order.size()) table.prefetch(order[i + rows_ahead]);
     const std::uint32_t id = order[i];
     const Record record = table[id];
-    const std::span<const float> rows = table.rows(id);
     ++info.samples;
     info.bytes += record.size;
     info.shards += std::exchange(last_shard, record.shard) != record.shard;
-    const std::size_t objects =
-        layout::split_rows(rows).size() + layout::count_objects(table.named.get(layout::objects_column, id));
-    info.unlabelled += schema.detection ? objects == 0 : !has_label(table, id, schema);
-    info.objects += objects;
-    const std::uint64_t rows_checksum =
-        io::checksum({reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size_bytes()});
+    const std::string_view value = stored_value(table, id, label);
+    const std::optional<std::size_t> objects = sample::kind_of(label).count_objects(value);
+    info.unlabelled += value.empty() || objects == 0;
+    info.objects += objects.value_or(0);
+    const std::uint64_t rows_checksum = io::checksum(io::as_bytes(objects ? sample::stored_rows(value) : ""));
     for (const std::uint64_t number :
          {std::uint64_t{id}, record.checksum, static_cast<std::uint64_t>(record.label), rows_checksum}) {
       identity.add_number(number);
     }
-    hash_extras(table, id, schema, identity);
+    hash_values(table, id, schema, identity);
   }
   index.identity = identity.value();
   return index;
@@ -128,8 +112,6 @@ Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& wr
 Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder,
                         std::optional<Manifest> before) {
   Manifest manifest = std::move(before).value_or(Manifest{});
-  const bool has_tiles =
-      std::ranges::count(manifest.header.needs, tiles_need) > 0 || std::ranges::any_of(shards, holds_tiles);
   while (!shards.empty()) {
     Manifest part{shards.front().description.header};
     const std::size_t count = part.header.shard_count - part.header.first_shard();
@@ -143,7 +125,7 @@ Manifest write_manifest(std::span<const ShardContents> shards, const std::filesy
     manifest = manifest.shards.empty() ? std::move(part) : extended(std::move(manifest), part);
     shards = shards.subspan(count);
   }
-  if (has_tiles) add_need(manifest.header, tiles_need);
+  manifest.header.version = newest_format_version;
   io::publish_file(folder / manifest_name, io::as_bytes(to_json(manifest)));
   io::sync_folder(folder);
   return manifest;

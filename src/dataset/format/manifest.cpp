@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "dataset/format/migration.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/messages/text.hpp"
-#include "layout/common/values.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -19,8 +19,6 @@ using Json = nlohmann::ordered_json;
 constexpr const char* version_key = "lumi_pack_format";
 constexpr int max_json_depth = 16;
 constexpr int max_field_length = 1 << 24;
-constexpr auto known_needs =
-    std::to_array<std::string_view>({"fields", "masks", "objects", tiles_need, "parts"});
 
 // A hash is written in hexadecimal, since many JSON readers round large numbers.
 struct Hex {
@@ -45,7 +43,18 @@ void fields(Part& value, auto&& visit) { FIELD(name), FIELD(offset), FIELD(bytes
 void fields(StoredOptions& value, auto&& visit) {
   FIELD(format), FIELD(shard_bytes), FIELD(seed), FIELD(resize), FIELD(encode), FIELD(quality), FIELD(check);
 }
-void fields(Field& value, auto&& visit) { FIELD(name), FIELD(type), FIELD(length), FIELD(beside); }
+void fields(ObjectsFormat& value, auto&& visit) {
+  FIELD(polygons), FIELD(polygon_parts), FIELD(keypoint_count), FIELD(keypoint_dims), FIELD(flip_idx);
+  FIELD(object_keys), FIELD(category_ids);
+}
+void fields(MaskFormat& value, auto&& visit) { FIELD(binary), FIELD(colours); }
+void fields(Field& value, auto&& visit) {
+  FIELD(name), FIELD(type), FIELD(length), FIELD(beside), FIELD_IF_SET(own), FIELD_IF_SET(mode);
+  FIELD_IF_SET(objects), FIELD_IF_SET(mask);
+}
+void fields(sample::Schema& value, auto&& visit) {
+  FIELD(layout), FIELD(upright), FIELD(fields), FIELD(label), FIELD(classes), FIELD(class_names);
+}
 void fields(Schema& value, auto&& visit) {
   FIELD(layout), FIELD(mode), FIELD(upright), FIELD(detection), FIELD(polygons), FIELD(keypoint_count);
   FIELD(keypoint_dims), FIELD(flip_idx), FIELD(classes), FIELD(class_names);
@@ -55,7 +64,7 @@ void fields(Schema& value, auto&& visit) {
 void fields(EarlierPart& value, auto&& visit) { HEX_FIELD(plan), FIELD(shard_count); }
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
-  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(needs), FIELD_IF_SET(shuffled_splits);
+  FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(shuffled_splits);
   FIELD_IF_SET(earlier_parts);
 }
 void fields(SplitInfo& value, auto&& visit) {
@@ -100,7 +109,7 @@ Json encode(T& value) {
   } else if constexpr (std::is_same_v<T, Mode>) {
     return value == Mode::rgb ? "RGB" : "L";
   } else if constexpr (std::is_same_v<T, FieldType>) {
-    return layout::type_name(value);
+    return sample::type_name(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     // JSON has no room for a file name that is not UTF-8, so that becomes a list of bytes.
     return io::is_utf8(value) ? Json(value) : Json(io::Bytes(value.begin(), value.end()));
@@ -133,14 +142,23 @@ void decode(const Json& json, T& value) {
   } else if constexpr (std::is_same_v<T, Mode>) {
     value = json == "L" ? Mode::grey : Mode::rgb;
   } else if constexpr (std::is_same_v<T, FieldType>) {
-    value = layout::type_named(json.get<std::string>());
+    value = sample::type_named(json.get<std::string>());
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = json.is_array() ? std::string(io::as_text(json.get<io::Bytes>())) : json.get<std::string>();
   } else if constexpr (requires { value.has_value(); }) {
     if (!json.is_null()) decode(json, value.emplace());
   } else if constexpr (requires { value.begin(); }) {
+    value.clear();
     for (const Json& item : json) decode(item, value.emplace_back());
   } else {
+    if constexpr (std::is_same_v<T, sample::Schema>) {
+      if (json.contains("detection")) {
+        Schema flags;
+        decode(json, flags);
+        value = migrate_schema(flags);
+        return;
+      }
+    }
     fields(value, [&](const char* key, auto&& field) {
       if constexpr (!requires { field.wrapped; }) {
         decode(json.at(key), field);
@@ -157,22 +175,33 @@ std::string checksum_of(const Json& json) {
 }
 
 template <class T>
-std::string write_document(T value, const Header& header) {
-  Json json{{version_key, header.version()}};
+std::string write_document(T value) {
+  Json json{{version_key, newest_format_version}};
   json.update(encode(value));
   json["checksum"] = checksum_of(json);
   return json.dump(1) + '\n';
 }
 
-// Before anything else is decoded, since what this release lacks may have changed any of it.
-void require_known_needs(const Json& header) {
-  for (const Json& need : header.value("needs", Json::array())) {
-    if (std::ranges::count(known_needs, need.get<std::string>()) > 0) continue;
-    throw DataError(
-        fmt::format("needs a reader that knows \"{}\", and lumi-pack {} does not; upgrade lumi-pack",
-                    need.get<std::string>(), lumi_pack::version()));
+// These names are opened and, by --overwrite, deleted.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name[0] != '.' && name.find_first_of(std::string_view("/\0", 2)) == name.npos;
+}
+
+void check(const Header& header) {
+  if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
+  if (!header.earlier_parts.empty() && header.first_shard() >= header.shard_count)
+    throw DataError("miscounts its shards");
+  const std::vector<Field>& all = header.schema.fields;
+  if (header.schema.label >= all.size() || !all[0].beside)
+    throw DataError("has a field that is out of range");
+  for (const Field& field : all) {
+    if (field.length < 0 || field.length > max_field_length)
+      throw DataError("has a field of impossible length");
   }
 }
+
+Header& header_in(Header& header) { return header; }
+Header& header_in(auto& document) { return document.header; }
 
 template <class T>
 T read_document(std::string_view text) try {
@@ -185,42 +214,17 @@ T read_document(std::string_view text) try {
   const Json checksum = json.at("checksum");
   json.erase("checksum");
   if (checksum != checksum_of(json)) throw DataError("fails its checksum");
-  require_known_needs(json.contains("header") ? json["header"] : json);
   T value;
   decode(json, value);
+  Header& header = header_in(value);
+  header.version = json[version_key].get<int>();
+  check(header);
   return value;
 } catch (const Json::exception&) {
   throw DataError("is not the JSON that lumi-pack writes");
 }
 
-// These names are opened and, by --overwrite, deleted.
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name[0] != '.' && name.find_first_of(std::string_view("/\0", 2)) == name.npos;
-}
-
-void check(const Header& header) {
-  if (!std::ranges::all_of(header.splits, is_plain_name)) throw DataError("has a split with a bad name");
-  if (!header.earlier_parts.empty() && header.first_shard() >= header.shard_count)
-    throw DataError("miscounts its shards");
-  for (const Field& field : header.schema.fields) {
-    if (field.length < 0 || field.length > max_field_length)
-      throw DataError("has a field of impossible length");
-  }
-}
-
 }  // namespace
-
-void add_need(Header& header, std::string_view need) {
-  if (std::ranges::count(header.needs, need) == 0) header.needs.emplace_back(need);
-}
-
-std::vector<std::string> needs_of(const Schema& schema) {
-  std::vector<std::string> needs;
-  if (!schema.fields.empty()) needs.emplace_back("fields");
-  if (schema.masks) needs.emplace_back("masks");
-  if (schema.detection && schema.layout != "yolo") needs.emplace_back("objects");
-  return needs;
-}
 
 bool Header::is_stored_shuffled(const std::string& split) const {
   return shuffled_splits.empty() ? split == "train" : std::ranges::count(shuffled_splits, split) > 0;
@@ -259,15 +263,12 @@ std::vector<std::string> Manifest::file_names() const {
   return names;
 }
 
-std::string to_json(const Manifest& manifest) { return write_document(manifest, manifest.header); }
-std::string to_json(const Description& description) {
-  return write_document(description, description.header);
-}
-std::string to_json(const Header& header) { return write_document(header, header); }
+std::string to_json(const Manifest& manifest) { return write_document(manifest); }
+std::string to_json(const Description& description) { return write_document(description); }
+std::string to_json(const Header& header) { return write_document(header); }
 
 Manifest parse_manifest(std::string_view json) {
   auto manifest = read_document<Manifest>(json);
-  check(manifest.header);
   if (!std::ranges::all_of(manifest.file_names(), is_plain_name)) throw DataError("names a file elsewhere");
   if (manifest.shards.size() != manifest.header.shard_count) throw DataError("miscounts its shards");
   return manifest;
@@ -276,7 +277,6 @@ Manifest parse_manifest(std::string_view json) {
 Description parse_description(std::string_view json) {
   auto description = read_document<Description>(json);
   const Header& header = description.header;
-  check(header);
   if (description.number >= header.shard_count || description.unusable.size() != header.splits.size() ||
       !is_plain_name(description.name) || (description.indexes && header.shard_count != 1)) {
     throw DataError("has a description that contradicts itself");

@@ -8,11 +8,12 @@
 
 #include "lumi_pack/error.hpp"
 #include "lumi_pack/info.hpp"
+#include "sample/schema.hpp"
 
 // What a pack says about itself in JSON. docs/reference/format.md specifies it.
 namespace lumi_pack::dataset {
 
-constexpr int newest_format_version = 2;
+constexpr int newest_format_version = 3;
 
 constexpr std::string_view manifest_name = "manifest.json";
 /// The folder inside a shard that holds all but the source's files.
@@ -43,34 +44,23 @@ struct EarlierPart {
 struct Header {
   std::uint64_t plan = 0;  ///< A hash of the names, sizes, labels and options.
   StoredOptions options;
-  Schema schema;
+  sample::Schema schema;
   bool originals = true;
   std::uint32_t shard_count = 0;
   std::vector<std::string> splits;
   std::vector<std::string> empty_folders;
   std::uint64_t unlisted_files = 0;  ///< Dangling links and the like, which no shard holds.
-  /// What a reader must understand beyond version 1. One that lacks any refuses the pack. A new kind of pack
-  /// gets a new name here, and in `known_needs` in manifest.cpp.
-  std::vector<std::string> needs;
   /// The splits that are stored in a random order. If it is empty, only `train` is.
   std::vector<std::string> shuffled_splits;
   std::vector<EarlierPart> earlier_parts;
+  int version = newest_format_version;  ///< In which it was stored. Only the newest is written.
 
   /// The number of this part's first shard.
   [[nodiscard]] std::uint32_t first_shard() const {
     return earlier_parts.empty() ? 0 : earlier_parts.back().shard_count;
   }
   [[nodiscard]] bool is_stored_shuffled(const std::string& split) const;
-  [[nodiscard]] int version() const { return needs.empty() ? 1 : 2; }
 };
-
-/// Unlike the others, this need is known only once the pictures have been read. A shard has it if it holds
-/// tiles, and a manifest if any of its shards does.
-constexpr std::string_view tiles_need = "tiles";
-void add_need(Header& header, std::string_view need);
-
-/// The needs that follow from a schema.
-[[nodiscard]] std::vector<std::string> needs_of(const Schema& schema);
 
 /// A checksummed run of bytes: a file beside the manifest, or a member of the shard that names it.
 struct Part {

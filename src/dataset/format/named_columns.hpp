@@ -11,7 +11,7 @@
 
 namespace lumi_pack::dataset {
 
-/// The columns that format version 2 adds to a table. Each has a name, and a run of bytes for each row, which
+/// The columns at the end of a table. Each has a name, and a run of bytes for each row, which
 /// is empty unless it was set. A column that was read stays compressed until somebody looks at it. Any number
 /// of threads may look at once. Copies share their columns, so only an original may be set.
 class NamedColumns {

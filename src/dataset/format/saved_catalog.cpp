@@ -1,8 +1,8 @@
 #include "dataset/format/saved_catalog.hpp"
 
 #include "dataset/format/manifest.hpp"
+#include "dataset/format/migration.hpp"
 #include "dataset/format/shard_file.hpp"
-#include "layout/common/values.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -24,14 +24,14 @@ struct Saver {
     const Shape shape = value.value_or(Shape{});
     for (const int side : {shape.height, shape.width, shape.channels}) number(side);
   }
-  void maybe(const auto& holder, auto&& each) {
-    number<std::uint8_t>(static_cast<bool>(holder));
-    if (holder) each(*holder);
+  void values(const layout::Sample& sample) {
+    list(sample.values, [&](const std::string& value) { text(value); });
   }
 };
 
 struct Restorer {
   io::ByteReader in;
+  const Header& header;
 
   template <class T>
   void number(T& value) {
@@ -48,13 +48,9 @@ struct Restorer {
     const Shape shape{in.get<int>(), in.get<int>(), in.get<int>()};
     if (shape != Shape{}) value = shape;
   }
-  template <class T>
-  void maybe(std::optional<T>& holder, auto&& each) {
-    if (in.get<std::uint8_t>() != 0) each(holder.emplace());
-  }
-  template <class T>
-  void maybe(std::shared_ptr<T>& holder, auto&& each) {
-    if (in.get<std::uint8_t>() != 0) each(*(holder = std::make_shared<T>()));
+  void values(layout::Sample& sample) {
+    if (header.version < 3) return migrate_rows(in, header.schema, sample);
+    list(sample.values, [&](std::string& value) { text(value); });
   }
 };
 
@@ -67,32 +63,18 @@ void walk(auto& catalog, auto& io) {
   io.number(catalog.listing.hidden);
   io.list(catalog.splits, [&](auto& split) {
     io.text(split.name), io.number(split.unusable), io.shape(split.raw_shape);
-    io.list(split.samples, [&](auto& sample) {
-      io.number(sample.entry), io.number(sample.label);
-      io.list(sample.rows, [&](auto& value) { io.number(value); });
-    });
+    io.list(split.samples,
+            [&](auto& sample) { io.number(sample.entry), io.number(sample.label), io.values(sample); });
   });
   io.list(catalog.problems, problem);
   io.list(catalog.warnings, [&](auto& warning) { io.text(warning); });
   io.text(catalog.description);
-  if (needs_of(catalog.schema).empty()) return;
-  for (auto& split : catalog.splits) {
-    for (auto& sample : split.samples) {
-      io.maybe(sample.extras, [&](auto& extras) {
-        io.list(extras.values, [&](auto& value) { io.text(value); });
-        io.text(extras.objects);
-        io.maybe(extras.mask, [&](auto& entry) { io.number(entry); });
-      });
-    }
-  }
 }
 
 }  // namespace
 
 void write_catalog(const layout::Catalog& catalog, ColumnWriter& out) {
-  out(to_json(Header{.schema = catalog.schema,
-                     .empty_folders = catalog.listing.empty_folders,
-                     .needs = needs_of(catalog.schema)}));
+  out(to_json(Header{.schema = catalog.schema, .empty_folders = catalog.listing.empty_folders}));
   Saver saver;
   walk(catalog, saver);
   out(saver.out.bytes());
@@ -106,10 +88,12 @@ layout::Catalog read_saved_catalog(ColumnReader& in) {
                           .schema = header.schema};
   io::Bytes fields;
   in(fields);
-  Restorer restorer{io::ByteReader(fields)};
+  Restorer restorer{io::ByteReader(fields), header};
   walk(catalog, restorer);
+  if (header.version < 3) migrate_values(restorer.in, catalog);
   for (const layout::Split& split : catalog.splits) {
     for (const layout::Sample& sample : split.samples) {
+      if (sample.values.size() >= catalog.schema.fields.size()) throw DataError("has a field too many");
       std::uint32_t last = sample.entry;
       for (const layout::Companion& companion : layout::companions_of(sample, catalog.schema))
         last = std::max(last, companion.entry);

@@ -99,7 +99,7 @@ Description read_description(const io::File& file, const Footer& footer) {
   const io::Bytes json = read_part(file, footer.description);
   return io::naming(file.name(), [&] {
     Description description = parse_description(io::as_text(json));
-    if (description.header.version() != footer.version) throw DataError("has a damaged footer");
+    if (description.header.version != footer.version) throw DataError("has a damaged footer");
     return description;
   });
 }

@@ -19,7 +19,7 @@ struct Footer {
 
   Part description;
   std::uint64_t digest = 0;  ///< Of all that comes before the footer, as `io::OutputFile::digest` takes it.
-  int version = 1;
+  int version = newest_format_version;
 
   [[nodiscard]] std::string text() const;
 };

@@ -4,13 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "dataset/join/join_labels.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored/source_files.hpp"
 #include "io/bytes/checksum.hpp"
-#include "layout/common/values.hpp"
 #include "lumi_pack/dataset.hpp"
+#include "sample/join.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -69,40 +70,73 @@ class JoinedShards final : public dataset::ShardReader {
   std::vector<std::uint32_t> firsts_{0};
 };
 
+// Makes each of the chosen fields describe that of another dataset too.
+void join_chosen(std::vector<Field>& fields, const std::vector<Field>& added, std::string_view what) {
+  if (!std::ranges::equal(fields, added, sample::can_join))
+    throw UsageError(fmt::format("their {} are not the same fields", what));
+  for (std::size_t i = 0; i < fields.size(); ++i) sample::kind_of(fields[i]).join(fields[i], added[i]);
+}
+
 // Keeps the fields that both have, and returns the new numbers of the classes of `added`.
-dataset::ClassNumbers join_labels(Split& whole, const Split& added, bool match_classes, int label_offset) {
-  if (whole.label_fields != added.label_fields) throw UsageError("their labels are not the same fields");
-  Schema& schema = whole.schema;
-  dataset::require_same_kind(schema, added.schema);
-  std::erase_if(schema.fields,
-                [&](const Field& field) { return std::ranges::count(added.schema.fields, field) == 0; });
-  schema.polygon_parts |= added.schema.polygon_parts;
-  if (match_classes) return dataset::join_classes(schema, added.schema);
-  dataset::ClassNumbers numbers;
+sample::ClassNumbers join_labels(Split& whole, const Split& added, bool match_classes, int label_offset) {
+  dataset::Chosen& chosen = whole.chosen;
+  const auto is_own = [](const std::vector<Field>& labels) { return labels.size() == 1 && labels[0].own; };
+  if (is_own(chosen.labels) && is_own(added.chosen.labels))
+    sample::require_same_label(chosen.labels[0], added.chosen.labels[0]);
+  // A class goes with no label at all, since every batch has the classes anyway.
+  const auto is_at_most_a_class = [](const std::vector<Field>& labels) {
+    return labels.empty() || (labels.size() == 1 && labels[0].type == FieldType::class_number);
+  };
+  if (!is_at_most_a_class(chosen.labels) || !is_at_most_a_class(added.chosen.labels))
+    join_chosen(chosen.labels, added.chosen.labels, "labels");
+  join_chosen(chosen.images, added.chosen.images, "images");
+  sample::Schema& schema = whole.schema;
+  if (!sample::can_join(schema.fields[0], added.schema.fields[0]))
+    throw UsageError("their samples do not begin with the same field");
+
+  const std::vector<Field> before = std::exchange(schema.fields, {});
+  for (Field field : before) {
+    const std::optional<std::size_t> place = added.schema.find(field);
+    if (!place || !sample::can_join(field, added.schema.fields[*place])) continue;
+    // An own mask that nobody asked for would only keep the classes from being matched.
+    const sample::Kind& kind = sample::kind_of(field);
+    if (field.own && !kind.can_renumber() && chosen.label_of(field.type) == nullptr) continue;
+    kind.join(field, added.schema.fields[*place]);
+    schema.add(field);
+  }
+  schema.label = schema.find(before[schema.label]).value_or(0);
+  if (match_classes) return sample::join_classes(schema, added.schema);
+  sample::ClassNumbers numbers;
   while (numbers.size() < added.schema.classes.size()) numbers.push_back(numbers.size() + label_offset);
   return numbers;
 }
 
+// The labels as the joined schema has them, with its classes.
+void choose_again(Split& whole) {
+  std::vector<Field> labels = whole.chosen.labels;
+  for (Field& field : labels) field = whole.schema.fields[whole.schema.find(field).value_or(0)];
+  whole.choose(whole.chosen.images, whole.chosen.own_label ? std::nullopt : std::optional(labels));
+}
+
 void add_row(Split& whole, const Split& from, std::size_t id, std::uint32_t first_shard,
-             const dataset::ClassNumbers& numbers) {
+             const sample::ClassNumbers& numbers) {
   if (id >= from.samples.size())
     throw UsageError(
         fmt::format("a subset has id {}, but {} has {} samples", id, from.name, from.samples.size()));
   from.naming(id, [&] {
     dataset::Record record = from.samples[id];
     record.shard += first_shard;
-    record.label = dataset::renumbered(record.label, numbers);
+    record.label = sample::renumbered(record.label, numbers);
     record.turned = (record.turned != from.schema.upright) != whole.schema.upright;
-    whole.samples.add(from.samples.name(id), record, dataset::renumbered(from.samples.rows(id), numbers));
-    const auto copy = [&](std::string_view column, std::string_view value) {
-      whole.samples.named.set(column, whole.samples.size() - 1, value);
-    };
+    whole.samples.add(from.samples.name(id), record);
     if (from.samples.named.empty()) return;
-    const auto value_in = [&](std::string_view column) { return from.samples.named.get(column, id); };
-    copy(layout::objects_column, dataset::renumbered(value_in(layout::objects_column), from.schema, numbers));
-    copy(layout::mask_column, value_in(layout::mask_column));
-    for (const Field& field : whole.schema.fields)
-      copy(layout::column_of(field), value_in(layout::column_of(field)));
+    for (const Field& field : whole.schema.fields) {
+      const std::string column = dataset::column_of(field);
+      const std::string_view value = from.samples.named.get(column, id);
+      if (value.empty()) continue;
+      const std::string changed = field.own ? sample::kind_of(field).renumbered(field, value, numbers) : "";
+      whole.samples.named.set(column, whole.samples.size() - 1, field.own ? changed : value);
+    }
   });
 }
 
@@ -121,8 +155,8 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
   if (parts.empty()) throw UsageError("concat needs at least one dataset");
   Dataset joined = parts[0].data;
   const auto whole = std::make_shared<Split>();
-  whole->schema = joined.schema();
-  whole->label_fields = joined.split_->label_fields;
+  whole->schema = joined.split_->schema;
+  whole->chosen = joined.split_->chosen;
   whole->checked = true;
   const auto shards = std::make_shared<JoinedShards>();
   std::vector<std::shared_ptr<const dataset::SourceFiles>> files;
@@ -130,7 +164,7 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
   io::Hasher identity;
   for (const auto& [data, subset] : parts) {
     const Split& split = *data.split_;
-    dataset::ClassNumbers numbers;
+    sample::ClassNumbers numbers;
     try {
       if (match_classes && data.label_offset_ != joined.label_offset_)
         throw UsageError("they have different values of label_offset");
@@ -146,7 +180,6 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
       note_part(*whole, split, id, i == 0);
     }
 
-    if (data.mode_ == Mode::rgb) joined.mode_ = Mode::rgb;
     whole->stored_shuffled |= split.stored_shuffled;
     whole->checked &= split.checked;
     files.push_back(split.files);
@@ -157,6 +190,7 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
   }
   whole->name = fmt::to_string(fmt::join(names, "+"));
   whole->identity = identity.value();
+  choose_again(*whole);
   whole->store = shards;
   whole->files = std::make_shared<dataset::SourceFiles>(std::move(files));
   joined.split_ = whole;

@@ -47,7 +47,6 @@ void follow(const Header& pack, Header& header) {
   header.earlier_parts.push_back({pack.plan, pack.shard_count});
   header.originals &= pack.originals;
   header.empty_folders = united(pack.empty_folders, header.empty_folders);
-  header.needs = united(united(pack.needs, header.needs), {"parts"});
 }
 
 bool has_plan(const Header& header, std::uint64_t plan) {

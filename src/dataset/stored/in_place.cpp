@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "dataset/format/extras.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/format/saved_catalog.hpp"
 #include "dataset/stored/source_files.hpp"
 #include "image/codecs/decode.hpp"
@@ -203,12 +203,9 @@ std::shared_ptr<Split> open_in_place(const fs::path& archive, const std::string&
       record.tail_bytes += file.size;
       reader->add(file);
     }
-    split->samples.add(entry.name, record, sample.rows);
-    if (sample.extras) {
-      set_extras(split->samples, sample, sample.extras->objects, catalog.schema,
-                 [&](std::uint32_t file) { return places[file]; });
-      hash_extras(split->samples, record.shard, catalog.schema, identity);
-    }
+    split->samples.add(entry.name, record);
+    set_values(split->samples, sample, catalog.schema, [&](std::uint32_t file) { return places[file]; });
+    hash_values(split->samples, record.shard, catalog.schema, identity);
     identity.add_string(entry.name);
     identity.add_number(entry.size);
     identity.add_number(sample.label);
@@ -236,9 +233,11 @@ fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions
   write_catalog(catalog, out);
 
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  const bool has_pictures = catalog.schema.fields[0].type == FieldType::picture;
   std::vector<bool> is_picture(entries.size());
   for (const layout::Split& split : catalog.splits) {
-    for (const layout::Sample& sample : split.samples) is_picture[sample.entry] = !split.raw_shape;
+    for (const layout::Sample& sample : split.samples)
+      is_picture[sample.entry] = has_pictures && !split.raw_shape;
   }
   std::vector<std::int32_t> shapes(3 * entries.size());
   std::atomic<std::size_t> done = 0;

@@ -231,8 +231,8 @@ void StoredPack::diagnose(std::uint32_t shard) const {
 
 Info to_info(const Manifest& manifest) {
   const Header& header = manifest.header;
-  Info info{header.version(), header.options.format, fmt::format("{:016x}", manifest.identity()),
-            header.schema};
+  Info info{header.version, header.options.format, fmt::format("{:016x}", manifest.identity()),
+            sample::summary(header.schema)};
   for (const SplitIndex& split : manifest.indexes.splits) info.splits.push_back(split.info);
   for (const Shard& shard : manifest.shards) info.bytes += shard.bytes;
   info.other_files = manifest.indexes.other_files;

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "image/codecs/decode.hpp"
-#include "image/codecs/encode.hpp"
 #include "image/codecs/png.hpp"
 
 namespace lumi_pack::image {
@@ -78,34 +77,16 @@ Image mask_values(io::ByteSpan file, bool as_colours) {
   return values;
 }
 
-Image decode_mask(io::ByteSpan file, const Schema& schema) {
-  Image mask = mask_values(file, !schema.mask_colours.empty());
-  if (!schema.mask_colours.empty()) return classes_of_colours(mask, schema.mask_colours);
+Image decode_mask(io::ByteSpan file, const MaskFormat& format) {
+  Image mask = mask_values(file, !format.colours.empty());
+  if (!format.colours.empty()) return classes_of_colours(mask, format.colours);
   // A JPEG of black and white can have a tint.
-  if (mask.shape.channels == 3 && schema.binary_masks) mask = decode({file}, Mode::grey);
+  if (mask.shape.channels == 3 && format.binary) mask = decode({file}, Mode::grey);
   if (mask.shape.channels == 3) throw DataError("has colours, but the other masks hold class numbers");
-  if (schema.binary_masks) {
+  if (format.binary) {
     for (std::uint8_t& value : mask.pixels) value >>= 7;
   }
   return mask;
-}
-
-io::Bytes resize_mask(io::ByteSpan file, const Schema& schema, int width, int height) {
-  const Image from = mask_values(file, !schema.mask_colours.empty());
-  const int channels = from.shape.channels;
-  Image to{{height, width, channels}};
-  to.pixels.reserve(to.shape.elements());
-  const auto nearest = [](std::int64_t at, int size, int old_size) {
-    return (2 * at + 1) * old_size / (2 * size);
-  };
-  for (int y = 0; y < height; ++y) {
-    const std::int64_t row = nearest(y, height, from.shape.height) * from.shape.width;
-    for (int x = 0; x < width; ++x) {
-      const auto pixel = from.pixels.begin() + (row + nearest(x, width, from.shape.width)) * channels;
-      to.pixels.insert(to.pixels.end(), pixel, pixel + channels);
-    }
-  }
-  return encode(to, "png", 0).bytes;
 }
 
 }  // namespace lumi_pack::image

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/bytes/bytes.hpp"
-#include "lumi_pack/schema.hpp"
+#include "lumi_pack/fields.hpp"
 
 // Masks are picture files whose values are class numbers, so they are neither scaled nor painted.
 namespace lumi_pack::image {
@@ -12,10 +12,7 @@ constexpr std::uint8_t no_class = 255;
 /// colour. With `as_colours`, always three. EXIF rotation is never applied.
 [[nodiscard]] Image mask_values(io::ByteSpan file, bool as_colours);
 
-/// The class numbers that the schema makes of those. Throws DataError for colours that it has no table for.
-[[nodiscard]] Image decode_mask(io::ByteSpan file, const Schema& schema);
-
-/// A PNG of another size, by nearest neighbour, from which `decode_mask` gives the same classes.
-[[nodiscard]] io::Bytes resize_mask(io::ByteSpan file, const Schema& schema, int width, int height);
+/// The class numbers that the format makes of those. Throws DataError for colours that it has no table for.
+[[nodiscard]] Image decode_mask(io::ByteSpan file, const MaskFormat& format);
 
 }  // namespace lumi_pack::image

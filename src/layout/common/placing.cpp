@@ -98,7 +98,8 @@ std::uint64_t place_unlabelled(const std::vector<Use>& uses, const PictureFinder
     const std::string_view split = finder.split_of(entry);
     missed += split != "test" && !(is_in_mask_folder(name) && extension(name) == "png");
     // Without objects a picture would pass for a background.
-    const bool may_lack_labels = catalog.schema.detection ? split == "test" : !split.empty();
+    const bool may_lack_labels =
+        catalog.schema.label_is(FieldType::objects) ? split == "test" : !split.empty();
     if (may_lack_labels && !labelled_splits.contains(split) && !is_in_mask_folder(name)) {
       split_named(split, catalog).samples.push_back({entry});
       kept.add(name);

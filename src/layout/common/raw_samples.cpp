@@ -35,7 +35,7 @@ void add_raw_splits(const std::vector<RawSplit>& splits, const Request& request,
   name_numbered_classes(request, catalog);
   const bool grey =
       std::ranges::all_of(splits, [](const RawSplit& split) { return split.shape.channels == 1; });
-  catalog.schema.mode = grey ? Mode::grey : Mode::rgb;
+  catalog.schema.fields[0].mode = grey ? Mode::grey : Mode::rgb;
 }
 
 std::uint64_t raw_index(const archive::Entry& entry) {

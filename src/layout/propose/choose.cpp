@@ -210,7 +210,7 @@ class Chooser {
 
 bool has_objects(const Catalog& catalog) {
   return std::ranges::any_of(catalog.splits, [](const Split& split) {
-    return std::ranges::any_of(split.samples, [](const Sample& sample) { return !sample.rows.empty(); });
+    return std::ranges::any_of(split.samples, [](const Sample& sample) { return !sample.values.empty(); });
   });
 }
 

@@ -48,8 +48,10 @@ void tell_of_changes(const dataset::Header& before, const dataset::Header& after
     io::notice(fmt::format("added {} after the {} that the pack had; number {} is \"{}\"",
                            io::count_text(classes.size() - known, "class"), known, known, classes[known]));
   }
-  if (before.version() < after.version())
-    io::notice("the pack now has format version 2, which lumi-pack 0.1 cannot open");
+  if (before.version < after.version) {
+    io::notice(fmt::format("the pack now has format version {}, which the lumi-pack that made it cannot open",
+                           after.version));
+  }
 }
 
 }  // namespace

@@ -6,10 +6,8 @@
 #include <list>
 #include <map>
 
-#include "io/bytes/bytes.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "io/threads/parallel.hpp"
-#include "layout/common/pixel_objects.hpp"
-#include "layout/common/values.hpp"
 #include "pack/append/addition.hpp"
 #include "pack/progress/meter.hpp"
 #include "pack/write/prepare.hpp"
@@ -50,24 +48,18 @@ void look_up(const dataset::FileTable& table, std::string_view split, const arch
   }
 }
 
-bool has_label(const Stored& stored, const layout::Sample& sample, const Schema& schema) {
-  const dataset::FileTable& table = *stored.table;
-  if (table[stored.row].label != sample.label || !std::ranges::equal(table.rows(stored.row), sample.rows))
-    return false;
-  if (!sample.extras) return true;
-  // Packing notes the picture's size in its objects.
-  const auto unframed = [](std::string_view objects) {
-    return objects.empty() ? "" : layout::with_frame(objects, {});
-  };
-  bool same =
-      unframed(table.named.get(layout::objects_column, stored.row)) == unframed(sample.extras->objects) &&
-      table.named.get(layout::mask_column, stored.row).empty() != sample.extras->mask.has_value();
-  for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
-    const std::string_view value = table.named.get(layout::column_of(schema.fields[i]), stored.row);
-    const std::string& given = sample.extras->values[i];
-    same = same && (given.empty() || (schema.fields[i].beside ? !value.empty() : value == given));
+// A field that the source leaves out is no difference, unless it is the pack's own label.
+bool has_label(const Stored& stored, const layout::Sample& sample, const sample::Schema& schema) {
+  if ((*stored.table)[stored.row].label != sample.label) return false;
+  for (std::size_t i = 1; i < schema.fields.size(); ++i) {
+    const Field& field = schema.fields[i];
+    const std::string_view given = sample.get(i);
+    if (given.empty() && !field.own) continue;
+    const std::string_view value = stored.table->named.get(dataset::column_of(field), stored.row);
+    if (value.empty() != given.empty()) return false;
+    if (!field.beside && !sample::kind_of(field).stands_for(value, given)) return false;
   }
-  return same;
+  return true;
 }
 
 void compare(const Sharding& source, std::uint32_t entry, const Known& known, bool is_companion) {
@@ -125,13 +117,8 @@ void drop(const Known& known, layout::Catalog& source) {
   for (layout::Split& split : source.splits) {
     for (layout::Sample& sample : split.samples) {
       sample.entry = places[sample.entry];
-      if (!sample.extras) continue;
-      if (sample.extras->mask) sample.extras->mask = places[*sample.extras->mask];
-      for (std::size_t i = 0; i < sample.extras->values.size(); ++i) {
-        std::string& value = sample.extras->values[i];
-        if (source.schema.fields[i].beside && !value.empty())
-          value = layout::number_value(places[io::ByteReader(io::as_bytes(value)).get<std::uint32_t>()]);
-      }
+      for (const auto [field, entry] : layout::companions_of(sample, source.schema))
+        sample.set_file(field, places[entry]);
     }
   }
 }
@@ -156,7 +143,7 @@ std::uint64_t drop_known_files(const dataset::StoredPack& pack, layout::Catalog&
   std::vector<bool> is_companion(whole.catalog.listing.entries.size());
   for (const auto& [entry, rows] : known) {
     entries.push_back(entry);
-    for (const std::uint32_t companion : whole.companions_of(entry)) is_companion[companion] = true;
+    for (const auto& companion : whole.companions_of(entry)) is_companion[companion.entry] = true;
   }
   Meter meter(progress, "comparing", entries.size());
   io::parallel_for(entries.size(), threads, [&](std::size_t i) {

@@ -1,8 +1,5 @@
 #include "lumi_pack/preview.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <opencv2/imgproc.hpp>
@@ -12,6 +9,7 @@
 #include "image/codecs/mask.hpp"
 #include "io/local/output_file.hpp"
 #include "io/messages/text.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -32,12 +30,6 @@ cv::Scalar colour_of(std::int64_t label) {
     return 165 + 90 * std::cos(2.4 * static_cast<double>(label) + phase);
   };
   return {wave(0), wave(2.1), wave(4.2)};
-}
-
-std::string class_name(const Schema& schema, std::int64_t label) {
-  if (label < 0) return "(no label)";
-  const std::vector<std::string>& names = schema.class_names.empty() ? schema.classes : schema.class_names;
-  return std::to_string(label) + (label < std::ssize(names) ? ' ' + names[label] : "");
 }
 
 // The font has only ASCII, so each other character becomes one question mark.
@@ -77,7 +69,7 @@ void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema)
       if (visible > 0) cv::circle(picture, point(x, y), 2, colour_of(k), cv::FILLED, cv::LINE_AA);
     }
     if (objects.labels.size() > max_named_objects) continue;
-    const std::string name = ascii(class_name(schema, objects.labels[i]));
+    const std::string name = ascii(sample::class_text(objects.labels[i], schema));
     const cv::Size size = size_of(name) + cv::Size(2, 4);
     corner = {std::max(0, std::min(corner.x, tile_side - size.width)), std::max(0, corner.y - size.height)};
     cv::rectangle(picture, {corner, size}, colour, cv::FILLED);
@@ -85,29 +77,24 @@ void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema)
   }
 }
 
-// Tints the pixels of every class but 0, and returns the names of those classes.
-std::string draw_mask(cv::Mat picture, Image& mask, const Schema& schema) {
+// Tints the pixels of every class but 0.
+void draw_mask(cv::Mat picture, Image mask) {
   const cv::Mat classes(picture.size(), CV_8UC1, mask.pixels.data());
-  std::vector<std::string> names;
   for (const std::uint8_t label : std::set(mask.pixels.begin(), mask.pixels.end())) {
     if (label == 0 || label == image::no_class) continue;
     cv::Mat(0.4 * picture + 0.6 * colour_of(label)).copyTo(picture, classes == label);
-    names.push_back(class_name(schema, label));
   }
-  return fmt::to_string(fmt::join(names, ", "));
 }
 
-// The classes that a multi-hot vector names, or else the value itself.
-std::string field_text(const Column& column, const Schema& schema) {
-  if (column.field.type >= FieldType::npy) return io::size_text(column.texts[0].size());
-  if (!column.texts.empty()) return column.texts[0];
-  std::vector<std::string> parts;
-  const bool is_multi_hot = column.field.length > 0 && column.reals.size() == schema.classes.size();
-  for (std::size_t i = 0; i < column.reals.size(); ++i) {
-    if (!is_multi_hot) parts.push_back(fmt::format("{:g}", column.reals[i]));
-    if (is_multi_hot && column.reals[i] > 0) parts.push_back(class_name(schema, i));
-  }
-  return fmt::format("{}{}", fmt::join(parts, ", "), fmt::join(column.integers, ", "));
+// With the pack's own label too, which a Sample keeps apart, and COCO's captions.
+std::vector<Column> labels_to_show(Sample& sample, const Dataset& data, std::size_t id) {
+  if (!data.label_fields().empty()) return std::move(sample.fields);
+  std::vector<Column> columns{data.column("", {&id, 1})};
+  if (!columns[0].objects.empty()) columns[0].objects = {sample.objects};
+  if (!columns[0].images.empty()) columns[0].images = {sample.mask};
+  if (std::ranges::count(data.schema().fields, "captions", &Field::name) > 0)
+    columns.push_back(data.column("captions", {&id, 1}));
+  return columns;
 }
 
 // Returns what did not fit.
@@ -125,15 +112,12 @@ void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
   const cv::Mat pixels(tile_side, tile_side, CV_8UC(sample.shape.channels), sample.data.data());
   const cv::Mat picture = tile.rowRange(0, tile_side);
   sample.shape.channels == 1 ? cv::cvtColor(pixels, picture, cv::COLOR_GRAY2RGB) : pixels.copyTo(picture);
-  draw_objects(picture, sample.objects, schema);
 
-  std::string label = schema.detection ? io::count_text(sample.objects.labels.size(), "object")
-                                       : class_name(schema, data.label(id));
-  if (schema.masks) label = draw_mask(picture, sample.mask, schema);
-  if (const std::vector<Field> fields = data.label_fields(); !fields.empty()) {
-    label = field_text(data.column(fields[0].name, {&id, 1}), schema);
-  } else if (std::ranges::count(schema.fields, "captions", &Field::name) > 0) {
-    label += ": " + field_text(data.column("captions", {&id, 1}), schema);
+  std::string label;
+  for (const Column& column : labels_to_show(sample, data, id)) {
+    if (column.field.type == FieldType::objects) draw_objects(picture, column.objects[0], schema);
+    if (column.field.type == FieldType::mask) draw_mask(picture, column.images[0]);
+    label += (label.empty() ? "" : ": ") + sample::kind_of(column.field).text(column, schema);
   }
   // A caption that needs a second line takes the picture's last rows.
   label = ascii(label);
@@ -156,6 +140,8 @@ void preview(const Dataset& data, const std::filesystem::path& file, const Previ
   }
   if (options.count == 0 || options.count > max_count)
     throw UsageError("a contact sheet has 1 to 400 pictures");
+  if (std::ranges::count(data.image_fields(), FieldType::picture, &Field::type) == 0)
+    throw UsageError("the split " + data.split() + " has no pictures to show");
   if (data.size() == 0) throw DataError("the split " + data.split() + " has no samples");
   const std::size_t count = std::min(options.count, data.size());
   std::vector<std::size_t> ids = random_split(std::array{count, data.size() - count}, options.seed)[0];

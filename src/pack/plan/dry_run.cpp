@@ -1,15 +1,12 @@
 #include "pack/plan/dry_run.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 
 #include "io/messages/text.hpp"
 #include "io/threads/parallel.hpp"
-#include "layout/common/pixel_objects.hpp"
-#include "layout/common/rows.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
 #include "layout/layouts.hpp"
@@ -25,51 +22,32 @@ namespace {
 constexpr std::size_t samples_shown = 3;
 constexpr std::size_t lines_shown = 10;
 
-std::vector<std::int64_t> classes_of_objects(const layout::Sample& sample, const Schema& schema) {
-  if (!sample.extras || sample.extras->objects.empty())
-    return layout::to_objects(sample.rows, schema, {1, 1}).labels;
-  return layout::decode_objects(layout::with_frame(sample.extras->objects, {}), schema, {1, 1}).labels;
-}
-
-// Empty if the sample has none.
-std::string_view label_value(const layout::Sample& sample, const Schema& schema) {
-  const std::size_t place = layout::field_place(schema, schema.label_field);
-  return sample.extras && place < sample.extras->values.size()
-             ? std::string_view(sample.extras->values[place])
-             : "";
-}
-
-std::string field_text(std::string_view value, const layout::Catalog& catalog) {
-  const Field& field = catalog.schema.fields[layout::field_place(catalog.schema, catalog.schema.label_field)];
-  if (field.beside)
-    return catalog.listing.entries[io::ByteReader(io::as_bytes(value)).get<std::uint32_t>()].name;
-  if (!layout::is_numeric(field.type)) return layout::excerpt(value);
-  Column column = layout::make_column(field, 1);
-  layout::set_value(column, 0, value);
-  return fmt::format("{}{}", fmt::join(column.integers, " "), fmt::join(column.reals, " ")).substr(0, 80);
-}
-
 // Empty if the sample has no label.
 std::string label_text(const layout::Sample& sample, const layout::Catalog& catalog) {
-  const Schema& schema = catalog.schema;
-  if (schema.detection) {
-    const std::vector<std::int64_t> labels = classes_of_objects(sample, schema);
-    if (labels.empty()) return "";
-    return fmt::format("{}, such as {}", io::count_text(labels.size(), "object"),
-                       schema.classes.at(labels[0]));
-  }
-  if (sample.extras && sample.extras->mask) return catalog.listing.entries[*sample.extras->mask].name;
-  if (!schema.label_field.empty() && !label_value(sample, schema).empty())
-    return field_text(label_value(sample, schema), catalog);
-  return sample.label < 0 ? "" : fmt::format("{} ({})", sample.label, schema.classes.at(sample.label));
+  const sample::Schema& schema = catalog.schema;
+  const Field& field = schema.fields[schema.label];
+  if (field.type == FieldType::class_number)
+    return sample.label < 0 ? "" : fmt::format("{} ({})", sample.label, schema.classes.at(sample.label));
+  const std::string_view value = sample.get(schema.label);
+  const sample::Kind& kind = sample::kind_of(field);
+  if (value.empty() || kind.count_objects(value) == 0) return "";
+  if (field.beside) return catalog.listing.entries[*sample.file(schema.label)].name;
+  Column column = sample::make_column(field, 1);
+  kind.read(column, 0, {io::as_bytes(value)}, {});
+  const std::string text = kind.text(column, sample::summary(schema));
+  if (!column.objects.empty()) return text + ", such as " + schema.classes.at(column.objects[0].labels[0]);
+  return column.texts.empty() ? text.substr(0, 80) : layout::excerpt(text);
 }
 
 SplitInfo summarise(const layout::Split& split, const layout::Catalog& catalog) {
   SplitInfo info{.name = split.name, .samples = split.samples.size(), .unusable = split.unusable};
+  const sample::Kind& kind = sample::kind_of(catalog.schema.fields[catalog.schema.label]);
   for (const layout::Sample& sample : split.samples) {
+    const std::string_view value = sample.get(catalog.schema.label);
+    const std::optional<std::size_t> objects = kind.count_objects(value);
     info.bytes += catalog.listing.entries[sample.entry].size;
-    info.unlabelled += sample.label < 0 && label_text(sample, catalog).empty();
-    if (catalog.schema.detection) info.objects += classes_of_objects(sample, catalog.schema).size();
+    info.unlabelled += sample.label < 0 && (value.empty() || objects == 0);
+    info.objects += objects.value_or(0);
   }
   return info;
 }
@@ -123,8 +101,7 @@ PackResult dry_run(const std::filesystem::path& source, const PackOptions& optio
   if (options.progress)
     options.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
 
-  Info info{.format_version = dataset::Header{.needs = dataset::needs_of(catalog.schema)}.version(),
-            .schema = catalog.schema};
+  Info info{.format_version = dataset::newest_format_version, .schema = sample::summary(catalog.schema)};
   std::vector<std::string> samples;
   for (const layout::Split& split : catalog.splits) {
     info.splits.push_back(summarise(split, catalog));

@@ -8,7 +8,6 @@
 #include "dataset/stored/stored_pack.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/bytes/random.hpp"
-#include "layout/common/values.hpp"
 #include "layout/training_split.hpp"
 
 namespace lumi_pack::packing {
@@ -48,6 +47,8 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
     folders.push_back(folder);
     if (!layout::is_training_split(split.name)) continue;
     io::Random{header.options.seed}.shuffle(members);
+    if (!catalog.piles.empty())
+      std::ranges::stable_sort(members, {}, [&](std::uint32_t entry) { return catalog.piles[entry]; });
     // Samples that an earlier split has too lie in that split's order.
     if (by_split.size() == 1 || members.size() == split.samples.size()) shuffled.push_back(split.name);
   }
@@ -93,8 +94,8 @@ std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
       bytes = std::min(bytes, lossless ? shrunk_pixels : shrunk_pixels / lossless_expansion);
     bytes += bytes / seek_table_share;
   }
-  for (const std::uint32_t companion : sharding.companions_of(number))
-    bytes += stored_bytes(sharding, companion);
+  for (const layout::Companion& companion : sharding.companions_of(number))
+    bytes += stored_bytes(sharding, companion.entry);
   return bytes + header_bytes_per_file + 3 * entry.name.size();
 }
 
@@ -137,11 +138,8 @@ void identify(Sharding& sharding) {
     for (const layout::Sample& sample : split.samples) {
       hasher.add_number(sample.entry);
       hasher.add_number(sample.label);
-      hasher.add(io::bytes_of(sample.rows));
-      if (!sample.extras) continue;
-      for (const std::string& value : sample.extras->values) hasher.add_string(value);
-      hasher.add_string(sample.extras->objects);
-      hasher.add_number(sample.extras->mask.value_or(sample.entry));
+      hasher.add_number(sample.values.size());
+      for (const std::string& value : sample.values) hasher.add_string(value);
     }
   }
   sharding.header.plan = hasher.value();
@@ -158,11 +156,12 @@ std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
   return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
 }
 
-std::vector<std::uint32_t> Sharding::companions_of(std::uint32_t entry) const {
-  std::vector<std::uint32_t> found;
+std::vector<layout::Companion> Sharding::companions_of(std::uint32_t entry) const {
+  std::vector<layout::Companion> found;
   for (const Role& role : roles_of(entry)) {
     for (const layout::Companion& companion : layout::companions_of(sample(role), catalog.schema)) {
-      if (std::ranges::count(found, companion.entry) == 0) found.push_back(companion.entry);
+      if (std::ranges::count(found, companion.entry, &layout::Companion::entry) == 0)
+        found.push_back(companion);
     }
   }
   return found;
@@ -177,8 +176,7 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
                      .originals = originals && sharding.catalog.schema.layout != "hdf5" &&
                                   options.resize == 0 && options.encode == "keep",
                      .empty_folders = sharding.catalog.listing.empty_folders,
-                     .unlisted_files = sharding.catalog.listing.problems.size(),
-                     .needs = dataset::needs_of(sharding.catalog.schema)};
+                     .unlisted_files = sharding.catalog.listing.problems.size()};
   for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
   find_roles(sharding);
 

@@ -42,8 +42,8 @@ struct Sharding {
   [[nodiscard]] const layout::Sample& sample(const Role& role) const {
     return catalog.splits[role.split].samples[role.place];
   }
-  /// The files that are stored right after this one: its mask, and those of its fields.
-  [[nodiscard]] std::vector<std::uint32_t> companions_of(std::uint32_t entry) const;
+  /// The files that are stored right after this one, each once.
+  [[nodiscard]] std::vector<layout::Companion> companions_of(std::uint32_t entry) const;
 };
 
 /// `originals` is false if the source is a pack that lacks them. With `before`, it plans the next part of

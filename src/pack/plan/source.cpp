@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "dataset/format/extras.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/stored/pack_tree.hpp"
 
 namespace lumi_pack::packing {
@@ -24,8 +24,9 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
     }
   }
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  const bool has_companions = std::ranges::count(catalog.schema.fields, true, &Field::beside) > 1;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> entries_by_place;
-  for (std::uint32_t entry = 0; manifest.header.version() > 1 && entry < entries.size(); ++entry) {
+  for (std::uint32_t entry = 0; has_companions && entry < entries.size(); ++entry) {
     const dataset::Record record = dataset::PackTree::record_of(entries[entry]);
     // An empty file may have the offset of the next.
     entries_by_place[{record.shard, 2 * record.offset + (record.size > 0)}] = entry;
@@ -38,17 +39,15 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
     if (dataset::is_cut_pixels(table.name(0), table[0])) split.raw_shape = table[0].shape;
     for (std::size_t id = 0; id < table.size(); ++id) {
       const auto entry = std::ranges::lower_bound(entries, table.name(id), {}, &archive::Entry::name);
-      const std::span<const float> rows = table.rows(id);
-      split.samples.push_back(
-          {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label, {rows.begin(), rows.end()}});
-      split.samples.back().extras =
-          dataset::get_extras(table, id, catalog.schema, [&](const dataset::Beside& file) {
-            const auto found = entries_by_place.find(
-                {table[id].shard, 2 * (table[id].offset + file.offset) + (file.size > 0)});
-            if (found == entries_by_place.end())
-              throw DataError(entry->name + ": has a field that is out of range");
-            return found->second;
-          });
+      layout::Sample& sample = split.samples.emplace_back();
+      sample = {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label};
+      dataset::get_values(table, id, catalog.schema, sample, [&](const dataset::Beside& file) {
+        const auto found =
+            entries_by_place.find({table[id].shard, 2 * (table[id].offset + file.offset) + (file.size > 0)});
+        if (found == entries_by_place.end())
+          throw DataError(entry->name + ": has a field that is out of range");
+        return found->second;
+      });
     }
   }
   return catalog;

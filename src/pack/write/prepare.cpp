@@ -9,7 +9,7 @@
 #include "io/bytes/checksum.hpp"
 #include "io/messages/naming.hpp"
 #include "io/messages/text.hpp"
-#include "pack/write/prepare_labels.hpp"
+#include "pack/write/prepare_fields.hpp"
 #include "transform/shrink.hpp"
 
 namespace lumi_pack::packing {
@@ -33,7 +33,7 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   const image::Source source{
       content, {}, record.encoding, record.shape, header.schema.upright != record.turned};
   // Bare pixels are stored as they will be read, so that pictures of one size make one array.
-  const bool grey = how == "raw" ? header.schema.mode == Mode::grey : record.shape.channels == 1;
+  const bool grey = how == "raw" ? header.schema.fields[0].mode == Mode::grey : record.shape.channels == 1;
   const Mode mode = grey ? Mode::grey : Mode::rgb;
   image::Encoded encoded =
       image::encode(too_large ? transform::shrink(source, mode, options.resize) : image::decode(source, mode),
@@ -56,6 +56,11 @@ void make_seekable(io::Bytes& content, dataset::Record& record) {
 io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepared) {
   dataset::Record& record = prepared.record;
   const dataset::Header& header = sharding.header;
+  if (header.schema.fields[0].type != FieldType::picture) {
+    check_fields(sharding, prepared);
+    fit_fields(sharding, prepared, {}, false);
+    return {};
+  }
   if (const auto& raw_shape = sharding.catalog.splits[sharding.roles_of(prepared.entry)[0].split].raw_shape) {
     record.encoding = image::Encoding::raw;
     record.shape = *raw_shape;
@@ -64,10 +69,10 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
     prepared.remarks = image::remarks_on(content, header.options.check);
     if (!header.originals) std::erase(prepared.remarks, image::Remark::slow);
   }
-  read_companions(sharding, prepared);
-  match_labels(sharding, prepared);
+  check_fields(sharding, prepared);
+  const dataset::Record before = record;
   encode_anew(header, content, record);
-  resize_labels(sharding, prepared);
+  fit_fields(sharding, prepared, before.shape, header.schema.upright != before.turned);
   if (header.options.encode == "seekable" && record.encoding == image::Encoding::file)
     make_seekable(content, record);
   if (content.size() > image::max_file_bytes) throw DataError("is too large once encoded anew");

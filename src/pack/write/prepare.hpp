@@ -7,6 +7,7 @@
 #include "dataset/format/file_table.hpp"
 #include "image/codecs/remarks.hpp"
 #include "pack/plan/sharding.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack::packing {
 
@@ -19,10 +20,12 @@ struct Prepared {
   std::string cause;                 ///< If it is unusable or unreadable.
   std::optional<io::Bytes> content;  ///< Absent for a large file that is no sample, which is read again.
   io::Bytes prefix;
-  dataset::Record record;            ///< With its size, checksum, encoding and shape.
-  Shape source_shape;                ///< Of a sample before any resizing.
-  std::vector<Prepared> companions;  ///< Of a sample, as `Sharding::companions_of` lists them.
+  dataset::Record record;             ///< With its size, checksum, encoding and shape.
+  std::vector<layout::Sample> roles;  ///< Of a sample, with its values as they are stored.
+  std::vector<Prepared> companions;   ///< Of a sample, as `Sharding::companions_of` lists them.
   std::vector<image::Remark> remarks;
+  std::size_t field = 0;  ///< These two are of a companion.
+  sample::Frame frame;
 };
 
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call

@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "archive/writer.hpp"
-#include "dataset/format/extras.hpp"
+#include "dataset/format/field_columns.hpp"
 #include "dataset/format/make_indexes.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "dataset/stored/pack_tree.hpp"
 #include "io/bytes/checksum.hpp"
 #include "pack/write/in_order.hpp"
-#include "pack/write/prepare_labels.hpp"
+#include "pack/write/prepare.hpp"
 #include "pack/write/remarks.hpp"
 
 namespace lumi_pack::packing {
@@ -121,7 +121,8 @@ class ShardWriter {
     (prepared.outcome == unusable ? description.problems : description.unstored).push_back(problem);
     if (prepared.outcome == unusable) unusable_.push_back(prepared.entry);
     if (!first_pass) return;
-    std::ranges::copy(sharding_.companions_of(prepared.entry), std::back_inserter(unusable_));
+    for (const auto& companion : sharding_.companions_of(prepared.entry))
+      unusable_.push_back(companion.entry);
     for (const Role& role : sharding_.roles_of(prepared.entry)) ++description.unusable[role.split];
   }
 
@@ -137,8 +138,6 @@ class ShardWriter {
     archive::Member member{name, record.size, [&](const io::Sink& sink) { give_content(prepared, sink); }};
     if (is_sample) member.label = sharding_.sample(roles[0]).label;
     if (record.encoding == image::Encoding::raw) member.raw_shape = record.shape;
-    if (record.encoding == image::Encoding::tiles)
-      dataset::add_need(contents_.description.header, dataset::tiles_need);
     for (const image::Remark remark : prepared.remarks)
       count_remark(contents_.description, remark, entry.name);
     table_allowance_ += is_sample ? record.size / seek_table_share : 0;
@@ -148,20 +147,18 @@ class ShardWriter {
     record.shard = contents_.description.number;
     record.prefix_bytes = member.prefix.size();
     record.offset = writer_->add(member);
-    if (!is_sample) add_row(entry.name, record, {}, dataset::ShardTable::no_split, prepared.entry);
+    if (!is_sample) add_row(entry.name, record, dataset::ShardTable::no_split, prepared.entry);
     std::map<std::uint32_t, dataset::Beside> places;
     for (const Prepared& companion : prepared.companions) {
       const std::uint32_t offset = store(companion) - record.offset;
       places[companion.entry] = {offset, static_cast<std::uint32_t>(companion.record.size),
-                                 companion.record.checksum};
+                                 companion.record.checksum, companion.frame.width, companion.frame.height};
       record.tail_bytes = offset + companion.record.size - record.size;
     }
-    for (const Role& role : roles) {
-      const layout::Sample& sample = sharding_.sample(role);
-      record.label = sample.label;
-      add_row(entry.name, record, sample.rows, role.split, role.place);
-      dataset::set_extras(contents_.table.files, sample, stored_objects(sample, prepared),
-                          sharding_.header.schema,
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      record.label = prepared.roles[i].label;
+      add_row(entry.name, record, roles[i].split, roles[i].place);
+      dataset::set_values(contents_.table.files, prepared.roles[i], sharding_.header.schema,
                           [&](std::uint32_t companion) { return places[companion]; });
     }
     return record.offset;
@@ -181,9 +178,9 @@ class ShardWriter {
     }
   }
 
-  void add_row(std::string_view name, const dataset::Record& record, std::span<const float> rows,
-               std::int32_t split, std::uint32_t place) {
-    contents_.table.files.add(name, record, rows);
+  void add_row(std::string_view name, const dataset::Record& record, std::int32_t split,
+               std::uint32_t place) {
+    contents_.table.files.add(name, record);
     contents_.table.splits.push_back(split);
     contents_.table.places.push_back(place);
   }
@@ -206,7 +203,7 @@ class ShardWriter {
     const dataset::Part json =
         store_part(description.name + ".json", io::as_bytes(dataset::to_json(description)));
     writer_->finish(dataset::Footer::bytes);
-    out_.append(io::as_bytes(dataset::Footer{json, out_.digest(), description.header.version()}.text()));
+    out_.append(io::as_bytes(dataset::Footer{json, out_.digest()}.text()));
   }
 
   const Sharding& sharding_;

@@ -72,7 +72,7 @@ struct RandomErasingStep final : DefinedInPlace<RandomErasing> {
       const int y = static_cast<int>(random.below(shape.height - height + 1));
       const int x = static_cast<int>(random.below(shape.width - width + 1));
       Patch patch{.rect = {x, y, width, height}, .conversions = script.conversions};
-      for (int channel = 0; channel < shape.channels; ++channel) {
+      for (int channel = 0; channel < (script.aligned ? 3 : shape.channels); ++channel) {
         patch.values[channel] = step.noise == RandomErasing::Noise::per_channel
                                     ? static_cast<float>(draw_normal(random))
                                     : step.value[channel % step.value.size()];

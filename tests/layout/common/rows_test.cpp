@@ -1,4 +1,4 @@
-#include "layout/common/rows.hpp"
+#include "layout/common/values.hpp"
 
 #include <random>
 
@@ -10,11 +10,14 @@ namespace {
 
 using Floats = std::vector<float>;
 
-Schema schema_with(int keypoint_count = 0, int keypoint_dims = 0) {
-  return {.classes = {"cat", "dog"}, .keypoint_count = keypoint_count, .keypoint_dims = keypoint_dims};
+layout::Schema schema_with(int keypoint_count = 0, int keypoint_dims = 0) {
+  layout::Schema schema{.classes = {"cat", "dog"}};
+  schema.add_own(FieldType::objects);
+  schema.own().objects = {.keypoint_count = keypoint_count, .keypoint_dims = keypoint_dims};
+  return schema;
 }
 
-layout::Labels labels_in(std::string_view text, const Schema& schema = schema_with()) {
+layout::Labels labels_in(std::string_view text, const layout::Schema& schema = schema_with()) {
   return layout::read_labels({"a.txt", io::as_bytes(text)}, schema);
 }
 
@@ -59,10 +62,10 @@ TEST_CASE("a row a little outside is kept, a repeated one is dropped, and both a
 }
 
 TEST_CASE("boxes and polygons in one file become objects in pixels") {
-  Schema schema = schema_with();
-  schema.polygons = true;
-  const Objects objects =
-      layout::to_objects(labels_in("1 .5 .5 .5 .25\n0 0 .5 .5 0 1 1").rows, schema, {80, 200, 3});
+  layout::Schema schema = schema_with();
+  schema.own().objects.polygons = true;
+  const Objects objects = sample::to_objects(labels_in("1 .5 .5 .5 .25\n0 0 .5 .5 0 1 1").rows,
+                                             schema.own().objects, {80, 200, 3});
   CHECK(objects.labels == std::vector<std::int64_t>{1, 0});
   CHECK(objects.boxes == decltype(objects.boxes){{50, 30, 150, 50}, {0, 0, 200, 80}});
   CHECK(objects.polygons == decltype(objects.polygons){{{50, 30}, {150, 30}, {150, 50}, {50, 50}},
@@ -70,9 +73,9 @@ TEST_CASE("boxes and polygons in one file become objects in pixels") {
 }
 
 TEST_CASE("a keypoint without a visibility is absent where it is negative") {
-  const Schema schema = schema_with(2, 2);
-  const Objects objects =
-      layout::to_objects(labels_in("0 .5 .5 1 1 .25 .5 -1 -1", schema).rows, schema, {80, 200, 3});
+  const layout::Schema schema = schema_with(2, 2);
+  const Objects objects = sample::to_objects(labels_in("0 .5 .5 1 1 .25 .5 -1 -1", schema).rows,
+                                             schema.own().objects, {80, 200, 3});
   CHECK(objects.keypoints == decltype(objects.keypoints){{{50, 40, 1}, {-200, -80, 0}}});
   CHECK(contains(message_of<DataError>([&] { return labels_in("0 .5 .5 1 1", schema); }),
                  "kpt_shape [2, 2] are 9"));
@@ -81,7 +84,7 @@ TEST_CASE("a keypoint without a visibility is absent where it is negative") {
 TEST_CASE("stored rows that are damaged are refused") {
   for (const Floats& rows : {Floats{5, 0, 1, 1, 1}, Floats{0}, Floats{-5}, Floats{1e30F, 0},
                              Floats{5, -1, 1, 1, 1, 1}, Floats{6, 0, 1, 1, 1, 1, 1}}) {
-    CHECK_THROWS_AS(layout::to_objects(rows, schema_with(), {8, 8, 3}), DataError);
+    CHECK_THROWS_AS(sample::to_objects(rows, {}, {8, 8, 3}), DataError);
   }
 }
 
@@ -95,9 +98,10 @@ TEST_CASE("any text is either refused by line or gives one object a row") {
     for (unsigned count = random() % 9; count > 0; --count) text += pieces[random() % pieces.size()];
     try {
       const layout::Labels labels = labels_in(text);
-      Schema schema = schema_with();
-      schema.polygons = labels.polygons;
-      REQUIRE(layout::to_objects(labels.rows, schema, {8, 8, 3}).boxes.size() == labels.objects);
+      layout::Schema schema = schema_with();
+      schema.own().objects.polygons = labels.polygons;
+      REQUIRE(sample::to_objects(labels.rows, schema.own().objects, {8, 8, 3}).boxes.size() ==
+              labels.objects);
       objects += labels.objects;
     } catch (const layout::TextError& error) {
       REQUIRE(error.problem().file.starts_with("a.txt:"));

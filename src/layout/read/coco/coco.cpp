@@ -8,7 +8,6 @@
 #include "io/messages/text.hpp"
 #include "layout/common/label_files.hpp"
 #include "layout/common/name_words.hpp"
-#include "layout/common/pixel_objects.hpp"
 #include "layout/common/placing.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
@@ -167,7 +166,7 @@ std::uint64_t add_pictures(const Parsed& parsed, const CocoClasses& classes, Lab
         throw DataError("shares its id or its file with another");
       for (const CocoFile::Annotation* annotation : by_id[picture.id]) {
         place = fmt::format("the annotation {}", annotation->id);
-        if (catalog.schema.detection) add_coco_object(*annotation, classes, objects);
+        if (catalog.schema.label_is(FieldType::objects)) add_coco_object(*annotation, classes, objects);
       }
     } catch (const DataError& error) {
       catalog.problems.push_back(
@@ -175,11 +174,13 @@ std::uint64_t add_pictures(const Parsed& parsed, const CocoClasses& classes, Lab
       labelled.unusable.push_back(parsed.entries[i]);
       continue;
     }
-    auto extras = std::make_shared<Extras>(Extras{{number_value(objects.image_id)}});
-    if (catalog.schema.detection)
-      extras->objects = encode_objects(objects, {picture.width, picture.height}, catalog.schema);
-    labelled.items.push_back(
-        {{.entry = parsed.entries[i], .extras = std::move(extras)}, std::string(parsed.file.split())});
+    Sample sample{parsed.entries[i]};
+    sample.set(1, number_value(objects.image_id));
+    if (catalog.schema.label_is(FieldType::objects)) {
+      sample.set(catalog.schema.label,
+                 encode_objects(objects, {picture.width, picture.height}, catalog.schema.own().objects));
+    }
+    labelled.items.push_back({std::move(sample), std::string(parsed.file.split())});
     count += objects.labels.size();
   }
   return count;
@@ -192,15 +193,14 @@ std::optional<Finding> read_coco(const Request& request, Clues& clues, Catalog& 
   keep_chosen(all, request, catalog);
 
   Schema& schema = catalog.schema;
-  schema.fields = {{"image_id", FieldType::int64}};
-  if (!captions.empty()) schema.fields.push_back({"captions", FieldType::json});
-  if (std::ranges::all_of(all, &Parsed::has_only_captions)) schema.label_field = "captions";
-  if (!request.options.label_field.empty())
-    schema.label_field = schema.fields[field_place(schema, request.options.label_field)].name;
+  schema.add({"image_id", FieldType::int64});
+  const std::size_t captions_field = captions.empty() ? 0 : schema.add({"captions", FieldType::json});
+  if (std::ranges::all_of(all, &Parsed::has_only_captions)) schema.label = captions_field;
+  if (!request.options.label_field.empty()) schema.label = schema.place(request.options.label_field);
   std::vector<const CocoFile*> files;
   std::ranges::transform(all, std::back_inserter(files), [](const Parsed& parsed) { return &parsed.coco; });
-  const std::vector<CocoClasses> classes = schema.label_field.empty() ? describe_coco(files, request, catalog)
-                                                                      : std::vector<CocoClasses>(all.size());
+  const std::vector<CocoClasses> classes =
+      schema.label == 0 ? describe_coco(files, request, catalog) : std::vector<CocoClasses>(all.size());
 
   Labelled labelled;
   std::uint64_t objects = 0;
@@ -212,16 +212,16 @@ std::optional<Finding> read_coco(const Request& request, Clues& clues, Catalog& 
   }
   for (Labelled::Item& item : labelled.items) {
     if (const auto found = captions.find(item.sample.entry); found != captions.end())
-      item.sample.extras->values.push_back(found->second);
+      item.sample.set(captions_field, found->second);
   }
   Finding finding = place_samples(std::move(labelled), clues, catalog);
   finding.sign = all[0].file.name;
   if (objects == 0 && clues.has_classes) finding.weight = Finding::Weight::adds_fields;
-  catalog.description = fmt::format(
-      "COCO {} by {}{}: {}, {}; EXIF rotation is {}", schema.detection ? "objects" : schema.label_field,
-      file_name(finding.sign), in_splits(catalog), io::count_text(finding.labelled, "image"),
-      io::count_text(objects, "object"),
-      schema.upright ? "applied, as by CVAT" : "ignored, as by pycocotools");
+  catalog.description =
+      fmt::format("COCO {} by {}{}: {}, {}; EXIF rotation is {}", schema.fields[schema.label].name,
+                  file_name(finding.sign), in_splits(catalog), io::count_text(finding.labelled, "image"),
+                  io::count_text(objects, "object"),
+                  schema.upright ? "applied, as by CVAT" : "ignored, as by pycocotools");
   return finding;
 }
 

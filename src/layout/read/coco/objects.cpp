@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "layout/common/name_words.hpp"
-#include "layout/common/rows.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -25,13 +25,14 @@ std::vector<int> mirrors_of(const std::vector<std::string>& names) {
 }
 
 void describe_shapes(std::span<const CocoFile* const> files, Schema& schema) {
+  ObjectsFormat& format = schema.own().objects;
   std::size_t keypoints = 0;
   std::vector<const std::vector<std::string>*> named;
   for (const CocoFile* file : files) {
     schema.upright |= file->from_cvat;
     for (const CocoFile::Annotation& annotation : file->annotations) {
       if (annotation.fault != nullptr) continue;
-      schema.polygons |= !annotation.parts.empty();
+      format.polygons |= !annotation.parts.empty();
       keypoints = std::max(keypoints, annotation.keypoints.size() / 3);
     }
     for (const auto& [id, category] : file->categories) {
@@ -39,11 +40,11 @@ void describe_shapes(std::span<const CocoFile* const> files, Schema& schema) {
     }
   }
   if (keypoints > max_keypoints) throw DataError("a COCO annotation is past the limit of 10,000 keypoints");
-  schema.polygon_parts = schema.polygons;
-  schema.keypoint_count = static_cast<int>(keypoints);
-  schema.keypoint_dims = keypoints > 0 ? 3 : 0;
+  format.polygon_parts = format.polygons;
+  format.keypoint_count = static_cast<int>(keypoints);
+  format.keypoint_dims = keypoints > 0 ? 3 : 0;
   const auto is_alike = [&](const auto* names) { return names->size() == keypoints && *names == *named[0]; };
-  if (!named.empty() && std::ranges::all_of(named, is_alike)) schema.flip_idx = mirrors_of(*named[0]);
+  if (!named.empty() && std::ranges::all_of(named, is_alike)) format.flip_idx = mirrors_of(*named[0]);
 }
 
 // The box around an object's points, for one that has no other.
@@ -66,8 +67,9 @@ std::array<float, 4> box_around(const CocoFile::Annotation& annotation) {
 std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, const Request& request,
                                        Catalog& catalog) {
   Schema& schema = catalog.schema;
-  schema.detection = true;
-  schema.object_keys = {"annotation_ids", "iscrowd"};
+  schema.add_own(FieldType::objects);
+  ObjectsFormat& format = schema.own().objects;
+  format.object_keys = {"annotation_ids", "iscrowd"};
   describe_shapes(files, schema);
 
   std::map<std::int64_t, std::string> names;
@@ -81,7 +83,7 @@ std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, c
     for (const auto& [id, name] : names) {
       for (CocoClasses& classes : numbers) classes[id] = schema.classes.size();
       schema.classes.push_back(name);
-      schema.category_ids.push_back(id);
+      format.category_ids.push_back(id);
     }
     return numbers;
   }
@@ -89,7 +91,7 @@ std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, c
     catalog.warnings.emplace_back(
         "the COCO files give their categories different ids, so classes are matched by name");
   schema.classes = request.classes;
-  schema.category_ids.assign(schema.classes.size(), -1);
+  format.category_ids.assign(schema.classes.size(), -1);
   for (std::size_t i = 0; i < files.size(); ++i) {
     for (const auto& [id, category] : files[i]->categories) {
       const std::size_t number = std::ranges::find(schema.classes, category.name) - schema.classes.begin();
@@ -99,8 +101,8 @@ std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, c
                                      request.options.classes.string(), category.name));
       }
       if (number == schema.classes.size())
-        schema.classes.push_back(category.name), schema.category_ids.push_back(-1);
-      if (schema.category_ids[number] < 0) schema.category_ids[number] = id;
+        schema.classes.push_back(category.name), format.category_ids.push_back(-1);
+      if (format.category_ids[number] < 0) format.category_ids[number] = id;
       numbers[i][id] = number;
     }
   }

@@ -129,8 +129,11 @@ std::optional<Finding> read_masks(const Request& request, Clues& clues, Catalog&
   const MaskKind chosen = choose(found.fitting, request, clues, catalog);
 
   Labelled labelled{.list_folder = "segmentation"};
-  for (const auto& [picture, mask] : chosen.masks)
-    labelled.items.push_back({{.entry = picture, .extras = std::make_shared<Extras>(Extras{.mask = mask})}});
+  const std::size_t field = catalog.schema.add_own(FieldType::mask);
+  for (const auto& [picture, mask] : chosen.masks) {
+    labelled.items.push_back({{picture}});
+    labelled.items.back().sample.set_file(field, mask);
+  }
   Tally unread;
   for (const MaskKind& kind : found.paired) {
     for (const auto& [picture, mask] : kind.masks) {

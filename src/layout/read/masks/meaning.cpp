@@ -113,7 +113,7 @@ std::string describe_binary(const Legend& legend, bool exact, Catalog& catalog) 
   std::erase(classes, "");
   if (classes.size() == 1) classes.insert(classes.begin(), "background");
   if (classes.empty()) classes = {"background", "foreground"};
-  catalog.schema.binary_masks = true;
+  catalog.schema.own().mask.binary = true;
   if (!exact)
     catalog.warnings.emplace_back(
         "the masks are black and white with blurred edges, so values from 128 up are read as 1");
@@ -137,16 +137,15 @@ std::string describe_masks(const Request& request, Catalog& catalog) {
   std::vector<std::uint32_t> masks;
   for (const Split& split : catalog.splits) {
     for (const Sample& sample : split.samples) {
-      if (sample.extras && sample.extras->mask) masks.push_back(*sample.extras->mask);
+      if (const auto mask = sample.file(catalog.schema.own_place())) masks.push_back(*mask);
     }
   }
   Schema& schema = catalog.schema;
-  schema.masks = true;
   const Legend legend = find_legend(request, catalog);
   const std::size_t few = std::min(first_masks, masks.size());
   if (!legend.colours.empty() && fits_colours(legend, survey(masks, few, true, request, catalog), catalog)) {
     schema.classes = legend.names;
-    schema.mask_colours = legend.colours;
+    schema.own().mask.colours = legend.colours;
     return "masks with the colours of " + legend.file;
   }
   Survey found = survey(masks, few, false, request, catalog);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "layout/common/classes.hpp"
-#include "layout/common/pixel_objects.hpp"
+#include "layout/common/values.hpp"
 #include "layout/read/table/json_cells.hpp"
 #include "layout/read/table/labels.hpp"
 #include "layout/read/table/types.hpp"
@@ -102,7 +102,7 @@ std::string label_by_boxes(Sheet& sheet, std::span<Sample> samples, const Reques
     return label_by_column(sheet, *lists, samples, request, catalog);
   }
 
-  catalog.schema.detection = true;
+  const std::size_t field = catalog.schema.add_own(FieldType::objects);
   const NamedClasses classes(names, request, catalog);
   const std::array sides{sheet.find({"imagewidth", "width"}), sheet.find({"imageheight", "height"})};
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -122,7 +122,7 @@ std::string label_by_boxes(Sheet& sheet, std::span<Sample> samples, const Reques
     };
     // Shares of the picture's size are pixels of a picture of 1 x 1.
     const Frame frame = corners && are_shares ? Frame{1, 1, true} : Frame{side(0), side(1)};
-    samples[i].extras->objects = encode_objects(objects, frame, catalog.schema);
+    samples[i].set(field, encode_objects(objects, frame, {}));
   }
   return has_sizes ? "boxes as x, y, width and height" : "boxes by their corners";
 }

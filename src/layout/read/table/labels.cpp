@@ -29,11 +29,11 @@ void add_multi_hot(std::span<Sample> samples, Catalog& catalog, Flags flags) {
                                 io::count_text(samples.size(), "picture"),
                                 io::count_text(schema.classes.size(), "class"), io::count_text(max_flags)));
   }
-  schema.label_field = "multi_hot";
-  while (std::ranges::count(schema.fields, schema.label_field, &Field::name) > 0) schema.label_field += '_';
-  schema.fields.push_back({schema.label_field, FieldType::float32, static_cast<int>(schema.classes.size())});
+  std::string name = "multi_hot";
+  while (schema.find({name})) name += '_';
+  schema.label = schema.add({name, FieldType::float32, static_cast<int>(schema.classes.size())});
   for (std::size_t i = 0; i < samples.size(); ++i)
-    samples[i].extras->values.emplace_back(io::as_text(io::bytes_of<float>(flags(i))));
+    samples[i].set(schema.label, std::string(io::as_text(io::bytes_of<float>(flags(i)))));
 }
 
 Names split_at(const std::string& text, char separator) {
@@ -129,14 +129,16 @@ std::optional<std::vector<Names>> names_in(const Sheet& sheet, std::size_t colum
 
 std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
                             const Request& request, Catalog& catalog) {
-  const auto field = std::ranges::find(catalog.schema.fields, sheet.columns[column], &Field::name);
-  if (field == catalog.schema.fields.end()) return "";
+  const std::optional<std::size_t> place = catalog.schema.find({sheet.columns[column]});
+  if (!place) return "";
+  const Field* field = &catalog.schema.fields[*place];
   bool several = false;
   const std::optional<std::vector<Names>> names =
       field->beside ? std::nullopt : names_in(sheet, column, *field, several);
   if (!names) {
     catalog.schema.classes = request.classes;
-    return "the field " + (catalog.schema.label_field = field->name);
+    catalog.schema.label = *place;
+    return "the field " + field->name;
   }
   std::set<std::string> distinct;
   for (const Names& own : *names) distinct.insert(own.begin(), own.end());

@@ -29,8 +29,7 @@ class TableReader {
     merge_repeats(sheet_, is_told || find_box_columns(sheet_) ? std::nullopt : find_class_column(sheet_),
                   catalog_);
     reject_odd_labels();
-    for (const Sheet::Record& record : sheet_.records)
-      samples_.push_back({.entry = record.picture, .extras = std::make_shared<Extras>()});
+    for (const Sheet::Record& record : sheet_.records) samples_.push_back({record.picture});
     for (std::size_t column = 0; column < sheet_.columns.size(); ++column) add_column(column);
     std::string labels = has_masks_ ? "" : choose_label();
     const bool has_label = has_masks_ || !labels.empty();
@@ -95,16 +94,17 @@ class TableReader {
     if (!is_mask) {
       const std::string bare = name.substr(0, name.size() - file_suffix.size());
       if (std::ranges::count(sheet_.columns, bare) == 0) sheet_.columns[column] = bare;
-      catalog_.schema.fields.push_back({sheet_.columns[column], type_of_file(example), 0, true});
     }
+    const std::size_t field =
+        is_mask ? catalog_.schema.add_own(FieldType::mask)
+                : catalog_.schema.add({sheet_.columns[column], type_of_file(example), 0, true});
     for (std::size_t i = 0; i < samples_.size(); ++i) {
       const Sheet::Record& record = sheet_.records[i];
       const std::optional<std::uint32_t> entry =
           record.cells[column].text.empty() ? std::nullopt : find(record);
       if (!entry && !record.cells[column].text.empty())
         sheet_.reject(record, excerpt(record.cells[column].text) + " is no file in the source", catalog_);
-      is_mask ? void(samples_[i].extras->mask = entry)
-              : samples_[i].extras->values.push_back(entry ? number_value(*entry) : "");
+      if (entry) samples_[i].set_file(field, *entry);
     }
     return true;
   }
@@ -113,9 +113,9 @@ class TableReader {
     if (add_files(column)) return;
     const std::optional<Field> field = field_of(sheet_, column);
     if (!field) return;
-    catalog_.schema.fields.push_back(*field);
+    const std::size_t place = catalog_.schema.add(*field);
     for (std::size_t i = 0; i < samples_.size(); ++i)
-      samples_[i].extras->values.push_back(value_of(sheet_.records[i].cells[column], *field, sheet_));
+      samples_[i].set(place, value_of(sheet_.records[i].cells[column], *field, sheet_));
   }
 
   // The only column besides the pictures', in a table such as "train.csv".
@@ -131,9 +131,11 @@ class TableReader {
 
   std::string choose_label() {
     if (const std::string& chosen = request_.options.label_field; !chosen.empty() && !samples_.empty()) {
-      const std::string name = catalog_.schema.fields[field_place(catalog_.schema, chosen)].name;
-      return label_by_column(sheet_, std::ranges::find(sheet_.columns, name) - sheet_.columns.begin(),
-                             samples_, request_, catalog_);
+      const std::string name = catalog_.schema.fields[catalog_.schema.place(chosen)].name;
+      const auto column = std::ranges::find(sheet_.columns, name);
+      if (column == sheet_.columns.end())
+        throw UsageError(io::unknown_choice("field", chosen, sheet_.columns));
+      return label_by_column(sheet_, column - sheet_.columns.begin(), samples_, request_, catalog_);
     }
     const auto by = [&](std::optional<std::size_t> column) {
       return column ? label_by_column(sheet_, *column, samples_, request_, catalog_) : "";
@@ -176,7 +178,7 @@ class TableReader {
   }
 
   [[nodiscard]] bool has_companions() const {
-    return std::ranges::any_of(catalog_.schema.fields, &Field::beside);
+    return std::ranges::count(catalog_.schema.fields, true, &Field::beside) > 1;
   }
 
   Finding::Weight weigh(bool has_label, const Finding& finding) {
@@ -187,9 +189,8 @@ class TableReader {
     if (catalog_.splits.size() > 1 && clues_.folders.splits.size() == 1 &&
         finding.labelled == finding.pictures)
       return rival;
-    if (schema.detection || (!schema.label_field.empty() && !schema.classes.empty())) return rival;
-    return has_label && schema.label_field.empty() && !clues_.agrees_with_folders(catalog_) ? rival
-                                                                                            : adds_fields;
+    if (schema.label_is(FieldType::objects) || (schema.label != 0 && !schema.classes.empty())) return rival;
+    return has_label && schema.label == 0 && !clues_.agrees_with_folders(catalog_) ? rival : adds_fields;
   }
 
   Sheet sheet_;

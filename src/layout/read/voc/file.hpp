@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "io/bytes/bytes.hpp"
-#include "layout/common/pixel_objects.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::layout {
 

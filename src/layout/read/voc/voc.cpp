@@ -120,8 +120,8 @@ std::optional<Finding> read_voc(const Request& request, Clues& clues, Catalog& c
   Labelled labelled{.list_folder = "main"};
   drop_unusable(all, labelled, catalog);
 
-  catalog.schema.detection = true;
-  catalog.schema.object_keys = {"difficult", "truncated"};
+  const std::size_t field = catalog.schema.add_own(FieldType::objects);
+  catalog.schema.own().objects.object_keys = {"difficult", "truncated"};
   std::set<std::string> names;
   for (const Annotation& annotation : all)
     names.insert(annotation.file->names.begin(), annotation.file->names.end());
@@ -131,9 +131,9 @@ std::optional<Finding> read_voc(const Request& request, Clues& clues, Catalog& c
     VocFile file = std::move(*annotation.file);
     for (const std::string& name : file.names) file.objects.labels.push_back(classes[name]);
     objects += file.names.size();
-    const Extras extras{.objects = encode_objects(file.objects, file.frame, catalog.schema)};
-    labelled.items.push_back(
-        {{.entry = *annotation.picture.entry, .extras = std::make_shared<Extras>(extras)}});
+    Sample sample{*annotation.picture.entry};
+    sample.set(field, encode_objects(file.objects, file.frame, catalog.schema.own().objects));
+    labelled.items.push_back({std::move(sample)});
   }
   Finding finding = place_samples(std::move(labelled), clues, catalog);
   finding.sign = sign;

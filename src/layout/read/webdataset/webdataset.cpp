@@ -136,36 +136,36 @@ std::optional<Finding> read_webdataset(const Request& request, Clues& clues, Cat
     if (!mask && is_mask(ending) && request.options.label_field.empty()) {
       mask = ending;
     } else if (!is_class(ending) && (counts.size() <= max_fields || 2 * count >= groups.size())) {
-      schema.fields.push_back({ending, type_of_file('.' + ending), 0, true});
+      schema.add({ending, type_of_file('.' + ending), 0, true});
     }
   }
   const bool has_classes = std::ranges::any_of(counts, [](const auto& item) { return is_class(item.first); });
-  if (!has_classes && !mask && counts.contains("txt")) schema.label_field = "txt";
+  if (!has_classes && !mask && counts.contains("txt")) schema.label = schema.place("txt");
   if (const std::string& chosen = request.options.label_field; !chosen.empty() && !is_class(chosen))
-    schema.label_field = schema.fields[field_place(schema, chosen)].name;
+    schema.label = schema.place(chosen);
+  if (mask) schema.add_own(FieldType::mask);
 
   Labelled labelled;
   const std::string own_split(
       is_tar(request.source.native()) ? split_of_name(request.source.filename().native()) : "");
   for (const Group& group : groups) {
-    auto extras = std::make_shared<Extras>();
-    for (const Field& field : schema.fields)
-      extras->values.push_back(group.members.contains(field.name) ? number_value(group.members.at(field.name))
-                                                                  : "");
-    if (mask && group.members.contains(*mask)) extras->mask = group.members.at(*mask);
+    Sample sample{group.picture};
+    for (std::size_t i = 1; i < schema.fields.size(); ++i) {
+      const auto member = group.members.find(schema.fields[i].own ? *mask : schema.fields[i].name);
+      if (member != group.members.end()) sample.set_file(i, member->second);
+    }
     for (const auto& [ending, entry] : group.members)
       labelled.no_samples.push_back(entry), catalog.label_files.push_back(entry);
     labelled.items.push_back(
-        {{.entry = group.picture, .extras = schema.fields.empty() && !mask ? nullptr : extras},
-         clues.pictures().split_of(group.picture).empty() ? own_split : ""});
+        {std::move(sample), clues.pictures().split_of(group.picture).empty() ? own_split : ""});
   }
-  if (has_classes && !mask && schema.label_field.empty()) read_classes(groups, labelled, request, catalog);
+  if (has_classes && schema.label == 0) read_classes(groups, labelled, request, catalog);
   Finding finding = place_samples(std::move(labelled), clues, catalog);
   finding.sign = "the names of files such as " + entries[groups[0].picture].name;
   // Tars of pictures alone are shards or classes, and a tar of class folders may have captions.
   const bool contradicts = has_classes && !clues.agrees_with_folders(catalog);
   finding.weight = contradicts || mask ? Finding::Weight::rival : Finding::Weight::adds_fields;
-  if (!clues.has_classes && (has_classes || !schema.label_field.empty()))
+  if (!clues.has_classes && (has_classes || (schema.label != 0 && !mask)))
     finding.weight = Finding::Weight::rival;
   if (has_shards) finding.weight = has_members ? Finding::Weight::certain : Finding::Weight::doubtful;
   catalog.description = fmt::format("WebDataset samples{}{}: {}; EXIF rotation is ignored, as by webdataset",

@@ -8,7 +8,7 @@
 
 #include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
-#include "layout/common/rows.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -29,12 +29,12 @@ std::vector<float> numbers_of(std::string_view text) {
   return row;
 }
 
-void check_count(std::size_t count, const Schema& schema) {
-  if (schema.keypoint_count > 0) {
-    const std::size_t expected = box_numbers + schema.keypoint_count * schema.keypoint_dims;
+void check_count(std::size_t count, const ObjectsFormat& format) {
+  if (format.keypoint_count > 0) {
+    const std::size_t expected = box_numbers + format.keypoint_count * format.keypoint_dims;
     if (count == expected) return;
     throw DataError(fmt::format("has {}, but a class, a box and the keypoints of kpt_shape [{}, {}] are {}",
-                                io::count_text(count, "number"), schema.keypoint_count, schema.keypoint_dims,
+                                io::count_text(count, "number"), format.keypoint_count, format.keypoint_dims,
                                 expected));
   }
   if (count >= box_numbers && count % 2 == 1) return;
@@ -72,9 +72,10 @@ bool is_like_pose(std::span<const float> row) {
 
 // Returns whether the object reaches outside the picture.
 bool check_row(std::span<const float> row, const Schema& schema) {
-  check_count(row.size(), schema);
+  const ObjectsFormat& format = schema.own().objects;
+  check_count(row.size(), format);
   check_class(row[0], schema);
-  if (schema.keypoint_count == 0 && row.size() > box_numbers) {
+  if (format.keypoint_count == 0 && row.size() > box_numbers) {
     if (is_like_pose(row) && std::ranges::count(row.subspan(1), 2.0F) > 0) {
       throw DataError(fmt::format("seems to have keypoints, which need kpt_shape: [{}, 3] in the YAML file",
                                   (row.size() - box_numbers) / 3));
@@ -83,8 +84,8 @@ bool check_row(std::span<const float> row, const Schema& schema) {
   }
   bool outside = check_coordinates(row.subspan(1, 4));
   if (row[3] < 0 || row[4] < 0) throw DataError("has a negative width or height");
-  for (auto point = row.subspan(box_numbers); !point.empty(); point = point.subspan(schema.keypoint_dims)) {
-    const bool absent = schema.keypoint_dims == 3 ? point[2] == 0 : point[0] < 0 || point[1] < 0;
+  for (auto point = row.subspan(box_numbers); !point.empty(); point = point.subspan(format.keypoint_dims)) {
+    const bool absent = format.keypoint_dims == 3 ? point[2] == 0 : point[0] < 0 || point[1] < 0;
     if (!absent) outside |= check_coordinates(point.first(2));
   }
   return outside;
@@ -93,6 +94,7 @@ bool check_row(std::span<const float> row, const Schema& schema) {
 }  // namespace
 
 Labels read_labels(const TextFile& file, const Schema& schema) {
+  const ObjectsFormat& format = schema.own().objects;
   Labels labels;
   std::set<std::vector<float>> seen;
   for (const Line& line : file.lines()) {
@@ -111,14 +113,13 @@ Labels read_labels(const TextFile& file, const Schema& schema) {
       continue;
     }
     if (outside) labels.outside.add(file.place(line.number));
-    if (schema.keypoint_count == 0 && is_like_pose(row)) labels.like_poses.add(file.place(line.number));
+    if (format.keypoint_count == 0 && is_like_pose(row)) labels.like_poses.add(file.place(line.number));
     ++labels.objects;
     labels.highest_class = std::max(labels.highest_class, static_cast<int>(row[0]));
-    labels.polygons |= schema.keypoint_count == 0 && row.size() > box_numbers;
+    labels.polygons |= format.keypoint_count == 0 && row.size() > box_numbers;
     labels.rows.push_back(static_cast<float>(row.size()));
     labels.rows.insert(labels.rows.end(), row.begin(), row.end());
   }
-  labels.rows.shrink_to_fit();
   return labels;
 }
 

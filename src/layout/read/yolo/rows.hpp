@@ -9,7 +9,7 @@ namespace lumi_pack::layout {
 
 /// What one label file says.
 struct Labels {
-  std::vector<float> rows;  ///< As in `Sample`.
+  std::vector<float> rows;  ///< As `encode_rows` takes them.
   std::uint64_t objects = 0;
   int highest_class = -1;
   bool polygons = false;

@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t max_settings_files = 100;
 
 bool is_same_dataset(const YoloSettings& a, const YoloSettings& b) {
-  return folder_prefix(a.file) == folder_prefix(b.file) && a.splits == b.splits && a.schema == b.schema;
+  return folder_prefix(a.file) == folder_prefix(b.file) && a.splits == b.splits && a.schema == b.schema &&
+         a.objects == b.objects;
 }
 
 // Ultralytics prefers the file that is named as its folder, and Roboflow's is "data.yaml".

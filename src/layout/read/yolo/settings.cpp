@@ -7,7 +7,7 @@
 
 #include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
-#include "layout/common/rows.hpp"
+#include "layout/common/values.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -61,8 +61,8 @@ class YamlReader {
     if (has("nc")) settings.class_count = whole(keys_["nc"], "nc", 1, max_classes);
     if (has("names")) settings.schema.classes = names(keys_["names"]);
     if (has("channels") && whole(keys_["channels"], "channels", 1, INT32_MAX) == 1)
-      settings.schema.mode = Mode::grey;
-    if (has("kpt_shape")) read_keypoints(settings.schema);
+      settings.schema.fields[0].mode = Mode::grey;
+    if (has("kpt_shape")) read_keypoints(settings.objects);
     if (!has("kpt_shape") && has("flip_idx") && keys_["flip_idx"].size() > 0)
       fail(keys_["flip_idx"], "has flip_idx, so its keypoints need kpt_shape too, such as [17, 3]");
     return settings;
@@ -123,19 +123,19 @@ class YamlReader {
     return found;
   }
 
-  void read_keypoints(Schema& schema) {
+  void read_keypoints(ObjectsFormat& format) {
     const YAML::Node shape = keys_["kpt_shape"];
     if (!shape.IsSequence() || shape.size() != 2)
       fail(shape, "expected kpt_shape as two numbers, such as [17, 3]");
-    const int count = schema.keypoint_count = whole(shape[0], "the keypoints in kpt_shape", 1, max_keypoints);
-    schema.keypoint_dims = whole(shape[1], "the numbers for each keypoint in kpt_shape", 2, 3);
+    const int count = format.keypoint_count = whole(shape[0], "the keypoints in kpt_shape", 1, max_keypoints);
+    format.keypoint_dims = whole(shape[1], "the numbers for each keypoint in kpt_shape", 2, 3);
     if (!has("flip_idx")) return;
     const YAML::Node flips = keys_["flip_idx"];
     if (!flips.IsSequence() || (flips.size() != 0 && flips.size() != count)) {
       fail(flips,
            fmt::format("expected flip_idx as a list with one number for each of the {} keypoints", count));
     }
-    for (const YAML::Node& item : flips) schema.flip_idx.push_back(whole(item, "flip_idx", 0, count - 1));
+    for (const YAML::Node& item : flips) format.flip_idx.push_back(whole(item, "flip_idx", 0, count - 1));
   }
 
   const TextFile& file_;

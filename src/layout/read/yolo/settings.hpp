@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "layout/catalog.hpp"
 #include "layout/common/text_file.hpp"
-#include "lumi_pack/schema.hpp"
 
 namespace lumi_pack::layout {
 
@@ -18,7 +18,8 @@ struct YoloSettings {
   std::map<std::string, std::vector<std::string>> splits;  ///< The folders and lists of each.
   std::string names_file;                                  ///< Darknet's `names`.
   int class_count = 0;                                     ///< 0 if not given.
-  Schema schema;                                           ///< Its classes, keypoints and mode.
+  Schema schema;                                           ///< Its classes and mode.
+  ObjectsFormat objects;                                   ///< Its keypoints.
 };
 
 /// Whether the name ends as such a file's does.

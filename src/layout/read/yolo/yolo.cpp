@@ -6,6 +6,7 @@
 
 #include "io/messages/text.hpp"
 #include "io/threads/parallel.hpp"
+#include "layout/common/values.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/yolo/paths.hpp"
 #include "layout/read/yolo/rows.hpp"
@@ -70,11 +71,11 @@ void read_rows(Split& split, const std::vector<bool>& counted, const Request& re
       const std::string& picture = catalog.listing.entries[sample.entry].name;
       try {
         Labels labels = labels_of(picture, catalog);
-        sample.rows = std::move(labels.rows);
+        sample.set(catalog.schema.label, encode_rows(labels.rows));
         if (counted[sample.entry]) continue;
         jobs[job].add(labels);
         ++jobs[job].pictures;
-        jobs[job].backgrounds += sample.rows.empty();
+        jobs[job].backgrounds += labels.rows.empty();
       } catch (const TextError& error) {
         sample.label = unreadable;
         jobs[job].problems.push_back(
@@ -131,16 +132,18 @@ void require_sense(const Totals& totals, const Tally& orphans, const Request& re
       io::count_text(orphans.count, "label file"), orphans.first));
 }
 
-std::string_view kind_of(const Schema& schema) {
-  if (schema.keypoint_count > 0) return "keypoints";
-  return schema.polygons ? "polygons" : "boxes";
+std::string_view kind_of(const ObjectsFormat& format) {
+  if (format.keypoint_count > 0) return "keypoints";
+  return format.polygons ? "polygons" : "boxes";
 }
 
 void read_yolo(const Request& request, Catalog& catalog) {
   const YoloSettings settings = choose_settings(request, catalog);
   Schema& schema = catalog.schema = settings.schema;
   schema.layout = yolo_layout.name;
-  schema.detection = schema.upright = true;
+  schema.upright = true;
+  schema.add_own(FieldType::objects);
+  schema.own().objects = settings.objects;
   schema.classes = yolo_classes(settings, request, catalog);
   add_yolo_splits(settings, request, catalog);
   warn_of_other_pictures(catalog);
@@ -154,7 +157,7 @@ void read_yolo(const Request& request, Catalog& catalog) {
         std::erase_if(split.samples, [](const Sample& sample) { return sample.label == unreadable; });
   }
   catalog.problems.insert(catalog.problems.end(), totals.problems.begin(), totals.problems.end());
-  schema.polygons = totals.labels.polygons;
+  schema.own().objects.polygons = totals.labels.polygons;
   if (schema.classes.empty()) {
     schema.classes = numbered_yolo_classes(totals.labels.highest_class + 1);
     catalog.warnings.emplace_back(
@@ -180,7 +183,7 @@ void read_yolo(const Request& request, Catalog& catalog) {
   const bool elsewhere =
       is_yolo_settings(request.source) && root != request.source.parent_path() && root != ".";
   catalog.description =
-      fmt::format("YOLO {}{}{}: {}, {}, {}, {} without an image", kind_of(schema),
+      fmt::format("YOLO {}{}{}: {}, {}, {}, {} without an image", kind_of(schema.own().objects),
                   settings.file.empty() ? "" : fmt::format(" by {}", file_name(settings.file)),
                   elsewhere ? " in " + root.string() : "", io::count_text(totals.pictures, "image"),
                   io::count_text(totals.labels.objects, "object"),

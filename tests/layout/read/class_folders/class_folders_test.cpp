@@ -106,7 +106,7 @@ TEST_CASE("captions, other YAML files and a backup leave class folders as they a
 TEST_CASE("two readings get a message with both flags, and either flag decides") {
   const Source source({"cat/1.jpg", "dog/1.jpg"}, {{"cat/1.txt", "0 .5 .5 .2 .2"}});
   CHECK(contains(source.refusal<UsageError>(), "--layout yolo or --layout folders"));
-  CHECK(source.read("yolo").schema.detection);
+  CHECK(source.read("yolo").schema.label_is(FieldType::objects));
   CHECK(source.read("folders").schema.classes == Strings{"cat", "dog"});
   CHECK(contains(source.refusal<UsageError>("yollo"), R"(did you mean "yolo")"));
 }

@@ -37,7 +37,7 @@ TEST_CASE("IDX files give bare pixels, also to a process that has not listed the
                                        "train .lumi-pack/pixels/train/00000001 1",
                                        "test .lumi-pack/pixels/test/00000000 -1"});
   CHECK(catalog.splits[0].raw_shape == Shape{2, 3, 1});
-  CHECK(catalog.schema.mode == Mode::grey);
+  CHECK(catalog.schema.fields[0].mode == Mode::grey);
   CHECK(catalog.schema.classes == Strings{"0", "1", "2"});
   CHECK(source.read("auto", "a\nb\nc").schema.classes == Strings{"a", "b", "c"});
   CHECK(contains(source.refusal<UsageError>("auto", "a\nb"), "labels go from 0 to 2"));

@@ -1,4 +1,5 @@
 #include "layout/source.hpp"
+#include "sample/kinds/objects.hpp"
 
 namespace lumi_pack::test {
 namespace {
@@ -24,7 +25,8 @@ TEST_CASE("paths find the dataset however they were written") {
   CHECK(samples_of(source.read()) == both_splits);
   const layout::Catalog by_yaml = layout::read_catalog(source.path() / "data.yaml", {});
   CHECK(samples_of(by_yaml) == both_splits);
-  CHECK(by_yaml.splits[0].samples[0].rows == std::vector<float>{5, 0, 0.5, 0.5, 0.25, 0.25});
+  CHECK(by_yaml.splits[0].samples[0].get(1) ==
+        sample::encode_rows(std::vector<float>{5, 0, 0.5, 0.5, 0.25, 0.25}));
 }
 
 TEST_CASE("a YAML file outside the dataset leads to it") {
@@ -156,7 +158,7 @@ TEST_CASE("paths and label files are found with their accents typed or as macOS 
                        {"labels/\u00f6/\u00e4.txt", "0 .5 .5 .2 .2"}});
   const layout::Catalog catalog = source.read();
   REQUIRE(samples_of(catalog) == Strings{"train images/o\u0308/a\u0308.jpg", "val images/u\u0308/1.jpg"});
-  CHECK(!catalog.splits[0].samples[0].rows.empty());
+  CHECK(!catalog.splits[0].samples[0].get(1).empty());
   CHECK(contains(catalog.description, "0 labels without an image"));
 }
 

@@ -1,0 +1,144 @@
+#include "dataset/maker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "image/codecs/decode.hpp"
+#include "transform/geometry.hpp"
+
+namespace lumi_pack::dataset {
+namespace {
+
+bool moves(const Field& field) { return sample::kind_of(field).moves(); }
+
+}  // namespace
+
+Maker::Maker(std::shared_ptr<const Split> split, int label_offset, const std::vector<Transform>& views,
+             transform::PipelineOptions options)
+    : split_(std::move(split)), label_offset_(label_offset), views_(views.size()) {
+  const Chosen& chosen = split_->chosen;
+  options.aligned = chosen.pictures.size() > 1;
+  for (const Transform& view : views) {
+    if (chosen.pictures.empty() && (!view.empty() || views_ > 1)) {
+      throw UsageError(
+          fmt::format("the steps of a transform are for pictures, and no image field of {} is one; use a "
+                      "sample_transform",
+                      split_->name));
+    }
+    for (const Field& picture : chosen.pictures) {
+      options.mode = picture.mode;
+      samples_ = std::max(samples_, outputs_.emplace_back(view, options).wants().samples);
+    }
+  }
+  has_own_ = chosen.own_label && moves(chosen.labels[0]);
+  const auto moving = std::ranges::count_if(chosen.columns, moves) + has_own_;
+  follows_ = moving > 0;
+  if (samples_ > 0 && chosen.label_of(FieldType::objects) == nullptr)
+    throw UsageError("Mosaic needs a dataset whose labels are objects, since it mixes several pictures");
+  if (samples_ > 0 && (moving > 1 || options.aligned))
+    throw UsageError("Mosaic mixes one picture and its objects, and takes no other picture, mask or array");
+}
+
+std::vector<image::Source> Maker::sources(std::size_t id, io::ByteSpan run) const {
+  std::vector<image::Source> all;
+  for (std::size_t picture = 0; picture < split_->chosen.pictures.size(); ++picture) {
+    image::Source& source = all.emplace_back(split_->source(id, run, picture));
+    if (outputs_[0].wants().upright && !source.upright && source.encoding == image::Encoding::file) {
+      source.upright = true;
+      source.shape = split_->naming(id, [&] { return image::probe(source.bytes, true); });
+    }
+  }
+  return all;
+}
+
+std::size_t Maker::views_of(const Field& field) const { return moves(field) ? views_ : 1; }
+
+std::vector<Column> Maker::columns(std::size_t count) const {
+  std::vector<Column> all;
+  for (const Field& field : split_->chosen.columns)
+    all.push_back(sample::make_column(field, count * views_of(field)));
+  return all;
+}
+
+Column Maker::read(std::size_t id, io::ByteSpan run, const Shape& picture, const Target& target) const {
+  const sample::Reading reading{picture, label_offset_};
+  for (Column& column : target.columns) {
+    for (std::size_t view = 0; view < views_of(column.field); ++view)
+      split_->read(column, view * target.count + target.index, id, run, reading);
+  }
+  if (!has_own_) return {};
+  Column own = sample::make_column(split_->chosen.labels[0], views_);
+  for (std::size_t view = 0; view < views_; ++view) split_->read(own, view, id, run, reading);
+  return own;
+}
+
+void Maker::read(std::size_t id, io::ByteSpan run, const Target& target) const {
+  (void)read(id, run, follows_ ? split_->labelled_shape(id, run) : Shape{}, target);
+}
+
+Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Source> sources,
+                   const Target& target, std::span<const transform::LabelledSource> partners) const {
+  if (sources.empty()) {
+    read(id, run, target);
+    return {};
+  }
+  Column own = read(id, run, sources[0].shape, target);
+  const auto follow = [&](const transform::Geometry& geometry, std::size_t output) {
+    for (std::size_t i = 1; i < sources.size() && !geometry.is_still(); ++i)
+      transform::require_same_size(sources[0].shape, sources[i].shape, split_->chosen.pictures[i].name);
+    if (picture_of(output) > 0) return;
+    const std::size_t view = view_of(output);
+    for (Column& column : target.columns)
+      sample::kind_of(column.field).move(column, view * target.count + target.index, geometry);
+    if (has_own_) sample::kind_of(own.field).move(own, view, geometry);
+  };
+  std::vector<transform::LabelledSource> mixed;
+  if (samples_ > 0) {
+    mixed.reserve(samples_);
+    mixed.push_back({sources[0], split_->objects(id, {sources[0].shape, label_offset_})});
+    for (std::size_t i = 0; i + 1 < samples_; ++i)
+      mixed.push_back(i < partners.size() && !partners[i].source.bytes.empty() ? partners[i] : mixed[0]);
+  }
+  for (std::size_t picture = 0; picture < sources.size(); ++picture) {
+    std::vector<transform::Pipeline::View> views;
+    views.reserve(views_);
+    for (std::size_t view = 0; view < views_; ++view) {
+      const std::size_t output = view * sources.size() + picture;
+      views.push_back(target.outputs[output]);
+      views[view].samples = mixed;
+      if (follows_ || sources.size() > 1)
+        views[view].follow = [&follow, output](const transform::Geometry& geometry) {
+          follow(geometry, output);
+        };
+    }
+    split_->naming(id, [&] { transform::Pipeline::run(sources[picture], views); });
+  }
+  return own;
+}
+
+Sample Maker::sample(std::size_t id, io::ByteSpan run, std::uint64_t seed) const {
+  if (samples_ > 0)
+    throw UsageError("Mosaic needs other samples, so it works only as the first step of a Loader");
+  const std::vector<image::Source> pictures = sources(id, run);
+  const io::Random random{seed};
+  std::vector<Sample> results(std::max<std::size_t>(pictures.size(), 1));
+  std::vector<transform::Pipeline::View> outputs;
+  for (std::size_t i = 0; i < pictures.size(); ++i) {
+    Sample& result = results[i];
+    result.shape = split_->naming(id, [&] { return outputs_[i].output_shape(pictures[i].shape, random); });
+    result.dtype = outputs_[i].dtype();
+    result.data.resize(result.shape.elements() * element_bytes(result.dtype));
+    outputs.push_back({&outputs_[i], random, result.data.data()});
+  }
+  std::vector<Column> fields = columns(1);
+  Column own = make(id, run, pictures, {.columns = fields, .outputs = outputs});
+  Sample first = std::move(results[0]);
+  if (!own.objects.empty()) first.objects = std::move(own.objects[0]);
+  if (!own.images.empty()) first.mask = std::move(own.images[0]);
+  first.fields = std::move(fields);
+  std::move(results.begin() + 1, results.end(), std::back_inserter(first.others));
+  return first;
+}
+
+}  // namespace lumi_pack::dataset

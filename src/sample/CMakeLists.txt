@@ -1,0 +1,1 @@
+lumi_pack_layer(sample lumi_pack_transform)

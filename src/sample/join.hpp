@@ -1,0 +1,19 @@
+#pragma once
+
+#include "sample/kind.hpp"
+
+// Gives the fields of two datasets one meaning, for `concat` and `append`. These throw UsageError with the
+// bare cause.
+namespace lumi_pack::sample {
+
+/// Throws unless the labels of both are of one kind.
+void require_same_label(const Field& first, const Field& second);
+
+/// Whether they are one field with values of one meaning.
+[[nodiscard]] bool can_join(const Field& first, const Field& second);
+
+/// Adds the classes of `added` that `into` lacks after its own, matching them by name. Throws if a name is
+/// ambiguous or masks would have to change.
+[[nodiscard]] ClassNumbers join_classes(Schema& into, const Schema& added);
+
+}  // namespace lumi_pack::sample

@@ -1,0 +1,74 @@
+// A picture is a picture file. Among the image fields it goes through a transform's steps. This is for one
+// among the labels, which is a measurement: it gets only the geometry, by nearest neighbour, and is 0 where
+// the picture is filled.
+#include "image/codecs/decode.hpp"
+#include "image/codecs/encode.hpp"
+#include "lumi_pack/dataset.hpp"
+#include "sample/kind.hpp"
+#include "transform/geometry.hpp"
+#include "transform/pipeline.hpp"
+
+namespace lumi_pack::sample {
+namespace {
+
+class PictureKind final : public Kind {
+ public:
+  [[nodiscard]] Frame frame(const Field& /*field*/, const image::Source& value,
+                            bool thorough) const override {
+    const Shape shape = thorough ? image::inspect(value.bytes, value.upright).shape
+                                 : image::probe(value.bytes, value.upright);
+    return {shape.width, shape.height, true};
+  }
+
+  // It shrinks in proportion, and without loss: it may be a target.
+  [[nodiscard]] std::optional<std::string> fitted(const Field& /*field*/, const image::Source& value,
+                                                  const Shape& before, const Shape& after) const override {
+    if (transform::same_size(before, after)) return std::nullopt;
+    image::Source source = value;
+    source.shape = image::probe(value.bytes, value.upright);
+    const auto scaled = [&](int Shape::* side) {
+      return std::max<int>(1, std::int64_t{source.shape.*side} * after.*side / before.*side);
+    };
+    const transform::Pipeline resize(
+        {Resize{scaled(&Shape::height), scaled(&Shape::width)}},
+        {.mode = source.shape.channels == 1 ? Mode::grey : Mode::rgb, .channels_last = true});
+    Sample small = resize.sample(source, 0);
+    return std::string(io::as_text(image::encode({small.shape, std::move(small.data)}, "png", 0).bytes));
+  }
+
+  void join(Field& into, const Field& added) const override {
+    if (added.mode == Mode::rgb) into.mode = Mode::rgb;
+  }
+
+  void make_room(Column& column, std::size_t count) const override { column.images.resize(count); }
+  void read(Column& column, std::size_t place, const image::Source& value,
+            const Reading& reading) const override {
+    const Mode mode = column.field.mode;
+    const Shape black{reading.picture.height, reading.picture.width, mode == Mode::grey ? 1 : 3};
+    column.images[place] =
+        value.bytes.empty() ? Image{black, io::Bytes(black.elements())} : image::decode(value, mode);
+  }
+
+  [[nodiscard]] bool moves() const override { return true; }
+  void move(Column& column, std::size_t place, const transform::Geometry& geometry) const override {
+    Image& picture = column.images[place];
+    if (geometry.is_still()) return;
+    transform::require_same_size(geometry.input(), picture.shape, column.field.name);
+    const transform::PixelMap map = geometry.pixel_map();
+    const int channels = picture.shape.channels;
+    picture = {{map.height, map.width, channels}, map.apply(picture.pixels, channels)};
+  }
+
+  [[nodiscard]] std::string text(const Column& column, const lumi_pack::Schema& /*schema*/) const override {
+    return column.field.name;
+  }
+};
+
+}  // namespace
+
+const Kind& picture_kind() {
+  static const PictureKind kind;
+  return kind;
+}
+
+}  // namespace lumi_pack::sample

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "io/bytes/bytes.hpp"
+#include "transform/script.hpp"
+
+namespace lumi_pack::transform {
+
+/// For each pixel of a result, row by row, the number of the source's pixel that it shows, or -1 for none.
+struct PixelMap {
+  int height = 0;
+  int width = 0;
+  std::vector<std::int32_t> sources;
+
+  /// The result for a source whose pixels have so many bytes each. It has zeros where it shows nothing.
+  [[nodiscard]] io::Bytes apply(io::ByteSpan source, std::size_t pixel_bytes) const;
+};
+
+/// The map of a resize by nearest neighbour.
+[[nodiscard]] PixelMap nearest(const Shape& from, const Shape& to);
+
+[[nodiscard]] inline bool same_size(const Shape& a, const Shape& b) {
+  return a.height == b.height && a.width == b.width;
+}
+/// Throws DataError, with the bare cause, unless `other`, which is named `name`, can move with `picture`.
+void require_same_size(const Shape& picture, const Shape& other, std::string_view name);
+
+/// How one picture moves, with every random choice made. All else in its sample follows this.
+class Geometry {
+ public:
+  /// Its arguments outlive it.
+  Geometry(const Script& script, const Shape& input, Scratch& scratch)
+      : script_(script), input_(input), scratch_(scratch) {}
+
+  [[nodiscard]] const Shape& input() const { return input_; }
+  /// Whether every pixel stays in its place.
+  [[nodiscard]] bool is_still() const;
+
+  /// Objects that leave the picture are dropped. `flip_idx` is as in ObjectsFormat.
+  void move(Objects& objects, const std::vector<int>& flip_idx) const;
+  /// One channel of the input's size, by nearest neighbour, with 255 where the picture is filled.
+  [[nodiscard]] Image moved(const Image& plane) const;
+  /// The same for pixels of any type.
+  [[nodiscard]] PixelMap pixel_map() const;
+
+ private:
+  /// `fill_row(first, count, out)` writes the bytes of so many pixels of the input, from number `first` on.
+  template <class FillRow>
+  [[nodiscard]] Image moved_plane(FillRow fill_row) const;
+
+  const Script& script_;
+  const Shape& input_;
+  Scratch& scratch_;
+};
+
+}  // namespace lumi_pack::transform

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lumi_pack/image.hpp"
+#include "lumi_pack/pack.hpp"
 #include "lumi_pack/schema.hpp"
 #include "lumi_pack/transforms.hpp"
 
@@ -24,6 +25,7 @@ void bind_steps(py::module_& module);
 void bind_dataset(py::module_& module);
 void bind_concat(py::module_& module);
 void bind_loader(py::module_& module);
+void bind_writer(py::module_& module);
 
 /// Python before 3.14 unwinds a daemon thread that wants the GIL during shutdown, which would abort the
 /// process from a destructor. Such a thread sleeps here instead, as it does in later versions.
@@ -85,6 +87,12 @@ struct BoxedStep {
 
 [[nodiscard]] const char* dtype_name(DType dtype);
 
+/// From and to what _pack.py has for them.
+[[nodiscard]] PackOptions pack_options(const py::dict& given);
+[[nodiscard]] py::tuple result_tuple(const PackResult& result);
+
+/// `keys` names those of its lists that go into `Objects::keys`.
+[[nodiscard]] Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys);
 /// A dict of arrays, with the same keys for every picture of the dataset.
 [[nodiscard]] py::dict to_dict(const Objects& objects, const Schema& schema);
 /// A mask travels where objects do, as a dict with the one key "mask".

@@ -27,23 +27,6 @@ py::array to_rows(const std::vector<std::array<float, Width>>& rows) {
   return py::array_t<float>({rows.size(), Width}, reinterpret_cast<const float*>(rows.data()));
 }
 
-Objects from_dict(const py::dict& dict, const Schema& schema) {
-  Objects objects;
-  const auto read = [&]<class Field>(const char* key, Field& field) {
-    if (dict.contains(key)) field = dict[key].cast<Field>();
-  };
-  read("labels", objects.labels);
-  read("boxes", objects.boxes);
-  read("polygons", objects.polygons);
-  read("keypoints", objects.keypoints);
-  read("polygon_parts", objects.polygon_parts);
-  read("image_id", objects.image_id);
-  for (const std::string& key : schema.object_keys) {
-    if (dict.contains(key)) read(key.c_str(), objects.keys[key]);
-  }
-  return objects;
-}
-
 py::tuple sample_tuple(Sample sample, const Schema* schema) {
   const auto [height, width, channels] = sample.shape;
   py::object label = py::none();
@@ -71,7 +54,7 @@ py::tuple transform_pixels(const Steps& steps, const Pixels& pixels, std::uint64
     const Image mask = to_image((*label)["mask"].cast<Pixels>());
     return sample_tuple(without_gil([&] { return transformed(image, mask, unbox(steps), seed); }), schema);
   }
-  const Objects objects = label ? from_dict(*label, *schema) : Objects();
+  const Objects objects = label ? from_dict(*label, schema->object_keys) : Objects();
   const std::vector<int> flip_idx = schema != nullptr ? schema->flip_idx : std::vector<int>();
   return sample_tuple(without_gil([&] { return transformed(image, unbox(steps), seed, objects, flip_idx); }),
                       schema);
@@ -114,6 +97,23 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
 }
 
 }  // namespace
+
+Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys) {
+  Objects objects;
+  const auto read = [&]<class Field>(const char* key, Field& field) {
+    if (dict.contains(key)) field = dict[key].cast<Field>();
+  };
+  read("labels", objects.labels);
+  read("boxes", objects.boxes);
+  read("polygons", objects.polygons);
+  read("keypoints", objects.keypoints);
+  read("polygon_parts", objects.polygon_parts);
+  read("image_id", objects.image_id);
+  for (const std::string& key : keys) {
+    if (dict.contains(key)) read(key.c_str(), objects.keys[key]);
+  }
+  return objects;
+}
 
 py::dict to_dict(const Objects& objects, const Schema& schema) {
   py::dict dict;

@@ -45,36 +45,12 @@ py::tuple to_tuple(const Report& report) {
 }
 
 py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, bool show, bool appends) {
-  const auto classes = given["classes"].cast<std::optional<Path>>();
-  PackOptions options{.format = given["format"].cast<std::string>(),
-                      .shard_bytes = given["shard_bytes"].cast<std::uint64_t>(),
-                      .layout = given["layout"].cast<std::string>(),
-                      .classes = classes.value_or(Path()),
-                      .resize = given["resize"].cast<int>(),
-                      .encode = given["encode"].cast<std::string>(),
-                      .quality = given["quality"].cast<int>(),
-                      .seed = given["seed"].cast<std::uint64_t>(),
-                      .strict = given["strict"].cast<bool>(),
-                      .check = given["check"].cast<bool>(),
-                      .overwrite = given["overwrite"].cast<bool>(),
-                      .threads = given["threads"].cast<int>()};
-  options.retry_seconds = given["retry_seconds"].cast<double>();
-  options.labels = given["labels"].cast<std::optional<Path>>().value_or(Path());
-  options.label_field = given["label_field"].cast<std::string>();
-  options.match = given["match"].cast<std::vector<std::string>>();
-  options.splits = given["splits"].cast<std::vector<std::string>>();
-  options.separator = given["separator"].cast<std::string>();
-  options.name_encoding = given["name_encoding"].cast<std::string>();
-  options.dry_run = given["dry_run"].cast<bool>();
-  if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
-    options.task = Task{task->first, task->second};
+  PackOptions options = pack_options(given);
   const PackResult result = with_progress(show, [=](const ProgressHandler& progress) mutable {
     options.progress = progress;
     return appends ? append(dest, source, options) : pack(source, dest, options);
   });
-  return py::make_tuple(result.info ? std::optional(to_json(*result.info)) : std::nullopt,
-                        to_list(result.problems), result.hidden_files, result.unstored_files,
-                        result.kept_shards, to_text(result));
+  return result_tuple(result);
 }
 
 void bind_packs(py::module_& module) {
@@ -104,6 +80,39 @@ void bind_packs(py::module_& module) {
 
 }  // namespace
 
+PackOptions pack_options(const py::dict& given) {
+  const auto classes = given["classes"].cast<std::optional<Path>>();
+  PackOptions options{.format = given["format"].cast<std::string>(),
+                      .shard_bytes = given["shard_bytes"].cast<std::uint64_t>(),
+                      .layout = given["layout"].cast<std::string>(),
+                      .classes = classes.value_or(Path()),
+                      .resize = given["resize"].cast<int>(),
+                      .encode = given["encode"].cast<std::string>(),
+                      .quality = given["quality"].cast<int>(),
+                      .seed = given["seed"].cast<std::uint64_t>(),
+                      .strict = given["strict"].cast<bool>(),
+                      .check = given["check"].cast<bool>(),
+                      .overwrite = given["overwrite"].cast<bool>(),
+                      .threads = given["threads"].cast<int>()};
+  options.retry_seconds = given["retry_seconds"].cast<double>();
+  options.labels = given["labels"].cast<std::optional<Path>>().value_or(Path());
+  options.label_field = given["label_field"].cast<std::string>();
+  options.match = given["match"].cast<std::vector<std::string>>();
+  options.splits = given["splits"].cast<std::vector<std::string>>();
+  options.separator = given["separator"].cast<std::string>();
+  options.name_encoding = given["name_encoding"].cast<std::string>();
+  options.dry_run = given["dry_run"].cast<bool>();
+  if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
+    options.task = Task{task->first, task->second};
+  return options;
+}
+
+py::tuple result_tuple(const PackResult& result) {
+  return py::make_tuple(result.info ? std::optional(to_json(*result.info)) : std::nullopt,
+                        to_list(result.problems), result.hidden_files, result.unstored_files,
+                        result.kept_shards, to_text(result));
+}
+
 py::str file_name(std::string_view bytes) {
   PyObject* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<py::ssize_t>(bytes.size()));
   if (text == nullptr) throw py::error_already_set();
@@ -120,6 +129,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_dataset(module);
   python::bind_concat(module);
   python::bind_loader(module);
+  python::bind_writer(module);
   module.def("version", &version);
   module.def("printable", &printable);
   module.def("default_threads", &default_threads);

@@ -94,7 +94,13 @@ def append(
     return _store({**(pack.__kwdefaults__ or {}), **locals()}, appends=True)
 
 
-def _store(arguments: dict[str, Any], appends: bool) -> PackResult:
+def _store(given: dict[str, Any], appends: bool) -> PackResult:
+    source, dest, progress = expanded(given["source"]), expanded(given["dest"]), given["progress"]
+    return to_result(_core.pack(source, dest, native_options(given), progress, appends), progress)
+
+
+def native_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Checks the arguments of `pack`, and gives them as the extension takes them."""
     given = SimpleNamespace(**arguments)
     task, threads, classes = given.task, given.threads, given.classes
     if given.distributed and task is not None:
@@ -105,7 +111,7 @@ def _store(arguments: dict[str, Any], appends: bool) -> PackResult:
         raise _core.UsageError(f"task must be a pair (index, count), not {task!r}")
     if not isinstance(classes, str | bytes | os.PathLike | None):
         raise _core.UsageError("classes must be the path of a text file with one class a line")
-    options = {
+    return {
         "format": str(given.format or ""),
         "shard_bytes": 0 if given.shard_size is None else byte_count("shard_size", given.shard_size),
         "layout": str(given.layout),
@@ -128,10 +134,11 @@ def _store(arguments: dict[str, Any], appends: bool) -> PackResult:
         "threads": whole("threads", threads or 0),
         "task": task and (whole("a task's index", task[0]), whole("the count of tasks", task[1], 1)),
     }
-    described, problems, hidden, unstored, kept, summary = _core.pack(
-        expanded(given.source), expanded(given.dest), options, given.progress, appends
-    )
-    if given.progress:
+
+
+def to_result(native: tuple[Any, ...], progress: bool) -> PackResult:
+    described, problems, hidden, unstored, kept, summary = native
+    if progress:
         print(summary.rstrip("\n"), file=sys.stderr)
     return PackResult(
         json.loads(described) if described else None,

@@ -1,202 +1,237 @@
-"""Packs samples that come from Python.
+"""Packs samples that come from Python. This turns their values into the forms that the C++ Writer takes."""
 
-They are spooled into one tar, as pictures with a metadata.jsonl in the way of Hugging Face, and that is
-packed as any source is. So training samples are stored shuffled whatever order they came in, every option
-of `pack` works, and `unpack` gives a folder that still has its labels.
-"""
-
-import contextlib
 import inspect
 import io
 import json
 import math
 import os
-import shutil
-import tarfile
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import PIL.Image
 
-from . import _arrays, _core
-from ._arguments import AnyPath, expanded
-from ._pack import PackResult, info, pack
+from . import _arrays, _core, _pack
+from ._arguments import AnyPath, choice, expanded
 
-_LARGEST_VECTOR = 64  # A longer one lies beside its picture, and not in the index.
-_LONGEST_TEXT = 1024
-_ENDINGS = {
-    b"\xff\xd8": "jpg",
-    b"RIFF": "webp",
-    b"BM": "bmp",
-    b"II": "tif",
-    b"MM": "tif",
-    b"P5": "pgm",
-    b"P6": "ppm",
+# What a user may ask for, and the Writer's type for it.
+_KINDS = {
+    "class": "class",
+    "number": "bool",  # The narrowest, which any number widens.
+    "text": "text",
+    "json": "json",
+    "bytes": "bytes",
+    "array": "npy",
+    "picture": "picture",
+    "mask": "mask",
+    "objects": "objects",
 }
+_DEEP_MODES = ("I", "F")  # How Pillow's modes of more than 8 bits begin.
+_SHAPES = ("boxes", "polygons", "polygon_parts", "keypoints")
+
+_Form = tuple[str, Any]
 
 
-def write(dest: AnyPath, splits: Mapping[str, Iterable[Any]], **options: Any) -> PackResult:
-    """Packs an iterable for each split, of (image, label) or of dicts with "image", with `pack`'s options.
+def write(
+    dest: AnyPath,
+    splits: Mapping[str, Iterable[Any]],
+    *,
+    kinds: Mapping[str, str] | None = None,
+    **options: Any,
+) -> _pack.PackResult:
+    """Packs an iterable for each split, of pairs (image, label) or of dicts, with `pack`'s options.
 
-    An image is a file's bytes or path, a Pillow image, or a uint8 array (H, W, C) or tensor (C, H, W). A
-    label is a class, a number, a vector, a text, a mask as a Pillow image, or a dict of "boxes" and
-    "labels". Every other key of a dict becomes a field. `classes` may be a list. No picture is kept in
-    memory, but for a while the file system must have room for them twice.
+    "image" is a picture: a file's bytes or path, a Pillow image, or a uint8 array (H, W, C) or tensor
+    (C, H, W). "label" is a class (an int or a name), a number or vector, a mask (a Pillow image), or a dict
+    of "boxes" and "labels". Of other keys, a Pillow image is a picture, or a mask if the key is "mask" or
+    ends in "_mask"; an array is an array, and a string is text. `kinds={"label": "text"}` overrides.
+    `classes` may be a list.
     """
-    inspect.signature(pack).bind("", dest, **options)
-    if unfit := {"layout", "labels", "task", "distributed", "dry_run"} & set(options):
-        raise _core.UsageError(f"write does not take {unfit.pop()}=")
     if not isinstance(splits, Mapping):
         raise _core.UsageError('write takes a dict of splits, such as {"train": samples}')
-    path = Path(expanded(dest)).absolute()
-    if not options.get("overwrite"):
-        _require_vacant(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as scratch:
-        if isinstance(classes := options.get("classes"), list | tuple):
-            options["classes"] = Path(scratch, "classes.txt")
-            options["classes"].write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
-        source = Path(scratch, "samples.tar")
-        with source.open("wb") as tar, Path(scratch, "rows").open("w+b") as rows:
-            spool = _Spool(tar, rows)
-            for split, samples in splits.items():
-                spool.add_split(split, samples)
-            spool.finish()
-        if spool.label_field and not options.get("label_field"):
-            options["label_field"] = spool.label_field
-        return pack(source, path, layout="table", **options)
+    for split, samples in splits.items():
+        if not isinstance(split, str) or isinstance(samples, Mapping | str):
+            raise _core.UsageError(f"the split {split!r} needs a name, and an iterable of samples")
+    kinds = dict(kinds or {})
+    types = {name: choice("a kind", kind, _KINDS) for name, kind in kinds.items()}
+    classes = options.pop("classes") if isinstance(options.get("classes"), list | tuple) else []
+    given = inspect.signature(_pack.pack).bind("", dest, **options)
+    given.apply_defaults()
+    writer = _core.Writer(
+        expanded(dest),
+        _pack.native_options(given.arguments),
+        [str(name) for name in classes],
+        types,
+    )
+    try:
+        for split, samples in splits.items():
+            for number, sample in enumerate(samples):
+                try:
+                    values = _values(sample, kinds)
+                except (TypeError, ValueError, OverflowError, OSError) as error:
+                    raise _core.UsageError(f"sample {number} of {split}: {error}") from error
+                writer.add(split, values)
+        progress = given.arguments["progress"]
+        return _pack.to_result(writer.finish(progress), progress)
+    finally:
+        del writer  # A traceback would keep its files.
 
 
-def _require_vacant(dest: Path) -> None:
-    """`pack` would refuse it too, but only once the samples are used up."""
-    with contextlib.suppress(_core.DataError, _core.IoError):
-        info(dest)
-        raise _core.UsageError(f"{dest}: already holds a dataset; overwrite=True replaces it")
+def _values(sample: Any, kinds: Mapping[str, str]) -> list[tuple[str, str, Any]]:
+    if isinstance(sample, tuple | list) and len(sample) == 2:
+        sample = {"image": sample[0], "label": sample[1]}
+    if not isinstance(sample, Mapping):
+        raise TypeError(f"expected a pair (image, label) or a dict, not {type(sample).__name__}")
+    return [(str(key), *_form(str(key), value, kinds.get(str(key)))) for key, value in sample.items()]
 
 
-class _Spool:
-    def __init__(self, tar: IO[bytes], rows: IO[bytes]) -> None:
-        self._tar, self._rows = tar, rows
-        self._kinds: dict[str, str] = {}  # By field, the ending of its files, or "" if it has none.
-        self.label_field = ""
-
-    def add_split(self, split: str, samples: Iterable[Any]) -> None:
-        if not isinstance(split, str) or not split or split[0] == "." or "/" in split:
-            raise _core.UsageError(f"{split!r} cannot be the name of a split")
-        for number, sample in enumerate(samples):
-            try:
-                self._add(split, f"{split}/{number:010}", sample)
-            except (TypeError, ValueError) as error:
-                raise _core.UsageError(f"sample {number} of {split}: {error}") from error
-
-    def finish(self) -> None:
-        if not (size := self._rows.tell()):
-            raise _core.UsageError("there is no sample to write")
-        self._rows.seek(0)
-        self._store("metadata.jsonl", self._rows, size)
-        self._tar.write(bytes(2 * tarfile.BLOCKSIZE))
-
-    def _add(self, split: str, stem: str, sample: Any) -> None:
-        if isinstance(sample, tuple | list) and len(sample) == 2:
-            sample = {"image": sample[0], "label": sample[1]}
-        if not isinstance(sample, Mapping) or "image" not in sample:
-            raise TypeError('expected a pair (image, label) or a dict with "image"')
-        content = _picture(sample["image"])
-        ending = next((ending for start, ending in _ENDINGS.items() if content.startswith(start)), "png")
-        row = {"file_name": self._file(f"{stem}.{ending}", content), ".split": split}
-        for key, value in sample.items():
-            if key != "image" and value is not None:
-                row.update([self._field(stem, "source_file" if key == "file_name" else str(key), value)])
-        self._rows.write(json.dumps(row, allow_nan=False).encode() + b"\n")
-
-    def _field(self, stem: str, key: str, value: Any) -> tuple[str, Any]:
-        """Its column and cell. The first value of a field decides whether its values are files."""
-        kind = self._kinds.setdefault(key, _kind_of(value))
-        if not kind:
-            if isinstance(value, bytes | PIL.Image.Image):
-                raise TypeError(f"{key} is {type(value).__name__} here, but was not in the samples before")
-            return key, _plain(value)
-        name = f"{stem}.{list(self._kinds).index(key)}.{kind}"
-        if kind == "png" and key in ("label", "mask"):
-            return "mask_file_name", self._file(name, _png(value))
-        if key == "label":
-            self.label_field = key
-        return f"{key}_file_name", self._file(name, _content(kind, value))
-
-    def _file(self, name: str, content: bytes) -> str:
-        self._store(name, io.BytesIO(content), len(content))
-        return name
-
-    def _store(self, name: str, content: IO[bytes], size: int) -> None:
-        """A TarFile would remember every member."""
-        member = tarfile.TarInfo(name)
-        member.size = size
-        self._tar.write(member.tobuf(tarfile.GNU_FORMAT))
-        shutil.copyfileobj(content, self._tar)
-        self._tar.write(bytes(-size % tarfile.BLOCKSIZE))
+def _form(key: str, value: Any, kind: str | None) -> _Form:
+    if value is None:
+        return "none", None
+    is_pillow = isinstance(value, PIL.Image.Image)
+    names_mask = key in ("label", "mask") or key.endswith("_mask")
+    if kind == "mask" or (kind is None and is_pillow and names_mask):
+        return "mask", _file(value, _mask_image)
+    if kind == "picture" or (kind is None and key == "image"):
+        return "picture", _file(value, _picture_image)
+    if kind is None and is_pillow and not value.mode.startswith(_DEEP_MODES):
+        return "picture", _file(value, _picture_image)
+    if kind == "json":
+        return _json(key, value)
+    is_array = is_pillow or _arrays.is_tensor(value) or isinstance(value, np.ndarray | np.generic)
+    if kind == "array" or is_array:
+        array = _numpy(value)
+        is_label = key == "label" or kind == "number"
+        if array.dtype.kind in "OSU":
+            return _form(key, array.tolist(), None if kind == "array" else kind)
+        if kind == "array" or array.ndim > 1 or (array.ndim == 1 and not is_label):
+            return "npy", _npy(array)
+        return _vector(array) if array.ndim == 1 else _form(key, array.item(), kind)
+    may_be_objects = kind == "objects" or key in ("label", "objects")
+    if may_be_objects and isinstance(value, Mapping) and {"boxes", "labels"} <= set(value):
+        return "objects", _objects(value)
+    return _plain_form(key, value)
 
 
-def _picture(image: Any) -> bytes:
-    if isinstance(image, Mapping):  # As Hugging Face's datasets hold one that is not decoded.
-        image = image.get("bytes") or image.get("path")
-    if isinstance(image, bytes | bytearray | memoryview):
-        return bytes(image)
-    if isinstance(image, str | os.PathLike):
-        return Path(image).read_bytes()
-    if _arrays.is_tensor(image) or isinstance(image, np.ndarray):
-        pixels = _arrays.to_interleaved(image if image.ndim == 3 else np.asarray(image))
-        if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3, 4):
-            raise TypeError(
-                f"an image needs uint8 and 1, 3 or 4 channels, not {pixels.dtype} and {pixels.shape[2]}"
+def _plain_form(key: str, value: Any) -> _Form:
+    if isinstance(value, bool):
+        return "bool", value
+    if isinstance(value, int):
+        return "int", int(np.int64(value))  # It raises if the number is too large.
+    if isinstance(value, float):
+        return ("none", None) if math.isnan(value) and key == "label" else ("float", value)
+    if isinstance(value, str):
+        return "text", value.encode(errors="surrogateescape")
+    if isinstance(value, bytes | bytearray | memoryview):
+        return "bytes", bytes(value)
+    if isinstance(value, list | tuple) and all(isinstance(item, int | float | np.number) for item in value):
+        array = np.array(value)
+        with np.errstate(over="ignore"):
+            is_float32 = array.dtype.kind == "f" and np.array_equal(
+                array, array.astype(np.float32), equal_nan=True
             )
-        image = _arrays.to_pillow(pixels)
-    if not isinstance(image, PIL.Image.Image):
-        raise TypeError(f"{type(image).__name__} is no image")
-    return _png(image.convert("RGB") if image.mode in ("CMYK", "YCbCr") else image)
+        if array.dtype.kind in "bif":
+            return _vector(array.astype(np.float32) if is_float32 else array)
+    return _json(key, value)
 
 
-def _png(image: Any) -> bytes:
-    if isinstance(image, bytes):
-        return image
-    if not isinstance(image, PIL.Image.Image):
-        image = PIL.Image.fromarray(np.asarray(image))
+def _vector(array: Any) -> _Form:
+    if array.dtype.kind == "b":
+        return "bool[]", array.tolist()
+    if array.dtype.kind in "iu":
+        return "int64[]", array
+    if array.dtype.kind != "f":
+        raise TypeError(f"a vector needs real numbers, not {array.dtype}")
+    return ("float64[]" if array.itemsize > 4 else "float32[]"), array
+
+
+def _numpy(value: Any) -> Any:
+    if not _arrays.is_tensor(value):
+        return np.asarray(value)
+    # NumPy has no bfloat16, and float32 holds each of its values.
+    return (value.float() if _arrays.dtype_name(value.dtype) == "bfloat16" else value).detach().cpu().numpy()
+
+
+def _npy(array: Any) -> bytes:
     content = io.BytesIO()
-    image.save(content, "PNG", compress_level=1)
+    np.save(content, array.astype(array.dtype.newbyteorder("="), order="C", copy=False), allow_pickle=False)
     return content.getvalue()
 
 
-def _kind_of(value: Any) -> str:
-    if isinstance(value, PIL.Image.Image):
-        return "png"
-    if isinstance(value, bytes):
-        return "bin"
-    if isinstance(value, str):
-        return "txt" if len(value) > _LONGEST_TEXT else ""
-    is_array = _arrays.is_tensor(value) or isinstance(value, np.ndarray)
-    return "npy" if is_array and (value.ndim > 1 or math.prod(value.shape) > _LARGEST_VECTOR) else ""
+def _objects(label: Mapping[str, Any]) -> tuple[dict[str, Any], list[str], list[str] | None]:
+    """The lists, the keys of those with further integers, and the classes' names if it has those."""
+    lists = _plain("objects", label)
+    classes = lists.pop("labels")
+    names = classes if any(isinstance(each, str) for each in classes) else None
+    keys = [key for key in lists if key not in (*_SHAPES, "image_id")]
+    for key, values in [*((key, lists[key]) for key in keys), ("labels", [] if names else classes)]:
+        if not isinstance(values, list) or any(
+            not isinstance(each, int | float) or each % 1 for each in values
+        ):
+            raise TypeError(
+                f"the objects' {key} must be a whole number each; give it a key of the sample instead"
+            )
+        lists[key] = [int(each) for each in values]
+    if any(not isinstance(box, list) or len(box) != 4 for box in lists["boxes"]):
+        raise TypeError("each box must be x1, y1, x2, y2")
+    if isinstance(lists.get("image_id"), list):
+        [lists["image_id"]] = lists["image_id"]
+    return lists, keys, names
 
 
-def _content(kind: str, value: Any) -> bytes:
-    if kind == "png":
-        return _png(value)
-    if kind == "npy":
-        content = io.BytesIO()
-        np.save(content, np.asarray(value), allow_pickle=False)
-        return content.getvalue()
-    return str.encode(value) if kind == "txt" else bytes(memoryview(value))
+def _json(key: str, value: Any) -> _Form:
+    return "json", json.dumps(_plain(key, value), allow_nan=False).encode()
 
 
-def _plain(value: Any) -> Any:
+def _plain(key: str, value: Any) -> Any:
     """As JSON can hold it, with NaN as null."""
     if _arrays.is_tensor(value) or isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {name: _plain(key, item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(key, item) for item in value]
     if not isinstance(value, str | int | float | None):
-        raise TypeError(f"{type(value).__name__} cannot be a label or a field")
+        raise TypeError(f"{key} holds {type(value).__name__}, which cannot be stored")
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _file(value: Any, to_pillow: Any) -> bytes:
+    """A file's own bytes, or else a PNG."""
+    if isinstance(value, Mapping):  # As Hugging Face's datasets hold a picture that is not decoded.
+        value = value.get("bytes") or value.get("path")
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, str | os.PathLike):
+        return Path(value).read_bytes()
+    content = io.BytesIO()
+    to_pillow(value).save(content, "PNG", compress_level=1)
+    return content.getvalue()
+
+
+def _picture_image(image: Any) -> PIL.Image.Image:
+    if _arrays.is_tensor(image) or isinstance(image, np.ndarray):
+        pixels = _arrays.to_interleaved(image if image.ndim == 3 else np.asarray(image))
+        if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3, 4):
+            raise TypeError(
+                f"an image needs uint8 and 1, 3 or 4 channels, not {pixels.dtype} and {pixels.shape[2]}; "
+                'other values are kept as they are if kinds= calls them an "array"'
+            )
+        return _arrays.to_pillow(pixels)
+    if not isinstance(image, PIL.Image.Image):
+        raise TypeError(f"{type(image).__name__} is no image")
+    return image.convert("RGB") if image.mode in ("CMYK", "YCbCr") else image
+
+
+def _mask_image(mask: Any) -> PIL.Image.Image:
+    if isinstance(mask, PIL.Image.Image) and mask.mode in ("L", "P", "RGB"):
+        return mask
+    numbers = _numpy(mask)
+    if numbers.ndim == 3 and 1 in (numbers.shape[0], numbers.shape[2]):
+        numbers = numbers[0] if numbers.shape[0] == 1 else numbers[..., 0]
+    # Pillow's True is 255.
+    small = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.uint8)
+    if numbers.ndim != 2 or not np.array_equal(small, numbers):
+        raise TypeError("a mask is (H, W) whole numbers from 0 to 255; give other values as an array")
+    return PIL.Image.fromarray(small)

@@ -1,1 +1,2 @@
 lumi_pack_layer(pack lumi_pack_dataset opencv)
+target_link_libraries(lumi_pack_pack PRIVATE nlohmann_json::nlohmann_json)

@@ -84,6 +84,16 @@ void Packer::require_outside_source() const { require_outside(destination_.folde
 PackResult Packer::run() {
   require_outside_source();
   adopt_source_pack();
+  return pack_into_destination();
+}
+
+PackResult Packer::write(layout::Catalog catalog, std::function<void(const archive::Entry&)> release) {
+  given_ = std::move(catalog);
+  release_ = std::move(release);
+  return pack_into_destination();
+}
+
+PackResult Packer::pack_into_destination() {
   if (one_file_) return pack_one_file();
   const bool fresh = !io::present(destination_.folder());
   try {
@@ -106,6 +116,7 @@ void Packer::adopt_source_pack() {
 
 layout::Catalog Packer::list() {
   io::make_folder(scratch_);
+  if (given_) return std::move(*given_);
   Meter meter(options_.progress, "listing");
   const archive::TreeOptions tree{write_options_.threads, scratch_,
                                   [&](std::uint64_t files) { meter.reach(files); }};
@@ -141,6 +152,7 @@ void Packer::write_own_shards(const Sharding& sharding) {
   for (std::uint32_t number = task_.index; number < sharding.shards.size(); number += task_.count) {
     if (is_finished(build / sharding.shards[number].name)) {
       ++kept_shards_;
+      release(sharding, number);
       continue;
     }
     missing.push_back(number);
@@ -154,8 +166,19 @@ void Packer::write_own_shards(const Sharding& sharding) {
     io::OutputFile out(build / sharding.shards[number].name);
     write_shard(sharding, number, out, write_options_, meter);
     out.publish();
+    release(sharding, number);
   }
   meter.report();
+}
+
+void Packer::release(const Sharding& sharding, std::uint32_t shard) const {
+  if (!release_) return;
+  const std::vector<archive::Entry>& entries = sharding.catalog.listing.entries;
+  for (const std::uint32_t entry : sharding.shards[shard].entries) {
+    release_(entries[entry]);
+    for (const layout::Companion& companion : sharding.companions_of(entry))
+      release_(entries[companion.entry]);
+  }
 }
 
 PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Description> descriptions) const {

@@ -18,14 +18,19 @@ class Packer {
 
   PackResult run();
   PackResult append();
+  /// As `run`, with a catalog in place of the source. `release` is told of each file that is in a finished
+  /// shard.
+  PackResult write(layout::Catalog catalog, std::function<void(const archive::Entry&)> release);
 
  private:
+  PackResult pack_into_destination();
   void require_outside_source() const;
   void adopt_source_pack();
   layout::Catalog list();
   layout::Catalog list_and_report();
   [[nodiscard]] Sharding sharding_for(layout::Catalog catalog) const;
   void write_own_shards(const Sharding& sharding);
+  void release(const Sharding& sharding, std::uint32_t shard) const;
   /// Gathers the problems, and refuses a pack that is not worth publishing.
   [[nodiscard]] PackResult judge(const Sharding& sharding,
                                  std::span<const dataset::Description> descriptions) const;
@@ -51,6 +56,8 @@ class Packer {
   std::filesystem::path scratch_;
   std::optional<dataset::Header> source_header_;
   std::optional<dataset::Manifest> base_;  ///< Of the pack that is appended to.
+  std::optional<layout::Catalog> given_;   ///< These two are from `write`.
+  std::function<void(const archive::Entry&)> release_;
   std::size_t kept_shards_ = 0;
 };
 

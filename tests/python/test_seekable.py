@@ -204,6 +204,20 @@ def test_exif_turns_tiles_for_yolo_as_it_turns_their_original(tmp_path):
     )
 
 
+def test_tiles_in_only_one_shard_or_in_an_appended_part_load(tmp_path):
+    jpegs = {f"{number}.jpg": saved(picture("RGB"), "JPEG") for number in range(6)}
+    png = {"tiled.png": saved(picture("RGB"), "PNG")}
+    pack(tmp_path / "mixed", jpegs | png, shard_size="8K")
+    pack(tmp_path / "grown", jpegs)
+    (tmp_path / "grown/source/class/tiled.png").write_bytes(png["tiled.png"])
+    lp.append(tmp_path / "grown/pack", tmp_path / "grown/source", progress=False)
+    for root in tmp_path / "mixed", tmp_path / "grown":
+        for _ in range(2):
+            assert np.array_equal(whole_pictures(root / "pack")["tiled"], picture("RGB"))
+            (root / "pack/manifest.json").unlink()
+            subprocess.run(["lumi-pack", "index", root / "pack"], check=True, capture_output=True)
+
+
 @pytest.mark.parametrize(
     ("slow", "encode", "advised"), [(3, "keep", True), (1, "keep", False), (3, "seekable", False)]
 )

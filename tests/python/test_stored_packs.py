@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -129,3 +130,58 @@ def test_a_version_2_pack_keeps_its_tiles_and_its_appended_part():
     y, x = np.mgrid[:70, :90]
     for (picture, _), number in zip(data, [0, 1, 3, 2], strict=True):
         assert np.array_equal(picture, np.dstack([x, y, np.full_like(x, 40 * number)]))
+
+
+def content_of(data):
+    """All that a Dataset gives, as plain lists."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        return list(map(plain, value)) if isinstance(value, list | tuple) else np.asarray(value).tolist()
+
+    return repr([data.classes, plain(list(data)), {name: plain(data.column(name)) for name in data.fields}])
+
+
+def identity_of(root):
+    return lp.Loader(root, seed=0, output="numpy").state_dict()["dataset"]
+
+
+STORED = [
+    V1 / "yolo.sqfs",
+    *(V2 / name for name in ("coco.zip", "masks.h5", "table.zip", "captions")),
+]
+
+
+@pytest.mark.parametrize("old", STORED, ids=lambda path: path.name)
+def test_an_older_pack_converts_to_version_3_with_its_content_and_identity(old, tmp_path):
+    assert lp.pack(old, tmp_path / "new", progress=False).info["format_version"] == 3
+    assert content_of(lp.Dataset(tmp_path / "new")) == content_of(lp.Dataset(old))
+    assert identity_of(tmp_path / "new") == identity_of(old)
+
+
+@pytest.mark.parametrize(
+    "old", [V1 / "zip", V2 / "captions", V2 / "appended-tiles"], ids=lambda path: path.name
+)
+def test_indexes_that_are_rebuilt_from_older_shards_keep_the_identity(old, tmp_path):
+    new = shutil.copytree(old, tmp_path / "new")
+    (new / "manifest.json").unlink()
+    subprocess.run(["lumi-pack", "index", new], check=True, capture_output=True)
+    assert (content_of(lp.Dataset(new)), identity_of(new)) == (content_of(lp.Dataset(old)), identity_of(old))
+
+
+def test_appending_to_a_version_1_pack_keeps_its_shards_ids_and_states(tmp_path):
+    grown = shutil.copytree(V1 / "zip", tmp_path / "grown")
+    (tmp_path / "more/train/ant").mkdir(parents=True)
+    Image.new("RGB", (20, 20)).save(tmp_path / "more/train/ant/new.png")
+    assert lp.append(grown, tmp_path / "more", progress=False).info["format_version"] == 3
+    for path in (V1 / "zip").iterdir():
+        assert ((grown / path.name).read_bytes() == path.read_bytes()) == (path.name != "manifest.json")
+    assert (list(lp.Dataset(grown).targets), lp.verify(grown).problems) == ([0, 0, 0, 1, 1, 1, 2], [])
+
+    saved = json.loads((V1 / "state.json").read_text())
+    loader = lp.Loader(grown, transform=[T.RandomCrop(4), T.RandomHorizontalFlip()], seed=7, output="numpy")
+    loader.load_state_dict(saved["state"])
+    batches = [[int(batch.ids[0]), int(batch.images.sum())] for batch in loader]
+    assert len(batches) > 0
+    assert batches == saved["ids_and_sums"][: len(batches)]

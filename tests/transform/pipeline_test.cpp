@@ -213,7 +213,8 @@ TEST_CASE("a box stays on its pixels through any steps") {
   int seen = 0;
   for (int seed = 0; seed < 100; ++seed) {
     Objects objects{{7}, {{30, 20, 70, 50}}};
-    const io::Bytes pixels = run(transform, raw(image), seed, {.mode = Mode::grey}, &objects);
+    const io::Bytes pixels = run(transform, raw(image), seed, {.mode = Mode::grey},
+                                 [&](const transform::Geometry& geometry) { geometry.move(objects, {}); });
     std::array<int, 4> bright{128, 128, 0, 0};
     for (int y = 0; y < 128; ++y)
       for (int x = 0; x < 128; ++x)

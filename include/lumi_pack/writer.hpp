@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "lumi_pack/fields.hpp"
+#include "lumi_pack/pack.hpp"
+
+namespace lumi_pack {
+
+/// The content of a file, which is stored as it is: a `picture`, `npy`, `json` or `bytes`.
+struct Encoded {
+  FieldType type = FieldType::bytes;
+  std::string content;
+};
+
+/// Objects whose classes have names, in place of `Objects::labels`.
+struct NamedObjects {
+  Objects objects;
+  std::vector<std::string> classes;
+};
+
+/// What one sample has for one field. An Image becomes a PNG.
+using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<bool>,
+                           std::vector<std::int64_t>, std::vector<float>, std::vector<double>, Image, Encoded,
+                           Objects, NamedObjects>;
+using Values = std::vector<std::pair<std::string, Value>>;
+
+struct WriterOptions {
+  PackOptions pack;                  ///< Those that say how to read a source are refused.
+  std::vector<std::string> classes;  ///< Their names, by number. It takes the place of `pack.classes`.
+  /// The types of fields that would get another: `picture` or `mask` for a picture, `text` for a label that
+  /// is a string, and for numbers the narrowest type, which also keeps a label from being a class.
+  std::map<std::string, FieldType> kinds;
+};
+
+/// Packs samples that are no files. A value's type decides its field's. The field "label" is the label: an
+/// integer or string there is a class, and a picture is a mask. So is a picture whose name is "mask" or ends
+/// in
+/// "_mask". Every sample needs the first one's "image", or else its first picture or array.
+///
+/// Samples wait in files without a name, so nothing is left if `finish` is never called. Use it from one
+/// thread at a time.
+class Writer {
+ public:
+  /// Throws UsageError for a bad option, or if `dest` holds a pack that may not be overwritten.
+  explicit Writer(const std::filesystem::path& dest, WriterOptions options = {});
+  Writer(Writer&&) noexcept;
+  Writer& operator=(Writer&&) noexcept;
+  ~Writer();
+
+  /// Adds the next sample of a split. Throws UsageError, which names the sample, if it cannot be stored.
+  /// After any exception the Writer only throws.
+  void add(const std::string& split, const Values& sample);
+
+  /// Writes the pack as `pack` does, and blocks until done. `progress` takes the place of the options'.
+  PackResult finish(const ProgressHandler& progress = {});
+
+ private:
+  class Impl;
+  [[nodiscard]] std::unique_ptr<Impl> take();
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace lumi_pack

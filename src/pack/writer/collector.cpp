@@ -1,0 +1,428 @@
+#include "pack/writer/collector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "dataset/format/field_columns.hpp"
+#include "image/codecs/decode.hpp"
+#include "image/codecs/mask.hpp"
+#include "io/bytes/random.hpp"
+#include "io/messages/text.hpp"
+#include "layout/common/classes.hpp"
+#include "layout/training_split.hpp"
+#include "sample/kinds/objects.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+constexpr std::uint32_t piles_of_a_split = 32;
+constexpr std::uint32_t metadata_pile = 0;
+// Past either, a field's values become files beside their samples, since every rank holds the index.
+constexpr std::size_t longest_indexed_value = 1024;
+constexpr std::uint64_t largest_indexed_field = 1 << 30;
+constexpr std::size_t longest_name_in_a_file_name = 40;
+// With so many samples and no two alike, names are hardly classes.
+constexpr std::size_t telling_samples = 50;
+
+const Value* value_named(const Values& values, std::string_view name) {
+  const auto found = std::ranges::find(values, name, &Values::value_type::first);
+  return found == values.end() ? nullptr : &found->second;
+}
+
+bool is_present(const Value* value) {
+  return value != nullptr && !std::holds_alternative<std::monostate>(*value);
+}
+
+bool is_whole_number(const Field& field) { return field.type <= FieldType::int64 && field.length == 0; }
+
+std::int64_t whole_number_in(std::string_view value) {
+  return value.size() == 1 ? value[0] : io::ByteReader(io::as_bytes(value)).get<std::int64_t>();
+}
+
+// What stands for a field in the names of its files.
+std::string file_word(const Field& field, std::size_t place) {
+  const auto is_plain = [](unsigned char each) {
+    return std::isalnum(each) != 0 || each == '_' || each == '-';
+  };
+  const bool fits = !field.name.empty() && field.name.size() <= longest_name_in_a_file_name &&
+                    std::isalpha(static_cast<unsigned char>(field.name[0])) != 0;
+  return fits && std::ranges::all_of(field.name, is_plain) ? field.name : std::to_string(place);
+}
+
+}  // namespace
+
+Collector::Collector(const WriterOptions& options, std::shared_ptr<Spool> spool)
+    : options_(options), spool_(std::move(spool)), catalog_{.tree = spool_, .schema = {"written"}} {
+  for (const std::string& name : options.classes) {
+    if (!class_numbers_.try_emplace(io::composed(name), class_numbers_.size()).second)
+      throw UsageError(fmt::format("classes lists \"{}\" twice", name));
+  }
+}
+
+template <class Visit>
+void Collector::for_each_sample(Visit visit) {
+  for (std::size_t split = 0; split < catalog_.splits.size(); ++split) {
+    std::vector<layout::Sample>& samples = catalog_.splits[split].samples;
+    for (std::size_t number = 0; number < samples.size(); ++number)
+      visit(Where{split, number}, samples[number]);
+  }
+}
+
+std::size_t Collector::split_place(const std::string& name) {
+  if (const auto found = split_places_.find(name); found != split_places_.end()) return found->second;
+  if (name.empty() || name[0] == '.' || name.find_first_of(std::string_view("/\0", 2)) != name.npos)
+    throw UsageError(fmt::format("\"{}\" cannot be the name of a split", name));
+  const std::string usual = layout::split_name(name);
+  if (std::ranges::count(catalog_.splits, usual, &layout::Split::name) > 0)
+    throw UsageError(
+        fmt::format("\"{}\" is another name of the split {}; give it one of its own", name, usual));
+  catalog_.splits.push_back({usual});
+  return split_places_[name] = catalog_.splits.size() - 1;
+}
+
+void Collector::add(const std::string& split, const Values& values) {
+  const std::size_t place = split_place(split);
+  const Where where{place, catalog_.splits[place].samples.size()};
+  try {
+    if (seen_.empty()) choose_first(values);
+    catalog_.splits[place].samples.emplace_back();
+    add_values(where, values);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("sample {} of {}: {}", where.number, split, error.what()));
+  }
+}
+
+void Collector::choose_first(const Values& values) {
+  const auto rank = [&](const Values::value_type& item) {
+    if (item.first == "label" || !is_present(&item.second)) return 0;
+    const Encoded* file = std::get_if<Encoded>(&item.second);
+    if (file == nullptr && !std::holds_alternative<Image>(item.second)) return 0;
+    const FieldType type = typed(item.first, item.second, false).field.type;
+    if (type != FieldType::picture && type != FieldType::npy) return 0;
+    return item.first == "image" ? 3 : type == FieldType::picture ? 2 : 1;
+  };
+  const auto first = std::ranges::max_element(values, {}, rank);
+  if (first == values.end() || rank(*first) == 0)
+    throw UsageError("has no picture or array, such as \"image\", besides its label");
+  Field& field = catalog_.schema.fields[0] = typed(first->first, first->second, false).field;
+  field.own = field.name == "image";
+  field.mode = field.own || field.type != FieldType::picture ? Mode::rgb : Mode::grey;
+  seen_.emplace_back();
+
+  const std::string& label = options_.pack.label_field;
+  if (!label.empty() && value_named(values, label) == nullptr)
+    throw UsageError(fmt::format("has no \"{}\", which label_field names; an empty value will do", label));
+}
+
+void Collector::add_values(Where where, const Values& values) {
+  const bool has_label = value_named(values, "label") != nullptr;
+  Shape picture;
+  const auto add_value = [&](const std::string& name, const Value& value) {
+    try {
+      const bool may_be_own = name == "label" || (!has_label && (name == "objects" || name == "mask"));
+      const Given given = typed(name, value, may_be_own);
+      const std::size_t place = place_of(given, may_be_own);
+      const Field& field = catalog_.schema.fields[place];
+      std::string stored = converted(given.value, given.field, field);
+      check(place, stored, picture);
+      store(where, place, std::move(stored));
+    } catch (const IoError&) {
+      throw;
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("{} {}", name, error.what()));
+    }
+  };
+  const std::string first = catalog_.schema.fields[0].name;
+  if (!is_present(value_named(values, first)))
+    throw UsageError(fmt::format("has no {}, which every sample needs since the first one has it", first));
+  add_value(first, *value_named(values, first));
+  for (const auto& [name, value] : values) {
+    if (value_named(values, name) != &value) throw UsageError(fmt::format("has {} twice", name));
+    if (name != first && is_present(&value)) add_value(name, value);
+  }
+}
+
+// The value as its name and `kinds` say.
+Given Collector::typed(const std::string& name, const Value& value, bool may_be_own) {
+  may_be_own &= own_ == 0 || catalog_.schema.fields[own_].name == name;
+  if (const auto* named = std::get_if<NamedObjects>(&value)) {
+    if (!may_be_own) throw UsageError("names its classes, which only the pack's label can; give numbers");
+    Objects objects = named->objects;
+    objects.labels.clear();
+    for (const std::string& each : named->classes) objects.labels.push_back(class_named(each));
+    return encode_given(name, objects);
+  }
+  if (const auto* objects = std::get_if<Objects>(&value); objects && may_be_own && !objects->labels.empty()) {
+    if (has_names_) throw UsageError("has class numbers here, but names in the samples before");
+  }
+  Given given = encode_given(name, value);
+  Field& field = given.field;
+  const auto told = options_.kinds.find(name);
+  const bool is_class =
+      name == "label" && (told == options_.kinds.end() || told->second == FieldType::class_number);
+  if (is_class && may_be_own && field.type == FieldType::text) {
+    field.type = FieldType::class_number;
+    if (!given.value.empty()) given.value = sample::number_value(class_named(given.value));
+  } else if (told == options_.kinds.end()) {
+    const bool names_mask = name == "label" || name == "mask" || name.ends_with("_mask");
+    if (field.type == FieldType::picture && names_mask) field.type = FieldType::mask;
+  } else if (told->second != field.type && !(is_class && is_whole_number(field))) {
+    const Field before = field;
+    field.type = told->second;
+    const bool is_picture = field.type == FieldType::picture || field.type == FieldType::mask;
+    const bool is_number = sample::is_numeric(before.type) && sample::is_numeric(field.type);
+    if (is_number || (field.type == FieldType::json && !before.beside)) {
+      field = widest(before, {.type = field.type, .length = before.length});
+      given.value = converted(given.value, before, field);
+    } else if (!is_picture || !before.beside) {
+      throw UsageError(
+          fmt::format("is {}, which cannot be {}", sample::type_text(before), sample::type_text(field)));
+    }
+  }
+  return given;
+}
+
+std::int32_t Collector::class_named(const std::string& name) {
+  if (!has_names_ && own_ != 0 && seen_[own_].highest >= 0)
+    throw UsageError("has a class's name here, but numbers in the samples before");
+  has_names_ = true;
+  const auto [found, is_new] = class_numbers_.try_emplace(io::composed(name), class_numbers_.size());
+  if (is_new && !options_.classes.empty())
+    throw UsageError(io::unknown_choice("class", name, options_.classes));
+  return found->second;
+}
+
+void Collector::note_class(Seen& seen, std::int64_t number) const {
+  if (!options_.classes.empty() && (number < -1 || number >= std::ssize(options_.classes))) {
+    throw UsageError(fmt::format("has the class {}, but classes lists {}", number,
+                                 io::count_text(options_.classes.size())));
+  }
+  seen.lowest = std::min(seen.lowest, number);
+  seen.highest = std::max(seen.highest, number);
+}
+
+// Adds the field, or widens it.
+std::size_t Collector::place_of(const Given& given, bool may_be_own) {
+  std::vector<Field>& fields = catalog_.schema.fields;
+  const std::size_t place = std::ranges::find(fields, given.field.name, &Field::name) - fields.begin();
+  const FieldType type = given.field.type;
+  if (place == fields.size()) {
+    fields.push_back(given.field);
+    seen_.emplace_back();
+    if (type == FieldType::picture) fields.back().mode = Mode::grey;
+    const auto told = options_.kinds.find(given.field.name);
+    const bool is_class = given.field.name == "label" && is_whole_number(given.field) &&
+                          (told == options_.kinds.end() || told->second == FieldType::class_number);
+    if (may_be_own && own_ == 0 && (is_class || type > FieldType::picture)) own_ = place;
+  }
+  if (type == FieldType::objects && fields[place].type == type) {
+    // Without objects, a value fits any format.
+    if (sample::kind_of(given.field).count_objects(given.value) == 0) return place;
+    if (!std::exchange(seen_[place].has_objects, true)) fields[place].objects = given.field.objects;
+  }
+  Field wide = widest(fields[place], given.field);
+  if (!wide.beside) seen_[place].bytes += given.value.size();
+  const bool is_large =
+      given.value.size() > longest_indexed_value || seen_[place].bytes > largest_indexed_field;
+  wide.beside |= is_large && wide.type <= FieldType::json && place != own_;
+  if (seen_[place].bytes > UINT32_MAX) throw UsageError("takes the field past the limit of 4 GiB");
+  if (wide.type != fields[place].type || wide.beside != fields[place].beside) change(place, wide);
+  return place;
+}
+
+// Gives the values so far the new form.
+void Collector::change(std::size_t place, const Field& field) {
+  const Field before = std::exchange(catalog_.schema.fields[place], field);
+  if (before.beside) spool_->flush();
+  for_each_sample([&](Where where, layout::Sample& sample) {
+    std::string value(sample.get(place));
+    if (value.empty()) return;
+    if (before.beside) {
+      archive::Entry& entry = catalog_.listing.entries[*sample.file(place)];
+      value = io::as_text(spool_->read(entry, entry.size));
+      entry.name.clear();
+    }
+    store(where, place, converted(value, before, field));
+  });
+}
+
+// `picture` is the sample's first, which this measures when it comes.
+void Collector::check(std::size_t place, const std::string& value, Shape& picture) {
+  Field& field = catalog_.schema.fields[place];
+  Seen& seen = seen_[place];
+  if (value.size() > dataset::max_companion_bytes)
+    throw UsageError("is past the limit of " + io::size_text(dataset::max_companion_bytes));
+  if (place == own_ && is_whole_number(field)) note_class(seen, whole_number_in(value));
+  if (field.type == FieldType::objects && place == own_ && !has_names_) {
+    for (const std::int64_t label : sample::decode_objects(value, field.objects, {}).labels) {
+      if (label < 0 || label >= layout::max_classes) throw UsageError(fmt::format("has the class {}", label));
+      note_class(seen, label);
+    }
+  }
+  try {
+    if (field.type == FieldType::picture) {
+      const io::ByteSpan file = io::as_bytes(value);
+      const Shape shape = options_.pack.check ? image::inspect(file, false).shape : image::probe(file, false);
+      if (shape.channels != 1) field.mode = Mode::rgb;
+      if (place == 0) picture = shape;
+    }
+    if (field.type != FieldType::mask) return;
+    const Image mask = image::decode_mask(io::as_bytes(value), {});
+    if (picture.width > 0 && (mask.shape.width != picture.width || mask.shape.height != picture.height)) {
+      throw DataError(fmt::format("is {} x {}, but its picture is {} x {}", mask.shape.width,
+                                  mask.shape.height, picture.width, picture.height));
+    }
+    std::uint8_t highest = 0;
+    for (const std::uint8_t number : mask.pixels) highest = std::max<std::uint8_t>(highest, number + 1);
+    if (place == own_) note_class(seen, highest - 1);  // 255, which is no class, has wrapped round to 0.
+    seen.only_black_and_white &= highest <= 1;
+  } catch (const DataError&) {
+    if (options_.pack.strict) throw;  // Otherwise packing finds it again, and lists it.
+  }
+}
+
+void Collector::store(Where where, std::size_t place, std::string value) {
+  const Field& field = catalog_.schema.fields[place];
+  layout::Split& split = catalog_.splits[where.split];
+  layout::Sample& sample = split.samples[where.number];
+  if (field.type == FieldType::class_number) {
+    if (!value.empty()) sample.label = io::ByteReader(io::as_bytes(value)).get<std::int32_t>();
+    return;
+  }
+  if (!field.beside) return sample.set(place, std::move(value));
+
+  const bool is_mixed = where.split == 0 || layout::is_training_split(split.name);
+  const std::uint64_t drawn =
+      io::Random{options_.pack.seed, where.split, where.number}.below(piles_of_a_split);
+  const std::uint32_t pile = metadata_pile + 1 + where.split * piles_of_a_split + (is_mixed ? drawn : 0);
+  const std::string name =
+      fmt::format("{}/{:010}.{}{}", split.name, where.number, place == 0 ? "" : file_word(field, place) + '.',
+                  file_ending(field, value));
+  std::vector<archive::Entry>& entries = catalog_.listing.entries;
+  if (place == 0) sample.entry = entries.size();
+  if (place != 0) sample.set_file(place, entries.size());
+  entries.push_back(spool_->add(pile, name, io::as_bytes(value)));
+}
+
+void Collector::settle_classes() {
+  sample::Schema& schema = catalog_.schema;
+  schema.classes = options_.classes;
+  Field& field = schema.fields[own_];
+  const Seen& seen = seen_[own_];
+  if (is_whole_number(field) && seen.lowest >= -1 && seen.highest < layout::max_classes) {
+    field.type = FieldType::class_number;
+    for_each_sample([&](Where /*where*/, layout::Sample& sample) {
+      if (!sample.get(own_).empty())
+        sample.label = static_cast<std::int32_t>(whole_number_in(sample.get(own_)));
+      sample.set(own_, "");
+    });
+  }
+  if (field.type <= FieldType::picture) own_ = 0;
+  if (own_ == 0 || !schema.classes.empty()) return;
+  for (std::int64_t number = 0; !has_names_ && number <= seen.highest; ++number)
+    schema.classes.push_back(std::to_string(number));
+  if (!has_names_) return;
+
+  sample::ClassNumbers numbers(class_numbers_.size());
+  for (const auto& [name, number] : class_numbers_) {
+    numbers[number] = static_cast<std::int32_t>(schema.classes.size());
+    schema.classes.push_back(name);
+  }
+  std::size_t count = 0;
+  for_each_sample([&](Where /*where*/, layout::Sample& sample) {
+    ++count;
+    sample.label = sample::renumbered(sample.label, numbers);
+    if (!sample.get(own_).empty())
+      sample.set(own_, sample::kind_of(field).renumbered(field, sample.get(own_), numbers));
+  });
+  if (count >= telling_samples && schema.classes.size() == count && field.type == FieldType::class_number)
+    catalog_.warnings.emplace_back(
+        "every label is a class of its own; for captions, give the label the kind text");
+}
+
+// So that an unpacked pack still has its labels, in the way of Hugging Face.
+void Collector::add_metadata(const layout::Split& split) {
+  const sample::Schema& schema = catalog_.schema;
+  const auto quoted = [](std::string_view text) { return json_of(text, {.type = FieldType::text}); };
+  archive::Entry file = spool_->add(metadata_pile, split.name + "/metadata.jsonl", {});
+  std::vector<std::string> keys{"\"file_name\""};
+  for (const Field& field : std::span(schema.fields).subspan(1)) {
+    const std::string name = field.name == "file_name" ? "source_file" : field.name;
+    keys.push_back(quoted(field.beside ? name + "_file_name" : name));
+  }
+  for (const layout::Sample& sample : split.samples) {
+    std::string line;
+    for (std::size_t place = 0; place < schema.fields.size(); ++place) {
+      const Field& field = schema.fields[place];
+      std::string value;
+      if (field.type == FieldType::class_number && sample.label >= 0) {
+        value = has_names_ ? quoted(schema.classes[sample.label]) : std::to_string(sample.label);
+      } else if (field.beside && sample.file(place)) {
+        value = quoted(catalog_.listing.entries[*sample.file(place)].name.substr(split.name.size() + 1));
+      } else if (!sample.get(place).empty()) {
+        value = json_of(sample.get(place), field);
+      }
+      if (!value.empty()) line += fmt::format("{}{}: {}", line.empty() ? "{" : ", ", keys[place], value);
+    }
+    spool_->extend(file, io::as_bytes(line + "}\n"));
+  }
+  catalog_.listing.entries.push_back(std::move(file));
+}
+
+// It drops those without a name, which `change` has replaced.
+void Collector::sort_entries() {
+  std::vector<archive::Entry> entries = std::exchange(catalog_.listing.entries, {});
+  std::vector<std::uint32_t> order(entries.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](std::uint32_t entry) -> const std::string& { return entries[entry].name; });
+  std::vector<std::uint32_t> places(entries.size());
+  for (const std::uint32_t entry : order) {
+    places[entry] = catalog_.listing.entries.size();
+    if (entries[entry].name.empty()) {
+      spool_->release(entries[entry]);
+      continue;
+    }
+    catalog_.piles.push_back(Spool::pile_of(entries[entry]));
+    catalog_.listing.entries.push_back(std::move(entries[entry]));
+  }
+  for_each_sample([&](Where /*where*/, layout::Sample& sample) {
+    sample.entry = places[sample.entry];
+    for (const auto [field, entry] : layout::companions_of(sample, catalog_.schema))
+      sample.set_file(field, places[entry]);
+  });
+}
+
+layout::Catalog Collector::finish() {
+  if (seen_.empty()) throw UsageError("there is no sample to write");
+  sample::Schema& schema = catalog_.schema;
+  settle_classes();
+  if (schema.fields.size() > 1)
+    std::ranges::for_each(catalog_.splits, [&](auto& split) { add_metadata(split); });
+  spool_->flush();
+  sort_entries();
+
+  const std::string label = options_.pack.label_field.empty() ? "label" : options_.pack.label_field;
+  schema.label = own_;
+  for (std::size_t place = 1; place < schema.fields.size(); ++place) {
+    Field& field = schema.fields[place];
+    if (field.name == label) schema.label = place;
+    if (field.type == FieldType::mask && seen_[place].only_black_and_white) {
+      catalog_.warnings.push_back(
+          fmt::format("{} holds only 0 and 255, and 255 means no class; give a foreground as 1", field.name));
+    }
+    if (place != own_) continue;
+    field.own = true;
+    if (field.type != FieldType::class_number) field.name = sample::type_name(field.type);
+  }
+  std::uint64_t count = 0;
+  for (const layout::Split& split : catalog_.splits) count += split.samples.size();
+  catalog_.description = io::count_text(count, "sample") + " to write";
+  layout::complete(catalog_);
+  return std::move(catalog_);
+}
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,182 @@
+#include "pack/writer/given.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "image/codecs/encode.hpp"
+#include "sample/kinds/array.hpp"
+#include "sample/kinds/objects.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+template <class Number>
+constexpr FieldType type_of_number = std::is_same_v<Number, bool>    ? FieldType::boolean
+                                     : std::is_integral_v<Number>    ? FieldType::int64
+                                     : std::is_same_v<Number, float> ? FieldType::float32
+                                                                     : FieldType::float64;
+
+ObjectsFormat format_of(const Objects& objects) {
+  const std::size_t count = objects.labels.size();
+  const auto fits = [&](const auto& list) { return list.empty() || list.size() == count; };
+  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints))
+    throw UsageError("has not equally many labels, boxes, polygons and keypoints");
+  for (const auto& [x1, y1, x2, y2] : objects.boxes) {
+    if (!(x1 <= x2 && y1 <= y2 && std::isfinite(x1 + y1 + x2 + y2)))
+      throw UsageError(
+          fmt::format("has the box {}, {}, {}, {}, which is not x1, y1, x2, y2", x1, y1, x2, y2));
+  }
+  ObjectsFormat format{.polygons = !objects.polygons.empty(), .polygon_parts = !objects.polygons.empty()};
+  for (const auto& points : objects.keypoints) {
+    if (points.size() != objects.keypoints[0].size()) throw UsageError("has not equally many keypoints each");
+    format.keypoint_count = static_cast<int>(points.size());
+    format.keypoint_dims = points.empty() ? 0 : 3;
+  }
+  for (const auto& [key, values] : objects.keys) {
+    if (values.size() != count) throw UsageError(fmt::format("has not one {} for each object", key));
+    if (count > 0) format.object_keys.push_back(key);
+  }
+  return format;
+}
+
+struct Encoder {
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Given operator()(Number number) const {
+    return {{.type = type_of_number<Number>}, sample::number_value(number)};
+  }
+  template <class Number>
+  Given operator()(const std::vector<Number>& numbers) const {
+    if (numbers.empty()) return {{.type = FieldType::json}, "[]"};
+    Given given{{.type = type_of_number<Number>, .length = static_cast<int>(numbers.size())}};
+    for (const Number number : numbers) sample::append_number(number, given.value);
+    return given;
+  }
+  Given operator()(const std::string& text) const { return {{.type = FieldType::text}, text}; }
+  Given operator()(const Image& picture) const {
+    const Shape& shape = picture.shape;
+    if ((shape.channels != 1 && shape.channels != 3) || picture.pixels.empty() ||
+        picture.pixels.size() != shape.elements())
+      throw UsageError("is no picture of 1 or 3 channels");
+    return (*this)(
+        Encoded{FieldType::picture, std::string(io::as_text(image::encode(picture, "png", 0).bytes))});
+  }
+  Given operator()(const Encoded& file) const {
+    const FieldType type = file.type;
+    if (type < FieldType::json || type > FieldType::mask)
+      throw UsageError("is a file of a type that has none");
+    if (type == FieldType::json && !nlohmann::json::accept(file.content)) throw UsageError("is no JSON");
+    if (type == FieldType::npy && !sample::parse_array(file.content))
+      throw UsageError("is no array of numbers");
+    return {{.type = type, .beside = type != FieldType::json}, file.content};
+  }
+  Given operator()(Objects objects) const {
+    const ObjectsFormat format = format_of(objects);
+    objects.polygon_parts.resize(objects.polygons.size());
+    for (std::size_t i = 0; i < objects.polygons.size(); ++i) {
+      std::vector<std::int64_t>& parts = objects.polygon_parts[i];
+      const std::int64_t points = std::ssize(objects.polygons[i]);
+      if (parts.empty() && points > 0) parts = {points};
+      if (std::accumulate(parts.begin(), parts.end(), std::int64_t{0}) != points)
+        throw UsageError("has polygon_parts that do not add up to their polygons");
+    }
+    return {{.type = FieldType::objects, .objects = format}, sample::encode_objects(objects, {}, format)};
+  }
+  Given operator()(std::monostate /*none*/) const { return {}; }
+  Given operator()(const NamedObjects& /*named*/) const { return {}; }
+};
+
+Column read_one(std::string_view value, const Field& field) {
+  Column column = sample::make_column(field, 1);
+  sample::kind_of(field).read(column, 0, {io::as_bytes(value)}, {});
+  return column;
+}
+
+}  // namespace
+
+Given encode_given(const std::string& name, const Value& value) {
+  Given given = std::visit(Encoder(), value);
+  given.field.name = name;
+  return given;
+}
+
+Field widest(const Field& known, const Field& given) {
+  Field wide = known;
+  const bool are_numbers = sample::is_numeric(known.type) && sample::is_numeric(given.type);
+  const auto fits_json = [](const Field& field) { return field.type <= FieldType::json; };
+  if (are_numbers && known.length == given.length) {
+    wide.type = std::max(known.type, given.type);
+    if (wide.type == FieldType::float32 && std::min(known.type, given.type) == FieldType::int64)
+      wide.type = FieldType::float64;
+    return wide;
+  }
+  const bool has_json = known.type == FieldType::json || given.type == FieldType::json;
+  if ((are_numbers && known.length > 0 && given.length > 0) ||
+      (has_json && fits_json(known) && fits_json(given)))
+    return {.name = known.name, .type = FieldType::json, .beside = known.beside};
+  const auto meaning = [](const Field& field) { return sample::kind_of(field).meaning(field); };
+  if (meaning(known) == meaning(given)) return wide;
+  throw UsageError(fmt::format("is {} here, but {} in the samples before", meaning(given), meaning(known)));
+}
+
+std::string converted(std::string_view value, const Field& from, const Field& to) {
+  if (value.empty() || from.type == to.type) return std::string(value);
+  if (to.type == FieldType::json) return json_of(value, from);
+  const Column column = read_one(value, from);
+  std::string result;
+  const auto append = [&](auto number) {
+    if (to.type == FieldType::float32) return sample::append_number(static_cast<float>(number), result);
+    if (to.type == FieldType::float64) return sample::append_number(static_cast<double>(number), result);
+    sample::append_number(static_cast<std::int64_t>(number), result);
+  };
+  std::ranges::for_each(column.integers, append);
+  std::ranges::for_each(column.reals, append);
+  return result;
+}
+
+std::string json_of(std::string_view value, const Field& field) {
+  using nlohmann::json;
+  if (field.type == FieldType::json) {
+    std::string line(value);
+    std::ranges::replace_if(line, [](char each) { return each == '\n' || each == '\r'; }, ' ');
+    return line;
+  }
+  const Column column = read_one(value, field);
+  json all = column.reals;
+  if (!column.integers.empty()) all = column.integers;
+  if (field.type == FieldType::boolean)
+    all = std::vector<bool>(column.integers.begin(), column.integers.end());
+  if (!column.texts.empty()) all = column.texts;
+  for (const Objects& objects : column.objects) {
+    json& item = all.emplace_back(objects.keys);
+    item["boxes"] = objects.boxes;
+    item["labels"] = objects.labels;
+    if (field.objects.polygons)
+      item["polygons"] = objects.polygons, item["polygon_parts"] = objects.polygon_parts;
+    if (field.objects.keypoint_count > 0) item["keypoints"] = objects.keypoints;
+  }
+  return (field.length > 0 ? all : all[0]).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string_view file_ending(const Field& field, std::string_view content) {
+  if (field.type == FieldType::text) return "txt";
+  if (field.type == FieldType::json || field.type == FieldType::npy) return sample::type_name(field.type);
+  if (field.type != FieldType::picture && field.type != FieldType::mask) return "bin";
+  constexpr auto endings = std::to_array<std::pair<std::string_view, std::string_view>>({{"\xff\xd8", "jpg"},
+                                                                                         {"RIFF", "webp"},
+                                                                                         {"BM", "bmp"},
+                                                                                         {"II", "tif"},
+                                                                                         {"MM", "tif"},
+                                                                                         {"P5", "pgm"},
+                                                                                         {"P6", "ppm"}});
+  for (const auto& [start, ending] : endings) {
+    if (content.starts_with(start)) return ending;
+  }
+  return "png";
+}
+
+}  // namespace lumi_pack::packing

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lumi_pack/writer.hpp"
+
+// Between what a Writer is given and the values of sample/kind.hpp. These throw UsageError with the bare
+// cause.
+namespace lumi_pack::packing {
+
+/// A value, and the field that it would make on its own.
+struct Given {
+  Field field;
+  std::string value;
+};
+
+/// For anything but std::monostate and NamedObjects.
+[[nodiscard]] Given encode_given(const std::string& name, const Value& value);
+
+/// The narrowest field that holds the values of both: integers and floats make floats, and vectors of two
+/// lengths make JSON.
+[[nodiscard]] Field widest(const Field& known, const Field& given);
+
+/// A value of the field `from` as one of `to`, which is wider.
+[[nodiscard]] std::string converted(std::string_view value, const Field& from, const Field& to);
+
+/// A value that lies in the index, as JSON.
+[[nodiscard]] std::string json_of(std::string_view value, const Field& field);
+
+/// Such as "jpg".
+[[nodiscard]] std::string_view file_ending(const Field& field, std::string_view content);
+
+}  // namespace lumi_pack::packing

@@ -77,9 +77,11 @@ def evaluate(model: torch.nn.Module, loader: lp.Loader, device: torch.device) ->
     """How many samples were right, and how many there were, on all ranks together."""
     model.eval()
     counts = torch.zeros(2, dtype=torch.int64, device=device)
-    for images, labels in loader:
-        counts[0] += (model(images).argmax(1) == labels).sum()
-        counts[1] += len(labels)
+    for batch in loader:
+        right = model(batch.images).argmax(1) == batch.labels
+        real = len(right) - batch.padding
+        counts[0] += right[:real].sum()
+        counts[1] += real
     dist.all_reduce(counts)
     return counts.tolist()
 
@@ -90,7 +92,7 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
     augment = [T.RandomResizedCrop(args.size), T.RandomHorizontalFlip(), normalize]
     centre = [T.Resize(args.size * 8 // 7), T.CenterCrop(args.size), normalize]
     loader = lp.Loader(data, args.batch_size, transform=augment, drop_last=True, device=device)
-    val_loader = lp.Loader(held_out, args.batch_size, transform=centre, pad=False, device=device)
+    val_loader = lp.Loader(held_out, args.batch_size, transform=centre, device=device)
 
     torch.manual_seed(0)
     model = torchvision.models.get_model(args.model, num_classes=len(data.classes)).to(device)
@@ -114,10 +116,9 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
                 save(parts, args.checkpoint)
                 if time_is_up(args.stop_at, device):
                     return
-        # Without padding, ranks may differ by a batch. So evaluate the bare model, which waits for no rank.
         right, count = evaluate(model, val_loader, device)
         if dist.get_rank() == 0:
-            mean = total.item() / max(steps, 1)
+            mean = total.item() / steps
             print(f"epoch {epoch}: {steps} steps, loss {mean:.3f}, {right} of {count} right", flush=True)
         loader.set_epoch(epoch + 1)
         save(parts, args.checkpoint)

@@ -11,12 +11,13 @@
 
 #include "lumi_pack/batch.hpp"
 #include "lumi_pack/dataset.hpp"
+#include "lumi_pack/rank.hpp"
 #include "lumi_pack/transforms.hpp"
 
 namespace lumi_pack {
 
 enum class Shuffle {
-  automatic,  ///< `on` for a split whose name says train, else `off`. A restored state's own choice wins.
+  automatic,  ///< `on` for a training split, else `off`. A restored state's own choice wins.
   on,
   off,     ///< Id order, or the subset's order.
   stored,  ///< The order that is quickest to read.
@@ -33,7 +34,9 @@ struct LoaderOptions {
   Shuffle shuffle = Shuffle::automatic;
   std::uint64_t seed = 0;
   bool drop_last = false;
-  bool pad = true;  ///< Whether a short rank repeats a sample, so that all ranks have equally many batches.
+  /// Whether a rank that is one sample short repeats one. By default it does when shuffling, and otherwise
+  /// the last batches are evened out. Only with `false` may the ranks differ in their number of batches.
+  std::optional<bool> pad;
   std::optional<int> rank;  ///< Give both, or only a world_size of 1. By default `find_rank()` decides.
   std::optional<int> world_size;
 
@@ -58,6 +61,20 @@ struct LoaderOptions {
   bool balanced = false;                         ///< In place of `weights`: every class is as likely.
   std::optional<std::size_t> samples_per_epoch;  ///< Over all ranks. By default as many as there are.
   std::size_t repeats = 1;  ///< How often each chosen sample comes. The epoch keeps its length.
+};
+
+/// The options that may change from pass to pass. They mean what they do in LoaderOptions.
+struct PassOptions {
+  Transform transform;
+  std::vector<Transform> views;
+  std::uint64_t seed = 0;
+  Rank rank;
+  bool channels_last = false;
+  bool ragged = false;
+  bool undecoded = false;
+  Allocator allocator;
+  std::size_t prefetch_batches = 4;
+  int threads = 0;
 };
 
 /// Totals since the loader was made.
@@ -91,18 +108,28 @@ class Loader {
 
   /// This rank's batches in a whole epoch.
   [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t size(const Rank& rank) const;
+  /// Those that this epoch has not yet handed out.
+  [[nodiscard]] std::size_t batches_left() const;
+  /// The last one that was set, and one more for each pass after its first.
   [[nodiscard]] std::uint64_t epoch() const;
   [[nodiscard]] LoaderStats stats() const;
 
   /// Goes to the start of `epoch`, or to the restored position if that is in `epoch` and has not been used.
   void set_epoch(std::uint64_t epoch);
 
-  /// Begins a pass. It moves to the next epoch if the last pass ended or gave more than one batch, and
-  /// otherwise goes back to where that pass began, so that a peek at one batch changes nothing.
+  /// Ends the pass that is running, as `stop` does. The position stays. Throws UsageError for bad options.
+  void set_options(PassOptions options);
+
+  /// Begins a pass, with batches that no earlier pass gave. It is the next epoch, unless the last pass was
+  /// only a look at one batch. On several ranks, and at a restored position, one such look changes nothing at
+  /// all. Throws UsageError if `drop_last` leaves no batch.
   void start();
-  /// As `start`, but where that moves to the next epoch, this goes through the same one in a new order. It is
-  /// for a loader that runs several times in each epoch of a longer one.
+  /// As `start`, but it never counts as another epoch.
   void cycle();
+  /// As `start`, but it leaves out the first `batches` without reading them, unless it goes on from a
+  /// restored position in mid-epoch.
+  void start_after(std::size_t batches);
   /// Ends the threads and frees what was read ahead, without waiting for a read that hangs. The position
   /// stays.
   void stop() noexcept;
@@ -124,7 +151,8 @@ class Loader {
   /// reached, it is the same on every rank. Any thread may call this and `epoch()` at any time.
   [[nodiscard]] std::string state_dict() const;
   /// Continues from `state`, on any world size or batch size. Throws UsageError, with the reason, if it is
-  /// from another dataset, subset, seed, weights or kind of order.
+  /// from another dataset, subset, seed, weights or kind of order. If the state leaves no batch of its epoch,
+  /// the loader is at the start of the next.
   void load_state_dict(std::string_view state);
 
   /// Makes `for (Batch& batch : loader)` one pass.

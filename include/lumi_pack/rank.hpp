@@ -13,7 +13,7 @@ struct Rank {
 
 /// Reads the variables of torchrun, Open MPI, Cray PMI and srun, in that order of trust. A batch script that
 /// does not call srun is one process, and so is what is typed into the shell of `srun --pty`. Throws
-/// UsageError if the variables contradict themselves.
+/// UsageError if the variables contradict themselves, and for task 0 of `srun --pty`, which may be alone.
 [[nodiscard]] Rank find_rank();
 
 struct ThreadShare {

@@ -33,45 +33,59 @@ Allocator to_allocator(py::handle allocate) {
 }
 
 struct BoundLoader {
-  py::object allocate;  // Outlives the loader, which only borrows it.
+  py::object allocate;  // Outlives the passes, which only borrow it.
   Schema schema;
   Loader loader;
 };
 
+// Reads `given[key]` into a field of any type.
+auto reader_of(const py::dict& given) {
+  return [&given]<class Field>(const char* key, Field& field) { field = given[key].cast<Field>(); };
+}
+
 // The options that decide a picture's pixels.
-LoaderOptions decoding_options(const py::dict& given) {
-  LoaderOptions options{.transform = unbox(given["transform"].cast<std::vector<BoxedStep>>()),
-                        .seed = given["seed"].cast<std::uint64_t>(),
-                        .channels_last = given["channels_last"].cast<bool>(),
-                        .dct_scaling = given["dct_scaling"].cast<bool>()};
+template <class Options>
+Options decoding_options(const py::dict& given) {
+  Options options{.transform = unbox(given["transform"].cast<std::vector<BoxedStep>>()),
+                  .seed = given["seed"].cast<std::uint64_t>(),
+                  .channels_last = given["channels_last"].cast<bool>()};
   for (const py::handle view : given["views"])
     options.views.push_back(unbox(view.cast<std::vector<BoxedStep>>()));
   return options;
 }
 
-BoundLoader make_loader(const Dataset& data, const py::dict& given, const py::object& allocate) {
-  LoaderOptions options = decoding_options(given);
-  const auto read = [&]<class Field>(const char* key, Field& field) { field = given[key].cast<Field>(); };
+// The rank and the transform come with each pass.
+BoundLoader make_loader(const Dataset& data, const py::dict& given) {
+  LoaderOptions options{.world_size = 1};
+  const auto read = reader_of(given);
   read("batch_size", options.batch_size);
   read("shuffle", options.shuffle);
   read("drop_last", options.drop_last);
   read("pad", options.pad);
-  read("rank", options.rank);
-  read("world_size", options.world_size);
-  read("ragged", options.ragged);
+  read("dct_scaling", options.dct_scaling);
   read("window_bytes", options.window_bytes);
-  read("prefetch_batches", options.prefetch_batches);
-  read("threads", options.threads);
   read("max_bad_samples", options.max_bad_samples);
   read("retry_seconds", options.retry_seconds);
-  read("undecoded", options.undecoded);
   read("balanced", options.balanced);
   read("samples_per_epoch", options.samples_per_epoch);
   read("repeats", options.repeats);
   options.subset = from_array<std::size_t>(given["subset"]);
   options.weights = from_array<double>(given["weights"]);
+  return {py::none(), data.schema(), without_gil([&] { return Loader(data, std::move(options)); })};
+}
+
+void set_options(BoundLoader& bound, const py::dict& given, const py::object& allocate) {
+  auto options = decoding_options<PassOptions>(given);
+  const auto read = reader_of(given);
+  read("rank", options.rank.rank);
+  read("world_size", options.rank.world_size);
+  read("ragged", options.ragged);
+  read("undecoded", options.undecoded);
+  read("prefetch_batches", options.prefetch_batches);
+  read("threads", options.threads);
   if (!allocate.is_none()) options.allocator = to_allocator(allocate);
-  return {allocate, data.schema(), without_gil([&] { return Loader(data, std::move(options)); })};
+  without_gil([&] { bound.loader.set_options(std::move(options)); });
+  bound.allocate = allocate;
 }
 
 py::tuple to_view(const Images& images, const Schema& schema) {
@@ -156,7 +170,10 @@ void bind_loader(py::module_& module) {
   const py::call_guard<WithoutGil> slow;
   py::class_<BoundLoader>(module, "Loader")
       .def(py::init(&make_loader))
-      .def("size", [](BoundLoader& bound) { return bound.loader.size(); })
+      .def("set_options", &set_options)
+      .def("size",
+           [](BoundLoader& bound, int rank, int world_size) { return bound.loader.size({rank, world_size}); })
+      .def("batches_left", [](BoundLoader& bound) { return bound.loader.batches_left(); })
       .def("epoch", [](BoundLoader& bound) { return bound.loader.epoch(); })
       .def("stats", &totals)
       .def("state_dict", [](BoundLoader& bound) { return bound.loader.state_dict(); })
@@ -166,9 +183,8 @@ void bind_loader(py::module_& module) {
       .def(
           "set_epoch", [](BoundLoader& bound, std::uint64_t epoch) { bound.loader.set_epoch(epoch); }, slow)
       .def(
-          "start", [](BoundLoader& bound) { bound.loader.start(); }, slow)
-      .def(
-          "cycle", [](BoundLoader& bound) { bound.loader.cycle(); }, slow)
+          "start_after", [](BoundLoader& bound, std::size_t batches) { bound.loader.start_after(batches); },
+          slow)
       .def(
           "stop", [](BoundLoader& bound) { bound.loader.stop(); }, slow)
       .def(
@@ -183,7 +199,9 @@ void bind_loader(py::module_& module) {
       .def("confirm_end", [](BoundLoader& bound) { bound.loader.confirm_end(); });
   py::class_<BoundDecoder>(module, "Decoder")
       .def(py::init([](const Dataset& data, const py::dict& given) {
-        return BoundDecoder{data.schema(), detail::Decoder(data, decoding_options(given))};
+        auto options = decoding_options<LoaderOptions>(given);
+        options.dct_scaling = given["dct_scaling"].cast<bool>();
+        return BoundDecoder{data.schema(), detail::Decoder(data, std::move(options))};
       }))
       .def("has_fixed_size", [](const BoundDecoder& bound) { return bound.decoder.has_fixed_size(); })
       .def("decode", &decode_views);

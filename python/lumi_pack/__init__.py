@@ -1,18 +1,16 @@
 """Packs image folders into zip, HDF5 or SquashFS shards and streams them to training scripts."""
 
-from . import _core, _old_pickles, recipes, transforms
+from . import _core, recipes, transforms
 from ._batch import Batch
 from ._copy import CopyResult, copy
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
 from ._loading.loader import Loader
-from ._loading.samplers import Sampler
 from ._pack import PackResult, Problem, Report, append, info, pack, unpack, verify
 from ._subset import Subset, concat, random_split
 from ._write import write
 
 Loader.__module__ = __name__  # Pickles then name no private module.
-_old_pickles.register(Loader, Sampler)
 
 __version__ = _core.version()
 

@@ -1,10 +1,12 @@
 """Moves pictures between Pillow, NumPy and torch. torch is imported only when a tensor is wanted."""
 
+import copy
+import dataclasses
 import functools
 import importlib.util
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,6 +72,12 @@ def cast(values: Any, dtype: str, copy: bool = False) -> Any:
     return values.astype(dtype, copy=copy)
 
 
+def divide(values: Any, divisor: float) -> Any:
+    """In place. A GPU would multiply by the reciprocal of a plain number, which changes the last bit."""
+    values /= values.new_full((), divisor) if is_tensor(values) else divisor
+    return values
+
+
 def rounded_like(values: Any, numbers: NDArray[Any]) -> list[float]:
     """`numbers` as the dtype of `values` holds them."""
     rounded: list[float] = cast(
@@ -96,13 +104,38 @@ def to_pillow(interleaved: NDArray[np.uint8]) -> PIL.Image.Image:
     return PIL.Image.fromarray(interleaved[:, :, 0] if interleaved.shape[2] == 1 else interleaved)
 
 
-def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
-    """Copies nested dicts, lists and tuples with `change` applied to what they hold. Tuples become lists."""
-    if isinstance(tree, dict):
-        return {key: map_leaves(change, value) for key, value in tree.items()}
+def map_leaves(change: Callable[[Any], Any], tree: Any, plain_tuple: type = tuple) -> Any:
+    """Copies nested lists, tuples, mappings and dataclasses, with `change` applied to what they hold."""
+    kind = type(tree)
+    if kind is np.ndarray or is_tensor(tree):
+        return change(tree)
     if isinstance(tree, list | tuple):
-        return [map_leaves(change, value) for value in tree]
+        make = plain_tuple if kind is tuple else getattr(kind, "_make", kind)
+        return make([map_leaves(change, item, plain_tuple) for item in tree])
+    if isinstance(tree, Mapping):
+        items = {key: map_leaves(change, value, plain_tuple) for key, value in tree.items()}
+        if kind is dict or not isinstance(tree, MutableMapping):
+            return kind(items)
+        mapping = copy.copy(tree)  # Its class may take other arguments, as defaultdict does.
+        mapping.update(items)
+        return mapping
+    if dataclasses.is_dataclass(kind):
+        record = copy.copy(tree)
+        for field in dataclasses.fields(kind):
+            object.__setattr__(record, field.name, map_leaves(change, getattr(tree, field.name), plain_tuple))
+        return record
     return change(tree)
+
+
+def leaves_of(tree: Any) -> list[Any]:
+    leaves: list[Any] = []
+
+    def note(leaf: Any) -> Any:
+        leaves.append(leaf)
+        return leaf
+
+    map_leaves(note, tree)
+    return leaves
 
 
 def to_output(arrays: Any, use_torch: bool) -> Any:

@@ -1,8 +1,12 @@
 """What a Loader yields."""
 
+import sys
 from typing import Any, NamedTuple
 
-from ._arrays import is_tensor, map_leaves
+from ._transfer import transferred
+
+# These take a named tuple apart, change its tensors, and call its class with the results.
+_REBUILDERS = ("accelerate", "lightning_utilities", "torch")
 
 
 class _Pair(NamedTuple):
@@ -17,19 +21,26 @@ class Batch(_Pair):
     padding: int  # How many samples at the end are repeats that make the ranks equally long.
     names: list[str]  # The samples' paths in the source.
 
+    def __new__(cls, images: Any, labels: Any) -> "Batch":
+        """DDP and Lightning pass only the pair, so the rest comes from the Batch that the caller holds."""
+        batch = tuple.__new__(cls, (images, labels))
+        caller = sys._getframe(1)
+        if caller.f_globals.get("__name__", "").partition(".")[0] in _REBUILDERS:
+            held = {id(value): value for value in caller.f_locals.values() if type(value) is Batch}
+            old = held.popitem()[1] if len(held) == 1 else None
+            # DataParallel makes a Batch of each part of one.
+            if old is not None and _rows(old.images) == _rows(images):
+                vars(batch).update(vars(old))
+        return batch
+
     def to(self, device: Any, non_blocking: bool | None = None) -> "Batch":
         """A Batch with its tensors on `device`. By default a copy to a GPU does not block."""
         import torch
 
         if non_blocking is None:
             non_blocking = torch.device(device).type == "cuda"
-        moved = Batch(
-            *map_leaves(
-                lambda leaf: leaf.to(device, non_blocking=non_blocking) if is_tensor(leaf) else leaf, self
-            )
-        )
-        vars(moved).update(vars(self))
-        return moved
+        pair = transferred(list(self), lambda tensor: tensor.to(device, non_blocking=non_blocking))
+        return make_batch(*pair, **vars(self))
 
     def __getattr__(self, name: str) -> Any:
         # A default would be a wrong answer: with a padding of 0, an evaluation would count repeats.
@@ -41,7 +52,11 @@ class Batch(_Pair):
         raise AttributeError(f"'Batch' object has no attribute {name!r}")
 
 
-def make_batch(images: Any, labels: Any, ids: Any, padding: int, names: list[str]) -> Batch:
+def make_batch(images: Any, labels: Any, **attributes: Any) -> Batch:
     batch = Batch(images, labels)
-    batch.ids, batch.padding, batch.names = ids, padding, names
+    vars(batch).update(attributes)
     return batch
+
+
+def _rows(images: Any) -> Any:
+    return images.shape[:1] if hasattr(images, "shape") else None

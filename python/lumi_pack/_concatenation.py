@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._dataset import Dataset, LazyList
-from ._log import notice
+from ._dataset import Dataset, LazyList, check_class_numbers
 
 Part = tuple[Dataset, NDArray[np.int64] | None]  # A dataset, and the ids to take from it; None for all.
 
@@ -32,18 +31,23 @@ class Concatenation(Dataset):
                 "the datasets have different transforms; give all the same one, or give it to the Loader"
             )
         first = datasets[0]
-        self.root = " + ".join(data.root for data in datasets)
+        self._root = " + ".join(data.root for data in datasets)
         self._retry_seconds, self._label_field = first._retry_seconds, first._label_field
-        self.label_offset = first.label_offset if match_classes else 0
-        self._name_classes()
+        self._label_offset = first.label_offset if match_classes else 0
         self.transform = first.transform
         self.target_transform = first.target_transform
         self._join_targets(datasets)
-        if not match_classes and self._own_targets is None and self.target_transform is None:
-            _warn_of_shared_numbers(datasets)
+        if not match_classes:
+            check_class_numbers(datasets)
 
     def _open(self, split: str, mode: str | None, identity: int | None = None) -> None:
         self._adopt(_core.concat([(data._native, ids) for data, ids in self._parts], self._match_classes))
+
+    def _bare(self) -> Dataset:
+        bare = object.__new__(Concatenation)
+        parts = [(data._bare(), ids) for data, ids in self._parts]
+        vars(bare).update(vars(super()._bare()), _parts=parts, _match_classes=self._match_classes)
+        return bare
 
     def _join_targets(self, datasets: list[Dataset]) -> None:
         given = [data._own_targets for data in datasets if data._own_targets is not None]
@@ -104,15 +108,3 @@ def _are_alike(transforms: list[Any]) -> bool:
         return len({pickle.dumps(transform) for transform in transforms}) == 1
     except (pickle.PicklingError, AttributeError, TypeError):
         return False
-
-
-def _warn_of_shared_numbers(datasets: list[Dataset]) -> None:
-    names: dict[int, str] = {}
-    for data in datasets:
-        for number, name in enumerate(data.classes, data.label_offset):
-            if names.setdefault(number, name) != name:
-                notice(
-                    f'warning: in these datasets the label {number} means both "{names[number]}" and '
-                    f'"{name}"; lumi_pack.concat matches classes by name'
-                )
-                return

@@ -10,10 +10,14 @@ import numpy as np
 
 from . import _arrays, _core, _labels, transforms
 from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
-from ._changes import check_targets, keeping_the_old_transform, settings_of
+from ._fixed import Fixed, Targets
 from ._log import printable
-from ._translate import division, native_steps
+from ._translate import division
+from .transforms import _step
 from .transforms._containers import flatten
+
+# The attributes that say what a Dataset has opened.
+_OPENING = ("_cache", "_label_field", "_label_offset", "_layout", "_native", "_retry_seconds", "_root")
 
 
 class LazyList(Sequence[Any]):
@@ -35,17 +39,13 @@ class LazyList(Sequence[Any]):
         return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
 
 
-class Dataset:
+class Dataset(Fixed):
     """One split of a pack, or of a zip, SquashFS or HDF5 file. It stands in for torchvision's ImageFolder.
 
     Any number of threads may use it at once. It can be forked and pickled.
     """
 
-    _retry_seconds = 300.0  # These are for older pickles.
-    _cache: tuple[str, int | None] = ("", None)
-    _label_field: str | list[str] | None = None
     _own_targets: Any = None
-    _layout = "auto"
 
     def __init__(
         self,
@@ -65,19 +65,18 @@ class Dataset:
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
-        self.root = located(root)
+        self._root = located(root)
         self._cache = (
             "" if cache_dir is None else located(cache_dir),
             None if cache_bytes is None else byte_count("cache_bytes", cache_bytes),
         )
         self._retry_seconds = seconds("retry_seconds", retry_seconds)
-        self.label_offset = whole("label_offset", label_offset)
+        self._label_offset = whole("label_offset", label_offset)
         self._label_field = _labels.field_names(label_field, targets)
         self._layout = str(layout or "auto")
         self._open(split or "", mode)
         if targets is not None:
             self._own_targets = _labels.as_targets(targets, len(self))
-        self._name_classes()
         self.transform = transform
         self.target_transform = target_transform
 
@@ -99,17 +98,53 @@ class Dataset:
         )
         self._adopt(native)
 
-    def _name_classes(self) -> None:
-        self.classes = self._schema.classes
-        self.class_names = self._schema.class_names or list(self.classes)
-        self.class_to_idx = {name: index for index, name in enumerate(self.classes, self.label_offset)}
-
     def _adopt(self, native: _core.Dataset) -> None:
         self._native = native
-        self._schema = self._native.schema()
-        self._reader: Callable[[int], tuple[Any, Any]] | None = None
-        self.split = self._native.split()
-        self.mode = "L" if self._native.grey() else "RGB"
+        self._schema = native.schema()
+
+    def _bare(self) -> "Dataset":
+        """A copy that reads the same samples, without what the user has hung on it, which may not pickle."""
+        bare = object.__new__(Dataset)
+        own = {key: value for key, value in vars(self).items() if key in _OPENING}
+        vars(bare).update(own, _transform=None, _target_transform=None)
+        return bare
+
+    @property
+    def root(self) -> str:
+        return self._root
+
+    @property
+    def split(self) -> str:
+        return self._native.split()
+
+    @property
+    def mode(self) -> str:
+        return "L" if self._native.grey() else "RGB"
+
+    @property
+    def label_offset(self) -> int:
+        return self._label_offset
+
+    @functools.cached_property
+    def classes(self) -> list[str]:
+        return self._schema.classes
+
+    @functools.cached_property
+    def class_names(self) -> list[str]:
+        """Readable names where the source has them, and else `classes`."""
+        return self._schema.class_names or self._schema.classes
+
+    @functools.cached_property
+    def class_to_idx(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.classes, self.label_offset)}
+
+    @property
+    def target_transform(self) -> Callable[[Any], Any] | None:
+        return self._target_transform
+
+    @target_transform.setter
+    def target_transform(self, change: Callable[[Any], Any] | None) -> None:
+        self._target_transform = change
 
     @property
     def transform(self) -> Any:
@@ -119,7 +154,6 @@ class Dataset:
     def transform(self, transform: Any) -> None:
         flatten(transform)  # Refuses what is no transform.
         self._transform = transform
-        self._reader = None
 
     @property
     def detection(self) -> bool:
@@ -143,8 +177,9 @@ class Dataset:
 
     @functools.cached_property
     def category_ids(self) -> list[int]:
-        """By class number, the ids that a COCO file gives the classes. Empty for other layouts."""
-        return self._schema.category_ids
+        """By label, the ids that a COCO file gives the classes; -1 below `label_offset`. Else it is empty."""
+        ids = self._schema.category_ids
+        return [-1] * self.label_offset + ids if ids else []
 
     @property
     def _has_classes(self) -> bool:
@@ -158,13 +193,12 @@ class Dataset:
 
     @functools.cached_property
     def targets(self) -> Sequence[Any]:
-        """Every label: a list of class numbers, or else a sequence whose items are made on demand."""
+        """Every label: a read-only list of class numbers, or else a sequence that makes items on demand."""
         if not self._has_classes:
             return LazyList(len(self), self.label)
         labels = self._native.labels()
         numbers = np.arange(-1, labels.max(initial=0) + 1).astype(object)  # One int object for each class.
-        targets: list[int] = numbers[labels + 1].tolist()
-        return targets
+        return Targets(numbers[labels + 1])
 
     @property
     def samples(self) -> Sequence[tuple[str, Any]]:
@@ -186,7 +220,7 @@ class Dataset:
             values = [_labels.one(column, 0, _arrays.torch_installed()) for column in columns]
             return _labels.named(self._label_field, values)
         if self._schema.masks:
-            return _labels.mask_image(self._native.mask(self._id(index))["mask"])
+            return _labels.mask_of(self._native.mask(self._id(index)))
         if self.detection:
             return _arrays.to_output(self._native.objects(self._id(index)), _arrays.torch_installed())
         return self._native.label(self._id(index))
@@ -211,11 +245,7 @@ class Dataset:
         return self._native.size()
 
     def __getitem__(self, index: SupportsIndex) -> tuple[Any, Any]:
-        if self._reader is None:
-            self._reader = _reader(self._native, self._transform)
-        if type(self).__getitem__ is Dataset.__getitem__:  # A subclass may have its own use for them.
-            check_targets(self, self._id(index))
-        image, label = self._reader(self._id(index))
+        image, label = _transformed_sample(self._native, self._schema, self._id(index), self._transform)
         if label is None:
             label = Dataset.label(self, index)
         return image, label if self.target_transform is None else self.target_transform(label)
@@ -224,6 +254,8 @@ class Dataset:
         """Both in one, each with its own labels, for a Loader or a DataLoader."""
         from torch.utils.data import ConcatDataset
 
+        if isinstance(other, Dataset):
+            check_class_numbers([self, other])
         return ConcatDataset[Any]([self, other])  # type: ignore[list-item]
 
     def __enter__(self) -> "Dataset":
@@ -234,14 +266,15 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
-            key: value for key, value in vars(self).items() if key not in ("_native", "_schema", "_reader")
+            key: value for key, value in vars(self).items() if key not in ("_native", "_schema", "targets")
         }
-        return {**state, "_identity": self._native.identity()}
+        return {**state, "_opened": (self.split, self.mode, self._native.identity())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._open(self.split, self.mode, state["_identity"])
-        if vars(self).pop("_identity") != self._native.identity():
+        split, mode, identity = vars(self).pop("_opened")
+        self._open(split, mode, identity)
+        if identity != self._native.identity():
             raise _core.DataError(f"{printable(self.root)}: was replaced after this Dataset was opened")
 
     def __repr__(self) -> str:
@@ -256,52 +289,41 @@ class Dataset:
         return self.name(index), self.label(index)
 
 
-def _reader(data: _core.Dataset, transform: Any) -> Callable[[int], tuple[Any, Any]]:
-    """Makes the function that gives a transformed picture, and its label if that moves too.
-
-    It follows changes to the transform's steps.
-    """
-    read, taken_apart = _fixed_reader(data, transform)
-    if transform is None or not taken_apart:
-        return read
-    settings = settings_of(transform)
-
-    def read_current(index: int) -> tuple[Any, Any]:
-        nonlocal read, settings
-        if (now := settings_of(transform)) != settings:
-            settings = now
-            with keeping_the_old_transform():
-                read = _fixed_reader(data, transform)[0]
-        return read(index)
-
-    return read_current
+def check_class_numbers(datasets: Sequence[Dataset]) -> None:
+    """Refuses a sum in which one number would stand for two classes, unless the user maps the labels."""
+    names: dict[tuple[int, int], str] = {}
+    for data in datasets:
+        if data._own_targets is not None or data._native.label_fields():
+            continue
+        for number, name in enumerate(data.classes, data.label_offset):
+            if (other := names.setdefault((id(data.target_transform), number), name)) != name:
+                raise _core.UsageError(
+                    f'in these datasets the label {number} means both "{printable(other)}" and '
+                    f'"{printable(name)}". Join them with lumi_pack.concat, which matches classes by name, '
+                    "or give each its own label_offset or target_transform"
+                )
 
 
-def _fixed_reader(data: _core.Dataset, transform: Any) -> tuple[Callable[[int], tuple[Any, Any]], bool]:
-    """That function for the steps as they are now, and whether it has taken them apart."""
-    schema = data.schema()
+def _transformed_sample(
+    data: _core.Dataset, schema: _core.Schema, id: int, transform: Any
+) -> tuple[Any, Any]:
+    """The picture, and its label if that moves too. The steps are taken as they are now."""
     use_torch = _arrays.torch_installed()
     steps = flatten(transform)
     moves_label = division.moves_label(schema)
-    if moves_label or any(isinstance(step, native_steps.Step | transforms.Views) for step in steps):
+    if moves_label or any(isinstance(step, _step.Step | transforms.Views) for step in steps):
         # Only a native counterpart can make the boxes follow one of torchvision's v1 steps.
         branch = division.split(steps, translating=moves_label)
-    else:  # Called just as ImageFolder calls it, even if it is changed in place later.
+    else:  # Called just as ImageFolder calls it.
         branch = division.Branch(rest=[transform] if callable(transform) else steps)
-    native = native_steps.native(branch.native)
     rest = division.chain(branch.rest, schema, use_torch)
+    seed = _step.draw_seed(use_torch) if branch.native else 0
+    memory, shape, dtype, objects = data.sample(id, _step.native(branch.native), seed)
     tensors = use_torch and branch.form.container != "pillow"
-
-    def read(index: int) -> tuple[Any, Any]:
-        memory, shape, dtype, objects = data.sample(
-            index, native, native_steps.draw_seed(use_torch) if native else 0
-        )
-        image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
-        if objects is None:
-            return rest(image, None)[0], None
-        if schema.masks:
-            image, label = rest(image, objects)
-            return image, _labels.mask_image(label["mask"])
-        return rest(image, _arrays.to_output(objects, use_torch))
-
-    return read, len(branch.rest) != 1 or branch.rest[0] is not transform
+    image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
+    if objects is None:
+        return rest(image, None)[0], None
+    if schema.masks:
+        image, label = rest(image, objects)
+        return image, _labels.mask_of(label)
+    return rest(image, _arrays.to_output(objects, use_torch))

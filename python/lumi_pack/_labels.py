@@ -72,11 +72,35 @@ def named(names: str | Sequence[str] | None, values: list[Any]) -> Any:
     return values[0] if names is None or isinstance(names, str) else dict(zip(names, values, strict=True))
 
 
-def mask_image(mask: Any) -> PIL.Image.Image:
-    """From a tensor or array of class numbers, of shape (H, W) or (1, H, W)."""
-    return PIL.Image.fromarray(mask_array(mask))
+# A mask travels as {"mask": values}. If a Python step has made it anything but a Pillow image, the key
+# "as_is" is set too, and it then reaches the user just as the step returned it.
 
 
-def mask_array(mask: Any) -> Any:
-    array = np.asarray(mask)
-    return np.ascontiguousarray(array.reshape(array.shape[-2:]), np.uint8)
+def mask_label(mask: Any) -> dict[str, Any]:
+    if isinstance(mask, PIL.Image.Image):
+        return {"mask": np.array(mask)}
+    return {"mask": mask, "as_is": True}
+
+
+def mask_of(label: dict[str, Any]) -> Any:
+    """What a user's function gets."""
+    return label["mask"] if "as_is" in label else PIL.Image.fromarray(np.asarray(label["mask"]))
+
+
+def mask_bytes(label: dict[str, Any], step: Any) -> Any:
+    """For a native step, which takes one byte a pixel."""
+    values = np.asarray(label["mask"])
+    narrow = np.ascontiguousarray(values, np.uint8)
+    if values.ndim < 2 or values.size != values.shape[-2] * values.shape[-1] or (narrow != values).any():
+        raise _core.UsageError(
+            f"{step} takes a mask of one plane of whole numbers from 0 to 255; put it before the step that "
+            "made the mask something else"
+        )
+    return narrow.reshape(values.shape[-2:])
+
+
+def with_moved_mask(label: dict[str, Any], moved: Any) -> dict[str, Any]:
+    """The result of a native step, in the type and dimensions that the mask had before."""
+    old = np.asarray(label["mask"])
+    new = moved.astype(old.dtype, copy=False).reshape(old.shape[:-2] + moved.shape)
+    return {**label, "mask": _arrays.to_output(new, _arrays.is_tensor(label["mask"]))}

@@ -18,6 +18,8 @@ from ._dataset import Dataset
 class Subset:
     """The samples of `dataset` at `indices`, which may repeat. It is torch's Subset without torch."""
 
+    __slots__ = ("dataset", "indices")  # So `subset.transform = ...`, which would change nothing, raises.
+
     def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
         self.dataset = dataset
         self.indices = indices
@@ -54,6 +56,21 @@ def concat(datasets: Sequence[Any]) -> Dataset:
     if not isinstance(datasets, list | tuple):
         raise _core.UsageError("concat takes a list of Datasets or Subsets, such as concat([a, b])")
     return Concatenation([resolve(data) for data in datasets], match_classes=True)
+
+
+def fingerprint(data: Any) -> list[Any]:
+    """Compares equal to an earlier one unless something that `resolve` has copied was edited since."""
+    if isinstance(data, Dataset):
+        return [id(data)]
+    if hasattr(data, "indices"):
+        return [hash(np.asarray(data.indices, np.int64).tobytes()), fingerprint(data.dataset)]
+    return [[fingerprint(part), *map(id, _transforms_of(part))] for part in data.datasets]
+
+
+def _transforms_of(part: Any) -> tuple[Any, ...]:
+    while hasattr(part, "indices"):
+        part = part.dataset
+    return (part.transform, part.target_transform) if isinstance(part, Dataset) else ()
 
 
 def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:

@@ -1,82 +1,106 @@
+// Where the next pass begins. A pass must never repeat an earlier one unless the caller asks for that, so
+// each gets its own pair of `epoch` and `cycle`, from which its order and augmentation follow.
+//
+// Left alone, the loader counts epochs, all with cycle 0. Once the caller has set an epoch, the later numbers
+// are the caller's to give, so further passes count cycles of that epoch. A "look" is a pass that is left
+// after its first batch. It uses up a cycle and no epoch.
 #include "load/bookmark.hpp"
 
 #include <mutex>
 
 namespace lumi_pack::load {
 
-Bookmark::Bookmark(std::uint64_t window_bytes, int world_size)
-    : window_bytes_(window_bytes), world_size_(world_size), at_(start_of(0)), pass_start_(at_) {}
+Bookmark::Bookmark(std::uint64_t window_bytes)
+    : window_bytes_(window_bytes), at_{.window_bytes = window_bytes}, pass_start_(at_) {}
 
 Position Bookmark::position() const {
   const std::scoped_lock lock(mutex_);
   return at_;
 }
 
-// A script that resumes from `epoch()` must not run the end of a finished epoch a second time.
+// A script that resumes from `epoch()` must not begin with an epoch that is over.
 std::uint64_t Bookmark::epoch() const {
   const std::scoped_lock lock(mutex_);
-  return at_.epoch + (restored_ && at_.ended);
+  return at_.epoch + at_.epochs_since_set.value_or(0) + (restored_ && at_.ended);
 }
 
-void Bookmark::start() {
+void Bookmark::start(int world_size) {
   const std::scoped_lock lock(mutex_);
-  go_to(pass_counts() ? start_of(at_.epoch + 1) : pass_start_);
+  if (at_.ended || gave_last_batch_ || batches_ > 1) {
+    looked_ = false;
+    return go_to(next_epoch());
+  }
+  if (batches_ == 0) return go_to(pass_start_);
+  // One rank may have looked alone, and a script may look before it goes on from a restored position. Neither
+  // must change the pass that follows, so that begins where the look did.
+  const bool must_stay = !looked_ && (world_size > 1 || restored_);
+  looked_ = true;
+  go_to(must_stay ? pass_start_ : next_cycle());
 }
 
 void Bookmark::cycle() {
   const std::scoped_lock lock(mutex_);
-  Position next = start_of(at_.epoch);
-  next.cycle = at_.cycle + 1;
-  go_to(pass_counts() ? next : pass_start_);
+  go_to(at_.ended || batches_ > 0 ? next_cycle() : pass_start_);
 }
 
 void Bookmark::set_epoch(std::uint64_t epoch) {
   const std::scoped_lock lock(mutex_);
-  go_to(restored_ && restored_->epoch == epoch ? *restored_ : start_of(epoch));
-  at_.ended = pass_start_.ended = false;
+  Position position{.epoch = epoch, .window_bytes = window_bytes_, .epochs_since_set = 0};
+  if (restored_ && restored_->epoch == epoch && !restored_->legs.empty()) {
+    position = *restored_;
+    position.ended = false;
+    if (position.may_have_been_set) position.epochs_since_set = 0;
+  }
+  looked_ = false;
+  go_to(position);
 }
 
 void Bookmark::restore(const Position& position) {
   const std::scoped_lock lock(mutex_);
   restored_ = position;
+  looked_ = false;
   go_to(position);
 }
 
-std::span<const Leg> Bookmark::earlier_legs() const {
-  return std::span(pass_start_.legs).first(pass_start_.legs.size() - in_own_leg(pass_start_));
-}
-
-std::uint64_t Bookmark::consumed_before() const {
-  return in_own_leg(pass_start_) ? pass_start_.legs.back().consumed : 0;
-}
-
-void Bookmark::confirm(std::uint64_t batches, std::uint64_t consumed) {
+void Bookmark::skip_to(const Leg& leg) {
   const std::scoped_lock lock(mutex_);
-  consume(consumed);
-  batches_ = batches;
-  if (batches > 1) restored_.reset();
+  at_.reach(leg);
+  go_to(at_);
 }
 
-void Bookmark::confirm_end(std::uint64_t consumed) {
+void Bookmark::confirm(const Leg& leg, bool is_last) {
   const std::scoped_lock lock(mutex_);
-  consume(consumed);
+  at_.reach(leg);
+  gave_last_batch_ = is_last;
+  if (++batches_ > 1) restored_.reset();
+}
+
+void Bookmark::confirm_end(const Leg& leg) {
+  const std::scoped_lock lock(mutex_);
+  at_.reach(leg);
   at_.ended = true;
   restored_.reset();
 }
 
-bool Bookmark::in_own_leg(const Position& position) const {
-  return !position.legs.empty() && position.legs.back().world_size == world_size_;
+Position Bookmark::next_epoch() const {
+  if (!at_.epochs_since_set) return {.epoch = at_.epoch + 1, .window_bytes = window_bytes_};
+  Position next = next_cycle();
+  ++*next.epochs_since_set;
+  return next;
+}
+
+Position Bookmark::next_cycle() const {
+  return {.epoch = at_.epoch,
+          .window_bytes = window_bytes_,
+          .cycle = at_.cycle + 1,
+          .epochs_since_set = at_.epochs_since_set};
 }
 
 void Bookmark::go_to(Position position) {
   pass_start_ = at_ = std::move(position);
   batches_ = 0;
+  gave_last_batch_ = false;
   ++pass_;
-}
-
-void Bookmark::consume(std::uint64_t consumed) {
-  if (!in_own_leg(at_)) at_.legs.push_back({world_size_, 0});
-  at_.legs.back().consumed = consumed;
 }
 
 }  // namespace lumi_pack::load

@@ -12,13 +12,13 @@ namespace lumi_pack::load {
 /// One thread at a time changes it, and any thread may call `position` and `epoch` meanwhile.
 class Bookmark {
  public:
-  Bookmark(std::uint64_t window_bytes, int world_size);
+  explicit Bookmark(std::uint64_t window_bytes);
 
   [[nodiscard]] Position position() const;
   [[nodiscard]] std::uint64_t epoch() const;
 
   /// These four begin a new pass, and mean what they do in Loader.
-  void start();
+  void start(int world_size);
   void cycle();
   void set_epoch(std::uint64_t epoch);
   void restore(const Position& position);
@@ -26,31 +26,29 @@ class Bookmark {
   /// Tells this pass from all earlier ones.
   [[nodiscard]] std::uint64_t pass() const { return pass_; }
   [[nodiscard]] const Position& pass_start() const { return pass_start_; }
-  /// The legs before this world size's, and how much of this one was consumed when the pass began.
-  [[nodiscard]] std::span<const Leg> earlier_legs() const;
-  [[nodiscard]] std::uint64_t consumed_before() const;
 
-  /// The user has got so many `batches` in this pass, which makes `consumed` samples of the leg.
-  void confirm(std::uint64_t batches, std::uint64_t consumed);
+  /// Moves the start of this pass, which has given no batch yet.
+  void skip_to(const Leg& leg);
+  /// The user has got another batch, which makes `leg` the newest. `is_last` if it is the epoch's last.
+  void confirm(const Leg& leg, bool is_last);
   /// The user has been told that the epoch is over.
-  void confirm_end(std::uint64_t consumed);
+  void confirm_end(const Leg& leg);
 
  private:
-  [[nodiscard]] Position start_of(std::uint64_t epoch) const { return {epoch, window_bytes_}; }
-  [[nodiscard]] bool in_own_leg(const Position& position) const;
-  [[nodiscard]] bool pass_counts() const { return at_.ended || batches_ > 1; }
+  [[nodiscard]] Position next_epoch() const;
+  [[nodiscard]] Position next_cycle() const;
   void go_to(Position position);
-  void consume(std::uint64_t consumed);
 
   const std::uint64_t window_bytes_;
-  const int world_size_;
 
   mutable io::ForkSafeMutex mutex_;
   Position at_;
   Position pass_start_;
-  std::optional<Position> restored_;  ///< Until a pass has gone on from somewhere.
+  std::optional<Position> restored_;  ///< Until a pass has been more than a look.
   std::uint64_t pass_ = 0;
-  std::uint64_t batches_ = 0;
+  std::uint64_t batches_ = 0;  ///< These two are of this pass.
+  bool gave_last_batch_ = false;
+  bool looked_ = false;  ///< Whether the pass before this one was a look.
 };
 
 }  // namespace lumi_pack::load

@@ -10,6 +10,7 @@
 #include "dataset/stored/stored_pack.hpp"
 #include "io/messages/log.hpp"
 #include "io/messages/text.hpp"
+#include "load/batching.hpp"
 #include "load/bookmark.hpp"
 #include "load/pass.hpp"
 #include "load/selector.hpp"
@@ -26,6 +27,11 @@ void require(bool condition, std::string_view message) {
   if (!condition) throw UsageError(message);
 }
 
+void require_in_world(const Rank& rank) {
+  if (rank.rank >= 0 && rank.rank < rank.world_size) return;
+  throw UsageError(fmt::format("rank {} is not from 0 to below world_size {}", rank.rank, rank.world_size));
+}
+
 Rank checked_rank(const LoaderOptions& options) {
   require(options.batch_size > 0 && options.batch_size <= INT32_MAX, "batch_size must be at least 1");
   require(options.prefetch_batches > 0, "prefetch_batches must be at least 1");
@@ -35,8 +41,7 @@ Rank checked_rank(const LoaderOptions& options) {
   require(options.rank.has_value() == options.world_size.has_value(),
           "give both rank and world_size, or neither");
   if (options.rank) {
-    require(*options.rank >= 0 && *options.rank < *options.world_size,
-            fmt::format("rank {} is not from 0 to below world_size {}", *options.rank, *options.world_size));
+    require_in_world({*options.rank, *options.world_size});
     return {*options.rank, *options.world_size};
   }
   Rank found = find_rank();
@@ -48,6 +53,13 @@ Rank checked_rank(const LoaderOptions& options) {
                            found.source, io::count_text(share.threads, "thread"), share.reason));
   }
   return found;
+}
+
+// The lists are large, and only the selector needs them.
+LoaderOptions without_samples(LoaderOptions options) {
+  options.subset.reset();
+  options.weights.reset();
+  return options;
 }
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -63,26 +75,48 @@ class Loader::Impl {
 
  public:
   Impl(const Dataset& data, LoaderOptions options)
-      : options_(std::move(options)),
+      : data_(data),
+        chosen_(std::move(options)),
+        options_(without_samples(chosen_)),
         rank_(checked_rank(options_)),
-        maker_(data.split_, data.label_offset_, options_),
-        selector_(*data.split_, options_),
+        maker_(make_maker(options_)),
+        selector_(*data.split_, chosen_),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),
         retry_budget_(std::make_shared<io::RetryBudget>(retry_seconds_)),
-        bookmark_(options_.window_bytes, rank_.world_size) {
-    if (selector_.newest().mixing == load::Mixing::samples && data.split_->in_place && rank_.rank == 0) {
-      io::notice(
-          "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
-    }
+        bookmark_(options_.window_bytes) {
+    require_a_batch();
   }
   ~Impl() { leave_to_parent(); }
 
-  [[nodiscard]] std::size_t size() const {
-    const std::size_t count = selector_.newest().samples();
-    const bool is_long = options_.pad ? count % rank_.world_size > 0 : rank_.rank < count % rank_.world_size;
-    const std::size_t samples = count / rank_.world_size + is_long;
-    return (samples + (options_.drop_last ? 0 : options_.batch_size - 1)) / options_.batch_size;
+  [[nodiscard]] const Rank& rank() const { return rank_; }
+  [[nodiscard]] std::size_t size(const Rank& rank) const {
+    require_in_world(rank);
+    const load::Selection& all = selector_.newest();
+    return load::Batching(all.samples(), 0, rank, options_, all.mixing != load::Mixing::none).batches();
+  }
+  [[nodiscard]] std::size_t batches_left() const { return batching_from(bookmark_.position()).batches(); }
+
+  void set_options(PassOptions given) {
+    LoaderOptions options = options_;
+    options.transform = std::move(given.transform);
+    options.views = std::move(given.views);
+    options.seed = given.seed;
+    options.rank = given.rank.rank;
+    options.world_size = given.rank.world_size;
+    options.channels_last = given.channels_last;
+    options.ragged = given.ragged;
+    options.undecoded = given.undecoded;
+    options.allocator = std::move(given.allocator);
+    options.prefetch_batches = given.prefetch_batches;
+    options.threads = given.threads;
+    const Rank rank = checked_rank(options);
+    auto maker = make_maker(options);
+    stop();
+    options_ = std::move(options);
+    rank_ = rank;
+    maker_ = std::move(maker);
+    selector_.set_seed(options_.seed);
   }
 
   void set_epoch(std::uint64_t epoch) {
@@ -91,13 +125,24 @@ class Loader::Impl {
   }
 
   void start() {
+    require_a_batch();
     forget_pass();
-    bookmark_.start();
+    bookmark_.start(rank_.world_size);
   }
 
   void cycle() {
     forget_pass();
     bookmark_.cycle();
+  }
+
+  void start_after(std::size_t batches) {
+    start();
+    if (batches == 0 || !bookmark_.pass_start().legs.empty()) return;
+    const load::Batching batching = batching_from(bookmark_.pass_start());
+    std::size_t handed = 0;
+    for (batches = std::min(batches, batching.batches()); batches > 0; --batches)
+      handed = batching.end_of_batch(handed);
+    bookmark_.skip_to({rank_.world_size, batching.on_long_rank(handed)});
   }
 
   void stop() noexcept {
@@ -106,7 +151,8 @@ class Loader::Impl {
   }
 
   void restore(std::string_view state) {
-    const load::Position position = selector_.restore(state);
+    load::Position position = selector_.restore(state);
+    if (!position.legs.empty() && batching_from(position).is_over(0)) position.ended = true;
     forget_pass();
     bookmark_.restore(position);
   }
@@ -151,15 +197,14 @@ class Loader::Impl {
     require(position.pass == bookmark_.pass() && position.samples > confirmed_ && position.samples <= taken_,
             "confirm batches in the order in which they were taken, and before the next pass begins");
     stats_.images += position.samples - std::exchange(confirmed_, position.samples);
-    // It counts as the longest rank does, so that every rank saves the same state.
-    const std::uint64_t batches = (confirmed_ + options_.batch_size - 1) / options_.batch_size;
-    bookmark_.confirm(batches,
-                      std::min(bookmark_.consumed_before() + batches * options_.batch_size, longest_));
+    const load::Batching batching = batching_from(bookmark_.pass_start());
+    bookmark_.confirm({rank_.world_size, consumed_before() + batching.on_long_rank(confirmed_)},
+                      batching.is_over(confirmed_));
   }
 
   void confirm_end() {
     require(all_taken_ && confirmed_ == taken_, "confirm the end of an epoch after all of its batches");
-    bookmark_.confirm_end(longest_);
+    bookmark_.confirm_end({rank_.world_size, longest_});
   }
 
   [[nodiscard]] std::uint64_t epoch() const { return bookmark_.epoch(); }
@@ -173,6 +218,29 @@ class Loader::Impl {
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<const load::BatchMaker> make_maker(const LoaderOptions& options) const {
+    return std::make_unique<load::BatchMaker>(data_.split_, data_.label_offset_, options);
+  }
+
+  [[nodiscard]] load::Batching batching_from(const load::Position& position) const {
+    const load::Selection& selection = selector_.at(position);
+    std::size_t samples = selection.samples();
+    for (const load::Leg& leg : position.earlier_legs(rank_.world_size))
+      samples -= std::min(samples, leg.world_size * leg.consumed);
+    return {samples, position.consumed(rank_.world_size), rank_, options_,
+            selection.mixing != load::Mixing::none};
+  }
+
+  void require_a_batch() const {
+    const std::size_t samples = selector_.newest().samples();
+    const Rank shortest{rank_.world_size - 1, rank_.world_size};
+    if (!options_.drop_last || samples == 0 || size(shortest) > 0) return;
+    throw UsageError(
+        fmt::format("drop_last leaves no batch: batch_size is {}, but a rank has only {}; lower it, or leave "
+                    "out drop_last",
+                    options_.batch_size, io::count_text(samples / rank_.world_size, "sample")));
+  }
+
   void forget_pass() {
     stop();
     taken_ = confirmed_ = 0;
@@ -187,32 +255,40 @@ class Loader::Impl {
     std::ignore = pool_.release();
   }
 
-  /// The samples of this rank's route that lie before the next batch.
-  [[nodiscard]] std::size_t consumed() const { return bookmark_.consumed_before() + taken_; }
+  /// The samples of this rank's route that lie before this pass.
+  [[nodiscard]] std::size_t consumed_before() const {
+    return bookmark_.pass_start().consumed(rank_.world_size);
+  }
 
   void begin_pass() {
-    const load::Position& at = bookmark_.pass_start();
-    load::Route route = selector_.route(at, bookmark_.earlier_legs(), rank_.rank, rank_.world_size);
+    load::Position at = bookmark_.pass_start();
+    const bool pads = batching_from(at).pads();
+    // After `stop`, a pass goes on with the batch that is next.
+    if (taken_ > 0) at.reach({rank_.world_size, consumed_before() + batching_from(at).on_long_rank(taken_)});
+    const load::Batching batching = batching_from(at);
+    load::Route route = selector_.route(at, rank_, pads);
     own_ = route.own;
     longest_ = route.longest;
-    const std::size_t first = std::min(consumed(), route.visits.size());
-    std::size_t count = route.visits.size() - first;
-    if (options_.drop_last) count -= count % options_.batch_size;
-    if (options_.threads == 0) options_.threads = default_threads();
-    if (!pool_) pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
-    const load::PassOptions pass{at.round(), options_.batch_size, options_.prefetch_batches, options_.threads,
-                                 at.window_bytes};
+    const std::size_t first = std::min<std::size_t>(at.consumed(rank_.world_size), route.visits.size());
+    if (!pool_) {
+      pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
+      if (selector_.newest().mixing == load::Mixing::samples && data_.split_->in_place && rank_.rank == 0)
+        io::notice(
+            "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
+    }
+    const load::PassSetup setup{at.round(), batching, options_.prefetch_batches,
+                                options_.threads > 0 ? options_.threads : default_threads(), at.window_bytes};
     load::Itinerary itinerary(
-        std::move(route.visits), first, count, maker_.partners(),
-        {.seed = options_.seed, .epoch = pass.epoch, .window_bytes = pass.window_bytes});
-    pass_ = std::make_unique<load::Pass>(maker_, std::move(itinerary), pass, *pool_, counts_);
+        std::move(route.visits), first, batching.samples(), maker_->partners(),
+        {.seed = options_.seed, .epoch = setup.epoch, .window_bytes = setup.window_bytes});
+    pass_ = std::make_unique<load::Pass>(*maker_, std::move(itinerary), setup, *pool_, counts_);
   }
 
   Batch finish(load::Draft draft) {
     for (std::size_t index = 0; index < draft.errors.size(); ++index) {
       if (draft.errors[index]) mend(draft, index);
     }
-    const std::size_t end = consumed() + draft.batch.size();
+    const std::size_t end = consumed_before() + taken_ + draft.batch.size();
     draft.batch.padding = end - std::min(end, own_);
     taken_ += draft.batch.size();
     draft.batch.position = {bookmark_.pass(), taken_};
@@ -231,16 +307,18 @@ class Loader::Impl {
       if (bad_ids_.empty()) throw;
       throw DataError(fmt::format("{} (one more than max_bad_samples={})", error.what(), bad_ids_.size()));
     }
-    if (!maker_.replace(draft, index, selector_.at(bookmark_.pass_start()).items)) throw;
+    if (!maker_->replace(draft, index, selector_.at(bookmark_.pass_start()).items)) throw;
     bad_ids_.insert(id);
     if (is_new)
-      io::warn(
-          fmt::format("{} is replaced by another sample: {}", maker_.split().samples.name(id), error.what()));
+      io::warn(fmt::format("{} is replaced by another sample: {}", maker_->split().samples.name(id),
+                           error.what()));
   }
 
-  LoaderOptions options_;
-  const Rank rank_;
-  const load::BatchMaker maker_;
+  const Dataset data_;
+  const LoaderOptions chosen_;  // As the loader was made, for the selector.
+  LoaderOptions options_;       // These three are of the newest pass.
+  Rank rank_;
+  std::unique_ptr<const load::BatchMaker> maker_;
   load::Selector selector_;
   const double retry_seconds_;
   const std::function<void()> while_waiting_;
@@ -270,10 +348,14 @@ Loader::Loader(Loader&&) noexcept = default;
 Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
-std::size_t Loader::size() const { return impl_->size(); }
+std::size_t Loader::size() const { return size(impl_->rank()); }
+std::size_t Loader::size(const Rank& rank) const { return impl_->size(rank); }
+std::size_t Loader::batches_left() const { return impl_->batches_left(); }
 std::uint64_t Loader::epoch() const { return impl_->epoch(); }
 LoaderStats Loader::stats() const { return impl_->stats(); }
 void Loader::set_epoch(std::uint64_t epoch) { impl_->set_epoch(epoch); }
+void Loader::set_options(PassOptions options) { impl_->set_options(std::move(options)); }
+void Loader::start_after(std::size_t batches) { impl_->start_after(batches); }
 void Loader::start() { impl_->start(); }
 void Loader::cycle() { impl_->cycle(); }
 void Loader::stop() noexcept { impl_->stop(); }

@@ -8,8 +8,9 @@
 // with the old one kept for the epoch that such a state is in.
 namespace lumi_pack::load {
 
-/// Version 2 has the orders of version 1, and adds those of draws.hpp and an epoch's further cycles.
-constexpr int order_version = 2;
+/// Version 2 has the orders of version 1, and adds those of draws.hpp and an epoch's further cycles. Version
+/// 3 has the same orders, and its states say whether the caller set the epoch.
+constexpr int order_version = 3;
 
 /// As much as a block holds.
 constexpr std::uint64_t most_block_bytes = 4 << 20;

@@ -13,7 +13,7 @@ constexpr std::size_t claim_samples = 16;
 
 }  // namespace
 
-Pass::Pass(const BatchMaker& maker, Itinerary itinerary, const PassOptions& options, const BufferPool& pool,
+Pass::Pass(const BatchMaker& maker, Itinerary itinerary, const PassSetup& options, const BufferPool& pool,
            std::shared_ptr<ReadCounts> counts)
     : maker_(maker),
       itinerary_(std::move(itinerary)),
@@ -47,9 +47,9 @@ void Pass::close() {
 void Pass::draft_ahead() {
   // With very small batches, the asked number would not keep every thread busy.
   const std::size_t ahead =
-      std::max(options_.prefetch_batches, std::size_t{2} * options_.threads / options_.batch_size);
+      std::max(options_.prefetch_batches, std::size_t{2} * options_.threads / options_.batching.batch_size());
   while (drafted_ < visits_.size() && slots_.size() < ahead) {
-    const auto visits = visits_.subspan(drafted_, std::min(options_.batch_size, visits_.size() - drafted_));
+    const auto visits = visits_.subspan(drafted_, options_.batching.end_of_batch(drafted_) - drafted_);
     Slot slot{.first_visit = drafted_};
     try {
       slot.draft = maker_.draft(options_.epoch, visits);

@@ -8,14 +8,15 @@
 
 #include "io/storage/retry_settings.hpp"
 #include "load/batch_maker.hpp"
+#include "load/batching.hpp"
 #include "load/fetcher.hpp"
 #include "load/itinerary.hpp"
 
 namespace lumi_pack::load {
 
-struct PassOptions {
+struct PassSetup {
   std::uint64_t epoch = 0;
-  std::size_t batch_size = 1;
+  Batching batching;
   std::size_t prefetch_batches = 1;
   int threads = 1;
   std::uint64_t window_bytes = 0;
@@ -26,7 +27,7 @@ struct PassOptions {
 /// That thread must be in an `io::RetryScope`, whose retry budget the pass takes over, and stops at its end.
 class Pass {
  public:
-  Pass(const BatchMaker& maker, Itinerary itinerary, const PassOptions& options, const BufferPool& pool,
+  Pass(const BatchMaker& maker, Itinerary itinerary, const PassSetup& options, const BufferPool& pool,
        std::shared_ptr<ReadCounts> counts);
   ~Pass() { close(); }
 
@@ -57,7 +58,7 @@ class Pass {
   const BatchMaker& maker_;
   Itinerary itinerary_;
   const std::span<const Visit> visits_ = itinerary_.visits();
-  const PassOptions options_;
+  const PassSetup options_;
   std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
   std::size_t taken_ = 0;
   const std::shared_ptr<io::RetryBudget> retry_budget_ = io::retry_settings().budget;

@@ -1,10 +1,11 @@
 #include "lumi_pack/rank.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
+#include <sstream>
 
 #include "load/launchers.hpp"
 #include "lumi_pack/error.hpp"
@@ -31,17 +32,36 @@ constexpr std::array launchers{
     Launcher{"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", true},
 };
 
-bool may_be_pty_task() { return !variable("SLURM_PTY_PORT").empty() && number_in("SLURM_PROCID") == 0; }
+// `srun --pty` gives task 0 a terminal. An srun that is started from there inherits the variable, but its
+// tasks have none. So the processes from this one up to Slurm's own say where it runs.
+enum class Terminal {
+  none,
+  of_task,   // srun started a program on it, which the other tasks may run too, or not if it is a shell.
+  of_shell,  // A shell gave the program a process group of its own, so it was typed, and runs alone.
+};
+
+Terminal srun_terminal() {
+  if (variable("SLURM_PTY_PORT").empty() || number_in("SLURM_PROCID") != 0) return Terminal::none;
+  Terminal found = Terminal::none;
+  for (int process = ::getpid(); process > 1;) {
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+    if (line.empty() || line.find("(slurmstepd") != line.npos) break;
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    char state = 0;
+    int group = 0;
+    int session = 0;
+    int terminal = 0;
+    if (!(fields >> state >> process >> group >> session >> terminal)) break;
+    if (terminal != 0 && group != session) return Terminal::of_shell;
+    if (terminal != 0) found = Terminal::of_task;
+  }
+  return found;
+}
 
 }  // namespace
 
-// A nested srun inherits the variable, but its tasks have no terminal. A program that `srun --pty` starts by
-// itself has one, and runs in every task. Only an interactive shell gives it a process group of its own.
-bool load::is_in_pty_shell() {
-  if (!may_be_pty_task() || ::getpgrp() == ::getsid(0)) return false;
-  const int terminal = ::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  return terminal >= 0 && ::close(terminal) == 0;
-}
+bool load::is_in_pty_shell() { return srun_terminal() == Terminal::of_shell; }
 
 Rank find_rank() {
   for (const Launcher& launcher : launchers) {
@@ -56,13 +76,15 @@ Rank find_rank() {
     Rank found{rank, world_size,
                fmt::format("{} and {} ({})", launcher.rank, launcher.world_size, launcher.name)};
     // MPICH's own launcher sets PMI's variables too.
-    if (launcher.set_by_srun && variable("MPI_LOCALNRANKS").empty() && world_size > 1 && may_be_pty_task()) {
-      if (load::is_in_pty_shell())
-        return {0, 1, "the shell of srun --pty, whose other tasks do not run this"};
-      found.source += fmt::format(
-          "; warning: under srun --pty this process may be alone, and would then read only "
-          "1/{} of the data, unless it is given world_size=1",
-          world_size);
+    if (!launcher.set_by_srun || !variable("MPI_LOCALNRANKS").empty() || world_size == 1) return found;
+    const Terminal terminal = srun_terminal();
+    if (terminal == Terminal::of_shell)
+      return {0, 1, "the shell of srun --pty, whose other tasks do not run this"};
+    if (terminal == Terminal::of_task) {
+      throw UsageError(fmt::format(
+          "under srun --pty, this task cannot tell whether the other {} run too, and alone it would get only "
+          "a share of the data. Leave out --pty, or give world_size=1 if it is alone",
+          world_size - 1));
     }
     return found;
   }

@@ -16,25 +16,39 @@ Shuffle shuffle_named(std::string_view kind) {
 }  // namespace
 
 Selector::Selector(const dataset::Split& split, const LoaderOptions& options)
-    : split_(split), options_(options), newest_(select(split, options, split.samples.size())) {}
+    : split_(split),
+      options_(options),
+      seed_(options.seed),
+      newest_(select(split, options, split.samples.size())) {}
 
 const Selection& Selector::at(const Position& position) const {
   return older_ && position.round() == older_round_ ? *older_ : newest_;
 }
 
-Route Selector::route(const Position& position, std::span<const Leg> earlier, int rank,
-                      int world_size) const {
+Route Selector::route(const Position& position, const Rank& rank, bool pad) const {
   const Selection& from = at(position);
-  const EpochKey key{from.mixing,           options_.seed, position.round(),
-                     position.window_bytes, from.local,    from.sampling.has_value()};
+  const EpochKey key{from.mixing,           seed_,      position.round(),
+                     position.window_bytes, from.local, from.sampling.has_value()};
   const std::vector<Item> drawn =
       from.sampling ? draw_epoch(from.items, *from.sampling, key) : std::vector<Item>();
-  return plan_route(from.sampling ? drawn : from.items, key, earlier, rank, world_size, options_.pad);
+  return plan_route(from.sampling ? drawn : from.items, key, position.earlier_legs(rank.world_size),
+                    rank.rank, rank.world_size, pad);
+}
+
+void Selector::set_seed(std::uint64_t seed) {
+  const std::scoped_lock lock(mutex_);
+  seed_ = seed;
+}
+
+Identity Selector::identity_of(const Selection& selection) const {
+  Identity identity = selection.identity;
+  identity.seed = seed_;
+  return identity;
 }
 
 std::string Selector::save(const Position& position) const {
   const std::scoped_lock lock(mutex_);
-  return save_state(at(position).identity, position);
+  return save_state(identity_of(at(position)), position);
 }
 
 Position Selector::restore(std::string_view state) {
@@ -54,7 +68,7 @@ Position Selector::restore(std::string_view state) {
     older = select_as_saved(part->end);
     older->identity.dataset = saved.dataset;
   }
-  Position position = restore_state((older ? *older : newest ? *newest : newest_).identity, state);
+  Position position = restore_state(identity_of(older ? *older : newest ? *newest : newest_), state);
   if (position.legs.empty()) older.reset();
 
   const std::scoped_lock lock(mutex_);

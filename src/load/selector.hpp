@@ -21,16 +21,19 @@ class Selector {
   [[nodiscard]] const Selection& newest() const { return newest_; }
   [[nodiscard]] const Selection& at(const Position& position) const;
   /// As `plan_route`, for the epoch of `position`.
-  [[nodiscard]] Route route(const Position& position, std::span<const Leg> earlier, int rank,
-                            int world_size) const;
+  [[nodiscard]] Route route(const Position& position, const Rank& rank, bool pad) const;
 
+  void set_seed(std::uint64_t seed);
   [[nodiscard]] std::string save(const Position& position) const;
   /// Throws UsageError, and changes nothing, if the state is from another loader.
   [[nodiscard]] Position restore(std::string_view state);
 
  private:
+  [[nodiscard]] Identity identity_of(const Selection& selection) const;
+
   const dataset::Split& split_;
   const LoaderOptions& options_;
+  std::uint64_t seed_;
   Selection newest_;
   std::optional<Selection> older_;
   std::uint64_t older_round_ = 0;

@@ -16,22 +16,17 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::size_t max_state_bytes = 1 << 20;
 
-constexpr int first_order_version = 1;
-
-// A state has the keys of order version 2 only if it needs them, so that an older release reads the others.
 Json to_json(const Identity& identity) {
-  Json json{{"order_version", first_order_version},
+  Json json{{"order_version", order_version},
             {"split", printable(identity.split)},
             {"dataset", fmt::format("{:016x}", identity.dataset)},
             {"samples", identity.samples},
             {"subset", identity.subset ? Json(fmt::format("{:016x}", identity.subset)) : Json()},
             {"seed", identity.seed},
             {"shuffle", identity.shuffle}};
-  const std::size_t usual_keys = json.size();
   if (!identity.weights.empty()) json["weights"] = identity.weights;
   if (identity.samples_per_epoch > 0) json["samples_per_epoch"] = identity.samples_per_epoch;
   if (identity.repeats > 1) json["repeats"] = identity.repeats;
-  if (json.size() > usual_keys) json["order_version"] = order_version;
   return json;
 }
 
@@ -56,6 +51,20 @@ std::uint64_t number_in(const Json& json, std::uint64_t least, std::uint64_t mos
 
 std::uint64_t Position::round() const { return cycle == 0 ? epoch : io::Random{epoch, cycle}.next(); }
 
+std::span<const Leg> Position::earlier_legs(int world_size) const {
+  const bool in_own_leg = !legs.empty() && legs.back().world_size == world_size;
+  return std::span(legs).first(legs.size() - in_own_leg);
+}
+
+std::uint64_t Position::consumed(int world_size) const {
+  return earlier_legs(world_size).size() < legs.size() ? legs.back().consumed : 0;
+}
+
+void Position::reach(const Leg& leg) {
+  legs.resize(earlier_legs(leg.world_size).size());
+  legs.push_back(leg);
+}
+
 std::string save_state(const Identity& identity, const Position& position) {
   Json json = to_json(identity);
   json["epoch"] = position.epoch;
@@ -63,7 +72,8 @@ std::string save_state(const Identity& identity, const Position& position) {
   json["consumed"] = Json::array();
   for (const Leg& leg : position.legs) json["consumed"].push_back({leg.world_size, leg.consumed});
   json["ended"] = position.ended;
-  if (position.cycle > 0) json.update({{"order_version", order_version}, {"cycle", position.cycle}});
+  if (position.cycle > 0) json["cycle"] = position.cycle;
+  if (position.epochs_since_set) json["epochs_since_set"] = *position.epochs_since_set;
   return json.dump();
 }
 
@@ -80,8 +90,8 @@ Identity peek_at_state(std::string_view json) try {
 Position restore_state(const Identity& identity, std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   const Json ours = to_json(identity);
-  if (const Json& version = saved.at("order_version"); version != first_order_version)
-    require_same(saved, {{"order_version", order_version}}, "order_version", "a newer lumi-pack");
+  const std::uint64_t version = number_in(saved.at("order_version"), 1, UINT64_MAX);
+  if (version > order_version) require_same(saved, ours, "order_version", "a newer lumi-pack");
   require_same(saved, ours, "split", "another split");
   require_same(saved, ours, "dataset", "another dataset, or one packed with another seed");
   require_same(saved, ours, "samples", "another subset");
@@ -99,6 +109,9 @@ Position restore_state(const Identity& identity, std::string_view json) try {
   }
   position.ended = saved.at("ended");
   if (saved.contains("cycle")) position.cycle = number_in(saved["cycle"], 0, UINT64_MAX);
+  if (saved.contains("epochs_since_set"))
+    position.epochs_since_set = number_in(saved["epochs_since_set"], 0, INT64_MAX);
+  position.may_have_been_set = version < 3;
   return position;
 } catch (const Json::exception&) {
   throw UsageError("cannot resume: this is not what a loader's state_dict returned");

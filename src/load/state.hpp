@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,9 +30,17 @@ struct Position {
   std::vector<Leg> legs;           ///< Empty at the start of the epoch.
   bool ended = false;              ///< Whether the caller was told that the epoch is over.
   std::uint64_t cycle = 0;         ///< How many passes of this epoch went before.
+  /// Empty unless the caller set `epoch`. Then, how many whole passes have followed without another call.
+  std::optional<std::uint64_t> epochs_since_set;
+  bool may_have_been_set = false;  ///< States before order version 3 do not say.
 
   /// What stands for the epoch in random choices.
   [[nodiscard]] std::uint64_t round() const;
+  /// The legs before that of `world_size`, and how much each rank has consumed of that one.
+  [[nodiscard]] std::span<const Leg> earlier_legs(int world_size) const;
+  [[nodiscard]] std::uint64_t consumed(int world_size) const;
+  /// Makes `leg` the newest leg, or moves that on.
+  void reach(const Leg& leg);
 };
 
 [[nodiscard]] std::string save_state(const Identity& identity, const Position& position);

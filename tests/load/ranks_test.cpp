@@ -44,16 +44,21 @@ TEST_CASE("ranks get equally many batches, and together each sample once") {
     for (const std::uint64_t shard_bytes : {0, 1024, 5000}) {
       pack(work.source, work.dest, {.shard_bytes = shard_bytes, .overwrite = true});
       const Dataset data(work.dest);
-      for (int round = 0; round < 8; ++round) {
+      for (int round = 0; round < 12; ++round) {
         LoaderOptions options{.batch_size = 1 + random.below(9),
                               .shuffle = static_cast<Shuffle>(random.below(4)),
                               .seed = random.next(),
                               .drop_last = round % 4 == 3,
-                              .pad = round % 4 != 2,
+                              .pad = std::array<std::optional<bool>, 3>{{{}, true, false}}[round % 3],
                               .world_size = 1 + random.below(8),
                               .window_bytes = 1ULL << random.below(20),
                               .threads = 2};
         CAPTURE(count, shard_bytes, round, options.batch_size, *options.world_size);
+        if (options.drop_last && count / *options.world_size < options.batch_size) continue;
+        const bool evens_out =
+            !options.pad && (options.shuffle == Shuffle::off || options.shuffle == Shuffle::stored);
+        const bool may_repeat =
+            evens_out ? options.batch_size == 1 || count < options.world_size : options.pad != false;
         std::vector<std::int64_t> ids;
         std::set<std::size_t> lengths;
         for (options.rank = 0; options.rank < options.world_size; ++*options.rank) {
@@ -63,12 +68,13 @@ TEST_CASE("ranks get equally many batches, and together each sample once") {
           lengths.insert(batches.size());
           std::ranges::copy(own_ids(batches), std::back_inserter(ids));
           for (const Seen& batch : batches) {
-            if (options.drop_last || &batch != &batches.back())
+            const std::size_t later = &batches.back() - &batch;
+            if (options.drop_last || later > (evens_out ? 1 : 0))
               REQUIRE(batch.ids.size() == options.batch_size);
-            REQUIRE(batch.padding <= (options.pad && &batch == &batches.back()));
+            REQUIRE(batch.padding <= (may_repeat && later == 0));
           }
         }
-        REQUIRE(*lengths.rbegin() - *lengths.begin() <= !options.pad);
+        REQUIRE(*lengths.rbegin() - *lengths.begin() <= (options.pad == false));
         if (options.shuffle != Shuffle::off) std::ranges::sort(ids);
         REQUIRE(std::ranges::adjacent_find(ids) == ids.end());
         if (!options.drop_last) REQUIRE(ids == numbers_below(count));
@@ -94,7 +100,7 @@ TEST_CASE("a peek at one batch leaves a rank in step with the others") {
   Workspace work;
   draw_classes(work.source, 20, 2);
   pack(work.source, work.dest);
-  const LoaderOptions options{.batch_size = GENERATE(3U, 10U), .rank = 0, .world_size = 2};
+  const LoaderOptions options{.batch_size = GENERATE(3U, 9U), .rank = 0, .world_size = 2};
   Loader plain(Dataset(work.dest), options);
   Loader peeking(Dataset(work.dest), options);
   for (std::uint64_t epoch = 0; epoch < 3; ++epoch) {
@@ -109,36 +115,54 @@ TEST_CASE("resuming at every step, again and again, equals the unbroken run") {
   draw_classes(work.source, 23, 2, 8);
   pack(work.source, work.dest, {.shard_bytes = 3000});
   const Dataset data(work.dest);
-  const LoaderOptions options{.batch_size = 3,
+  const LoaderOptions options{.batch_size = GENERATE(3U, 11U),
                               .transform = {RandomCrop{5}, RandomHorizontalFlip{}},
+                              .shuffle = GENERATE(Shuffle::on, Shuffle::off),
                               .drop_last = GENERATE(false, true),
                               .rank = 1,
                               .world_size = 2,
                               .window_bytes = 2000};
-  // Each call of next() is a step, so the end of an epoch is one too.
-  const auto step = [](Loader& loader) {
-    const auto batch = loader.next();
-    return batch ? std::optional<Seen>(*batch) : std::nullopt;
-  };
   const bool calls_set_epoch = GENERATE(false, true);
   Loader unbroken(data, options);
   std::string state = unbroken.state_dict();
-  bool ended = false;
-  for (std::size_t i = 0; i < 3 * (unbroken.size() + 1); ++i) {
-    Loader resumed(data, options);
-    resumed.load_state_dict(state);
-    REQUIRE(resumed.epoch() == unbroken.epoch() + ended);
-    if (calls_set_epoch) resumed.set_epoch(resumed.epoch());
-    if (i % 2 == 0) (void)resumed.begin();
-    resumed.start();
-    const auto expected = step(unbroken);
-    CAPTURE(i, state);
-    // A peek that finds nothing left of the epoch is that epoch's end.
-    if (expected || i % 2 == 1) REQUIRE((step(resumed) == expected));
-    ended = !expected;
-    state = (expected || i % 2 == 1 ? resumed : unbroken).state_dict();
-    REQUIRE(state == unbroken.state_dict());
+  for (std::uint64_t epoch = 0; epoch < 3; ++epoch) {
+    if (calls_set_epoch) unbroken.set_epoch(epoch);
+    for (const Batch& expected : unbroken) {
+      CAPTURE(epoch, state);
+      Loader resumed(data, options);
+      resumed.load_state_dict(state);
+      REQUIRE(resumed.epoch() == epoch);
+      if (calls_set_epoch) resumed.set_epoch(epoch);
+      if (resumed.batches_left() > 1) (void)resumed.begin();
+      REQUIRE((Seen(*resumed.begin()) == Seen(expected)));
+      state = resumed.state_dict();
+      REQUIRE(state == unbroken.state_dict());
+    }
   }
+}
+
+TEST_CASE("an evaluation that is evened out has each sample once, wherever it goes on with other ranks") {
+  Workspace work;
+  draw_classes(work.source, 25, 2);
+  pack(work.source, work.dest);
+  const Dataset data(work.dest);
+  const std::size_t steps = GENERATE(1, 2);
+  std::string state;
+  std::vector<std::int64_t> ids;
+  for (const int world_size : {3, 2}) {
+    std::set<std::string> states;
+    for (int rank = 0; rank < world_size; ++rank) {
+      Loader loader(data, {.batch_size = 4, .shuffle = Shuffle::off, .rank = rank, .world_size = world_size});
+      if (!state.empty()) loader.load_state_dict(state);
+      for (std::size_t step = 0; state.empty() ? step < steps : loader.batches_left() > 0; ++step)
+        std::ranges::copy(loader.next()->ids, std::back_inserter(ids));
+      states.insert(loader.state_dict());
+    }
+    REQUIRE(states.size() == 1);
+    state = *states.begin();
+  }
+  std::ranges::sort(ids);
+  CHECK(ids == numbers_below(25));
 }
 
 TEST_CASE("one rank's state takes a job from 8 ranks to 3 to 5 within an epoch") {

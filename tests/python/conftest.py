@@ -1,6 +1,8 @@
 import os
+import random
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,14 @@ from trouble import STARTER
 
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """A Loader without a seed draws one from these."""
+    random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session")

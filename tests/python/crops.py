@@ -25,7 +25,9 @@ def check_crops(pack, expected, size, epochs=3):
         Image.fromarray(expected[path.stem]).save(path, "PPM")
     bare = pack.parent / f"{pack.name}-bare"
     lp.pack(source, bare, encode="raw", progress=False)
-    loaders = [lp.Loader(path, 1, transform=[T.RandomCrop(size)], shuffle=False) for path in (pack, bare)]
+    loaders = [
+        lp.Loader(path, 1, transform=[T.RandomCrop(size)], shuffle=False, seed=0) for path in (pack, bare)
+    ]
     for _ in range(epochs):
         for index, ((ours, _), (theirs, _)) in enumerate(zip(*loaders, strict=True)):
             assert np.array_equal(ours, theirs), data.name(index)

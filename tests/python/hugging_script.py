@@ -65,7 +65,8 @@ def with_accelerate(packed, out):
     loader = huggingface.prepare(accelerator, own)
     seen["skipped"] = [batch.ids.tolist() for batch in accelerator.skip_first_batches(loader, 3)]
     seen["decoded"] = own.stats()["images"]
-    seen["whole"] = [batch.ids.tolist() for batch in training_loader(packed)]
+    own.set_epoch(0)
+    seen["whole"] = [batch.ids.tolist() for batch in own]
     return seen
 
 

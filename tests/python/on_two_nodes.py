@@ -22,7 +22,7 @@ folder = Path(sys.argv[2])
 ddp.join("env://")
 rank, world_size = dist.get_rank(), dist.get_world_size()
 steps = [T.RandomResizedCrop(16), T.ToTensor()]
-loader = lp.Loader(sys.argv[1], 4, transform=steps, max_bad_samples=10)
+loader = lp.Loader(sys.argv[1], 4, transform=steps, max_bad_samples=10, seed=0)
 torch.manual_seed(0)
 model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 16 * 16, 3))
 optimizer = torch.optim.SGD(model.parameters(), 0.01)

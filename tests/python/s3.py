@@ -20,7 +20,7 @@ KEY_ID, SECRET = "TESTKEYID7", "test/secret+7f3a"
 
 def loader(data, **options):
     steps = [T.RandomResizedCrop(16), T.RandomHorizontalFlip()]
-    return lp.Loader(data, 8, transform=steps, output="numpy", threads=2, **options)
+    return lp.Loader(data, 8, transform=steps, output="numpy", threads=2, **{"seed": 0, **options})
 
 
 def command(*words):

@@ -22,7 +22,7 @@ def tree(*roots):
 
 
 def make(data, **options):
-    return lp.Loader(data, 16, transform=[T.RandomCrop(8)], threads=1, **options)
+    return lp.Loader(data, 16, transform=[T.RandomCrop(8)], threads=1, **{"seed": 0, **options})
 
 
 @pytest.fixture(scope="module")

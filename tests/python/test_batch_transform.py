@@ -14,7 +14,12 @@ from lumi_pack import transforms as T
 def make(packed, batch_transform, **options):
     transform = [T.CenterCrop(16), T.ToTensor()]
     return lp.Loader(
-        packed, 10, transform=transform, batch_transform=batch_transform, drop_last=True, **options
+        packed,
+        10,
+        transform=transform,
+        batch_transform=batch_transform,
+        drop_last=True,
+        **{"seed": 0, **options},
     )
 
 

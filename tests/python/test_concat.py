@@ -77,9 +77,9 @@ def test_weights_set_the_share_of_each_part(packed, other):
 
 @pytest.mark.parametrize(
     "second",
-    [{}, {"label_offset": 3}, {"target_transform": lambda label: 10 - label}, {"targets": range(40)}],
+    [{"label_offset": 3}, {"target_transform": lambda label: 10 - label}, {"targets": range(40)}],
 )
-def test_a_sum_has_the_labels_that_torch_gives(packed, other, second, capfd):
+def test_a_sum_has_the_labels_that_torch_gives(packed, other, second):
     a, b = (
         lp.Dataset(packed, transform=T.CenterCrop(8)),
         lp.Dataset(other / "hdf5", None, T.CenterCrop(8), **second),
@@ -87,7 +87,14 @@ def test_a_sum_has_the_labels_that_torch_gives(packed, other, second, capfd):
     both = torch.utils.data.Subset(a + b + lp.Subset(b, [1, 30]), range(50, 103))
     loaded = by_id(lp.Loader(both, 16))
     assert [loaded[id][1] for id in both.indices] == [label for _, label in both]
-    assert ("lumi_pack.concat matches classes" in capfd.readouterr().err) == (not second)
+
+
+@pytest.mark.parametrize("change", [None, float])
+def test_a_sum_in_which_a_number_means_two_classes_is_refused(packed, other, change):
+    a, b = (lp.Dataset(pack, target_transform=change) for pack in (packed, other / "hdf5"))
+    for join in (lambda: a + b, lambda: lp.Loader(torch.utils.data.ConcatDataset([lp.Subset(a, [0]), b]))):
+        with pytest.raises(lp.UsageError, match=r'label 0 means both "Bee" and "cow".*lumi_pack.concat'):
+            join()
 
 
 def test_objects_get_the_class_numbers_of_their_names(tmp_path):

@@ -14,7 +14,8 @@ PRELUDE = """
 
         def make(*rest, **options):
             transform = [T.RandomResizedCrop(64), *rest]
-            return lp.Loader(sys.argv[1], 4, transform=transform, output="numpy", threads=2, **options)
+            options.update(output="numpy", threads=2, seed=0)
+            return lp.Loader(sys.argv[1], 4, transform=transform, **options)
 """
 both_ways = pytest.mark.parametrize("rest", ["", "lambda image: image"], ids=["native", "python"])
 

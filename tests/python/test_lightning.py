@@ -27,6 +27,7 @@ class Recorder(lightning.LightningModule):
 
 
 def fit(packed, rest, callbacks=(), checkpoint=None):
+    torch.manual_seed(0)  # From a checkpoint between two epochs, Lightning loads no state of a loader.
     transform = [T.RandomResizedCrop(4), *rest, T.ToTensor()]
     loaders = [
         lp.Loader(packed, 16, split=split, transform=transform, threads=1) for split in ("train", "val")
@@ -72,6 +73,7 @@ def quiet_trainer(**options):
 
 def test_a_cycled_loader_gives_new_batches_in_every_cycle_and_resumes(packed, tmp_path, capfd):
     def fit_pair(checkpoint=None):
+        torch.manual_seed(0)
         transform = [T.RandomResizedCrop(4), T.ToTensor()]
         long = lp.Loader(packed, 13, transform=transform, threads=1)
         short = lp.Loader(packed, 7, split="val", shuffle=True, transform=transform, threads=1)
@@ -88,8 +90,14 @@ def test_a_cycled_loader_gives_new_batches_in_every_cycle_and_resumes(packed, tm
     assert "lumi-pack: warning" not in capfd.readouterr().err
 
 
-def test_overfit_batches_repeats_the_first_samples_of_an_unshuffled_loader(packed):
-    loader = lp.Loader(packed, 2, shuffle=False, transform=[T.CenterCrop(4), T.ToTensor()])
+@pytest.mark.parametrize("shuffle", [None, False])
+@pytest.mark.parametrize("batches", [1, 2])
+def test_overfit_batches_repeats_the_first_batches(packed, shuffle, batches):
+    loader = lp.Loader(packed, 2, shuffle=shuffle, transform=[T.CenterCrop(4), T.ToTensor()])
     model = Recorder()
-    quiet_trainer(overfit_batches=2, max_epochs=2, enable_checkpointing=False).fit(model, loader)
-    assert [ids for _, _, ids, _ in model.trained] == [[0, 1], [2, 3]] * 2
+    quiet_trainer(overfit_batches=batches, max_epochs=3, enable_checkpointing=False).fit(model, loader)
+    loader.set_epoch(0)
+    assert model.trained == contents(loader)[:batches] * 3
+    model = Recorder()
+    quiet_trainer(limit_train_batches=batches, max_epochs=3, enable_checkpointing=False).fit(model, loader)
+    assert (model.trained[0] == model.trained[batches]) == (shuffle is False)

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from drawn import contents, ids_of, run_python
+from drawn import contents, ids_of
 from torch.utils._pytree import tree_map
 
 import lumi_pack as lp
@@ -32,10 +32,12 @@ def test_a_batch_holds_the_pictures_and_labels_of_its_ids(packed):
 
 
 def test_a_seed_gives_the_same_bytes_at_any_thread_count_and_from_every_format(folder, packed, tmp_path):
-    expected = contents(lp.Loader(packed, 8, transform=AUGMENT, threads=1))
+    expected = contents(lp.Loader(packed, 8, transform=AUGMENT, threads=1, seed=0))
     for format, threads in [("zip", 5), ("hdf5", 2), ("squashfs", 3)]:
         lp.pack(folder, tmp_path / format, format=format, shard_size="64K", progress=False)
-        assert contents(lp.Loader(tmp_path / format, 8, transform=AUGMENT, threads=threads)) == expected
+        assert (
+            contents(lp.Loader(tmp_path / format, 8, transform=AUGMENT, threads=threads, seed=0)) == expected
+        )
     assert contents(lp.Loader(packed, 8, transform=AUGMENT, seed=1)) != expected
 
 
@@ -131,6 +133,23 @@ def test_a_batch_survives_pickling_and_collection_walkers(packed):
         _ = rebuilt.padding
 
 
+def test_a_batch_keeps_its_ids_where_ddp_and_lightning_rebuild_it(packed):
+    from lightning.pytorch.plugins import HalfPrecision
+    from torch.distributed.utils import _to_kwargs
+
+    data = lp.Dataset(packed, transform=[FIXED, T.ToTensor()], target_transform=float)
+    batches = list(lp.Loader(data, 16, rank=1, world_size=2))
+    moved = _to_kwargs((batches,), {}, torch.device("meta"), False)[0][0][0]
+    halved = HalfPrecision("16-true").convert_input(batches)
+    assert (moved[0].labels.is_meta, halved[0].labels.dtype) == (True, torch.float16)
+    for rebuilt in (moved, halved):
+        assert [(each.names, each.padding) for each in rebuilt] == [
+            (batches[0].names, 0),
+            (batches[1].names, 1),
+        ]
+        assert ids_of(rebuilt) == ids_of(batches)
+
+
 @both_ways
 def test_stats_count_what_was_handed_out(packed, rest):
     loader = lp.Loader(packed, 8, transform=AUGMENT + rest)
@@ -173,55 +192,14 @@ def test_a_mistake_is_named_when_the_loader_is_made(packed, make, message):
 
 
 def test_the_rank_is_found_at_the_first_batch_and_told_once(packed, monkeypatch, capfd):
-    loader = lp.Loader(packed, 4, transform=AUGMENT)
+    loader = lp.Loader(packed, 4, transform=AUGMENT, seed=0)
     loader.set_epoch(3)
     batches = iter(loader)
     monkeypatch.setenv("RANK", "6")
     monkeypatch.setenv("WORLD_SIZE", "7")
-    expected = lp.Loader(packed, 4, transform=AUGMENT, rank=6, world_size=7)
+    expected = lp.Loader(packed, 4, transform=AUGMENT, rank=6, world_size=7, seed=0)
     expected.set_epoch(3)
-    assert len(loader) == 3
+    assert (len(loader), len(loader.sampler)) == (3, 9)
     assert contents([*batches, *loader]) == contents([*expected, *expected])
     assert len(lp.Loader(packed, 4, world_size=1)) == 16
     assert capfd.readouterr().err.count("rank 6 of 7") == 1
-
-
-def test_ranks_with_different_subsets_get_an_error_and_a_lone_rank_does_not_hang(packed, tmp_path):
-    script = """
-        import os, sys
-        import torch.distributed as dist
-        import lumi_pack as lp
-
-        data = lp.Dataset(sys.argv[1], transform=lp.transforms.Resize((4, 4)))
-        shared, held_out = lp.random_split(data, [0.5, 0.5])
-        early = lp.Loader(shared, 4)
-        rank = 0 if os.fork() else 1
-        dist.init_process_group("gloo", f"file://{sys.argv[2]}", rank=rank, world_size=2)
-        if rank == 0:
-            next(iter(early))
-            list(lp.Loader(held_out, 4, world_size=1))
-        assert sum(len(batch.ids) for batch in early) == 16
-        own = lp.Loader(lp.random_split(data, [0.8, 0.2], seed=rank)[0], 4)
-        if rank == 0:
-            list(lp.Loader(held_out, 4))
-            list(own)
-        dist.barrier()
-        if rank == 1:
-            try:
-                list(own)
-            except lp.UsageError as error:
-                print(error, flush=True)
-        dist.barrier()
-        os._exit(0 if rank else os.waitstatus_to_exitcode(os.wait()[1]))
-    """
-    result = run_python(script, packed, tmp_path / "store", env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"})
-    assert "ranks 0 and 1 hold different subsets" in result.stdout
-    assert result.stderr.count("of 2, from torch.distributed") == 2
-
-
-def test_a_transform_that_is_replaced_later_is_not_ignored(packed):
-    loader = lp.Loader(lp.Dataset(packed, transform=[T.CenterCrop(8)]), rank=1, world_size=2)
-    assert len(loader.sampler) == 31
-    loader.dataset.transform = [T.CenterCrop(16)]
-    with pytest.raises(lp.UsageError, match="make a new Loader"):
-        iter(loader)

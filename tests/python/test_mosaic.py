@@ -39,7 +39,9 @@ def pack(tmp_path_factory):
 
 
 def loader(data, steps, batch_size=8, **options):
-    return lp.Loader(data, batch_size, transform=steps, output="numpy", channels_last=True, **options)
+    return lp.Loader(
+        data, batch_size, transform=steps, output="numpy", channels_last=True, **{"seed": 0, **options}
+    )
 
 
 def samples(batches):

@@ -26,7 +26,8 @@ PRELUDE = f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
         def make(data=pack, *rest, **options):
-            return lp.Loader(data, 8, transform=[T.RandomResizedCrop(16), *rest], output="numpy", **options)
+            options.update(output="numpy", seed=0)
+            return lp.Loader(data, 8, transform=[T.RandomResizedCrop(16), *rest], **options)
 
         def raised(call):
             try:

@@ -27,7 +27,9 @@ def pack(root, pictures, suffix="png"):
 
 def load(data, steps, **options):
     """Each result as height, width, channels."""
-    loader = lp.Loader(data, transform=steps, shuffle=False, output="numpy", channels_last=True, **options)
+    loader = lp.Loader(
+        data, transform=steps, shuffle=False, output="numpy", channels_last=True, **{"seed": 0, **options}
+    )
     return [image for batch in loader for image in batch.images]
 
 

@@ -15,7 +15,7 @@ from torchvision.transforms import v2
 import lumi_pack as lp
 from lumi_pack import recipes
 from lumi_pack import transforms as T
-from lumi_pack._loading import batches as loading
+from lumi_pack._workers import crew
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -84,7 +84,7 @@ def test_a_preset_is_native_and_a_pure_function_of_the_position(packed, name, mo
             *([*view.transforms[:-1], T.Normalize(0.5, 0.2)] for view in transform.transforms)
         )
     data = lp.Dataset(packed, mode=mode)
-    loader = lp.Loader(data, 16, transform=transform, threads=1)
+    loader = lp.Loader(data, 16, transform=transform, threads=1, seed=0)
     batches = iter(loader)
     assert [view.shape for view in next(batches).images] == [(16, len(mode), side, side) for side in sides]
     other = lp.Loader(data, 16, transform=pickle.loads(pickle.dumps(transform)), threads=3)
@@ -98,7 +98,8 @@ def test_a_view_has_the_same_pixels_whether_it_shares_a_decode_or_not(packed):
 
     def first_view(*others):
         return [
-            batch.images[0].tolist() for batch in lp.Loader(packed, 64, transform=T.Views(small, *others))
+            batch.images[0].tolist()
+            for batch in lp.Loader(packed, 64, transform=T.Views(small, *others), seed=0)
         ]
 
     assert first_view() == first_view(small) == first_view([T.RandomEqualize(1), T.Resize((9, 9))])
@@ -138,10 +139,10 @@ class Preset:
 def test_a_subclass_or_a_look_alike_runs_as_it_is_and_the_notice_names_its_counterpart(
     packed, step, words, capfd
 ):
-    loading._noticed.clear()
+    crew._noticed.clear()
 
     def load(step):
-        return contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), step]))
+        return contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), step], seed=0))
 
     assert load(step) == load(T.RandomInvert(1))
     [line] = capfd.readouterr().err.splitlines()
@@ -155,8 +156,10 @@ def test_a_colour_step_on_floats_stays_in_python_and_the_notice_says_where_to_pu
 
 def test_a_choice_may_hold_conversions_and_torchvisions_steps(packed):
     choice = T.RandomChoice([[v1.RandomInvert(1), T.ToTensor()], [T.RandomInvert(1), v1.ToTensor()]])
-    expected = contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), T.RandomInvert(1), T.ToTensor()]))
-    assert contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), choice])) == expected
+    expected = contents(
+        lp.Loader(packed, 64, transform=[T.CenterCrop(8), T.RandomInvert(1), T.ToTensor()], seed=0)
+    )
+    assert contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), choice], seed=0)) == expected
 
 
 def test_the_code_on_the_transforms_page_runs(packed, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ def make(request, packed):
     """Makes loaders of four batches an epoch."""
 
     def make(state=None, batch_size=16, **options):
+        options.setdefault("seed", 0 if state is None else None)
         loader = lp.Loader(
             packed, batch_size, transform=[T.RandomResizedCrop(8), *request.param], threads=1, **options
         )
@@ -57,15 +58,16 @@ def test_a_state_saved_after_an_epoch_goes_on_with_the_next(make):
     assert contents(make(loader.state_dict())) == contents(loader)
 
 
-def test_a_peek_changes_nothing_and_keeps_a_restored_position(make):
+@pytest.mark.parametrize("sets_epoch", [False, True])
+def test_a_look_keeps_a_restored_position(make, sets_epoch):
     loader = make()
     expected = contents(make())
-    next(iter(loader))
     batches = iter(loader)
     assert contents(islice(batches, 2)) == expected[:2]
     restored = make(loader.state_dict())
     next(iter(restored))
-    restored.set_epoch(0)
+    if sets_epoch:
+        restored.set_epoch(0)
     assert contents(restored) == expected[2:]
 
 
@@ -103,7 +105,7 @@ def test_a_pickled_loader_goes_on_from_its_position(make):
 
 def test_a_foreign_state_is_refused_with_the_reason(make):
     with pytest.raises(lp.UsageError, match="seed"):
-        make(make(seed=1).state_dict())
+        make(make(seed=1).state_dict(), seed=2)
     with pytest.raises(lp.UsageError, match="state"):
         make({"model": 1})
 
@@ -112,7 +114,7 @@ def test_a_foreign_state_is_refused_with_the_reason(make):
 def test_an_iterator_that_was_overtaken_fails_clearly(make, cause):
     loader = make()
     stale = iter(loader)
-    next(stale)
+    next(stale), next(stale)
     if cause == "set_epoch":
         loader.set_epoch(0)
     fresh = iter(loader)
@@ -120,4 +122,6 @@ def test_an_iterator_that_was_overtaken_fails_clearly(make, cause):
     with pytest.raises(lp.UsageError, match=f"ended by .*{cause}"):
         next(stale)
     del stale
-    assert contents([first, *fresh]) == contents(make())
+    expected = make()
+    expected.set_epoch(0 if cause == "set_epoch" else 1)
+    assert contents([first, *fresh]) == contents(expected)

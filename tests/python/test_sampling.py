@@ -30,7 +30,9 @@ def data(tmp_path_factory):
 
 
 def make(data, batch_size=50, **options):
-    return lp.Loader(data, batch_size, transform=[T.RandomCrop(2)], output="numpy", threads=1, **options)
+    return lp.Loader(
+        data, batch_size, transform=[T.RandomCrop(2)], output="numpy", threads=1, **{"seed": 0, **options}
+    )
 
 
 def within_chance(counts, shares):

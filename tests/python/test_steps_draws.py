@@ -17,6 +17,7 @@ from torchvision.transforms import autoaugment, v2
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
+from lumi_pack._translate.division import divide
 
 SIDE = 24
 UNLIKELY = 1e-4
@@ -37,8 +38,10 @@ def one(tmp_path_factory):
     lp.pack(root / "source", root / "pack", progress=False)
 
     def draws(transform, count):
-        loader = lp.Loader(lp.Subset(lp.Dataset(root / "pack"), [0] * count), count, transform=transform)
-        assert not loader._native_loader.settings.finisher._division.python_steps
+        loader = lp.Loader(
+            lp.Subset(lp.Dataset(root / "pack"), [0] * count), count, transform=transform, seed=0
+        )
+        assert not divide(transform, on_device=False).python_steps
         return next(iter(loader)).images.numpy().astype(np.float32)
 
     return picture, draws

@@ -2,15 +2,14 @@
 
 import json
 import os
-import pickle
 import shutil
 import subprocess
 import time
 import zipfile
+from itertools import islice
 
 import numpy as np
 import pytest
-import torchvision.transforms as v1
 from drawn import contents, draw_class_folders, draw_picture, ids_of
 
 import lumi_pack as lp
@@ -56,67 +55,6 @@ def test_under_the_default_a_restored_states_shuffle_wins(splits, split, shuffle
     assert [contents(first), contents(first)] == [contents(second), contents(second)]
 
 
-def side(loader):
-    return next(iter(loader)).images.shape[-1]
-
-
-@pytest.mark.parametrize("rest", [[], [lambda image: image]], ids=["native", "python"])
-def test_set_transform_acts_from_the_next_pass_and_keeps_the_position(packed, rest):
-    loader = make(packed, transform=[T.RandomResizedCrop(8), *rest], persistent_workers=True)
-    for batch in loader:
-        loader.set_transform([T.RandomResizedCrop(12), *rest])
-        assert batch.images.shape[-1] == 8
-    expected = make(packed, transform=T.RandomResizedCrop(12))
-    expected.set_epoch(1)
-    assert contents(loader) == contents(expected)
-    with pytest.raises(lp.UsageError):
-        loader.set_transform("resize")
-    assert side(loader) == 12
-
-
-def test_set_transform_overrides_the_datasets_and_survives_pickling(packed):
-    loader = lp.Loader(lp.Dataset(packed, transform=T.RandomResizedCrop(8)), 8)
-    loader.set_transform(T.RandomResizedCrop(12))
-    assert side(pickle.loads(pickle.dumps(loader))) == 12
-    assert loader.dataset[0][0].size == (8, 8)
-
-
-@pytest.mark.parametrize("steps", [T, v1], ids=["ours", "torchvision"])
-def test_a_step_that_is_edited_in_place_acts_in_the_loader_and_the_dataset(packed, steps):
-    data = lp.Dataset(packed, transform=steps.Compose([steps.RandomResizedCrop(8)]))
-    loader = lp.Loader(data, 8)
-    assert (side(loader), data[0][0].width) == (8, 8)
-    data.transform.transforms[0].size = (12, 12)
-    assert (side(loader), data[0][0].width) == (12, 12)
-    data.transform.transforms[0] = steps.RandomResizedCrop(16)
-    assert (side(loader), data[0][0].width) == (16, 16)
-
-
-def test_an_edit_that_spoils_a_step_is_a_warning(packed, capsys):
-    loader = make(packed, transform=(step := T.RandomResizedCrop(8)))
-    step.size = -1
-    assert side(loader) == side(loader) == 8
-    assert capsys.readouterr().err.count("used as it was before") == 1
-
-
-def test_assigning_the_loaders_transform_names_set_transform(packed, capsys):
-    loader = make(packed)
-    loader.transform = T.Resize((12, 12))
-    assert side(loader) == side(loader) == 8
-    assert capsys.readouterr().err.count("call loader.set_transform") == 1
-
-
-@pytest.mark.parametrize("use", [lambda data: data[0], lambda data: side(make(data))], ids=["item", "loader"])
-def test_only_a_real_change_to_targets_gets_a_warning(packed, capsys, use):
-    data = lp.Dataset(packed)
-    data.targets = np.array(data.targets)
-    use(data)
-    assert capsys.readouterr().err == ""
-    data.targets[0] += 1
-    use(data), use(data)
-    assert capsys.readouterr().err.count("targets were changed") == 1
-
-
 @pytest.fixture(scope="module")
 def damaged(tmp_path_factory):
     """A pack and an archive of 8 pictures that all differ in size. Sample 5 is damaged in both."""
@@ -152,6 +90,20 @@ def test_a_bad_sample_is_replaced_by_one_of_any_size(damaged, name, options):
     for id, image in seen:
         expected = draw_picture(np.random.default_rng(id), 40 + 4 * id, 40)
         assert np.array_equal(image.transpose(1, 2, 0), expected)
+
+
+def test_bad_samples_have_one_budget_over_passes_and_transforms(damaged, tmp_path):
+    content = bytearray((damaged / "pack.zip").read_bytes())
+    content[content.index((damaged / "source/a/2.png").read_bytes()) + 500] ^= 1
+    (tmp_path / "pack.zip").write_bytes(content)
+    loader = lp.Loader(tmp_path / "pack.zip", shuffle=False, max_bad_samples=1, ragged=True, threads=1)
+    assert len(list(islice(loader, 3))) == 3
+    for transform in (lambda image: image, [T.CenterCrop(8), lambda image: image], None):
+        loader.set_transform(transform)
+        loader.skip_batches(3)
+        with pytest.raises(lp.DataError, match=r"5\.png.*max_bad_samples=1"):
+            list(loader)
+        assert loader.stats()["bad_samples"] == 1
 
 
 def test_a_tilde_is_the_home_folder_in_every_call(folder, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -93,9 +94,17 @@ def test_what_is_typed_into_the_shell_of_srun_pty_reads_all_the_data(packed):
     assert result.stdout == b"samples 61\n"
 
 
-def test_task_0_of_srun_pty_that_may_have_company_says_that_it_reads_a_share(packed):
-    result = subprocess.run(
-        python_command(COUNT, packed), env=os.environ | PTY, capture_output=True, start_new_session=True
-    )
+def test_task_0_of_srun_pty_that_may_have_company_is_stopped(packed):
+    ours, theirs = pty.openpty()
+    task = ["setsid", "--ctty", "--wait", *python_command(COUNT, packed)]
+    result = subprocess.run(task, stdin=theirs, capture_output=True, env=os.environ | PTY)
+    os.close(theirs)
+    os.close(ours)
+    assert b"Leave out --pty, or give world_size=1" in result.stderr
+
+
+def test_task_0_of_an_srun_that_was_typed_into_that_shell_reads_its_share(packed, tmp_path):
+    (tmp_path / "slurmstepd").symlink_to(shutil.which("bash"))
+    step = [tmp_path / "slurmstepd", "-c", f"{shlex.join(python_command(COUNT, packed))}; exit"]
+    result = subprocess.run(step, env=os.environ | PTY, capture_output=True, start_new_session=True)
     assert result.stdout == b"samples 16\n"
-    assert b"may be alone, and would then read only 1/4 of the data" in result.stderr

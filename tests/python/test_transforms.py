@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
-from lumi_pack._loading import batches as loading
+from lumi_pack._workers import crew
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BICUBIC, LANCZOS = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.LANCZOS
@@ -21,11 +21,11 @@ BICUBIC, LANCZOS = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.LANCZOS
 
 @pytest.fixture(autouse=True)
 def _forget_notices():
-    loading._noticed.clear()
+    crew._noticed.clear()
 
 
 def load(packed, transform, **options):
-    [batch] = lp.Loader(packed, 13, split="val", transform=transform, **options)
+    [batch] = lp.Loader(packed, 13, split="val", transform=transform, **{"seed": 0, **options})
     return batch.images
 
 
@@ -117,7 +117,7 @@ def test_python_randomness_follows_the_sample_and_not_the_worker(packed):
         return np.array([random.random(), np.random.rand(), torch.rand(()).item()])
 
     def draws(epoch=0, batch_size=16, **options):
-        loader = lp.Loader(packed, batch_size, transform=draw, **options)
+        loader = lp.Loader(packed, batch_size, transform=draw, **{"seed": 0, **options})
         loader.set_epoch(epoch)
         return {
             id: row

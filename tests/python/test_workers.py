@@ -4,6 +4,7 @@ import gc
 import itertools
 import os
 import random
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -21,7 +22,7 @@ shared_generator = np.random.default_rng(0)
 
 
 def make(packed, *steps, threads=2, **options):
-    return lp.Loader(packed, 16, transform=list(steps), output="numpy", threads=threads, **options)
+    return lp.Loader(packed, 16, transform=list(steps), output="numpy", threads=threads, seed=0, **options)
 
 
 def rows(loader):
@@ -31,21 +32,22 @@ def rows(loader):
 @pytest.mark.parametrize("method", ["spawn", pytest.param("forkserver", marks=pytest.mark.slow)])
 def test_workers_that_are_not_forked_give_the_same_batches_and_let_the_program_end(packed, method):
     script = f"""
-        import sys
+        import multiprocessing, sys
         sys.path.append({str(Path(__file__).parent)!r})
         import lumi_pack as lp, own_steps
         from drawn import contents
 
         steps = [lp.transforms.RandomHorizontalFlip(), own_steps.Noise()]
-        data = lp.Dataset(sys.argv[1], transform=steps, target_transform=lambda label: -label)
-        options = dict(output="numpy", threads=2, persistent_workers=True)
+        part = lp.Dataset(sys.argv[1], transform=steps, target_transform=lambda label: -label)
+        data = lp.concat([part, lp.Subset(part, [1, 2])])
+        options = dict(output="numpy", threads=2, persistent_workers=True, seed=0)
+        multiprocessing.set_start_method({method!r})
         forked, other = (
-            lp.Loader(data, 16, multiprocessing_context=context, **options)
-            for context in (None, {method!r})
+            lp.Loader(data, 16, multiprocessing_context=context, **options) for context in ("fork", None)
         )
-        print([contents(forked) == contents(other) for _ in range(2)])
+        print([contents(forked) == contents(other) for _ in range(2)], len(multiprocessing.active_children()))
     """
-    assert run_python(script, packed).stdout == "[True, True]\n"
+    assert run_python(script, packed).stdout == "[True, True] 2\n"
 
 
 def test_spawning_refuses_a_lambda_with_the_reason(packed):
@@ -122,18 +124,48 @@ OWNERS = {
     "owner",
     [pytest.param(name, marks=pytest.mark.slow if name == "albumentations" else []) for name in OWNERS],
 )
-def test_a_steps_own_generator_draws_anew_for_each_sample_whatever_the_workers(packed, owner, capfd):
+def test_a_steps_own_generator_draws_anew_for_each_sample_whatever_the_workers(packed, owner):
     step = OWNERS[owner]()
     ranks = [make(packed, step, rank=rank, world_size=2, pad=False) for rank in (0, 1)]
     assert len(set().union(*(rows(loader) for loader in ranks * 2))) == 2 * 61
     assert contents(make(packed, step, threads=1)) == contents(make(packed, step, threads=3))
-    assert "warning" not in capfd.readouterr().err
+    assert "unseeded_step" not in ranks[0].state_dict()
 
 
-def test_a_generator_that_cannot_be_seeded_gets_one_warning(packed, capfd):
-    loader = make(packed, drawing_from(itertools.count(), next))
-    list(loader), list(loader)
-    assert capfd.readouterr().err.count("cannot be seeded") == 1
+@pytest.mark.parametrize("generator", [itertools.count(), iter(time.perf_counter_ns, 0)])
+def test_a_step_that_cannot_be_seeded_marks_the_state_and_resumes_in_mid_epoch_only_if_asked(
+    packed, generator
+):
+    step = drawing_from(generator, next)
+    loader = make(packed, step, threads=1)
+    states = [loader.state_dict() for _ in loader]
+    assert not rows(loader) & rows(loader)
+    strict = make(packed, step)
+    with pytest.raises(lp.UsageError, match="exact_resume=False"):
+        strict.load_state_dict(states[1])
+    assert len(list(strict)) == 4
+    strict.load_state_dict(states[-1])
+    lenient = make(packed, step, exact_resume=False)
+    lenient.load_state_dict(states[1])
+    assert len(list(lenient)) == 2
+
+
+def test_worker_init_fn_has_other_random_numbers_in_each_worker_pass_and_rank(packed):
+    drawn = []
+
+    def start(_):
+        assert torch.utils.data.get_worker_info().seed == torch.initial_seed()
+        drawn[:] = [random.random(), np.random.rand(), torch.rand(()).item()]
+
+    def numbers():
+        ranks = [
+            make(packed, lambda _: np.array(drawn), worker_init_fn=start, rank=r, world_size=2)
+            for r in (0, 1)
+        ]
+        return {number for loader in ranks * 2 for row in rows(loader) for number in row}
+
+    assert len(numbers()) == 2 * 2 * 2 * 3
+    assert numbers() == numbers()
 
 
 @pytest.mark.parametrize("first", [[], [T.Resize(30), T.RandomHorizontalFlip()]], ids=["whole", "resized"])

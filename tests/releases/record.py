@@ -10,7 +10,6 @@ What is stored is never written again.
 import itertools
 import json
 import os
-import pickle
 import sys
 import tempfile
 from pathlib import Path
@@ -138,59 +137,6 @@ STATES = {
     "masks": ("'packs/v2/masks.h5'", "seed=12", 1, 0),
 }
 
-JITTER = "[v1.RandomResizedCrop(8), v1.ColorJitter(0.4, 0.4), v1.ToTensor(), v1." + NORMALIZE + "]"
-BATCH = "next(iter(lp.Loader({}, 4, transform={}, {})))"
-# A name that ends in "mid-epoch" is pickled after two batches of epoch 3.
-PICKLES = {
-    "loader-native": f"lp.Loader({ZIP}, 2, transform=T.Compose([{CROP}, T.ToTensor(), T.{NORMALIZE}]), seed=1)",
-    "loader-list-numpy": f"lp.Loader({HDF5}, 4, transform=[{CROP}], output='numpy', channels_last=True, drop_last=True)",
-    "loader-no-transform": f"lp.Loader({SQUASHFS}, 2, split='val', ragged=True)",
-    "loader-mid-epoch": f"lp.Loader({ZIP}, 2, transform=[{CROP}], seed=2)",
-    "loader-views": f"lp.Loader({ZIP}, 3, transform=[T.Resize(12), T.Views([{CROP}], T.CenterCrop(4)), T.ToTensor()])",
-    "loader-subset-rank-mid-epoch": f"lp.Loader(lp.Subset(lp.Dataset({ZIP}), [5, 0, 0, 3, 1]), transform=[{CROP}], rank=1, world_size=2)",
-    "loader-torch-subset": f"lp.Loader(torch.utils.data.Subset(lp.Dataset({ZIP}), [4, 2]), transform=[{CROP}], shuffle='stored')",
-    "loader-dataset-transform": f"lp.Loader(lp.Dataset({ZIP}, None, [{CROP}], operator.neg, 'L', label_offset=1), 3)",
-    "loader-torchvision": f"lp.Loader({ZIP}, 3, transform=v2.Compose([v2.ToImage(), v2.RandomCrop(8), v2.ToDtype(torch.float32, True)]))",
-    "loader-device": f"lp.Loader({ZIP}, 3, transform=[{CROP}, T.{NORMALIZE}], device='cpu')",
-    "loader-function-mid-epoch": f"lp.Loader({ZIP}, 2, transform=[{CROP}, noisy, T.RandomCrop(6), T.ToTensor()], threads=1)",
-    "loader-function-views-numpy": f"lp.Loader({ZIP}, 3, transform=T.Views([{CROP}], [{CROP}, ImageOps.invert]), output='numpy', threads=1)",
-    "loader-function-device": f"lp.Loader({ZIP}, 3, transform=[{CROP}, ImageOps.invert, v1.ToTensor(), v1.{NORMALIZE}], device='cpu', threads=1)",
-    "loader-jitter": f"lp.Loader({ZIP}, 3, transform=v1.Compose({JITTER}), threads=1)",
-    "loader-detection": f"lp.Loader({YOLO}, transform=[T.Letterbox(24), T.RandomHorizontalFlip()])",
-    "loader-recipe-mid-epoch": f"lp.Loader({PHOTOS}, 2, transform=lp.recipes.simclr(8), weights='balanced', repeats=2)",
-    "loader-mosaic": f"lp.Loader({YOLO}, 2, transform=[T.Mosaic(16), T.RandomWarp(16), T.RandomHSV()])",
-    "dataset-masks": "lp.Dataset('packs/v2/masks.h5')",
-    "dataset": f"lp.Dataset({ZIP})",
-    "dataset-transform": f"lp.Dataset({HDF5}, 'val', T.Compose([{CROP}, T.ToTensor()]), operator.neg, 'L', label_offset=1)",
-    "dataset-jitter": f"lp.Dataset({SQUASHFS}, transform=v1.Compose({JITTER}))",
-    "dataset-detection": f"lp.Dataset({YOLO}, transform=[T.Letterbox(24)])",
-    "dataset-detection-targets": f"[data := lp.Dataset({YOLO}), data.targets][0]",
-    "subset": f"lp.Subset(lp.Subset(lp.Dataset({ZIP}), [5, 0, 3]), [2, 2, 0])",
-    "subset-random-split": f"lp.random_split(lp.Dataset({ZIP}), [4, 2], seed=1)[0]",
-    "batch-torch": BATCH.format(ZIP, "[T.CenterCrop(4)]", "rank=3, world_size=4"),
-    "batch-numpy": BATCH.format(ZIP, "[T.CenterCrop(4)]", "output='numpy'"),
-    "batch-detection": BATCH.format(YOLO, "[T.Resize(8)]", ""),
-}  # fmt: skip
-
-EXAMPLES = {
-    "lumi_pack.Dataset": f"lp.Dataset({ZIP})",
-    "lumi_pack.Subset": f"lp.Subset(lp.Dataset({ZIP}), [0])",
-    "lumi_pack.Loader": f"lp.Loader({ZIP})",
-    "lumi_pack.Loader.sampler": f"lp.Loader({ZIP}).sampler",
-    "lumi_pack.Loader.stats()": f"lp.Loader({ZIP}).stats()",
-    "lumi_pack.Batch": f"next(iter(lp.Loader({ZIP})))",
-    "lumi_pack.Report": f"lp.verify({ZIP}, progress=False)",
-    "lumi_pack.PackResult": "lp.PackResult(None, [], 0, 0, 0)",
-    "lumi_pack.info()": f"lp.info({ZIP})",
-    **{f"lumi_pack.transforms.{name}": f"T.{name}({arguments[0]})" for name, arguments in MOVES.items()},
-    **{f"lumi_pack.transforms.{name}": f"T.{name}({arguments})" for name, arguments in COLOURS.items()},
-    "lumi_pack.transforms.Mosaic": "T.Mosaic(8)",
-    "lumi_pack.transforms.ToDtype": "T.ToDtype('float16')",
-    "lumi_pack.transforms.Normalize": "T.Normalize(0, 1)",
-    "lumi_pack.transforms.Compose": "T.Compose([])",
-    "lumi_pack.transforms.Views": "T.Views([])",
-}
-
 
 def write_packs(source):
     """Those in packs/v1 have one shard a split, and no polygons."""
@@ -251,42 +197,16 @@ def state_case(data, options, world_size, batches):
     return {"state": state, "resumed": resumed}
 
 
-class PortablePickler(pickle.Pickler):
-    """A Dataset's root is absolute. This makes it relative to the tests, which change to that folder."""
-
-    def reducer_override(self, thing):
-        if isinstance(thing, lp.Dataset):
-            thing.root = os.path.relpath(thing.root)
-        return NotImplemented
-
-
-def pickle_case(name, code):
-    thing = evaluate(code)
-    if name.endswith("mid-epoch"):
-        advanced(thing, 2)
-    path = FOLDER / "pickles" / f"{name}.pickle"
-    with path.open("wb") as file:  # torch.save uses protocol 2.
-        PortablePickler(file, 2 if name.endswith("mid-epoch") else 4).dump(thing)
-    exact = name != "dataset-jitter"  # There torchvision draws, and its versions may differ.
-    found = contents(pickle.loads(path.read_bytes()), exact)
-    return {"code": code, "class": type(thing).__name__, "exact": exact, "contents": found}
-
-
 def main():
     os.chdir(released.TESTS)
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
-    if (FOLDER / "python.json").exists():
+    if (FOLDER / "states.json").exists():
         sys.exit(f"tests/{FOLDER} is stored already, and is never written again")
-    for part in ("packs", "pickles"):
-        (FOLDER / part).mkdir(parents=True)
+    (FOLDER / "packs").mkdir(parents=True)
     with tempfile.TemporaryDirectory() as source:
         write_packs(Path(source))
     files = {
-        "command": released.command_surface(),
         "steps": steps(),
         "states": {name: state_case(*case) for name, case in STATES.items()},
-        "pickles": {name: pickle_case(name, code) for name, code in PICKLES.items()},
-        "python": {"examples": EXAMPLES, "names": released.python_surface(EXAMPLES)},
     }
     for name, content in files.items():
         (FOLDER / f"{name}.json").write_text(json.dumps(content, indent=1) + "\n")

@@ -1,10 +1,13 @@
 """Pinned memory and the copy to a device. ROCm builds of torch call their GPUs "cuda" too."""
 
+import importlib
+import sys
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from .._arrays import is_tensor, map_leaves
+from .._arrays import is_tensor, leaves_of
 from .._core import UsageError
+from .._transfer import transferred
 
 Item = TypeVar("Item")
 
@@ -24,21 +27,13 @@ def find_device(device: Any) -> Any:
     return None if found.type == "cpu" else found
 
 
-def index_of(device: Any) -> int | None:
-    """Which GPU `device` is now. Plain "cuda" follows `torch.cuda.set_device`."""
-    import torch
-
-    cuda: Any = torch.cuda
-    index: int | None = device.index
-    return int(cuda.current_device()) if index is None and cuda.is_available() else index
-
-
 def should_pin(pin_memory: bool | None, device: Any) -> bool:
     """By default, only once the process uses a GPU: pinning would otherwise open one."""
     if pin_memory is not None and not pin_memory:
         return False
-    import torch
-
+    torch = importlib.import_module("torch") if pin_memory else sys.modules.get("torch")
+    if torch is None:
+        return False
     cuda: Any = torch.cuda
     wanted = pin_memory or (cuda.is_initialized() if device is None else device.type == "cuda")
     return bool(wanted and cuda.is_available())
@@ -51,8 +46,18 @@ def allocate_pinned(size: int) -> Any:
     return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
 
-def pinned(tree: Any) -> Any:
-    return map_leaves(lambda leaf: leaf.pin_memory() if is_tensor(leaf) else leaf, tree)
+def pin(tensor: Any) -> Any:
+    return tensor.pin_memory()
+
+
+def sent(tree: Any, pins: bool, device: Any) -> Any:
+    """With its tensors pinned if so, and then on their way to `device` if there is one."""
+
+    def send(tensor: Any) -> Any:
+        tensor = pin(tensor) if pins and tensor.is_cpu else tensor
+        return tensor if device is None else tensor.to(device, non_blocking=device.type == "cuda")
+
+    return transferred(tree, send)
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
@@ -90,4 +95,24 @@ class SideStream:
         """Makes the consumer's stream wait for `event`, and keeps the memory from reuse while it reads."""
         consumer = self._cuda.current_stream(self._stream.device)
         consumer.wait_event(event)
-        map_leaves(lambda leaf: is_tensor(leaf) and leaf.record_stream(consumer), tree)
+        for tensor in filter(is_tensor, leaves_of(tree)):
+            tensor.record_stream(consumer)
+
+
+class SideStreams:
+    """The same in every pass: device memory that was freed on one stream is reused only on that one."""
+
+    def __init__(self) -> None:
+        self._by_gpu: dict[int | None, SideStream] = {}
+
+    def of(self, device: Any) -> SideStream | None:
+        """None unless `device` is a GPU. Plain "cuda" follows `torch.cuda.set_device`."""
+        import torch
+
+        if device.type != "cuda":
+            return None
+        cuda: Any = torch.cuda
+        index = cuda.current_device() if device.index is None and cuda.is_available() else device.index
+        if index not in self._by_gpu:
+            self._by_gpu[index] = SideStream(device)
+        return self._by_gpu[index]

@@ -3,33 +3,42 @@
 import contextlib
 import json
 import os
+import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .. import _arrays, _core
 from .._arguments import AnyPath, byte_count, choice, seconds, whole
 from .._batch import Batch
-from .._changes import check_targets
 from .._dataset import Dataset
-from .._log import notice
-from .._old_pickles import upgraded
-from .._subset import resolve
+from .._fixed import Fixed
+from .._subset import fingerprint, resolve
+from .._workers.crew import Crew
 from .._workers.start import worker_options
-from . import gpu, ranks
-from .batches import BatchFinisher
+from . import gpu, ranks, stages
+from .agreement import Agreement
 from .iterator import LoaderIterator
-from .native_loader import NativeLoader, Settings
 from .samplers import BatchSampler, Sampler, sampler_for
+from .seeds import DrawnSeed
 from .weights import weight_options
 
 _SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored", "local": "local"}
+_MADE_ANEW = {  # The attributes that a pickle leaves out.
+    *("_agreement", "_base", "_crew", "_delivery", "_drawn_seed"),
+    *("_fingerprint", "_iterator", "_locks", "_native", "_streams"),
+}
+_UNSEEDED = "unseeded_step"  # The key that marks a state whose augmentation cannot be repeated.
 
 
-class Loader:
+class Loader(Fixed):
     """Streams batches to one rank. It replaces a DataLoader and its sampler.
 
-    A batch depends only on the dataset, options, seed, epoch, rank, world size and position.
+    Each pass gives new batches, and is the next epoch. A pass that you leave after its first batch is only a
+    look, and counts as no epoch. `set_epoch` and `load_state_dict` say where the next pass begins.
+
+    A batch depends only on the dataset, options, seed, rank, world size and position.
     A Loader has one pass at a time: `iter`, `set_epoch` and `load_state_dict` end the one that is running.
     """
 
@@ -41,9 +50,9 @@ class Loader:
         split: str | None = None,
         transform: Any = None,
         shuffle: bool | str | None = None,
-        seed: int = 0,
+        seed: int | None = None,
         drop_last: bool = False,
-        pad: bool = True,
+        pad: bool | None = None,
         window_bytes: int | str = 512 << 20,
         prefetch_batches: int = 4,
         max_bad_samples: int = 0,
@@ -66,6 +75,7 @@ class Loader:
         samples_per_epoch: int | None = None,
         repeats: int = 1,
         batch_transform: Callable[[Any, Any], Any] | None = None,
+        exact_resume: bool = True,
     ) -> None:
         arguments = {
             name: value
@@ -96,29 +106,26 @@ class Loader:
         if batch_transform is not None and not callable(batch_transform):
             raise _core.UsageError("batch_transform must be a function of a batch's images and labels")
 
-        seed = whole("seed", seed, bits=64)
-        finisher = BatchFinisher(
-            base,
-            base.transform if transform is None else transform,
+        self._base, self._fingerprint = base, fingerprint(data)
+        self._delivery = stages.Delivery(
             use_torch=use_torch,
             device=gpu.find_device(device),
+            pin_memory=pin_memory if use_torch else False,
             channels_last=bool(channels_last),
             ragged=bool(ragged),
-            decoding={"seed": seed, "dct_scaling": bool(dct_scaling)},
-            workers=worker_options(persistent_workers, multiprocessing_context, worker_init_fn, seed),
+            dct_scaling=bool(dct_scaling),
+            prefetch_batches=whole("prefetch_batches", prefetch_batches, 1),
+            batch_transform=batch_transform,
         )
-        order = choice("shuffle", shuffle, _SHUFFLES)
         options = {
             "batch_size": whole("batch_size", batch_size, 1),
             "subset": subset,
-            "shuffle": _core.Shuffle.__members__[order],
-            "seed": seed,
+            "shuffle": _core.Shuffle.__members__[choice("shuffle", shuffle, _SHUFFLES)],
             "drop_last": bool(drop_last),
-            "pad": bool(pad),
+            "pad": None if pad is None else bool(pad),
+            "dct_scaling": bool(dct_scaling),
             "window_bytes": byte_count("window_bytes", window_bytes),
-            "prefetch_batches": whole("prefetch_batches", prefetch_batches, 1),
             "max_bad_samples": whole("max_bad_samples", max_bad_samples, bits=63),
-            "threads": whole("threads", threads or 0),
             "retry_seconds": None if retry_seconds is None else seconds("retry_seconds", retry_seconds),
             "samples_per_epoch": None
             if samples_per_epoch is None
@@ -128,14 +135,19 @@ class Loader:
         }
         if weights is not None and not isinstance(weights, str):
             arguments["weights"] = options["weights"]  # Our own copy, which the script cannot change.
-        given = ranks.given_rank(rank, world_size)
-        self._native_loader = NativeLoader(
-            Settings(finisher, options, given, pin_memory if use_torch else False, batch_transform)
-        )
-        self._pass: weakref.ref[LoaderIterator] | None = None
-        self._dataset_transform = base.transform
-        self._new_transform: list[Any] = []  # What `set_transform` was given last, if it was called.
-        self._ignored_transform: Any = False
+        self._native = _core.Loader(base._native, options)
+        self._given_rank = ranks.given_rank(rank, world_size)
+        self._threads = whole("threads", threads or 0)
+        self._seed = None if seed is None else whole("seed", seed, bits=64)  # Or loaded, or agreed on.
+        self._drawn_seed = DrawnSeed().value if seed is None else int
+        self._agreement: Agreement | None = None
+        self._crew = Crew(worker_options(persistent_workers, multiprocessing_context, worker_init_fn))
+        self._streams = gpu.SideStreams()
+        self._iterator: weakref.ref[LoaderIterator] | None = None
+        # One for each process, since a fork copies a lock that another thread holds.
+        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
+        self._own_transform = [] if transform is None else [transform]  # Empty while the Dataset's is used.
+        self._configure(self._given_rank or ranks.Rank(0, 1, ""), seed=0)
 
     @property
     def dataset(self) -> Any:
@@ -143,110 +155,225 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return int(self._native_loader.settings.options["batch_size"])
+        return int(self._arguments["batch_size"])
+
+    @property
+    def drop_last(self) -> bool:
+        return bool(self._arguments["drop_last"])
+
+    @property
+    def pad(self) -> bool | None:
+        """As it was given."""
+        return None if self._arguments["pad"] is None else bool(self._arguments["pad"])
+
+    @property
+    def seed(self) -> int | None:
+        """As it was given. `state_dict` has the one in use."""
+        return None if self._arguments["seed"] is None else int(self._arguments["seed"])
+
+    @property
+    def shuffle(self) -> bool | str:
+        """The order in use: True, False, "stored" or "local"."""
+        kind: str = json.loads(self._native.state_dict())["shuffle"]
+        return kind if kind in ("stored", "local") else kind != "off"
+
+    @property
+    def rank(self) -> int:
+        return self._find_rank().rank
+
+    @property
+    def world_size(self) -> int:
+        return self._find_rank().world_size
+
+    @property
+    def transform(self) -> Any:
+        """The Loader's own, or else the Dataset's. Assigning it is the same as `set_transform`."""
+        return self._own_transform[0] if self._own_transform else self._base.transform
+
+    @transform.setter
+    def transform(self, transform: Any) -> None:
+        self.set_transform(transform)
 
     @property
     def sampler(self) -> Sampler:
         """For scripts and frameworks that call `loader.sampler.set_epoch`."""
-        return sampler_for(self)
+        return sampler_for(self.set_epoch, self._count_samples)
 
     @property
     def batch_sampler(self) -> BatchSampler:
-        """For Lightning, which reads this of whatever has a sampler."""
-        return BatchSampler(self)
+        return BatchSampler(self.batch_size, self.drop_last)
 
     @property
     def epoch(self) -> int:
-        self._native_loader.watch.epoch_read()
-        return self._native_loader.native.epoch()
+        """That of the newest pass, or the one that `set_epoch` or `load_state_dict` has chosen since."""
+        return self._native.epoch()
+
+    @property
+    def batches_left(self) -> int:
+        """Those of this epoch that have not been handed out yet."""
+        with self._lock():
+            return self._native.batches_left()
 
     def set_epoch(self, epoch: int) -> None:
         """Goes to the start of `epoch`, or to the restored position if that is in `epoch`."""
         epoch = whole("epoch", epoch, bits=63)
-        with self._moving("set_epoch") as native:
-            native.set_epoch(epoch)
-            self._native_loader.cycles = False
-            self._native_loader.watch.epoch_set(epoch)
+        with self._between_passes("set_epoch"):
+            self._native.set_epoch(epoch)
+
+    def skip_batches(self, count: int) -> None:
+        """The next pass leaves out its first batches unread, unless it goes on from a loaded state."""
+        count = whole("count", count, bits=63)
+        with self._between_passes("skip_batches"):
+            self._configure(self._find_rank(), seed=0)
+            self._native.start_after(count)
 
     def set_transform(self, transform: Any) -> None:
         """Uses `transform` from the next pass on, in place of the Loader's or the Dataset's."""
-        with self._native_loader.lock():
-            self._native_loader.settings.finisher.set_transform(transform)
-            self._new_transform, self._arguments["transform"] = [transform], None
+        self._plan(transform, ranks.Rank(0, 1, ""), seed=0).check()
+        self._own_transform = [transform]
+
+    def replace(self, data: Any = None, **options: Any) -> "Loader":
+        """A new Loader at the start of epoch 0, with other data or options, and the rest as in this one."""
+        other = Loader(
+            self._data if data is None else data, **{**self._arguments, "transform": None, **options}
+        )
+        if self._own_transform and "transform" not in options:
+            other.set_transform(self.transform)
+        return other
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the batches handed out. At a step that all ranks have reached, they agree."""
-        state: dict[str, Any] = json.loads(self._native_loader.native.state_dict())
-        return state
+        state: dict[str, Any] = json.loads(self._native.state_dict())
+        state["seed"] = self._seed_so_far()
+        return {**state, _UNSEEDED: True} if self._crew.findings.unseeded_step else state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Continues from `state`, on any world size or batch size."""
-        try:
-            text = json.dumps(dict(state))
-        except (TypeError, ValueError):
-            raise _core.UsageError("the state is not one that Loader.state_dict returned") from None
-        with self._moving("load_state_dict") as native:
-            native.load_state_dict(text)
-            self._native_loader.watch.state_loaded()
+        """Continues from `state`, with its seed, on any world size or batch size."""
+        with self._between_passes("load_state_dict"):
+            before = self.state_dict()
+            self._restore(state)
+            if (
+                state.get(_UNSEEDED)
+                and self._arguments["exact_resume"]
+                and state["consumed"]
+                and self.batches_left
+            ):
+                self._restore(before)
+                raise _core.UsageError(
+                    "cannot resume exactly in mid-epoch, since a step of the transform has a generator or "
+                    "state that cannot be seeded. To go on with the same samples and other augmentation, "
+                    "make the Loader with exact_resume=False"
+                )
 
     def stats(self) -> dict[str, float]:
         """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
-        return self._native_loader.stats()
+        with self._lock():
+            stats = self._native.stats()
+        # To the C++ loader, waiting for Python workers is the consumer's time.
+        stats["transform_seconds"] = min(self._crew.findings.waited_seconds, stats["consumer_seconds"])
+        stats["consumer_seconds"] -= stats["transform_seconds"]
+        total = sum(value for key, value in stats.items() if key.endswith("_seconds"))
+        return {
+            "images": stats["images"],
+            "seconds": total,
+            "images_per_second": stats["images"] / total if total else 0.0,
+            "megabytes_per_second": stats["bytes_read"] / 1e6 / total if total else 0.0,
+            **stats,
+        }
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""
-        return self._native_loader.size()
+        return self._native.size(*self._find_rank()[:2])
 
     def __iter__(self) -> Iterator[Batch]:
-        self._notice_changes()
-        with self._moving("a newer iter", keep_unstarted=False):
-            self._native_loader.start()
-            started = LoaderIterator(self._native_loader)
-            self._pass = weakref.ref(started)
-            return started
+        with self._lock():
+            if self._iterator and (earlier := self._iterator()):
+                earlier.end("a newer iter")
+            iterator = LoaderIterator(self._run, self._lock)
+            self._iterator = weakref.ref(iterator)
+            return iterator
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from the same position, as if through `load_state_dict`."""
-        kept = {key: value for key, value in vars(self).items() if key not in ("_native_loader", "_pass")}
-        return {**kept, "_state": self._native_loader.native.state_dict()}
+        kept = {key: value for key, value in vars(self).items() if key not in _MADE_ANEW}
+        return {**kept, "_state": self.state_dict()}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        stored = upgraded(stored)
-        Loader.__init__(self, stored["_data"], **stored["_arguments"])
-        self._native_loader.native.load_state_dict(stored.pop("_state"))
+        arguments: dict[str, Any] = {**stored["_arguments"], "transform": None}
+        Loader.__init__(self, stored["_data"], **arguments)
         vars(self).update(stored)
-        for transform in self._new_transform:
-            self.set_transform(transform)
+        self._restore(vars(self).pop("_state"))
 
-    def _follow_epoch(self, epoch: int) -> None:
-        """As `set_epoch`, for a framework that sets every epoch. Further passes are cycles of this one."""
-        Loader.set_epoch(self, epoch)
-        self._native_loader.cycles = True
+    def _run(self, resources: contextlib.ExitStack) -> Iterator[Batch]:
+        if fingerprint(self._data) != self._fingerprint:
+            raise _core.UsageError("a Subset or sum was edited after this Loader was made; make a new Loader")
+        rank = self._find_rank()
+        agreement = self._agreement_for(rank)
+        if agreement is not None:
+            self._seed = agreement.settle_seed(self._seed, self._drawn_seed)
+        work = self._configure(rank, self._drawn_seed() if self._seed is None else self._seed)
+        ranks.announce(rank, self._threads)
+        self._native.start_after(0)
+        yield from stages.run(work, self._native, self._crew, self._streams, agreement, resources)
 
-    def _varied(self, data: Any, **changes: Any) -> "Loader":
-        """A new Loader of `data`, with these options changed."""
-        varied = Loader(data, **{**self._arguments, **changes})
-        for transform in self._new_transform:
-            varied.set_transform(transform)
-        return varied
+    def _plan(self, transform: Any, rank: ranks.Rank, seed: int) -> stages.Pass:
+        return stages.Pass(
+            dataset=self._base,
+            delivery=self._delivery,
+            transform=transform,
+            target_transform=self._base.target_transform,
+            rank=rank,
+            seed=seed,
+            threads=ranks.find_threads(self._threads)[0],
+        )
 
-    def _notice_changes(self) -> None:
-        finisher = self._native_loader.settings.finisher
-        if finisher.dataset.transform is not self._dataset_transform and not self._new_transform:
-            raise _core.UsageError(
-                "the Dataset's transform was replaced after this Loader was made; "
-                "call loader.set_transform(...) with the new one, or make a new Loader"
-            )
-        assigned = vars(self).get("transform", finisher.transform)
-        if assigned is not finisher.transform and assigned is not self._ignored_transform:
-            self._ignored_transform = assigned
-            notice("warning: assigning loader.transform changes nothing; call loader.set_transform(...)")
-        check_targets(finisher.dataset)
+    def _configure(self, rank: ranks.Rank, seed: int) -> stages.Pass:
+        work = self._plan(self.transform, rank, seed)
+        work.configure(self._native, self._crew)
+        return work
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        try:
+            text, seed = json.dumps(dict(state)), whole("seed", state["seed"], bits=64)
+        except (KeyError, TypeError, ValueError):
+            raise _core.UsageError("the state is not one that Loader.state_dict returned") from None
+        self._configure(self._find_rank(), seed if self.seed is None else self.seed)
+        self._native.load_state_dict(text)
+        self._seed = seed
+
+    def _seed_so_far(self) -> int:
+        """Before the first pass, this is the seed that it will have on rank 0."""
+        if self._seed is not None:
+            return self._seed
+        with contextlib.suppress(_core.UsageError):  # A checkpoint must not be lost to a fault in the launch.
+            if agreement := self._agreement_for(self._find_rank()):
+                return agreement.guess_seed(self._drawn_seed)
+        return self._drawn_seed()
+
+    def _find_rank(self) -> ranks.Rank:
+        return self._given_rank or ranks.find_rank()
+
+    def _agreement_for(self, rank: ranks.Rank) -> Agreement | None:
+        if rank.world_size == 1:
+            return None
+        if self._agreement is None or not self._agreement.serves(rank):
+            self._agreement = Agreement(json.loads(self._native.state_dict()), rank)
+        return self._agreement
+
+    def _count_samples(self) -> int:
+        rank, world_size, _ = self._find_rank()
+        count = self._arguments["samples_per_epoch"] or len(self._data)
+        pads = self.shuffle in (True, "local") if self.pad is None else self.pad
+        return len(range(0 if pads else rank, count, world_size))
+
+    def _lock(self) -> threading.RLock:
+        """Hold it while using the C++ loader, except for its state, epoch and size."""
+        return self._locks[os.getpid()]
 
     @contextlib.contextmanager
-    def _moving(self, cause: str, keep_unstarted: bool = True) -> Iterator[_core.Loader]:
-        """Ends the current pass, and gives the C++ loader to have its position changed."""
-        with self._native_loader.lock():
-            if self._pass and (current := self._pass()) and (current.running or not keep_unstarted):
-                current.interrupt(cause)
-            yield self._native_loader.native
+    def _between_passes(self, cause: str) -> Iterator[None]:
+        """Ends the pass that is running. An iterator that has not begun stays usable."""
+        with self._lock():
+            if self._iterator and (running := self._iterator()) and running.has_begun:
+                running.end(cause)
+            yield

@@ -1,13 +1,7 @@
-"""Finds this process's rank, and checks that the ranks agree on what they load."""
+"""Finds this process's rank, and its share of the cores."""
 
-import hashlib
-import json
-import os
 import sys
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
 from .._arguments import whole
@@ -15,8 +9,6 @@ from .._log import notice
 
 _TORCH = "torch.distributed"
 _announced: set[tuple[int, int]] = set()
-# For each dataset, the digests of the selections that this process has made loaders for, in order.
-_selections: dict[str, list[str]] = {}
 
 
 class Rank(NamedTuple):
@@ -44,6 +36,11 @@ def find_rank() -> Rank:
     return _torch_rank() or Rank(*_core.find_rank())
 
 
+def process_group_store(rank: Rank) -> Any:
+    """None unless the rank comes from torch.distributed."""
+    return sys.modules[_TORCH].distributed_c10d._get_default_store() if rank.source == _TORCH else None
+
+
 def find_threads(asked: int) -> tuple[int, str]:
     """How many, and why."""
     if asked:
@@ -56,50 +53,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def announce(found: Rank, threads: int, reason: str) -> None:
+def announce(found: Rank, asked_threads: int) -> None:
     if found.source and found[:2] not in _announced:
+        threads, reason = find_threads(asked_threads)
         _announced.add(found[:2])
         uses = f"it uses {counted(threads, 'thread')}, since {reason}"
         notice(f"rank {found.rank} of {found.world_size}, from {found.source}; {uses}")
-
-
-class Selection:
-    """What the ranks of one loader must agree on: the subset, and the seed and weights that draw from it."""
-
-    def __init__(self, data: _core.Dataset, ids: NDArray[np.int64] | None, draws: list[Any]) -> None:
-        self._identity = f"{data.identity()}/{data.split()!a}"
-        self._digest = hashlib.sha256(
-            repr(draws).encode() + (b"" if ids is None else ids.tobytes())
-        ).hexdigest()
-        self._checked = False
-        self._register()
-
-    def _register(self) -> list[str]:
-        mine = _selections.setdefault(self._identity, [])
-        if self._digest not in mine:
-            mine.append(self._digest)
-        return mine
-
-    def check(self, found: Rank) -> None:
-        """Compares with the first rank that got here, through the process group's store.
-
-        It waits for no other rank, so it is safe where only rank 0 iterates. Loaders are matched by the order
-        in which they were made, and one that only some ranks have made may shift that order.
-        """
-        if self._checked or found.source != _TORCH or found != find_rank() or found.world_size == 1:
-            return
-        mine = self._register()
-        place = mine.index(self._digest)
-        key = f"lumi_pack/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{self._identity}/{place}"
-        store = sys.modules[_TORCH].distributed_c10d._get_default_store()
-        try:
-            first, theirs = json.loads(store.compare_set(key, "", json.dumps([found.rank, mine])))
-        except RuntimeError:  # The store went away with the rank that held it.
-            return
-        if theirs[place] not in mine and self._digest not in theirs:
-            raise _core.UsageError(
-                f"ranks {first} and {found.rank} hold different subsets or seeds, so they would repeat and "
-                "miss samples. Give every rank the same seed and weights, and split with "
-                "lumi_pack.random_split. If each rank already has its own part, give its Loader world_size=1"
-            )
-        self._checked = True

@@ -1,41 +1,44 @@
-"""What training loops and frameworks expect to find in a DataLoader."""
+"""What training loops and frameworks expect to find in a DataLoader's `sampler` and `batch_sampler`."""
 
 import functools
 import sys
-from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from .. import _core
-
-if TYPE_CHECKING:
-    from .loader import Loader
+from .._core import UsageError
 
 
 class Sampler:
     """The part of a DistributedSampler that training loops use."""
 
-    def __init__(self, loader: "Loader") -> None:
-        self.set_epoch = loader.set_epoch
-        self._loader = loader
+    def __init__(self, set_epoch: Callable[[int], None], count_samples: Callable[[], int]) -> None:
+        self.set_epoch = set_epoch
+        self._count_samples = count_samples
 
     def __len__(self) -> int:
         """This rank's samples in a whole epoch, padding included."""
-        native = self._loader._native_loader
-        options = native.settings.options
-        rank, world_size, _ = native.find_rank()
-        count = options["samples_per_epoch"] or len(self._loader.dataset)
-        return len(range(0 if options["pad"] else rank, count, world_size))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return sampler_for, (self._loader,)
+        return self._count_samples()
 
 
-def sampler_for(loader: "Loader") -> Sampler:
-    """Lightning's `overfit_batches` takes a loader as it is only if it has a SequentialSampler."""
-    if "torch" in sys.modules and loader._native_loader.in_order:
-        return _sequential_sampler()(loader)
-    return Sampler(loader)
+def sampler_for(set_epoch: Callable[[int], None], count_samples: Callable[[], int]) -> Sampler:
+    """Lightning's `overfit_batches` wants the same batches in each epoch, and so gets epoch 0 every time.
+
+    It tells a loader of this only by demanding a SequentialSampler, so we ask its Trainer.
+    """
+    if _lightning_overfits():
+        return _sequential_sampler()(lambda _: set_epoch(0), count_samples)
+    return Sampler(set_epoch, count_samples)
+
+
+def _lightning_overfits() -> bool:
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_globals.get("__name__", "").startswith(
+            ("lightning.pytorch.loops", "pytorch_lightning.loops")
+        ):
+            trainer = getattr(frame.f_locals.get("self"), "trainer", None)
+            return bool(getattr(trainer, "overfit_batches", 0))
+    return False
 
 
 @functools.cache
@@ -49,22 +52,18 @@ def _sequential_sampler() -> type[Sampler]:
 
 
 class BatchSampler:
-    """Lightning tells `batch_sampler.sampler` of each epoch, which a hand-written loop has no cause to do.
+    """Lightning reads this of whatever has a sampler."""
 
-    So the Loader learns here that a further pass belongs to the same epoch, beside a longer loader.
-    """
-
-    def __init__(self, loader: "Loader") -> None:
-        self.sampler = SimpleNamespace(set_epoch=loader._follow_epoch)
-        self.batch_size = loader.batch_size
-        self.drop_last = loader._native_loader.settings.options["drop_last"]
+    def __init__(self, batch_size: int, drop_last: bool) -> None:
+        self.batch_size = batch_size
+        self.drop_last = drop_last
 
     def __bool__(self) -> bool:
         """It makes no batches, so code that asks takes it for absent."""
         return False
 
     def __iter__(self) -> Iterator[Any]:
-        raise _core.UsageError(
+        raise UsageError(
             "a Loader has no lists of indices for a DataLoader; with Accelerate or the Trainer, "
             "use lumi_pack.huggingface"
         )

@@ -3,10 +3,10 @@
 from typing import Any
 
 from .. import transforms
+from ..transforms._step import torchvision_name
 from .choices import alternatives
 from .detection import describe
 from .division import Branch, split
-from .native_steps import torchvision_name
 
 # By the names in the recipes' own code and in Albumentations, in lower case and with no underscore.
 _COUNTERPARTS = {name.lower(): f"transforms.{name}" for name in transforms.__all__} | {

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..transforms._containers import Choice, flatten
+from ..transforms._step import torchvision_name
 from .from_timm import timm_name
-from .native_steps import torchvision_name
 
 
 def alternatives(step: Any) -> tuple[list[list[Any]], list[float]] | None:

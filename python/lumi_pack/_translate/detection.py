@@ -1,18 +1,21 @@
 """Runs Python steps on a picture together with its boxes, polygons and keypoints, or its mask."""
 
+import contextlib
 import functools
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import PIL.Image
 
 from .. import _arrays
 from .._core import Schema, UsageError
-from .._labels import mask_array, mask_image
+from .._labels import mask_label, mask_of
+from ..transforms._step import torchvision_name
 from .from_torchvision import is_v2
-from .native_steps import torchvision_name
 
 Label = dict[str, Any]
 
@@ -112,22 +115,76 @@ def _check_points(parts: list[Any], schema: Schema) -> None:
 
 
 def _run_joint(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
-    result = step(image, label)
+    def as_boxes(picture: Any) -> Any:
+        if label.keys() & {"polygons", "keypoints"}:
+            raise UsageError(
+                f"{describe(step)} hands the label to a step of torchvision's v2, which would leave its "
+                "polygons or keypoints behind. Put that step in the transform itself"
+            )
+        return tv_tensors().BoundingBoxes(boxes, format="XYXY", canvas_size=_canvas(picture))
+
+    boxes = label["boxes"]
+    with _marked_for_v2(boxes, as_boxes):
+        result = step(image, label)
     if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], dict)):
         raise UsageError(f"{describe(step)} must return the picture and its label")
     return result[0], result[1]
 
 
 def _run_joint_on_mask(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
-    result = step(image, mask_image(label["mask"]))
+    mask = mask_of(label)
+    with _marked_for_v2(mask, lambda _: _tv_mask(label)) as marked:
+        result = step(image, mask)
     if not (isinstance(result, tuple | list) and len(result) == 2):
         raise UsageError(f"{describe(step)} must return the picture and its mask")
-    return result[0], {"mask": mask_array(result[1])}
+    return result[0], _after_v2(label, result[1]) if marked else mask_label(result[1])
+
+
+@contextlib.contextmanager
+def _marked_for_v2(part: Any, mark: Callable[[Any], Any]) -> Iterator[list[Any]]:
+    """While a user's step runs, a v2 step that gets `part` of a label beside a picture gets `mark(picture)`.
+
+    v2 knows masks and boxes only by their types. It would take a Pillow mask for a photo, and leave plain
+    boxes where they are. The list tells whether that happened.
+    """
+    marked: list[Any] = []
+
+    def before_call(module: Any, inputs: tuple[Any, ...]) -> Any:
+        if not is_v2(module):
+            return None
+        leaves = _arrays.leaves_of(inputs)
+        pictures = [leaf for leaf in leaves if leaf is not part and _is_picture(leaf)]
+        if not pictures or not any(leaf is part for leaf in leaves):
+            return None
+        marked.append(mark(pictures[0]))
+        return _arrays.map_leaves(lambda leaf: marked[-1] if leaf is part else leaf, inputs)
+
+    if "torchvision.transforms.v2" not in sys.modules or isinstance(part, tv_tensors().TVTensor):
+        yield marked
+        return
+    with sys.modules["torch.nn.modules.module"].register_module_forward_pre_hook(before_call):
+        yield marked
+
+
+def _is_picture(leaf: Any) -> bool:
+    return isinstance(leaf, PIL.Image.Image) or (_arrays.is_tensor(leaf) and leaf.ndim == 3)
 
 
 def _run_v2_on_mask(step: Any, image: Any, label: Label) -> tuple[Any, Label]:
-    image, mask = step(image, tv_tensors().Mask(mask_array(label["mask"]).copy()))
-    return image, {"mask": mask_array(mask)}
+    image, mask = step(image, _tv_mask(label))
+    return image, _after_v2(label, mask)
+
+
+def _tv_mask(label: Label) -> Any:
+    return tv_tensors().Mask(np.array(np.asarray(label["mask"])))
+
+
+def _after_v2(before: Label, mask: Any) -> Label:
+    """A mask that v2 has only moved is still the pack's own."""
+    old = np.asarray(before["mask"])
+    if _arrays.is_tensor(mask) and mask.ndim == old.ndim and _arrays.dtype_name(mask.dtype) == old.dtype.name:
+        return {**before, "mask": mask}
+    return mask_label(mask)
 
 
 def _canvas(image: Any) -> tuple[int, int]:

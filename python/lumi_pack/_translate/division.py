@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _arrays, _core, transforms
+from ..transforms import _step
 from ..transforms._containers import flatten
-from . import detection, from_timm, from_torchvision, native_steps
+from ..transforms._step import Conversion, Step, is_native
+from . import detection, from_timm, from_torchvision
 from .choices import alternatives
 from .from_torchvision import Form
-from .native_steps import Conversion, Step, is_native
 
 # Takes and returns a picture and its objects, which are None unless the dataset is for detection.
 Stage = Callable[[Any, Any], tuple[Any, Any]]
@@ -38,6 +39,13 @@ class Division:
     @property
     def python_steps(self) -> list[Any]:
         return [step for branch in self.branches for step in branch.rest]
+
+    def native_options(self) -> dict[str, Any]:
+        """The options of the C++ loader that hold the native steps."""
+        chains = [_step.native(branch.native) for branch in self.branches]
+        if self.views:
+            return {"transform": _step.native(self.shared), "views": chains}
+        return {"transform": chains[0], "views": []}
 
 
 def split(steps: list[Any], form: Form | None = None, translating: bool = True) -> Branch:
@@ -82,8 +90,6 @@ def _form_after(step: Step, form: Form) -> Form:
 
 def divide(transform: Any, on_device: bool) -> Division:
     """How a Loader runs `transform`. With `on_device`, the last conversions wait until the batch is there."""
-    if isinstance(transform, Division):  # From an old pickle.
-        return transform
     head = split(flatten(transform))
     # The C++ loader would make the random choices before Views anew for each view, and they are shared.
     certain = not any(step._native().random for step in head.native)
@@ -132,7 +138,7 @@ def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
     """Runs `steps` on one sample. Refuses at once a step that would leave the sample's objects behind."""
     stages: list[Stage] = []
     apply = functools.partial(
-        native_steps.apply, schema=schema if moves_label(schema) else None, use_torch=use_torch
+        _step.apply, schema=schema if moves_label(schema) else None, use_torch=use_torch
     )
     for natively, group in itertools.groupby(steps, is_native):
         if natively:
@@ -161,7 +167,7 @@ def _detection_stage(step: Any, schema: _core.Schema, use_torch: bool) -> Stage:
 
     def run(image: Any, label: Any) -> tuple[Any, Any]:
         if choice:
-            return native_steps.draw_one(stages, choice[1])(image, label)
+            return _step.draw_one(stages, choice[1])(image, label)
         for stage in random.sample(stages, len(stages)):  # RandomOrder.
             image, label = stage(image, label)
         return image, label

@@ -7,9 +7,9 @@ from typing import Any
 from .. import transforms
 from .._core import UsageError
 from ..transforms._numbers import filter_name
+from ..transforms._step import Step
 from ..transforms._values import TimmErasing
 from .from_torchvision import Form
-from .native_steps import Step
 
 
 def timm_name(step: Any) -> str | None:

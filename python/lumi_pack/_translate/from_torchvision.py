@@ -9,7 +9,7 @@ from .._arrays import dtype_name
 from .._core import UsageError
 from ..transforms._containers import Choice
 from ..transforms._numbers import filter_name
-from .native_steps import Conversion, Step, torchvision_name
+from ..transforms._step import Conversion, Step, torchvision_name
 
 
 class Form(NamedTuple):

@@ -11,8 +11,8 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from .. import _core
-from .._loading.host_batches import HostBatch, Taken, take
-from .._log import notice, printable
+from .._log import printable
+from .._native_batches import HostBatch, Taken, take
 from . import shared_memory
 from .process import Worker
 from .python_steps import Chunk, Failure, PythonSteps, Result, locate
@@ -32,55 +32,63 @@ class _Part:
 @dataclass
 class _Job:
     taken: Taken
+    ragged: bool
     parts: list[_Part] = field(default_factory=list)
+
+
+@dataclass
+class Findings:
+    """Of all the passes of a Loader."""
+
+    waited_seconds: float = 0
+    unseeded_step: bool = False  # Whether one seed has given two different results.
 
 
 class WorkerPool:
     """The processes of one pass or, if they are persistent, of many."""
 
     def __init__(
-        self, steps: PythonSteps, count: int, options: WorkerOptions, ragged: bool, use_torch: bool
+        self,
+        steps: PythonSteps,
+        count: int,
+        options: WorkerOptions,
+        key: bytes,
+        memory: shared_memory.SharedPool,
+        findings: Findings,
     ) -> None:
         self._steps = steps
-        self._persistent = options.persistent
-        self._ragged = ragged
-        self._use_torch = use_torch
+        self._memory = memory
+        self._findings = findings
         self._process = os.getpid()
         self._jobs: deque[_Job] = deque()
         self._queues: dict[Worker, deque[_Part]] = {}
         self._at_rest = True  # False if an error or Ctrl-C may have cut a message in two.
-        self.waited_seconds = 0.0
         try:
             for number in range(count):
-                self._queues[Worker(Service(steps, options, number, count), options.method)] = deque()
+                service = Service(steps, options, number, count, key)
+                self._queues[Worker(service, options.start_method())] = deque()
         except BaseException:
             self.close()
             raise
 
-    def serves(self, steps: PythonSteps | None, count: int) -> bool:
-        """Whether it can be used for another pass."""
-        same = steps is self._steps and count == len(self._queues) and self._process == os.getpid()
-        return same and not any(worker.ended() for worker in self._queues)
+    def is_usable(self) -> bool:
+        return self._process == os.getpid() and not any(worker.ended() for worker in self._queues)
 
-    def end_pass(self) -> None:
-        """Persistent workers finish the parts that they have, whose replies are then dropped."""
+    def end_pass(self) -> bool:
+        """Returns whether the workers can serve another pass. Their replies for this one are then dropped."""
         while self._jobs:
             for part in self._jobs.pop().parts:
                 part.file.close()
-        if not (self._persistent and self._at_rest):
-            self.close()
+        return self._at_rest
 
     def close(self) -> None:
         while self._queues:
             self._queues.popitem()[0].close()
 
-    def batches(
-        self, native: _core.Loader, pool: shared_memory.SharedPool, depth: int
-    ) -> Iterator[HostBatch]:
+    def batches(self, native: _core.Loader, depth: int, ragged: bool) -> Iterator[HostBatch]:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
         more = True
         error = None
-        self.waited_seconds = 0.0
         while more or self._jobs:
             self._at_rest = False
             parts = sum(len(job.parts) for job in self._jobs)
@@ -94,9 +102,9 @@ class WorkerPool:
             except _core.Error as raised:  # It comes after the batches before it.
                 more, error = False, raised
             if taken is not None:
-                self._submit(taken)
+                self._submit(_Job(taken, ragged))
             elif self._jobs and all(part.reply is not None for part in self._jobs[0].parts):
-                pool.idle += [memory for memory, *_ in self._jobs[0].taken.views]
+                self._memory.idle += [memory for memory, *_ in self._jobs[0].taken.views]
                 batch = self._assemble(self._jobs.popleft())
                 self._at_rest = True
                 yield batch
@@ -107,21 +115,21 @@ class WorkerPool:
         if error is not None:
             raise error
 
-    def _submit(self, taken: Taken) -> None:
+    def _submit(self, job: _Job) -> None:
         self._receive(0)
+        taken = job.taken
         count = len(taken.ids)
         size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
         pictures = [list(views) for views in zip(*map(locate, taken.views), strict=True)]
         inputs = [memory.file for memory, *_ in taken.views]
-        job = _Job(taken)
         self._jobs.append(job)
         for first in range(0, count, size):
             span = slice(first, first + size)
-            file = job.parts[0].file if job.parts and not self._ragged else shared_memory.memory_file()
+            file = job.parts[0].file if job.parts and not job.ragged else shared_memory.memory_file()
             job.parts.append(_Part(taken.ids[span].tolist(), file))
             worker = min(self._queues, key=lambda each: len(self._queues[each]))
             self._queues[worker].append(job.parts[-1])
-            chunk = Chunk(first, None if self._ragged else count, taken.seeds[span].tolist(), pictures[span])
+            chunk = Chunk(first, None if job.ragged else count, taken.seeds[span].tolist(), pictures[span])
             try:
                 worker.send(chunk, [*inputs, file])
             except ConnectionError:
@@ -131,7 +139,7 @@ class WorkerPool:
         started = time.perf_counter()
         busy = [worker for worker, parts in self._queues.items() if parts]
         ready = wait([worker.connection for worker in busy], timeout)
-        self.waited_seconds += time.perf_counter() - started
+        self._findings.waited_seconds += time.perf_counter() - started
         for worker in busy:
             if worker.connection in ready:
                 try:
@@ -162,37 +170,28 @@ class WorkerPool:
                     raise part.reply.kind(f"{self._file(job.taken.ids[part.reply.slot])}: {part.reply.text}")
                 replies.append(part.reply or [])
             results = [result for reply in replies for result in reply]
-            self._check_alike(results, job.taken.ids)
-            self._warn_of_chance(results)
-            if self._ragged:
+            self._check_alike(results, job)
+            self._findings.unseeded_step |= any(result.unseeded for result in results)
+            if job.ragged:
                 samples = [
                     sample
                     for part, reply in zip(job.parts, replies, strict=True)
                     for sample in shared_memory.read(
-                        part.file, [each.layouts for each in reply], None, self._use_torch
+                        part.file, [each.layouts for each in reply], None, self._steps.use_torch
                     )
                 ]
                 images = [list(view) for view in zip(*samples, strict=True)]
             else:
                 [images] = shared_memory.read(
-                    job.parts[0].file, [results[0].layouts], len(results), self._use_torch
+                    job.parts[0].file, [results[0].layouts], len(results), self._steps.use_torch
                 )
         objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]
         return HostBatch(job.taken._replace(views=[]), images, objects, results[0].deferred)
 
-    def _warn_of_chance(self, results: list[Result]) -> None:
-        if not self._steps.warned and any(result.unseeded for result in results):
-            self._steps.warned = True
-            notice(
-                "warning: a step has a generator or state that cannot be seeded, so its draws may repeat "
-                "in every epoch, worker and rank, and differ after a resume; let it draw from torch, "
-                "np.random, random, or a Generator that it keeps as an attribute"
-            )
-
-    def _check_alike(self, results: list[Result], ids: Any) -> None:
-        first = results[0]
+    def _check_alike(self, results: list[Result], job: _Job) -> None:
+        first, ids = results[0], job.taken.ids
         for id, result in zip(ids, results, strict=True):
-            if result.deferred != first.deferred or not (self._ragged or result.layouts == first.layouts):
+            if result.deferred != first.deferred or not (job.ragged or result.layouts == first.layouts):
                 raise _core.UsageError(
                     f"the transform gave {first.layouts} for {self._file(ids[0])} but {result.layouts} for "
                     f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"

@@ -52,7 +52,7 @@ class Worker:
             self._process.start()
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise UsageError(
-                f'multiprocessing_context="{method}" cannot pickle the transform or worker_init_fn: '
+                f'workers that start by "{method}" cannot pickle the transform or worker_init_fn: '
                 f"{error}; define them at the top level of a module, and use no lambda"
             ) from None
         # At exit, multiprocessing would wait for ever after a SIGTERM, which the worker ignores.

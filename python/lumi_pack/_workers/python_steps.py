@@ -11,12 +11,10 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._dataset import Dataset
-from .._translate import division, native_steps
+from .._translate import division
 from .._translate.from_torchvision import Form
 from .seeding import Generators
 from .shared_memory import Writer
-
-_NOT_FOR_WORKERS = ("classes", "class_names", "class_to_idx", "targets", "_own_targets")
 
 
 class Picture(NamedTuple):
@@ -53,14 +51,6 @@ class Failure:
     text: str
 
 
-def native_chains(divided: division.Division) -> dict[str, Any]:
-    """The options of the C++ loader that hold the native steps."""
-    chains = [native_steps.native(branch.native) for branch in divided.branches]
-    if divided.views:
-        return {"transform": native_steps.native(divided.shared), "views": chains}
-    return {"transform": chains[0], "views": []}
-
-
 class PythonSteps:
     def __init__(
         self,
@@ -71,13 +61,12 @@ class PythonSteps:
         decoding: dict[str, Any],
     ) -> None:
         self.dataset = dataset
-        self.warned = False
-        self._divided = divided
-        self._decoding = decoding
+        self.division = divided
+        self.decoding = decoding
         self._generators: Generators | None = None
         schema = dataset._schema
         self._branches = divided.branches
-        self._use_torch = use_torch
+        self.use_torch = use_torch
         self._channels_last = channels_last
         self._rests = [division.chain(branch.rest, schema, use_torch) for branch in divided.branches]
         self._tails = [division.chain(branch.tail, schema, use_torch) for branch in divided.branches]
@@ -86,17 +75,15 @@ class PythonSteps:
         self._tensors = use_torch or any(
             type(step).__module__.startswith("torch") for step in divided.python_steps
         )
-        self.native_options = {**native_chains(divided), **decoding, "channels_last": self.interleaved}
-        self._decoder = _core.Decoder(dataset._native, self.native_options)
+        options = {**divided.native_options(), **decoding, "channels_last": self.interleaved}
+        self._decoder = _core.Decoder(dataset._native, options)
         # Whole batches of full-size pictures would take gigabytes, so then each worker decodes its own.
         self.decodes = not self._decoder.has_fixed_size()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker needs the pack, but nothing that the user has hung on the Dataset."""
-        bare = object.__new__(Dataset)
-        kept = {key: value for key, value in vars(self.dataset).items() if key not in _NOT_FOR_WORKERS}
-        vars(bare).update(kept, _transform=None, target_transform=None)
-        return PythonSteps, (self._divided, bare, self._use_torch, self._channels_last, self._decoding)
+        bare = self.dataset._bare()
+        return PythonSteps, (self.division, bare, self.use_torch, self._channels_last, self.decoding)
 
     def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> list[Result] | Failure:
         writer = Writer(output, chunk.stack, self._channels_last)
@@ -105,7 +92,14 @@ class PythonSteps:
             try:
                 views, unseeded = self._sample(seed, pictures, inputs)
                 images, objects, deferred = zip(*views, strict=True)
-                results.append(Result(writer.write(images, slot), list(objects), list(deferred), unseeded))
+                results.append(
+                    Result(
+                        writer.write(images, slot),
+                        _arrays.map_leaves(_portable, list(objects)),
+                        list(deferred),
+                        unseeded,
+                    )
+                )
             except _core.Error as error:
                 return Failure(slot, type(error), str(error))
             except Exception as error:
@@ -116,7 +110,7 @@ class PythonSteps:
     def _sample(self, seed: int, pictures: list[Picture], inputs: list[io.FileIO]) -> tuple[list[Any], bool]:
         """Its views, and whether they depend on more than the seed. A worker's first sample shows that."""
         is_first = self._generators is None
-        generators = self._generators = self._generators or Generators(self._divided.python_steps)
+        generators = self._generators = self._generators or Generators(self.division.python_steps)
 
         def seeded() -> list[Any]:
             generators.seed(seed)
@@ -125,20 +119,19 @@ class PythonSteps:
         views = seeded()
         if is_first and generators.search():
             views = seeded()
-        return views, is_first and generators.may_have_missed_one() and _content(seeded()) != _content(views)
+        return views, is_first and _content(seeded()) != _content(views)
 
     def _views(self, pictures: list[Picture], inputs: list[io.FileIO]) -> Iterator[tuple[Any, Any, bool]]:
         loaded = self._load(pictures, inputs)
         for branch, rest, tail in zip(self._branches, self._rests, self._tails, strict=True):
             objects = loaded[0][1].objects
-            label = objects and _arrays.to_output(objects, self._use_torch)
+            label = objects and _arrays.to_output(objects, self.use_torch)
             # No name holds the decoded picture, so that its memory is freed as soon as it can be.
             image, label = rest(self._in_form(*loaded.pop(0), branch.form), label)
             deferred = _arrays.is_plain_picture(image)
             if not deferred:
                 image, label = tail(image, label)
-            # torch would send a tensor through /dev/shm.
-            yield image, _arrays.map_leaves(_plain, label), deferred
+            yield image, label, deferred
 
     def _load(self, pictures: list[Picture], inputs: list[io.FileIO]) -> list[tuple[Any, Picture]]:
         """The memory of each view, and what it holds."""
@@ -171,10 +164,21 @@ def locate(view: Any) -> Iterator[Picture]:
 
 def _content(views: list[Any]) -> Any:
     def as_bytes(leaf: Any) -> Any:
-        return np.asarray(leaf.detach().double() if _arrays.is_tensor(leaf) else leaf).tobytes()
+        array = np.asarray(leaf.detach().double() if _arrays.is_tensor(leaf) else leaf)
+        return None if array.dtype.hasobject else array.tobytes()
 
-    return _arrays.map_leaves(as_bytes, [image for image, _, _ in views])
+    return _arrays.map_leaves(as_bytes, [view[:2] for view in views])
 
 
-def _plain(leaf: Any) -> Any:
-    return leaf.detach().numpy() if _arrays.is_tensor(leaf) else leaf
+class _PortableTensor:
+    """Arrives as the tensor. torch's own pickle would send it through /dev/shm."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._array = tensor.detach().numpy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrays.to_tensor, (self._array,)
+
+
+def _portable(leaf: Any) -> Any:
+    return _PortableTensor(leaf) if _arrays.is_tensor(leaf) else leaf

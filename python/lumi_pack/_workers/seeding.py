@@ -4,16 +4,14 @@ A worker starts with a copy of a step's own generator. Left alone, that would gi
 worker, epoch and rank.
 """
 
-import ctypes
 import hashlib
 import random
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._reachable import reachable, snapshot
+from .reachable import reachable
 
 
 class Generators:
@@ -23,7 +21,6 @@ class Generators:
         self._steps = steps
         self._own: list[Any] = []
         self.search()
-        self._before = snapshot(steps)
 
     def search(self) -> bool:
         """Returns whether it found new ones. A step may make its generator when it is first called."""
@@ -39,14 +36,6 @@ class Generators:
                 self._own.append(found)
         return len(self._own) > known
 
-    def may_have_missed_one(self) -> bool:
-        """Whether the steps have changed by being called, or hold something that cannot be looked into."""
-        opaque = (Iterator, random.SystemRandom, ctypes.CDLL)
-        return snapshot(self._steps) != self._before or any(
-            issubclass(type(value), opaque) or _is_named_like_a_generator(type(value))
-            for value in reachable(self._steps)
-        )
-
     def seed(self, seed: int) -> None:
         seed_globals(seed)
         for number, generator in enumerate(self._own):
@@ -60,13 +49,6 @@ class Generators:
                 generator.seed(own)
             else:
                 generator.manual_seed(own)
-
-
-def _is_named_like_a_generator(kind: type) -> bool:
-    """Of classes that are written in C, and not seeded here."""
-    if kind.__dictoffset__ or kind.__module__.partition(".")[0] in ("numpy", "torch"):
-        return False
-    return any(word in kind.__name__.lower() for word in ("rng", "random", "generator"))
 
 
 def seed_globals(seed: int) -> None:

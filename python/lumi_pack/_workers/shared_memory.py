@@ -3,7 +3,6 @@
 import ctypes
 import io
 import os
-from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
@@ -57,14 +56,15 @@ class SharedPool:
         return SharedMemory(size + size // 4)  # Ragged batches vary, and untouched pages are free.
 
 
-@dataclass(frozen=True)
 class Stored:
     """One array of a sample's result. Unless the batch is ragged, `offset` is that of the whole stack."""
 
-    offset: int
-    shape: tuple[int, ...]
-    dtype: str
-    interleaved: bool  # Whether it is a picture that was stored as (H, W, C) for `channels_last`.
+    def __init__(self, offset: int, shape: tuple[int, ...], dtype: str, interleaved: bool) -> None:
+        self.offset, self.shape, self.dtype = offset, shape, dtype
+        self.interleaved = interleaved  # Whether it is a picture that lies as (H, W, C) for `channels_last`.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stored) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
@@ -87,7 +87,7 @@ class Writer:
         """Returns `result` with a Stored in place of each picture, array or number."""
         if self._stack is not None:
             self._end = 0
-        return _arrays.map_leaves(lambda leaf: self._write(leaf, slot), result)
+        return _arrays.map_leaves(lambda leaf: self._write(leaf, slot), result, plain_tuple=list)
 
     def _write(self, leaf: Any, slot: int) -> Stored:
         array, dtype, planar = _as_array(leaf)

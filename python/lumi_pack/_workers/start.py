@@ -1,6 +1,7 @@
 """How worker processes are started, as DataLoader's three options say."""
 
 import contextlib
+import hashlib
 import io
 import multiprocessing
 import sys
@@ -19,18 +20,20 @@ from .seeding import seed_globals
 @dataclass(frozen=True)
 class WorkerOptions:
     persistent: bool
-    method: str  # Of multiprocessing.
+    method: str | None  # Of multiprocessing.
     init: Callable[[int], Any] | None
-    seed: int
+
+    def start_method(self) -> str:
+        return self.method or multiprocessing.get_start_method(allow_none=True) or "fork"
 
 
-def worker_options(persistent: Any, context: Any, init: Any, seed: int) -> WorkerOptions:
+def worker_options(persistent: Any, context: Any, init: Any) -> WorkerOptions:
     if init is not None and not callable(init):
         raise _core.UsageError(f"worker_init_fn must be a function of the worker's number, not {init!r}")
     if isinstance(context, BaseContext) or context is multiprocessing:
         context = context.get_start_method()
-    methods = {None: "fork", "fork": "fork", "spawn": "spawn", "forkserver": "forkserver"}
-    return WorkerOptions(bool(persistent), choice("multiprocessing_context", context, methods), init, seed)
+    methods = {None: None, "fork": "fork", "spawn": "spawn", "forkserver": "forkserver"}
+    return WorkerOptions(bool(persistent), choice("multiprocessing_context", context, methods), init)
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Service:
     options: WorkerOptions
     number: int
     count: int
+    key: bytes  # Of the pass that started it, on this rank.
     failure: str = ""
 
     def start(self) -> None:
@@ -63,14 +67,19 @@ class Service:
 
         The second answers only for so long: Albumentations would otherwise seed itself from it.
         """
-        seed = (self.options.seed + self.number) % (1 << 64)
+        seed = int.from_bytes(
+            hashlib.blake2b(b"%d" % self.number, key=self.key, digest_size=8).digest(), "little"
+        )
         seed_globals(seed)
         worker: Any = sys.modules.get("torch.utils.data._utils.worker")
         if worker is None:
             yield
             return
         worker._worker_info = worker.WorkerInfo(
-            id=self.number, num_workers=self.count, seed=seed, dataset=self.steps.dataset
+            id=self.number,
+            num_workers=self.count,
+            seed=sys.modules["torch"].initial_seed(),
+            dataset=self.steps.dataset,
         )
         try:
             yield

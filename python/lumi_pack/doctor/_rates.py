@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from .. import _core
 from .. import transforms as T
 from .._dataset import Dataset
-from .._loading.host_batches import take
 from .._loading.loader import Loader
 from .._loading.ranks import Rank
+from .._native_batches import take
 from .._subset import Subset
 
 _BATCH_SIZE = 64
@@ -28,10 +28,11 @@ def measure(data: Dataset, rank: Rank, threads: int, seconds: float) -> Rates:
         raise _core.DataError(f"the split {data.split} has no samples")
     common: dict[str, Any] = {"shuffle": True, "threads": threads, "output": "numpy"}
     # With a small window, what has been read is handed out soon.
-    reader = Loader(
-        data, _BATCH_SIZE, rank=rank.rank, world_size=rank.world_size, window_bytes="32M", **common
+    native = Loader(data, _BATCH_SIZE, window_bytes="32M", **common)._native
+    stored = {"transform": [], "views": [], "channels_last": False, "ragged": True, "undecoded": True}
+    native.set_options(
+        {**stored, **rank._asdict(), "seed": 0, "threads": threads, "prefetch_batches": 4}, None
     )
-    native = reader._native_loader.undecoded()
     ids: list[int] = []
     size = 0
     started = time.perf_counter()

@@ -11,18 +11,21 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import recursively_apply, send_to_device
+from accelerate.utils import broadcast_object_list, recursively_apply, send_to_device
 from torch.utils.data import DataLoader
 
 from .. import Batch, Loader, UsageError
-from ._steps import Rest, Steps
+from ._steps import Steps
 
 
 def prepare(accelerator: Accelerator, loader: Loader) -> "PreparedLoader":
     """Stands in for `accelerator.prepare(loader)`. `save_state` and `load_state` then keep its position."""
     if not isinstance(loader, Loader):
         raise UsageError(f"prepare takes a lumi_pack Loader, not {type(loader).__name__}")
-    prepared = PreparedLoader(accelerator, loader)
+    steps = Steps(loader)
+    if steps.turns and loader.seed is None:  # Each rank then has a Loader of its own, and one saves for all.
+        steps.use_seed(broadcast_object_list([loader.state_dict()["seed"]])[0])
+    prepared = PreparedLoader(accelerator, steps)
     accelerator.register_for_checkpointing(prepared)
     return prepared
 
@@ -30,13 +33,13 @@ def prepare(accelerator: Accelerator, loader: Loader) -> "PreparedLoader":
 class PreparedLoader(DataLoader[Any]):
     _is_accelerate_prepared = True  # So `accelerator.prepare` does not shard it again.
 
-    def __init__(self, accelerator: Accelerator, loader: Loader, finish: Callable[[Any], Any] | None = None):
+    def __init__(self, accelerator: Accelerator, steps: Steps, finish: Callable[[Any], Any] | None = None):
         drop_padding_from_metrics(accelerator)
-        self._steps = Steps(loader)
-        self.total_batch_size = loader.batch_size * self._steps.world_size
-        self.total_dataset_length = len(loader.dataset)
+        self._steps = steps
+        self.total_batch_size = steps.size * steps.world_size
+        self.total_dataset_length = len(steps.given.dataset)
         super().__init__(
-            _TicketDataset(loader.dataset),  # type: ignore[arg-type]
+            _TicketDataset(steps.given.dataset),  # type: ignore[arg-type]
             batch_sampler=_Tickets(accelerator, self._steps),
             collate_fn=finish or (lambda batch: batch),
             generator=torch.Generator(),  # Or each pass would draw from the generator that dropout uses.
@@ -59,20 +62,20 @@ class _Pass:
 
     def __init__(self, accelerator: Accelerator, steps: Steps) -> None:
         self._accelerator, self._steps = accelerator, steps
-        self.rest: Rest | None = None
-        self._handed = 0
+        self.batches: Iterator[Any] | None = None
+        self._last_rows: list[int] | None = None
         self.end_of_dataloader = False
         self.real_rows: list[int] | None = None
 
     def fetch(self, number: int) -> Any:
-        if self.rest is None:
-            self.rest = self._steps.begin(skip=number)
-        batch = next(self.rest.batches)
-        self._handed += 1
-        if self._handed == self.rest.steps:
-            next(self.rest.batches, None)  # A state that is saved now goes on with the next epoch.
+        if self.batches is None:
+            self.batches = self._steps.begin(skip=number)
+            self._last_rows = self._steps.real_rows()
+        batch = next(self.batches)
+        if self._steps.loader.batches_left == 0:
+            next(self.batches, None)  # A state that is saved now goes on with the next epoch.
             self.end_of_dataloader = True
-            if (rows := self.rest.real_rows) and isinstance(batch, Batch):
+            if (rows := self._last_rows) and isinstance(batch, Batch):
                 batch.padding = len(batch.ids) - rows[self._steps.rank]
             self.real_rows = rows if self._steps.world_size == self._accelerator.num_processes else None
         if not self._accelerator.device_placement:
@@ -93,11 +96,11 @@ class _Tickets:
         current, number, count = _Pass(self._accelerator, self._steps), 0, len(self)
         self._accelerator.gradient_state._add_dataloader(current)
         try:
-            while not current.end_of_dataloader and (current.rest or number < count):
+            while not current.end_of_dataloader and (current.batches or number < count):
                 yield functools.partial(current.fetch, number)
                 number += 1
-            if current.rest is None:  # All were skipped, which ends the epoch.
-                next(self._steps.begin(skip=count).batches, None)
+            if current.batches is None:  # All were skipped, which ends the epoch.
+                next(self._steps.begin(skip=count), None)
         finally:
             self._accelerator.gradient_state._remove_dataloader(current)
 

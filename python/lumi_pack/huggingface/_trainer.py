@@ -8,6 +8,7 @@ import transformers
 
 from .. import Dataset, Loader, Subset, UsageError
 from ._prepared import PreparedLoader, drop_padding_from_metrics
+from ._steps import Steps
 
 
 class Trainer(transformers.Trainer):
@@ -26,10 +27,7 @@ class Trainer(transformers.Trainer):
     def get_train_dataloader(self) -> Any:
         data, args = self.train_dataset, self.args
         if isinstance(data, Dataset | Subset):
-            seed = args.seed if args.data_seed is None else args.data_seed
-            data = Loader(
-                data, self._train_batch_size, shuffle=True, seed=seed, drop_last=args.dataloader_drop_last
-            )
+            data = Loader(data, self._train_batch_size, shuffle=True, drop_last=args.dataloader_drop_last)
         if not isinstance(data, Loader):
             return super().get_train_dataloader()
         return self._prepared(data, self._train_batch_size, "per_device_train_batch_size")
@@ -50,17 +48,23 @@ class Trainer(transformers.Trainer):
             data = Loader(data, self.args.eval_batch_size, shuffle=False)
         if not isinstance(data, Loader):
             return None
-        if not data._native_loader.in_order:
-            data = data._varied(data.dataset, shuffle=False)
-        return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size")
+        in_order = {"shuffle": False} if data.shuffle else {}
+        return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size", **in_order)
 
-    def _prepared(self, loader: Loader, batch_size: int, argument: str) -> PreparedLoader:
-        if loader.batch_size != batch_size:
+    def _prepared(self, loader: Loader, batch_size: int, argument: str, **options: Any) -> PreparedLoader:
+        """`batch_size` is that of a step, which the Trainer deals out to all GPUs that this process sees."""
+        args = self.args
+        if loader.batch_size not in (batch_size, getattr(args, argument)):
             raise UsageError(
-                f"the Loader has batches of {loader.batch_size}, but the Trainer counts with {batch_size}; "
-                f"make {argument} and the Loader agree"
+                f"the Loader has batches of {loader.batch_size}, but {argument} is "
+                f"{getattr(args, argument)}; make them agree"
             )
-        return PreparedLoader(self.accelerator, loader, _as_inputs)
+        if loader.batch_size != batch_size:
+            options["batch_size"] = batch_size
+        steps = Steps(loader, **options)
+        # The Trainer saves no state of the Loader, so a resumed run must come by the same seed.
+        steps.use_seed(args.seed if args.data_seed is None else args.data_seed)
+        return PreparedLoader(self.accelerator, steps, _as_inputs)
 
 
 def _as_inputs(batch: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 from .. import _core
 from .._arguments import whole
-from .._translate.native_steps import Step
 from ._numbers import Numbers, colour, filter_of
+from ._step import Step
 
 
 @dataclass

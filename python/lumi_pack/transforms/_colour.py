@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from .. import _core
 from .._arguments import whole
-from .._translate.native_steps import Step
 from ._numbers import Numbers, Range, around, span, spread
+from ._step import Step
 
 
 @dataclass

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from .. import _core
-from .._translate.native_steps import Conversion, Step, draw_one, is_native, native, torchvision_name
+from ._step import Conversion, Step, draw_one, is_native, native, torchvision_name
 from ._values import Normalize, ToTensor
 
 

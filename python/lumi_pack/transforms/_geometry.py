@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._arguments import choice, whole
-from .._translate.native_steps import Step
 from ._numbers import Numbers, Range, around, colour, filter_of, height_and_width, pair, spread
+from ._step import Step
 
 
 def _padding_mode(name: str) -> _core.PaddingMode:

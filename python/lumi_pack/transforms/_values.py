@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._arguments import choice
-from .._arrays import cast, dtype_name, rounded_like
-from .._translate.native_steps import Conversion, Step, draw_seed, native
+from .._arrays import cast, divide, dtype_name, rounded_like
 from ._numbers import pair
+from ._step import Conversion, Step, draw_seed, native
 
 
 @dataclass
@@ -21,7 +21,7 @@ class ToTensor(Conversion):
         return _core.step("ToTensor")
 
     def _convert(self, images: Any) -> Any:
-        return cast(images, "float32") / 255 if dtype_name(images.dtype) == "uint8" else images
+        return divide(cast(images, "float32"), 255) if dtype_name(images.dtype) == "uint8" else images
 
 
 @dataclass
@@ -57,18 +57,17 @@ class Normalize(Conversion):
 
     def _convert(self, images: Any) -> Any:
         channels = images.shape[-3]
-        if not {np.size(self.mean), np.size(self.std)} <= {1, channels}:
+        given = [np.ravel(self.mean), np.ravel(self.std)]
+        if not {len(each) for each in given} <= {1, channels}:
             raise _core.UsageError(f"{self} does not fit a picture with {channels} channels")
         dtype = dtype_name(images.dtype)
         values = ToTensor()._convert(images) if dtype == "uint8" else cast(images, dtype, copy=True)
         # Plain numbers, since copying a tensor of them to a GPU would make the host wait.
-        means, stds = (
-            rounded_like(values, np.resize(np.ravel(each), channels)) for each in (self.mean, self.std)
-        )
+        means, stds = (rounded_like(values, np.resize(each, channels)) for each in given)
         for channel, (mean, std) in enumerate(zip(means, stds, strict=True)):
             plane = values[..., channel, :, :]
             plane -= mean
-            plane /= std
+            divide(plane, std)
         return values
 
 

@@ -17,7 +17,7 @@ from .. import _core, transforms
 from .._log import notice
 from .._translate import division
 from .._translate.advice import why_python
-from .._translate.native_steps import Step
+from ..transforms._step import Step
 
 _OLDEST = (8, 4, 25)  # There is no newest: _comparison.py judges those that are still to come.
 

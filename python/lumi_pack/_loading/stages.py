@@ -1,0 +1,206 @@
+"""One pass: a value that says what it does, and the chain of generators that does it.
+
+native batches -> Python steps -> labels and device -> hand-over
+
+The first stages run ahead of the user. Each batch carries the position that follows it, and only the
+hand-over tells the C++ loader that the user has got so far.
+"""
+
+import contextlib
+import functools
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _arrays, _core
+from .._batch import Batch, make_batch
+from .._dataset import Dataset
+from .._native_batches import HostBatch, native_batches
+from .._translate.division import Division, divide
+from .._workers.crew import Crew
+from .._workers.python_steps import PythonSteps
+from ..transforms._step import convert
+from . import gpu, labels
+from .agreement import MEETING_BATCH, Agreement
+from .ranks import Rank
+from .seeds import key_of_position, seeded
+
+Placed = tuple[Batch, _core.PassPosition]  # A batch for the user, and the position after it.
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The form in which a Loader hands out batches, in all of its passes."""
+
+    use_torch: bool
+    device: Any  # A torch.device, or None for the host.
+    pin_memory: bool | None
+    channels_last: bool
+    ragged: bool
+    dct_scaling: bool
+    prefetch_batches: int
+    batch_transform: Callable[[Any, Any], Any] | None
+
+
+@dataclass(frozen=True)
+class Pass:
+    dataset: Dataset
+    delivery: Delivery
+    transform: Any
+    target_transform: Callable[[Any], Any] | None
+    rank: Rank
+    seed: int
+    threads: int
+
+    @functools.cached_property
+    def division(self) -> Division:
+        return divide(self.transform, on_device=self.delivery.device is not None)
+
+    @functools.cached_property
+    def pin(self) -> bool:
+        return gpu.should_pin(self.delivery.pin_memory, self.delivery.device)
+
+    @functools.cached_property
+    def python_steps(self) -> PythonSteps | None:
+        if not self.division.python_steps:
+            return None
+        delivery = self.delivery
+        return PythonSteps(
+            self.division, self.dataset, delivery.use_torch, delivery.channels_last, self._decoding
+        )
+
+    @property
+    def _decoding(self) -> dict[str, Any]:
+        return {"seed": self.seed, "dct_scaling": self.delivery.dct_scaling}
+
+    def check(self) -> None:
+        """Raises what `configure` would, and leaves a pass that is running alone."""
+        if self.python_steps is None:
+            options = {**self.division.native_options(), **self._decoding, "channels_last": False}
+            _core.Decoder(self.dataset._native, options)
+
+    def configure(self, native: _core.Loader, crew: Crew) -> None:
+        """Gives the C++ loader its part of the work. That checks the transform."""
+        delivery, steps = self.delivery, self.python_steps
+        options = {
+            **self.division.native_options(),
+            "seed": self.seed,
+            "rank": self.rank.rank,
+            "world_size": self.rank.world_size,
+            "threads": self.threads,
+            "prefetch_batches": delivery.prefetch_batches,
+            "channels_last": delivery.channels_last,
+            "ragged": delivery.ragged,
+            "undecoded": False,
+        }
+        if steps is None:
+            native.set_options(options, gpu.allocate_pinned if self.pin else None)
+            return
+        options.update(channels_last=steps.interleaved, ragged=True, undecoded=steps.decodes)
+        if steps.decodes:  # Stored bytes are only copied, so one batch ahead is enough.
+            options["prefetch_batches"] = 1
+        native.set_options(options, crew.memory.take)
+
+
+def run(
+    work: Pass,
+    native: _core.Loader,
+    crew: Crew,
+    streams: gpu.SideStreams,
+    agreement: Agreement | None,
+    resources: contextlib.ExitStack,
+) -> Iterator[Any]:
+    """The batches of a pass that `native` has started. Closing `resources` ends its threads and processes."""
+    delivery, start = work.delivery, json.loads(native.state_dict())
+    resources.callback(native.stop)
+    if work.python_steps is None:
+        crew.dismiss()
+        on_host = native_batches(native, delivery.ragged, delivery.channels_last, delivery.use_torch)
+    else:
+        key = key_of_position(start, work.rank.rank)
+        pool = resources.enter_context(crew.pool(work.python_steps, work.transform, work.threads, key))
+        on_host = pool.batches(native, delivery.prefetch_batches, delivery.ragged)
+    finish = functools.partial(_finish, work)
+    if delivery.device is None:
+        placed: Iterator[Placed] = map(finish, on_host)
+    else:
+        placed = _sent_ahead(finish, on_host, streams.of(delivery.device))
+    if agreement is not None:
+        placed = _in_step(placed, agreement, start, native.batches_left(), resources)
+    return _handed_over(placed, work, native)
+
+
+def _finish(work: Pass, host: HostBatch) -> Placed:
+    """Adds the labels, and starts the copy to the device and the conversions there."""
+    delivery, division, taken = work.delivery, work.division, host.taken
+    images = host.images
+    own, widens = labels.of_batch(
+        work.dataset, host, work.target_transform, delivery.ragged, delivery.use_torch
+    )
+    if work.pin or delivery.device is not None:
+        images, own = gpu.sent([images, own], work.pin, delivery.device)
+    images = [
+        _arrays.map_leaves(functools.partial(convert, branch.deferred), view) if deferred else view
+        for branch, view, deferred in zip(division.branches, images, host.deferred, strict=True)
+    ]
+    if widens:
+        own = _arrays.map_leaves(lambda masks: _arrays.cast(masks, "int64"), own)
+    if not division.views:
+        images = images[0]
+    if labels.follow_views(work.dataset) and not division.views:
+        own = own[0]
+    ids = _arrays.to_output(taken.ids, delivery.use_torch)
+    return make_batch(images, own, ids=ids, padding=taken.padding, names=taken.names), taken.position
+
+
+def _sent_ahead(
+    finish: Callable[[HostBatch], Placed], on_host: Iterator[HostBatch], side: gpu.SideStream | None
+) -> Iterator[Placed]:
+    """Copies and converts the next batch while the user works on this one."""
+    if side is None:
+        yield from gpu.one_ahead(map(finish, on_host))
+        return
+
+    def send(host: HostBatch) -> tuple[Batch, _core.PassPosition, Any]:
+        with side.enter():
+            return *finish(host), side.mark()
+
+    for batch, position, event in gpu.one_ahead(map(send, on_host)):
+        side.hand_over(list(batch), event)
+        yield batch, position
+
+
+def _in_step(
+    placed: Iterator[Placed],
+    agreement: Agreement,
+    start: dict[str, Any],
+    count: int,
+    resources: contextlib.ExitStack,
+) -> Iterator[Placed]:
+    """Meets the other ranks on the way through `count` batches, and does not end before they all have."""
+    number = 0
+    resources.callback(lambda: agreement.end_pass(was_look=number <= 1 < count))
+    for number, item in enumerate(placed, 1):
+        if number == MEETING_BATCH or number == count > 1:
+            agreement.meet(start)
+        if number == count > MEETING_BATCH:  # Some loops stop at the last batch, and never ask for the end.
+            agreement.wait_for_all()
+        yield item
+    agreement.meet(start)
+    agreement.wait_for_all()
+
+
+def _handed_over(placed: Iterator[Placed], work: Pass, native: _core.Loader) -> Iterator[Any]:
+    transform = work.delivery.batch_transform
+    for batch, position in placed:
+        result = batch
+        if transform is not None:
+            key = key_of_position(json.loads(native.state_dict()), work.rank.rank)
+            with seeded(key, work.delivery.device):
+                result = transform(batch.images, batch.labels)
+            if type(result) in (tuple, Batch) and len(result) == 2:
+                result = make_batch(*result, **vars(batch))
+        native.confirm(position)
+        yield result
+    native.confirm_end()

@@ -1,0 +1,67 @@
+"""Takes batches from the C++ loader, ahead of the user. Each carries the position that follows it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _core
+
+
+class Taken(NamedTuple):
+    views: list[Any]
+    labels: NDArray[np.int64]
+    ids: NDArray[np.int64]
+    seeds: NDArray[np.uint64]
+    padding: int
+    position: _core.PassPosition
+    fields: list[Any]
+    names: list[str]
+
+
+class HostBatch(NamedTuple):
+    """A batch whose pictures are ready in host memory. The lists have an item for each view."""
+
+    taken: Taken
+    images: list[Any]
+    objects: list[list[Any]]
+    deferred: list[bool]  # Whether the view still needs the conversions that were left to the device.
+
+
+def take(native: _core.Loader) -> Taken | None:
+    """Waits for a batch, in short spells between which Python handles Ctrl-C. None at the epoch's end."""
+    while not native.wait(100):
+        pass
+    batch = native.take()
+    return None if batch is None else Taken(*batch)
+
+
+def native_batches(
+    native: _core.Loader, ragged: bool, channels_last: bool, use_torch: bool
+) -> Iterator[HostBatch]:
+    """The batches of a transform that is all native, over the memory that they were decoded into."""
+
+    def wrap(memory: Any, leading: tuple[int, ...], shape: list[int], dtype: str) -> Any:
+        height, width, channels = shape
+        if not channels_last:
+            return _arrays.typed(memory, (*leading, channels, height, width), dtype, use_torch)
+        images = _arrays.typed(memory, (*leading, height, width, channels), dtype, use_torch)
+        return images.movedim(-1, -3) if use_torch else images
+
+    def wrap_view(memory: Any, shapes: NDArray[np.int32], dtype: str, _: object) -> Any:
+        if not ragged:
+            return wrap(memory, (len(shapes),), shapes[0].tolist(), dtype)
+        images = []
+        for shape in shapes.tolist():
+            images.append(wrap(memory, (), shape, dtype))
+            memory = memory[_arrays.byte_size(shape, dtype) :]
+        return images
+
+    def host_batch(taken: Taken) -> HostBatch:
+        views = taken.views
+        return HostBatch(
+            taken, [wrap_view(*view) for view in views], [view[3] for view in views], [True] * len(views)
+        )
+
+    return map(host_batch, iter(lambda: take(native), None))

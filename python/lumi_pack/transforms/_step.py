@@ -1,0 +1,141 @@
+"""What the native steps have in common, and how they run on a picture that is already in memory."""
+
+import itertools
+import random
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeGuard, TypeVar
+
+import numpy as np
+import PIL.Image
+
+from .. import _arrays, _core
+from .._labels import mask_bytes, with_moved_mask
+
+Item = TypeVar("Item")
+
+
+class Step(ABC):
+    """A step that the C++ library runs."""
+
+    def __post_init__(self) -> None:
+        """Checks the arguments on the line that gave them."""
+        try:
+            self._check()
+        except _core.UsageError:
+            raise
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise _core.UsageError(f"{self}: an argument has the wrong type") from error
+
+    def _check(self) -> None:
+        self._native()
+
+    @property
+    def _is_native(self) -> bool:
+        """False if it holds a step that is not."""
+        return True
+
+    @abstractmethod
+    def _native(self) -> _core.Step: ...
+
+    def _on_floats(self, image: Any, use_torch: bool) -> Any:
+        raise _core.UsageError(f"{self} needs uint8 pixels here; put it before ToTensor or ToDtype")
+
+    def __call__(self, image: Any) -> Any:
+        return apply([self], image, None, None, _arrays.torch_installed())[0]
+
+
+class Conversion(Step):
+    """A step that changes each value on its own, and so can also run on a whole batch on a device."""
+
+    @abstractmethod
+    def _convert(self, images: Any) -> Any:
+        """Takes a tensor or array of shape (..., C, H, W), leaves it as it is, and rounds as torch does."""
+
+
+def is_native(step: Any) -> TypeGuard[Step]:
+    return isinstance(step, Step) and step._is_native
+
+
+def torchvision_name(step: Any) -> str | None:
+    """The name of one of torchvision's own classes. A user's subclass may do anything, so it has none."""
+    kind = type(step)
+    return kind.__name__ if kind.__module__.startswith("torchvision.transforms") else None
+
+
+def native(steps: Sequence[Step]) -> list[_core.Step]:
+    return [step._native() for step in steps]
+
+
+def convert(steps: Sequence[Conversion], images: Any) -> Any:
+    for step in steps:
+        images = step._convert(images)
+    return images
+
+
+def draw_seed(use_torch: bool) -> int:
+    """From the generator that a DataLoader's worker, or `torch.manual_seed`, has seeded."""
+    torch = sys.modules.get("torch") if use_torch else None
+    if torch is None:
+        return random.getrandbits(63)
+    return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+
+
+def draw_one(items: Sequence[Item], weights: Sequence[float]) -> Item:
+    return random.Random(draw_seed(use_torch=True)).choices(items, weights)[0]
+
+
+def apply(
+    steps: Sequence[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
+) -> tuple[Any, Any]:
+    """Runs `steps` on a Pillow image, tensor or array. `label` is objects or a mask of `schema`, or None."""
+    if not (_arrays.is_plain_picture(image) or _arrays.is_tensor(image) or isinstance(image, np.ndarray)):
+        found = f"mode {image.mode}" if isinstance(image, PIL.Image.Image) else type(image).__name__
+        raise _core.UsageError(f"{steps[0]} takes an RGB or L image, a tensor or an array, not {found}")
+    for converts, group in itertools.groupby(steps, lambda step: isinstance(step, Conversion)):
+        run: list[Any] = list(group)
+        if converts:
+            image = convert(run, _as_planar(image, use_torch))
+        else:
+            image, label = _move(run, image, label, schema, use_torch)
+    return image, label
+
+
+def _as_planar(image: Any, use_torch: bool) -> Any:
+    if _arrays.is_tensor(image) or isinstance(image, _arrays.Planar):
+        return image
+    planar = _arrays.to_interleaved(image).transpose(2, 0, 1).copy()
+    return _arrays.to_tensor(planar) if use_torch else planar.view(_arrays.Planar)
+
+
+def _move(
+    steps: list[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
+) -> tuple[Any, Any]:
+    if _arrays.dtype_name(getattr(image, "dtype", "uint8")) != "uint8":
+        for step in steps:
+            image = step._on_floats(_as_planar(image, use_torch), use_torch)
+        return image, label
+    objects = _native_label(label, schema, steps[0]) if label and schema else None
+    memory, shape, _, moved = _core.transformed(
+        native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema
+    )
+    pixels = memory.reshape(shape)
+    if moved is not None and "mask" in moved:
+        label = with_moved_mask(label, moved["mask"])
+    elif moved is not None:
+        label = {**label, **_arrays.to_output(moved, use_torch)}
+    if isinstance(image, PIL.Image.Image):
+        return _arrays.to_pillow(pixels), label
+    if _arrays.is_tensor(image):
+        return _arrays.to_planar(_arrays.to_tensor(pixels)), label
+    return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), label
+
+
+def _native_label(label: dict[str, Any], schema: _core.Schema, step: Step) -> Any:
+    if schema.masks:
+        return {"mask": mask_bytes(label, step)}
+    keys = ("boxes", "labels", "polygons", "polygon_parts", "keypoints", "image_id", *schema.object_keys)
+    return _arrays.map_leaves(
+        lambda value: np.asarray(value).tolist(), {key: label[key] for key in keys if key in label}
+    )

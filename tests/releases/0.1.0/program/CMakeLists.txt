@@ -1,8 +1,0 @@
-# Built by tests/python/test_release.py against an installed lumi-pack.
-cmake_minimum_required(VERSION 3.22)
-project(written_against_0_1_0 LANGUAGES C CXX)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-
-find_package(lumi_pack REQUIRED)
-add_executable(program program.cpp)
-target_link_libraries(program PRIVATE lumi_pack::lumi_pack)

@@ -24,7 +24,7 @@ struct TorchOptions {
   std::optional<bool> pin_memory;  ///< By default, for a GPU `device`. Never without a GPU.
 };
 
-/// The labelled objects in one picture, in its pixels.
+/// The labelled objects in one picture, in its pixels. A batch's tensors of one type share one allocation.
 struct TorchObjects {
   at::Tensor boxes;                  ///< float32 (N, 4): x1, y1, x2, y2.
   at::Tensor labels;                 ///< int64 (N).
@@ -180,8 +180,9 @@ class TorchLoader {
     if (!host) return sent;
     sent.position = host->position;
     TorchBatch& batch = sent.batch.emplace();
-    for (std::size_t view = 0; view < host->views.size(); ++view) {
-      batch.views.push_back(send(host->views[view], conversions_[view], sent));
+    const std::size_t pictures_per_view = host->views.size() / conversions_.size();
+    for (std::size_t i = 0; i < host->views.size(); ++i) {
+      batch.views.push_back(send(host->views[i], conversions_[i / pictures_per_view], sent));
     }
     batch.labels = send(host->labels.data(), {std::ssize(host->labels)}, sent);
     batch.ids = torch_detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
@@ -205,36 +206,56 @@ class TorchLoader {
       images.ragged.push_back(finish(all.narrow(0, start, length), host.shapes[i])[0]);
       start += length;
     }
-    for (const Objects& objects : host.objects) images.objects.push_back(send(objects, sent));
-    std::vector<std::uint8_t> stacked;
-    const auto widened = [&](const std::uint8_t* values, at::IntArrayRef sizes) {
-      return sent.tensors.emplace_back(send(values, sizes, sent).to(at::kLong));
-    };
-    for (const auto& [shape, pixels] : host.masks) {
-      if (ragged_) images.ragged_masks.push_back(widened(pixels.data(), {shape.height, shape.width}));
-      if (!ragged_) stacked.insert(stacked.end(), pixels.begin(), pixels.end());
+    if (!host.objects.empty()) images.objects = send(host.objects, sent);
+    if (host.masks.empty()) return images;
+
+    torch_detail::Gathered<std::uint8_t> masks;
+    for (const auto& [shape, pixels] : host.masks) masks.add(pixels, {shape.height, shape.width});
+    const at::Tensor widened = sent.tensors.emplace_back(send(masks, sent).to(at::kLong));
+    if (ragged_) {
+      images.ragged_masks = masks.parts_of(widened);
+    } else {
+      images.masks = widened.view({std::ssize(host.masks), host.shapes[0].height, host.shapes[0].width});
     }
-    if (!stacked.empty())
-      images.masks =
-          widened(stacked.data(), {std::ssize(host.masks), host.shapes[0].height, host.shapes[0].width});
     return images;
   }
 
-  TorchObjects send(const Objects& host, Sent& sent) const {
-    const auto rows = [&](const auto& arrays, at::IntArrayRef sizes) {
-      return send(reinterpret_cast<const float*>(arrays.data()), sizes, sent);
-    };
-    const std::int64_t count = std::ssize(host.labels);
-    TorchObjects objects{rows(host.boxes, {count, 4}), send(host.labels.data(), {count}, sent), {}, {}};
-    for (const auto& points : host.polygons)
-      objects.polygons.push_back(rows(points, {std::ssize(points), 2}));
-    std::vector<std::array<float, 3>> points;
-    for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
-    if (keypoint_count_ > 0) objects.keypoints = rows(points, {count, keypoint_count_, 3});
-    objects.polygon_parts = host.polygon_parts;
-    for (const auto& [name, values] : host.keys) objects.keys[name] = send(values.data(), {count}, sent);
-    objects.image_id = host.image_id;
-    return objects;
+  // A copy costs the same for a few bytes as for many, so all floats cross in one, and all integers in one.
+  std::vector<TorchObjects> send(const std::vector<Objects>& pictures, Sent& sent) const {
+    torch_detail::Gathered<float> floats;
+    torch_detail::Gathered<std::int64_t> integers;
+    for (const Objects& host : pictures) {
+      const std::int64_t count = std::ssize(host.labels);
+      floats.add(host.boxes, {count, 4});
+      for (const auto& points : host.polygons) floats.add(points, {std::ssize(points), 2});
+      std::vector<std::array<float, 3>> points;
+      for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
+      if (keypoint_count_ > 0) floats.add(points, {count, keypoint_count_, 3});
+      integers.add(host.labels, {count});
+      for (const auto& [name, values] : host.keys) integers.add(values, {count});
+    }
+    const std::vector<at::Tensor> float_parts = floats.parts_of(send(floats, sent));
+    const std::vector<at::Tensor> integer_parts = integers.parts_of(send(integers, sent));
+
+    std::vector<TorchObjects> result;
+    auto next_floats = float_parts.begin();
+    auto next_integers = integer_parts.begin();
+    for (const Objects& host : pictures) {
+      TorchObjects& objects = result.emplace_back();
+      objects.boxes = *next_floats++;
+      while (objects.polygons.size() < host.polygons.size()) objects.polygons.push_back(*next_floats++);
+      if (keypoint_count_ > 0) objects.keypoints = *next_floats++;
+      objects.labels = *next_integers++;
+      for (const auto& [name, values] : host.keys) objects.keys[name] = *next_integers++;
+      objects.polygon_parts = host.polygon_parts;
+      objects.image_id = host.image_id;
+    }
+    return result;
+  }
+
+  template <class T>
+  at::Tensor send(const torch_detail::Gathered<T>& host, Sent& sent) const {
+    return send(host.values().data(), {std::ssize(host.values())}, sent);
   }
 
   template <class T>

@@ -7,4 +7,6 @@ find_package(lumi_pack REQUIRED)
 find_package(Torch REQUIRED)
 add_executable(adapter adapter.cpp)
 target_link_libraries(adapter PRIVATE lumi_pack::lumi_pack ${TORCH_LIBRARIES})
+# libtorch is a release build, and its RecordFunction has another layout without this.
+target_compile_definitions(adapter PRIVATE NDEBUG)
 target_link_options(adapter PRIVATE LINKER:--allow-shlib-undefined)

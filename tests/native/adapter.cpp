@@ -1,5 +1,7 @@
 // Checks TorchLoader against the plain Loader: `adapter CHECK PACK`. tests/python/test_native.py runs it.
 
+#include <ATen/record_function.h>
+
 #include <cstring>
 #include <lumi_pack/torch.hpp>
 #include <map>
@@ -35,6 +37,28 @@ struct NotingBackend : c10::impl::DeviceGuardImplInterface {
   }
   void block(void*, const c10::Stream& on) const override { note("wait", on); }
   void recordDataPtrOnStream(const c10::DataPtr&, const c10::Stream& on) const override { note("keep", on); }
+};
+
+// Counts what torch is asked to do with the "meta" device while it lives.
+struct Calls {
+  static inline int copies = 0;  // From the host.
+  static inline int divisions = 0;
+  static inline int divisions_by_host_numbers = 0;
+
+  static std::unique_ptr<at::ObserverContext> note(const at::RecordFunction& call) {
+    const std::string_view name = call.name();
+    const auto is_meta = [&](int i) {
+      return call.inputs()[i].isTensor() && call.inputs()[i].toTensor().is_meta();
+    };
+    if (name == "aten::copy_" && is_meta(0) && !is_meta(1)) ++copies;
+    if ((name == "aten::div_" || name == "aten::div") && is_meta(0)) {
+      ++(is_meta(1) ? divisions : divisions_by_host_numbers);
+    }
+    return nullptr;
+  }
+
+  at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(note).needsInputs(true));
+  ~Calls() { at::removeCallback(handle); }
 };
 
 const Normalize normalize{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
@@ -120,6 +144,9 @@ void masks(const Dataset& data) {
   TORCH_CHECK(got.scalar_type() == at::kLong && got.sizes() == at::IntArrayRef({1, 48, 64}));
   TORCH_CHECK(got[0][9][31].item<int>() == 2 && got[0][9][32].item<int>() == 0);
   TORCH_CHECK(batch.names == std::vector<std::string>{"images/a.jpg"});
+  const TorchBatch ragged =
+      *TorchLoader(data, {.transform = {RandomHorizontalFlip{1}}, .ragged = true}).next();
+  TORCH_CHECK(ragged.views[0].ragged_masks.at(0).equal(got[0]));
 }
 
 void fields(const Dataset& data) {
@@ -127,6 +154,22 @@ void fields(const Dataset& data) {
   TORCH_CHECK(batch.fields.at(0).field.name == "txt" &&
               batch.fields[0].texts == std::vector<std::string>{"yö"});
   TORCH_CHECK(data.column("json").texts.at(0) == R"({"n": [1]})");
+}
+
+// A GPU divides by a number of the host through its reciprocal.
+void division(const Dataset& data) {
+  const Calls counting;
+  std::ignore = TorchLoader(data, {.transform = {ToTensor{}, normalize}}, {c10::kMeta}).next();
+  TORCH_CHECK(Calls::divisions == 2 && Calls::divisions_by_host_numbers == 0);
+}
+
+// One each for the pictures, their classes, the objects' floats and the objects' integers.
+void copies(const Dataset& data) {
+  const Calls counting;
+  const TorchBatch batch =
+      *TorchLoader(data, {.batch_size = data.size(), .ragged = true}, {c10::kMeta}).next();
+  TORCH_CHECK(batch.views[0].objects.size() == data.size() && batch.views[0].objects.back().boxes.is_meta());
+  TORCH_CHECK(Calls::copies == 4, Calls::copies);
 }
 
 void objects(const Dataset& data) {
@@ -216,8 +259,8 @@ int main(int /*argc*/, char** argv) {
   const NotingBackend backend;
   const c10::impl::DeviceGuardImplRegistrar registered(c10::kMeta, &backend);
   const std::map<std::string, void (*)(const Dataset&)> checks{
-      {"bytes", bytes},     {"conversions", conversions}, {"objects", objects}, {"position", position},
-      {"streams", streams}, {"errors", errors},           {"storage", storage}, {"masks", masks},
-      {"fields", fields}};
+      {"bytes", bytes},     {"conversions", conversions}, {"objects", objects},  {"position", position},
+      {"streams", streams}, {"errors", errors},           {"storage", storage},  {"masks", masks},
+      {"fields", fields},   {"copies", copies},           {"division", division}};
   checks.at(argv[1])(Dataset(argv[2]));
 }

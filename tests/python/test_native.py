@@ -121,16 +121,19 @@ def adapter(libtorch, prefix):
     return build(Path(__file__).parents[1] / "native", prefix, "adapter")
 
 
-@pytest.mark.parametrize("check", ["bytes", "conversions", "position", "streams", "storage", "errors"])
+@pytest.mark.parametrize(
+    "check", ["bytes", "conversions", "division", "position", "streams", "storage", "errors"]
+)
 def test_the_libtorch_loader_agrees_with_the_plain_one(adapter, packed, check):
     run(adapter, check, packed)
 
 
 @pytest.mark.parametrize("kind", ["polygons", "keypoints"])
-def test_the_libtorch_loader_gives_the_objects_of_the_plain_one(adapter, kind, tmp_path):
+def test_the_libtorch_loader_gives_the_objects_of_the_plain_one_in_four_copies(adapter, kind, tmp_path):
     draw_yolo(tmp_path / "yolo", kind)
     lp.pack(tmp_path / "yolo", tmp_path / "pack", progress=False)
     run(adapter, "objects", tmp_path / "pack")
+    run(adapter, "copies", tmp_path / "pack")
 
 
 @pytest.mark.parametrize(

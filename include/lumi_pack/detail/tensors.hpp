@@ -3,9 +3,11 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
+#include <c10/util/accumulate.h>
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "lumi_pack/batch.hpp"
 #include "lumi_pack/detail/steps.hpp"
@@ -23,6 +25,36 @@ at::Tensor copy_of(const T* values, at::IntArrayRef sizes, bool pin) {
   std::copy_n(values, tensor.numel(), tensor.data_ptr<T>());
   return tensor;
 }
+
+/// Many small arrays in one row, so that they cross to a device in one copy.
+template <class T>
+class Gathered {
+ public:
+  /// The items of `array` are values of type T, or std::arrays of them.
+  template <class Item>
+  void add(const std::vector<Item>& array, std::vector<std::int64_t> sizes) {
+    const std::int64_t length = c10::multiply_integers(sizes);
+    const auto* first = reinterpret_cast<const T*>(array.data());
+    values_.insert(values_.end(), first, first + length);
+    lengths_.push_back(length);
+    sizes_.push_back(std::move(sizes));
+  }
+
+  [[nodiscard]] const std::vector<T>& values() const { return values_; }
+
+  /// Cuts `row`, a copy of `values()`, into the arrays that were added.
+  [[nodiscard]] std::vector<at::Tensor> parts_of(const at::Tensor& row) const {
+    // The parts of a plain split would count as modified by autograd when one of them is.
+    std::vector<at::Tensor> parts = row.unsafe_split_with_sizes(lengths_);
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = parts[i].view(sizes_[i]);
+    return parts;
+  }
+
+ private:
+  std::vector<T> values_;
+  std::vector<std::int64_t> lengths_;
+  std::vector<std::vector<std::int64_t>> sizes_;
+};
 
 /// Takes the steps that convert values out of `steps`, if only flips, with which they commute, follow them.
 inline Transform take_conversions(Transform& steps) {
@@ -52,7 +84,9 @@ inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
       if (to->scale && !is_bytes && type == at::kByte) images = images.mul(255.999);
       images = images.to(type);
     } else if (is_bytes) {
-      images = images.to(at::kFloat).div_(255);
+      images = images.to(at::kFloat);
+      // A GPU would multiply by the reciprocal of a plain number, which changes the last bit.
+      images.div_(images.new_full({}, 255));
     }
     if (const auto* by = std::get_if<Normalize>(&step)) {
       images.sub_(per_channel(by->mean)).div_(per_channel(by->std));

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from drawn import draw_class_folders
+from forced_device import force
 from trouble import STARTER
 
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
@@ -19,6 +20,50 @@ def _seeded():
     random.seed(0)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(0)
+
+
+# The tests of these files run twice: as they are written, and with every Loader forced onto the stand-in GPU.
+ALSO_FORCED = {
+    "test_batch_transform",
+    "test_concat",
+    "test_fields",
+    "test_huggingface",
+    "test_layout_masks",
+    "test_lightning",
+    "test_loader",
+    "test_loops",
+    "test_python_labels",
+    "test_resume",
+    "test_trainer_examples",
+    "test_trainer_on_two_gpus",
+    "test_transforms",
+    "test_transforms_detection",
+}
+
+
+@pytest.fixture
+def forced_device(tmp_path_factory):
+    """Acts in the programs that the test starts too. Gives a function that counts the batches so far."""
+    import lumi_pack as lp
+
+    log = tmp_path_factory.mktemp("stand-in") / "log"
+    log.touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")), prepend=os.pathsep)
+        patch.setenv("STAND_IN_LOG", str(log))
+        force(lp.Loader, patch.setattr)
+        yield lambda: len(log.read_text().splitlines())
+
+
+@pytest.fixture(autouse=True)
+def _place(request):
+    if getattr(request, "param", None) == "forced":
+        request.getfixturevalue("forced_device")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.module.__name__ in ALSO_FORCED:
+        metafunc.parametrize("_place", ["host", "forced"], indirect=True)
 
 
 @pytest.fixture(scope="session")

@@ -191,11 +191,13 @@ class Dataset(Fixed):
             or self._native.label_fields()
         )
 
-    @functools.cached_property
+    @property
     def targets(self) -> Sequence[Any]:
         """Every label: a read-only list of class numbers, or else a sequence that makes items on demand."""
-        if not self._has_classes:
-            return LazyList(len(self), self.label)
+        return self._class_numbers if self._has_classes else LazyList(len(self), self.label)
+
+    @functools.cached_property
+    def _class_numbers(self) -> Targets:
         labels = self._native.labels()
         numbers = np.arange(-1, labels.max(initial=0) + 1).astype(object)  # One int object for each class.
         return Targets(numbers[labels + 1])
@@ -266,7 +268,9 @@ class Dataset(Fixed):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
-            key: value for key, value in vars(self).items() if key not in ("_native", "_schema", "targets")
+            key: value
+            for key, value in vars(self).items()
+            if key not in ("_native", "_schema", "_class_numbers")
         }
         return {**state, "_opened": (self.split, self.mode, self._native.identity())}
 

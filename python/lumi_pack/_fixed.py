@@ -12,16 +12,14 @@ class Fixed:
     def __setattr__(self, name: str, value: Any) -> None:
         kind = type(self)
         member = getattr(kind, name, None)
-        is_ours = any(name in vars(base) for base in kind.__mro__ if _is_in_package(base))
-        if name.startswith("_") or getattr(member, "fset", None) or not (is_ours or _is_in_package(kind)):
+        may_change = member.fset if isinstance(member, property) else not _is_in_package(kind)
+        if name.startswith("_") or may_change:
             object.__setattr__(self, name, value)
             return
         what = next(base.__name__ for base in kind.__mro__ if Fixed in base.__bases__)
-        if is_ours:
-            raise AttributeError(
-                f"{name} cannot be changed in a {what}; make a new {what} with other arguments"
-            )
-        raise AttributeError(f"a {what} has no attribute {name!r}, so assigning it would change nothing")
+        if member is None:
+            raise AttributeError(f"a {what} has no attribute {name!r}, so assigning it would change nothing")
+        raise AttributeError(f"{name} cannot be changed in a {what}; make a new {what} with other arguments")
 
 
 def _is_in_package(kind: type) -> bool:

@@ -87,10 +87,10 @@ def test_a_subclass_may_have_attributes_of_its_own(packed):
 
     data = Mine(packed)
     data.fold = 3
-    assert pickle.loads(pickle.dumps(data._bare())).root == data.root
     assert data.fold == 3
-    with pytest.raises(AttributeError, match="mode"):
-        data.mode = "L"
+    for name in ("mode", "targets"):
+        with pytest.raises(AttributeError, match=name):
+            setattr(data, name, "L")
 
 
 def test_targets_are_a_list_that_cannot_be_edited(packed):

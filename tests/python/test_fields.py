@@ -78,5 +78,6 @@ def test_any_stored_file_can_be_read_and_a_subclass_may_take_the_new_names(pack)
     assert (data.read_file("t.csv"), data.read_file("images/2.jpg")) == (TABLE.encode(), JPEG)
     with pytest.raises(lp.UsageError, match="holds no file"):
         data.read_file("u.csv")
+    data = type("Mine", (lp.Dataset,), {})(pack)
     data.fields = data.column = data.category_ids = data.label_field = "mine"
     assert data[1][1] == 1

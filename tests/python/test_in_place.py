@@ -47,7 +47,7 @@ def assert_streams(archive, pixels):
     assert list(data.targets) == [i // 4 for i in range(12)]
     assert np.array_equal(data[5][0], pixels[5])
     ids = []
-    for batch in lp.Loader(data, batch_size=5, output="numpy", channels_last=True):
+    for batch in lp.Loader(data, batch_size=5, seed=0, output="numpy", channels_last=True):
         assert np.array_equal(batch.images, pixels[batch.ids])
         assert np.array_equal(batch.labels, batch.ids // 4)
         ids += list(batch.ids)

@@ -132,7 +132,7 @@ def test_a_fork_disturbs_neither_parent_nor_child(packed, rest):
         first = next(batches)
         for uses_loader in (False, True):
             if os.fork() == 0:
-                sys.exit(uses_loader and pixels(loader) != expected)
+                sys.exit(uses_loader and (loader.set_epoch(0) or pixels(loader)) != expected)
             assert os.wait()[1] == 0
         print(pixels([first, *batches]) == expected)
     """

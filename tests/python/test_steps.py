@@ -187,7 +187,7 @@ ERASED = {
 def test_erasing_has_its_value_at_its_own_place_among_the_conversions(packed, place, channels_last):
     def load(steps):
         [batch] = lp.Loader(
-            packed, 13, split="val", transform=[T.CenterCrop(20), *steps], channels_last=channels_last
+            packed, 13, split="val", transform=[T.CenterCrop(20), *steps], channels_last=channels_last, seed=0
         )
         return batch.images
 

@@ -14,4 +14,5 @@ def main() -> None:
     # Python ignores these, and a program would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
+    os.environ["LUMI_PACK_PYTHON"] = sys.executable  # It reads Parquet and Deflate64 for the program.
     os.execv(os.path.join(os.path.dirname(package.origin), "lumi-pack"), ["lumi-pack", *sys.argv[1:]])

@@ -13,7 +13,7 @@ debian_packages=(
 )
 pypi_packages=(
   cloudpickle h5py lightning numpy pillow pybind11 pytest scikit-build-core scipy torch torchvision ultralytics
-  accelerate albumentations imagecodecs pandas pycocotools tifffile timm transformers webdataset
+  accelerate albumentations imagecodecs inflate64 pandas pyarrow pycocotools tifffile timm transformers webdataset
 )
 
 say() { echo "tools/dev: $*" >&2; }

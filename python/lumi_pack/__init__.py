@@ -1,6 +1,6 @@
 """Packs image folders into zip, HDF5 or SquashFS shards and streams them to training scripts."""
 
-from . import _core, recipes, transforms
+from . import _core, _helper, recipes, transforms
 from ._batch import Batch
 from ._copy import CopyResult, copy
 from ._core import DataError, Error, IoError, UsageError
@@ -11,6 +11,8 @@ from ._subset import Subset, concat, random_split
 from ._write import write
 
 Loader.__module__ = __name__  # Pickles then name no private module.
+
+_helper.offer_this_python()
 
 __version__ = _core.version()
 

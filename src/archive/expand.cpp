@@ -8,6 +8,7 @@
 
 #include "archive/limits.hpp"
 #include "archive/names.hpp"
+#include "archive/parquet.hpp"
 #include "archive/tree.hpp"
 #include "io/threads/parallel.hpp"
 
@@ -88,7 +89,10 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, co
     insides[i] = expand(tree, std::move(inside), below, choose, depth + 1, &expansion, files);
   });
 
-  for (Entry* archive : archives) archive->name.clear();
+  for (std::size_t i = 0; i < archives.size(); ++i) {
+    const bool is_table = is_parquet(archives[i]->name) && insides[i].entries.empty();
+    if (!is_table) archives[i]->name.clear();
+  }
   std::erase_if(listing.entries, [](const Entry& entry) { return entry.name.empty(); });
   for (Listing& inside : insides) {
     move_onto(listing.entries, std::move(inside.entries));

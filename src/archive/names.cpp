@@ -19,7 +19,7 @@ void sort_listing(Listing& listing) {
 std::string_view archive_stem(std::string_view name) {
   constexpr auto endings =
       std::to_array<std::string_view>({".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz",
-                                       ".tar.zst", ".zip", ".sqfs", ".sqsh", ".squashfs"});
+                                       ".tar.zst", ".zip", ".sqfs", ".sqsh", ".squashfs", ".parquet"});
   const std::string lower = io::lower(name);
   for (const std::string_view ending : endings) {
     if (lower.ends_with(ending)) return name.substr(0, name.size() - ending.size());

@@ -49,7 +49,7 @@ class Reader {
   Region region_;
 };
 
-[[nodiscard]] std::unique_ptr<Reader> make_zip_reader(Region region);
+[[nodiscard]] std::unique_ptr<Reader> make_zip_reader(Region region, std::string name_encoding);
 [[nodiscard]] std::unique_ptr<Reader> make_squashfs_reader(Region region);
 [[nodiscard]] std::unique_ptr<Reader> make_tar_reader(Region region);
 

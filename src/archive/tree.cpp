@@ -9,6 +9,7 @@
 #include "archive/inflate.hpp"
 #include "archive/inflated_archives.hpp"
 #include "archive/list_folder.hpp"
+#include "archive/parquet.hpp"
 #include "archive/reader.hpp"
 #include "io/messages/text.hpp"
 #include "io/storage/retry.hpp"
@@ -28,14 +29,19 @@ void keep_alive(const Tick& tick) {
   if (tick) tick(0);
 }
 
-// Null for a compressed file.
-SharedReader reader_for(const Region& region) {
+bool holds_parquet(const Region& region) {
+  const io::Bytes head = region.read(0, std::min<std::uint64_t>(region.size(), tar_block_bytes));
+  return io::as_text(head).starts_with(parquet_magic) && !is_tar(head);
+}
+
+// Null for a file that has to be turned into a tar first.
+SharedReader reader_for(const Region& region, const TreeOptions& options) {
   const io::Bytes head = region.read(0, std::min<std::uint64_t>(region.size(), tar_block_bytes));
   // A tar begins with a name, which could be any of the others' magic numbers.
   if (is_tar(head)) return make_tar_reader(region);
-  if (io::as_text(head).starts_with("PK")) return make_zip_reader(region);
+  if (io::as_text(head).starts_with("PK")) return make_zip_reader(region, options.name_encoding);
   if (io::as_text(head).starts_with("hsqs")) return make_squashfs_reader(region);
-  if (is_compressed(head)) return nullptr;
+  if (is_compressed(head) || holds_parquet(region)) return nullptr;
   region.fail(head.empty() ? "is empty" : "is not a folder, or a zip, tar or SquashFS archive");
 }
 
@@ -45,7 +51,8 @@ void inflate_tar(const Region& region, const Tick& tick, const io::Sink& sink) {
   const auto require_tar = [&] {
     if (!is_tar(head)) region.fail("is compressed, but holds no tar");
   };
-  inflate_file(region, [&](io::ByteSpan piece) {
+  const auto inflate = holds_parquet(region) ? parquet_as_tar : inflate_file;
+  inflate(region, [&](io::ByteSpan piece) {
     const io::ByteSpan front = piece.first(std::min(piece.size(), tar_block_bytes - head.size()));
     head.insert(head.end(), front.begin(), front.end());
     if (!front.empty() && head.size() == tar_block_bytes) require_tar();
@@ -75,7 +82,7 @@ class PathTree final : public Tree {
     const auto file = io::Location(path_).open();
     mtime_ns_ = file->mtime_ns();
     file_.emplace(file);
-    plain_root_ = reader_for(*file_);
+    plain_root_ = reader_for(*file_, options_);
     if (!plain_root_ && options_.scratch_folder.empty()) {
       file_->fail("is compressed as a whole, so it cannot be read in place; pack it or decompress it first");
     }
@@ -86,7 +93,9 @@ class PathTree final : public Tree {
     const SharedReader reader = root(options_.tick);
     Contents contents(file_->label(), file_->size(), options_.tick);
     reader->list(contents);
-    return contents.listing("", "", mtime_ns_);
+    Listing listing = contents.listing("", "", mtime_ns_);
+    if (listing.entries.empty() && holds_parquet(*file_)) refuse_parquet_without_pictures(file_->label());
+    return listing;
   }
 
   void stream(const Entry& entry, const io::Sink& sink) const override try {
@@ -146,7 +155,7 @@ class PathTree final : public Tree {
     if (const auto found = open_.find(archive.name); found != open_.end()) return found->second;
     lock.unlock();
     const Region region = region_of(archive, tick);
-    SharedReader reader = reader_for(region);
+    SharedReader reader = reader_for(region, options_);
     if (!reader) reader = inflated(region, origin_of(archive), tick);
     const std::scoped_lock again(mutex_);
     if (open_.size() >= (file_ ? max_open_in_archive : max_open_in_folder)) dropped.swap(open_);

@@ -73,7 +73,7 @@ class Tree {
 
 /// Replaces each entry that has an `archive_stem` by a folder of that name with what the archive holds, and
 /// so on within those. An archive whose stem is taken stays a file and is reported as a problem. Throws
-/// DataError for one that is damaged or nested too deeply.
+/// DataError for one that is damaged or nested too deeply. A Parquet file without pictures stays a file.
 /// `choose` may narrow that: it gets each listing on the way, on any thread, and marks the entries to open.
 [[nodiscard]] Listing expand_archives(const Tree& tree, Listing listing, const TreeOptions& options,
                                       const std::function<std::vector<bool>(const Listing&)>& choose = {});

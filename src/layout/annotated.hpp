@@ -62,7 +62,12 @@ struct AnnotatedLayout {
   std::optional<Finding> (*read)(const Request& request, Clues& clues, Catalog& catalog);
 };
 
+extern const AnnotatedLayout captions_layout;
 extern const AnnotatedLayout coco_layout;
+extern const AnnotatedLayout cvat_layout;
+extern const AnnotatedLayout kitti_layout;
+extern const AnnotatedLayout label_studio_layout;
+extern const AnnotatedLayout labelme_layout;
 extern const AnnotatedLayout masks_layout;
 extern const AnnotatedLayout table_layout;
 extern const AnnotatedLayout voc_layout;

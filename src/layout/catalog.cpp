@@ -13,6 +13,7 @@
 #include "layout/common/text_file.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/idx/idx.hpp"
+#include "layout/read/labelme/embedded.hpp"
 #include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
@@ -67,11 +68,16 @@ void complete(Catalog& catalog) {
 
 Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
   check_layout_name(options.layout);
-  const Request request = request_for(source, options);
+  Request request = request_for(source, options);
   Catalog catalog{open_source(source, options.tree)};
   catalog.listing = catalog.tree->list();
   open_inner_archives(options.tree, catalog);
+  // Its folders are made up, so no other reading can be right.
+  if (options.layout == "auto" && options.match.empty() && has_opened_parquet(source, catalog.listing))
+    request.options.layout = table_layout.name;
   if (options.layout != folders_layout.name && !is_yolo_settings(source)) join_numbered_parts(catalog);
+  if (options.layout == "auto" || options.layout == labelme_layout.name)
+    add_embedded_pictures(options.tree, catalog);
   choose_and_read(request, catalog);
   complete(catalog);
   if (catalog.splits.empty()) refuse_empty(request, catalog);
@@ -81,7 +87,9 @@ Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& o
 std::shared_ptr<const archive::Tree> reopen_tree(const std::filesystem::path& source,
                                                  const archive::TreeOptions& options) {
   auto tree = open_source(source, options);
-  return archive::is_hdf5(source) ? tree : std::make_shared<IdxTree>(with_joined_parts(tree));
+  return archive::is_hdf5(source)
+             ? tree
+             : std::make_shared<IdxTree>(with_embedded_pictures(with_joined_parts(tree)));
 }
 
 std::filesystem::path source_root(const std::filesystem::path& source) {

@@ -59,7 +59,8 @@ struct Catalog {
   /// Empty, or a number for each entry. A shuffled split then stores its samples by the rising number of
   /// theirs.
   std::vector<std::uint32_t> piles;
-  std::string doubt;  ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
+  bool turned = false;  ///< Whether its pictures are exceptions to `schema.upright`, which is a pack's.
+  std::string doubt;    ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working

@@ -73,15 +73,19 @@ TEST_CASE("a tar's names do not depend on the locale") {
   CHECK(found == files);
 }
 
-TEST_CASE("a zip from Windows has its backslashes and code page read") {
+TEST_CASE("a zip from Windows has its backslashes read, and its names in the code page that is given") {
   const TempFolder folder;
   write_shard(folder / "a.zip", {{"cats\\caf\x82.jpg", "1"}, {"dogs\\", ""}, {"cats\\\xe7\x8c\xab", "2"}});
   std::string zip = text_of(folder / "a.zip");
   // The system that made an entry is the sixth byte of its central header.
   for (std::size_t at = 0; (at = zip.find("PK\1\2", at + 1)) != std::string::npos;) zip[at + 5] = 0;
   write_file(folder / "a.zip", zip);
-  CHECK(read_all(folder / "a.zip") == Files{{"cats/caf\xc3\xa9.jpg", "1"}, {"cats/\xe7\x8c\xab", "2"}});
-  CHECK(archive::open_tree(folder / "a.zip", {})->list().empty_folders == Strings{"dogs"});
+  CHECK_THROWS_AS(read_all(folder / "a.zip"), UsageError);
+  const archive::Listing listing = archive::open_tree(folder / "a.zip", {.name_encoding = "cp437"})->list();
+  REQUIRE(listing.entries.size() == 2);
+  CHECK(listing.entries[0].name == "cats/caf\xc3\xa9.jpg");
+  CHECK(listing.entries[1].name == "cats/\xe7\x8c\xab");
+  CHECK(listing.empty_folders == Strings{"dogs"});
 }
 
 TEST_CASE("a compressed tar needs a scratch folder, and leaves nothing in it") {

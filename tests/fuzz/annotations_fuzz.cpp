@@ -1,5 +1,5 @@
-// Any bytes, as a table, a COCO or VOC file, a legend or stored objects, are read or refused with an Error.
-// A source that is read has classes for its labels, and values that fit its fields.
+// Any bytes, as a table, the file of any annotation tool, a legend or stored objects, are read or refused
+// with an Error. A source that is read has classes for its labels, and values that fit its fields.
 #include <cstdlib>
 
 #include "layout/annotated.hpp"
@@ -65,7 +65,8 @@ void read_alone(io::ByteSpan bytes, bool as_legend) try {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace lumi_pack::layout;
-  for (const char* name : {"labels.csv", "labels.json", "metadata.jsonl", "train.txt", "xml/a.xml"})
+  for (const char* name : {"labels.csv", "labels.json", "metadata.jsonl", "train.txt", "xml/a.xml",
+                           "tools.xml", "json/a.json", "label_2/a.txt", "text/a.txt"})
     read_as(name, {data, size});
   for (const bool as_legend : {false, true}) read_alone({data, size}, as_legend);
   return 0;

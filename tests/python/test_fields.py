@@ -29,6 +29,7 @@ def test_a_batch_has_the_fields_and_names_of_its_samples(transform, pack):
         "age": "float64",
         "note": "text",
         "spot": "int64[2]",
+        "row": "int64",
     }
     assert (data[3][1]["age"], data[3][1]["note"], data[3][1]["spot"].tolist()) == (1.5, "n3", [3, 2])
     for batch in lp.Loader(data, 4, threads=1):

@@ -153,6 +153,7 @@ def test_captions_are_a_field_and_labels_names_another_task_for_every_split(tmp_
 
 def test_exif_rotation_is_applied_only_where_the_stated_size_shows_that_it_was(tmp_path):
     notes = coco(["a.jpg", "b.jpg", "c.jpg"])
+    notes["annotations"] = notes["annotations"][::3]
     notes["images"][1] |= {"width": 48, "height": 64}
     notes["images"][0] |= {"width": 640, "height": 480}
     files = {f"images/{name}.jpg": sideways() for name in "abc"} | {"notes.json": notes}
@@ -205,6 +206,58 @@ def test_splits_whose_category_ids_differ_are_matched_by_name(tmp_path):
     files = {"train/_annotations.coco.json": coco(NAMES), "valid/_annotations.coco.json": other}
     data = opened(tmp_path, pictures("train valid", "a.jpg b.jpg") | files, "val")
     assert [data.classes[label] for label in data.label(0)["labels"]] == ["bee", "ant", "ant"]
+
+
+def with_annotations(*changes, **more):
+    notes = coco(NAMES)
+    plain = {"id": 1, "image_id": 10, "category_id": 3, "bbox": [10, 20, 30, 10]}
+    return FILES | {INSTANCES: notes | {"annotations": [plain | change for change in changes]} | more}
+
+
+def test_cvats_rotation_is_applied_and_a_box_without_area_is_left_out(tmp_path):
+    files = with_annotations({"attributes": {"occluded": False, "rotation": 90}}, {"bbox": [5, 5, 2, 0]})
+    label = opened(tmp_path, files).label(0)
+    assert label["boxes"].tolist() == [[20, 10, 30, 40]]
+    assert label["polygons"][0].tolist() == [[30, 10], [30, 40], [20, 40], [20, 10]]
+
+
+def test_ids_that_are_texts_stay_texts(tmp_path):
+    ids = ["007", "7"]
+    images = [{"id": id, "file_name": name} for id, name in zip(ids, NAMES, strict=True)]
+    categories = [{"id": name[0], "name": name} for name in ("wasp", "ant", "bee")]
+    data = opened(
+        tmp_path,
+        with_annotations({"image_id": "7", "category_id": "a"}, images=images, categories=categories),
+    )
+    assert (data.classes, data.column("image_id")) == (["wasp", "ant", "bee"], ids)
+    assert [label["labels"].tolist() for label in data.targets] == [[], [1]]
+
+
+def test_many_categories_may_come_first(tmp_path):
+    categories = [{"id": id, "name": f"the species number {id}"} for id in range(8000)]
+    files = FILES | {INSTANCES: {"categories": categories} | coco(NAMES) | {"categories": categories}}
+    assert len(opened(tmp_path, files).classes) == 8000
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (with_annotations({"bbox": [50, 30, 60, 45]}), "far outside its 64 x 48"),
+        (with_annotations({"bbox": [0.1, 0.2, 0.5, 0.5]}), "shares of the picture"),
+        (with_annotations({"angle": 0.5}), "turned box"),
+        (with_annotations({"segmentation": "1 2 3"}), "neither polygons nor"),
+        (with_annotations({"segments_info": []}), "panoptic"),
+        (with_annotations(annotations={"10": [{"bbox": [1, 2, 3, 4]}]}), "not a list of objects"),
+        (with_annotations(annotations=[[{"bbox": [1, 2, 3, 4]}]]), "not a list of objects"),
+        (
+            FILES | {INSTANCES: json.dumps(coco(NAMES)).replace('"annotations"', '"boxes"')},
+            'the list "boxes"',
+        ),
+    ],
+)
+def test_what_would_give_other_labels_than_were_meant_is_refused(files, message, tmp_path):
+    with pytest.raises(lp.DataError, match=message):
+        pack_files(tmp_path, files, strict=True)
 
 
 def test_a_preview_draws_objects_with_several_polygons(tmp_path):

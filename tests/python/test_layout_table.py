@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from sources import classes_by_name, opened, pack_files, pictures
+from sources import classes_by_name, opened, pack_files, pictures, save, sideways
 
 import lumi_pack as lp
 
@@ -15,7 +15,7 @@ CLEAN += "b.jpg,Not sure,40,,False\nc.jpg,T-Shirt,5,2,False\n"
 
 
 def check_against_pandas(data, frame):
-    assert list(data.fields) == list(frame.columns)
+    assert list(data.fields) == [*frame.columns, "row"]
     for name in frame.columns:
         found = data.column(name)
         if isinstance(found, list):
@@ -100,8 +100,6 @@ def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp
     "text",
     [
         "filename, cat, dog\na.jpg, 1, 0\nb.jpg, 1, 1\nc.jpg, 0, 1",
-        "image,labels\na,cat\nb,dog cat\nc,dog",
-        "image,label\na,cat\nb,cat|dog\nc,dog",
         "image,label\na,['cat']\nb,\"['cat', 'dog']\"\nc,['dog']",
     ],
 )
@@ -115,9 +113,48 @@ def test_several_classes_a_picture_give_a_multi_hot_vector(text, tmp_path):
     )
 
 
+@pytest.mark.parametrize("separator", ["|", " ", ";"])
+def test_only_the_separator_cuts_a_cell_into_classes(separator, tmp_path):
+    files = IMAGES | {"t.csv": f"image,label\na,sea\nb,sea{separator}lion\nc,lion"}
+    with pytest.raises(lp.UsageError, match=r"(?s)--separator '.'.*--separator none"):
+        pack_files(tmp_path, files)
+    assert opened(tmp_path, {}, separator=separator).column("multi_hot").tolist() == [[0, 1], [1, 1], [1, 0]]
+    assert opened(tmp_path, {}, separator="none").classes == ["lion", "sea", f"sea{separator}lion"]
+
+
+def test_samples_come_in_the_order_of_the_rows_and_know_their_numbers(tmp_path):
+    names = [f"{number}.jpg" for number in np.random.default_rng(0).permutation(12)]
+    frame = pd.DataFrame({"file": names, "label": list("xyz") * 4, "split": ["train", "val"] * 6})
+    pack_files(tmp_path, pictures(" ".join(names)) | {"t.csv": frame.to_csv(index=False)})
+    for split, rows in frame.groupby("split"):
+        data = lp.Dataset(tmp_path / "pack", split)
+        assert (data.column("row").tolist(), data.column("file")) == (rows.index.tolist(), rows.file.tolist())
+
+
+@pytest.mark.parametrize(("name", "size"), [("metadata.csv", (48, 64)), ("labels.csv", (64, 48))])
+def test_hugging_faces_metadata_is_for_upright_pictures(name, size, tmp_path):
+    assert opened(tmp_path, {"a.jpg": sideways(), name: "file_name,label\na.jpg,x"})[0][0].size == size
+
+
+def test_an_appended_table_keeps_its_own_rule_for_rotation_and_may_have_new_row_numbers(tmp_path):
+    pack_files(tmp_path, {"a.jpg": sideways(), "labels.csv": "file_name,label\na.jpg,x"})
+    more = {"a.jpg": sideways(), "b.jpg": sideways(), "metadata.csv": "file_name,label\nb.jpg,y\na.jpg,x"}
+    lp.append(tmp_path / "pack", save(tmp_path / "more", more), progress=False)
+    assert [picture.size for picture, _ in lp.Dataset(tmp_path / "pack")] == [(64, 48), (48, 64)]
+
+
+def test_keys_that_few_rows_have_share_a_field(tmp_path):
+    rows = [json.dumps({"file_name": f"{i}.jpg", "label": "x", f"tag{i}": 2}) for i in range(50)]
+    data = opened(tmp_path, pictures(" ".join(f"{i}.jpg" for i in range(50))) | {"t.jsonl": "\n".join(rows)})
+    assert (data.column("tag0")[0], data.column("rare_keys")[49], len(data.fields)) == (2, {"tag49": 2}, 36)
+
+
 @pytest.mark.parametrize(
     "files",
     [
+        {"t.csv": "a.jpg,16,12,32,24,ant\nb.jpg,,,,,\na.jpg,0,0,8,6,bee"},
+        {"t.csv": "id,x,y,w,h,label\na,16,12,16,12,0\na,0,0,8,6,1\nb,,,,,"},
+        {"t.csv": 'id,bbox,label\na,"[16, 12, 16, 12]",0\na,"[0, 0, 8, 6]",1\nb,,'},
         {
             "t.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\n"
             "a.jpg,64,48,0,16,12,32,24\na.jpg,64,48,1,0,0,8,6\nb.jpg,64,48,,,,,"
@@ -134,6 +171,21 @@ def test_boxes_in_a_table_are_objects(files, tmp_path):
     first, second = opened(tmp_path, IMAGES | files).targets
     assert (first["boxes"].tolist(), first["labels"].tolist()) == ([[16, 12, 32, 24], [0, 0, 8, 6]], [0, 1])
     assert second["boxes"].shape == (0, 4)
+
+
+def test_corners_under_cocos_name_show_by_the_size_of_their_picture(tmp_path):
+    row = {"file_name": "a.jpg", "objects": [{"bbox": [40, 30, 60, 45], "category": "ant"}]}
+    assert opened(tmp_path, pictures("a.jpg") | {"t.jsonl": row}).label(0)["boxes"].tolist() == [
+        [40, 30, 60, 45]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "cell"), [("{},{}", '"1,040.25"'), ("{};{}", "1.040,25"), ("{};{}", "1 040,25")]
+)
+def test_a_number_with_thousands_and_decimals_is_read(table, cell, tmp_path):
+    rows = [table.format(*row) for row in [("file", "target"), ("a", 2), ("b", cell), ("c", 3)]]
+    assert list(opened(tmp_path, IMAGES | {"t.csv": "\n".join(rows)}).targets) == [2, 1040.25, 3]
 
 
 def test_captions_and_measures_stay_as_they_are(tmp_path):
@@ -182,6 +234,12 @@ def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, coun
         ({"t.csv": "file,label\na.jpg,x".encode("utf-16")}, "not UTF-8"),
         ({"t.jsonl": '{"file": "a.jpg", "x": ' + "[" * 100_000}, "limit of 32 levels"),
         ({"t.csv": "file,label\na.jpg,x" + "," * 20_000}, "limit of 10,000 columns"),
+        ({"t.csv": "file,label" + ",n" * 10_001 + "\na.jpg,x" + ",2" * 10_001}, "limit of 10,000 columns"),
+        ({"t.csv": "file,label,Label\na,x,y\nb,y,y"}, "two columns named label"),
+        ({"t.csv": "a.jpg,1,2\nb.jpg,3,4"}, "no header"),
+        ({"t.csv": "file,xmin,ymin,xmax,ymax,xmin2\na,1,2,3,4,5"}, "further boxes"),
+        ({"t.csv": "file,xmin,ymin,xmax,ymax,angle\na,1,2,3,4,5"}, "turned box"),
+        ({"t.json": [{"image": "a.jpg", "annotations": [{"coordinates": {"x": 1}}]}]}, "not read as objects"),
         ({"t.csv": "file,label\na,x\nb,y", "u.csv": "file,label\na,y\nb,y"}, "--labels FILE decides"),
     ],
 )
@@ -202,6 +260,13 @@ def test_one_odd_cell_is_reported_and_changes_no_other_label(header, cells, clas
     assert np.asarray(lp.Dataset(tmp_path / "pack").label(0)).tolist() == ([1, 0] if classes else 0.5)
 
 
+@pytest.mark.parametrize("cells", ["0,0 1,1 2,2 3,2a", "0;5 1;7 2;900 3;1,250", "0,1.5 1,2 2,3 3,#REF!"])
+def test_an_odd_cell_among_few_numbers_stops_the_pack(cells, tmp_path):
+    text = "\n".join([f"file{cells[1]}label", *cells.split()])
+    with pytest.raises(lp.DataError, match=r"t\.csv:5"):
+        pack_files(tmp_path, pictures("0.jpg 1.jpg 2.jpg 3.jpg") | {"t.csv": text}, strict=True)
+
+
 def test_labels_may_name_a_table_outside_the_source(tmp_path):
     (tmp_path / "mine.tsv").write_text("name\tage\nb\t7\n")
     data = opened(tmp_path, IMAGES | {"t.csv": CLEAN}, labels=tmp_path / "mine.tsv", label_field="age")
@@ -214,7 +279,6 @@ def test_labels_may_name_a_table_outside_the_source(tmp_path):
 def test_real_tables_give_what_pandas_reads(name, file, real_data, tmp_path):
     lp.pack(real_data / "annotated" / name, tmp_path, progress=False)
     data, frame = lp.Dataset(tmp_path), pd.read_csv(real_data / "annotated" / name / file)
-    frame = frame.sort_values(frame.columns[0])
     if data.fields.pop("multi_hot", None):
         assert np.array_equal(data.column("multi_hot"), frame[data.classes])
     else:

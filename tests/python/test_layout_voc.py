@@ -69,6 +69,37 @@ def test_files_beside_their_pictures_need_no_lists(tmp_path):
     assert (data.classes, objects_of(data, 0)) == (["cat", "dog"], [("cat", [1, 2, 3, 4], 1)])
 
 
+def corners(*values):
+    tags = zip(["xmin", "ymin", "xmax", "ymax"], values, strict=True)
+    return "<bndbox>" + "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags) + "</bndbox>"
+
+
+@pytest.mark.parametrize(
+    ("inside", "boxes"),
+    [
+        (corners(1, 2, 3, 4) + corners(5, 6, 7, 8), [[1, 2, 3, 4], [5, 6, 7, 8]]),
+        (corners(1, 2, 30, 40) + f"<part><name>head</name>{corners(5, 6, 7, 8)}</part>", [[1, 2, 30, 40]]),
+        (
+            corners(10, 20, 40, 30)
+            + "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>",
+            [[20, 10, 30, 40]],
+        ),
+        (
+            "<robndbox><cx>25</cx><cy>25</cy><w>30</w><h>10</h><angle>1.570796</angle></robndbox>",
+            [[20, 10, 30, 40]],
+        ),
+        ("<polygon><x1>1</x1><y1>2</y1><x2>9</x2><y2>2</y2><x3>5</x3><y3>8</y3></polygon>", [[1, 2, 9, 8]]),
+    ],
+    ids=["two boxes", "part", "CVAT", "roLabelImg", "polygon"],
+)
+def test_what_tools_add_to_an_object_is_applied(inside, boxes, tmp_path):
+    text = f"<annotation><objects><object><name>ant</name>{inside}</object></objects></annotation>"
+    assert (
+        opened(tmp_path, pictures("a.jpg") | {"a.xml": text}).label(0)["boxes"].round(decimals=2).tolist()
+        == boxes
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [

@@ -44,6 +44,21 @@ def test_without_classes_the_caption_is_the_label_also_in_place(tmp_path):
     assert labels == ["yö val 0 0", "yö val 0 1", "yö val 0 2"]
 
 
+def test_of_several_pictures_the_photo_is_the_sample_or_else_it_is_a_question(tmp_path):
+    def pack(*endings):
+        with (
+            (tmp_path / "train-0000.tar").open("wb") as file,
+            webdataset.TarWriter(file, encoder=False) as writer,
+        ):
+            writer.write({"__key__": "1", "cls": b"0"} | dict.fromkeys(endings, JPEG))
+        lp.pack(tmp_path / "train-0000.tar", tmp_path / "pack", progress=False)
+
+    with pytest.raises(lp.UsageError, match=r"--match '\*\*/\{id\}\.right\.jpg'"):
+        pack("left.jpg", "right.jpg")
+    pack("depth.png", "rgb.jpg")
+    assert lp.Dataset(tmp_path / "pack").name(0) == "1.rgb.jpg"
+
+
 def test_a_real_shard_gives_what_webdataset_reads(real_data, tmp_path):
     source = real_data / "annotated/webdataset-cc12m"
     lp.pack(source, tmp_path, progress=False)

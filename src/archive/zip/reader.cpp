@@ -9,9 +9,10 @@
 #include "archive/inflate.hpp"
 #include "archive/limits.hpp"
 #include "archive/pool.hpp"
+#include "archive/python_helper.hpp"
 #include "archive/reader.hpp"
+#include "archive/zip/entry_names.hpp"
 #include "archive/zip/offsets.hpp"
-#include "archive/zip/windows_names.hpp"
 
 namespace lumi_pack::archive {
 namespace {
@@ -113,26 +114,20 @@ class Libzip {
 // The numbers of an address. The place is the local header's offset, or the index if libzip has to decode.
 enum Field { place, method, stored_size, crc };
 
-bool is_common(std::uint64_t compression) {
-  return compression == ZIP_CM_STORE || compression == ZIP_CM_DEFLATE;
+bool is_read_without_libzip(std::uint64_t compression) {
+  return compression == ZIP_CM_STORE || compression == ZIP_CM_DEFLATE || compression == ZIP_CM_DEFLATE64;
 }
 
 class ZipReader final : public Reader {
  public:
-  using Reader::Reader;
+  ZipReader(Region region, std::string name_encoding)
+      : Reader(std::move(region)), name_encoding_(std::move(name_encoding)) {}
 
   void list(Contents& contents) const override {
     const std::vector<ZipPlace> places = zip_places(region());
     const Libzip zip(region());
     if (zip_get_num_entries(zip.get(), 0) != places.size()) region().fail("has a damaged zip directory");
-    std::vector<std::string_view> stored;
-    for (std::uint64_t index = 0; index < places.size(); ++index) {
-      const char* name = zip_get_name(zip.get(), index, ZIP_FL_ENC_RAW);
-      stored.emplace_back(name != nullptr ? name : "");
-    }
-    const WindowsNames names(stored);
-    for (std::uint64_t index = 0; index < places.size(); ++index)
-      add(contents, zip, index, places[index], names, stored[index]);
+    for (std::uint64_t index = 0; index < places.size(); ++index) add(contents, zip, index, places[index]);
   }
 
   std::optional<std::uint64_t> run_offset(const Item& item) const override {
@@ -145,19 +140,21 @@ class ZipReader final : public Reader {
   }
 
  private:
-  void add(Contents& contents, const Libzip& zip, std::uint64_t index, const ZipPlace& found,
-           const WindowsNames& names, std::string_view stored_name) const {
+  void add(Contents& contents, const Libzip& zip, std::uint64_t index, const ZipPlace& found) const {
     zip_uint8_t system = 0;
     zip_uint32_t attributes = 0;
     zip_file_get_external_attributes(zip.get(), index, 0, &system, &attributes);
-    // Unix names are bytes. Elsewhere they are UTF-8 or code page 437.
     const bool from_unix = system == ZIP_OPSYS_UNIX || system == ZIP_OPSYS_OS_X;
     zip_stat_t stat;
-    if (zip_stat_index(zip.get(), index, from_unix ? ZIP_FL_ENC_RAW : ZIP_FL_ENC_GUESS, &stat) != 0 ||
+    if (zip_stat_index(zip.get(), index, ZIP_FL_ENC_RAW, &stat) != 0 ||
         ((stat.valid & ZIP_STAT_CRC) != 0 && stat.crc != found.crc)) {
       region().fail("has a damaged zip directory");
     }
-    const std::string name = from_unix ? stat.name : names.name(stored_name, stat.name);
+    // Read strictly, a name stays as it is only if the zip says that it is UTF-8.
+    const char* strict = zip_get_name(zip.get(), index, ZIP_FL_ENC_STRICT);
+    const bool is_stated_utf8 = strict != nullptr && std::string_view(strict) == stat.name;
+    const std::string name =
+        entry_name({stat.name, is_stated_utf8, from_unix}, name_encoding_, region().label());
     const mode_t mode = from_unix ? attributes >> 16 : 0;
     constexpr zip_uint32_t dos_folder = 0x10;
 
@@ -165,18 +162,16 @@ class ZipReader final : public Reader {
       return contents.add_folder(name);
     }
     if (stat.encryption_method != ZIP_EM_NONE) return contents.add_unusable(name, "is encrypted");
-    if (zip_compression_method_supported(stat.comp_method, 0) == 0) {
+    const bool is_direct = is_read_without_libzip(stat.comp_method);
+    if (!is_direct && zip_compression_method_supported(stat.comp_method, 0) == 0) {
       return contents.add_unusable(
-          name,
-          fmt::format("is compressed by {}, which is not supported; unpack the zip first",
-                      stat.comp_method == ZIP_CM_DEFLATE64 ? "Deflate64"
-                                                           : fmt::format("method {}", stat.comp_method)));
+          name, fmt::format("is compressed by method {}, which is not supported; unpack the zip first",
+                            stat.comp_method));
     }
     if (stat.size > expansion_limit(stat.comp_size)) refuse_expansion(region().label() + ": " + name);
     const Item item{name,
                     stat.size,
-                    {is_common(stat.comp_method) ? found.header_offset : index, stat.comp_method,
-                     stat.comp_size, found.crc}};
+                    {is_direct ? found.header_offset : index, stat.comp_method, stat.comp_size, found.crc}};
     if (!S_ISLNK(mode) || item.size > max_name_bytes) return contents.add_file(name, item.size, item.address);
     std::string target;
     decode(item, [&](io::ByteSpan piece) { target += io::as_text(piece); });
@@ -195,25 +190,32 @@ class ZipReader final : public Reader {
       found_crc = libdeflate_crc32(found_crc, piece.data(), piece.size());
       sink(piece);
     };
-    if (!is_common(address[method])) {
+    if (!is_read_without_libzip(address[method])) {
       handles_.use(region(), [&](Libzip& zip) { zip.stream(address[place], item.name, checked); });
     } else if (const auto offset = run_offset(item)) {
       region().stream(*offset, item.size, checked);
     } else if (item.size != 0) {
-      inflate_deflate(region().part(zip_data_offset(region(), address[place], item.name),
-                                    address[stored_size], fmt::format("{}: {}", region().label(), item.name)),
-                      item.size, checked);
+      const Region data =
+          region().part(zip_data_offset(region(), address[place], item.name), address[stored_size],
+                        fmt::format("{}: {}", region().label(), item.name));
+      if (address[method] == ZIP_CM_DEFLATE) {
+        inflate_deflate(data, item.size, checked);
+      } else {
+        helpers_.use(region(), [&](PythonHelper& helper) { helper.run("deflate64", data, checked); });
+      }
     }
     if (done != item.size || found_crc != stated_crc) region().fail(item.name, "fails its checksum");
   }
 
+  std::string name_encoding_;
   mutable Pool<Libzip> handles_;
+  mutable Pool<PythonHelper> helpers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> make_zip_reader(Region region) {
-  return std::make_unique<ZipReader>(std::move(region));
+std::unique_ptr<Reader> make_zip_reader(Region region, std::string name_encoding) {
+  return std::make_unique<ZipReader>(std::move(region), std::move(name_encoding));
 }
 
 }  // namespace lumi_pack::archive

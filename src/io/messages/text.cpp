@@ -77,12 +77,7 @@ Error::Error(std::string_view message) : std::runtime_error(printable(message)) 
 namespace io {
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = character_bytes(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
+  return utf8proc_decompose(io::as_bytes(text).data(), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 std::string composed(std::string_view text) {

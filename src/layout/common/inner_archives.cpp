@@ -2,13 +2,32 @@
 
 #include <algorithm>
 
+#include "archive/parquet.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/idx/idx.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-bool is_archive(const archive::Entry& entry) { return !archive::archive_stem(entry.name).empty(); }
+bool is_parquet_file(const archive::Entry& entry) { return archive::is_parquet(entry.name); }
+
+bool is_archive(const archive::Entry& entry) {
+  return !archive::archive_stem(entry.name).empty() && !is_parquet_file(entry);
+}
+
+bool is_picture_file(const archive::Entry& entry) { return is_picture(entry.name); }
+
+// Whether the pictures may lie in the Parquet files. If the loose ones are half as large, those are the
+// dataset.
+bool outweighs_pictures_in_parquet(const archive::Listing& listing) {
+  std::uint64_t parquet_bytes = 0;
+  std::uint64_t picture_bytes = 0;
+  for (const archive::Entry& entry : listing.entries) {
+    if (is_parquet_file(entry)) parquet_bytes += entry.size;
+    if (is_picture_file(entry) || is_archive(entry)) picture_bytes += entry.size;
+  }
+  return parquet_bytes > 2 * picture_bytes;
+}
 
 // Whether the dataset lies outside the archives. A few small pictures at the top are only its cover.
 bool is_unpacked(const archive::Listing& listing) {
@@ -49,11 +68,17 @@ bool is_missing_part(std::string_view path, const archive::Listing& listing) {
 
 std::vector<bool> choose(const archive::Listing& listing) {
   const bool unpacked = is_unpacked(listing);
+  const bool opens_parquet =
+      std::ranges::any_of(listing.entries, is_parquet_file) && outweighs_pictures_in_parquet(listing);
   std::vector<bool> chosen;
   chosen.reserve(listing.entries.size());
   for (const archive::Entry& entry : listing.entries) {
     const std::string_view path = archive::archive_stem(entry.name);
-    chosen.push_back(!path.empty() && (!unpacked || is_missing_part(path, listing)));
+    if (is_parquet_file(entry)) {
+      chosen.push_back(opens_parquet && !FolderView(listing).folder(path).has_files());
+    } else {
+      chosen.push_back(!path.empty() && (!unpacked || is_missing_part(path, listing)));
+    }
   }
   return chosen;
 }
@@ -61,13 +86,25 @@ std::vector<bool> choose(const archive::Listing& listing) {
 }  // namespace
 
 void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog) {
-  if (std::ranges::none_of(catalog.listing.entries, is_archive)) return;
+  const std::vector<archive::Entry>& entries = catalog.listing.entries;
+  if (std::ranges::none_of(entries, is_archive) && std::ranges::none_of(entries, is_parquet_file)) return;
   catalog.listing = archive::expand_archives(*catalog.tree, std::move(catalog.listing), options, choose);
+  const auto table = std::ranges::find_if(entries, is_parquet_file);
+  if (table != entries.end() && std::ranges::none_of(entries, is_picture_file))
+    archive::refuse_parquet_without_pictures(table->name);
   Tally shut;
   for (const archive::Entry& entry : catalog.listing.entries) {
     if (is_archive(entry)) shut.add(entry.name);
   }
   shut.warn("stored unopened beside the dataset", "archive", catalog);
+}
+
+bool has_opened_parquet(const std::filesystem::path& source, const archive::Listing& listing) {
+  // The address of a file in an inner archive has that archive's ending.
+  const auto came_out = [](const archive::Entry& entry) {
+    return entry.name.ends_with("metadata.jsonl") && entry.address.find(":.parquet;") != std::string::npos;
+  };
+  return archive::is_parquet(source.native()) || std::ranges::any_of(listing.entries, came_out);
 }
 
 }  // namespace lumi_pack::layout

@@ -8,4 +8,7 @@ namespace lumi_pack::layout {
 /// files, with a warning.
 void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog);
 
+/// Whether the source is a Parquet file, or some of its files came out of one.
+[[nodiscard]] bool has_opened_parquet(const std::filesystem::path& source, const archive::Listing& listing);
+
 }  // namespace lumi_pack::layout

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t head_bytes = 256 << 10;
-constexpr std::size_t max_label_files = 2000;
+constexpr std::size_t max_label_files = 100'000;
 
 // Its words, with any split as the same one.
 Words family_of(std::string_view path) {
@@ -117,7 +117,10 @@ std::vector<LabelFile> find_label_files(const Request& request, Clues& clues, co
     const bool of_one_picture =
         clues.pictures().knows(stem(file.name)) && split_of_word(stem(file.name)).empty();
     if (!of_one_picture) files.push_back(file);
-    if (files.size() == max_label_files) break;
+    if (files.size() <= max_label_files) continue;
+    throw DataError(
+        fmt::format("{}: is past the limit of {} files that may label several pictures; --labels names one",
+                    file.name, io::count_text(max_label_files)));
   }
   return files;
 }

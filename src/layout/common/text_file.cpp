@@ -21,24 +21,6 @@ std::size_t space_bytes(std::string_view text) {
   return text.starts_with(no_break_space) ? no_break_space.size() : 0;
 }
 
-std::string without_odd_comments(std::string_view text) {
-  std::string kept;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n", 1));
-    std::size_t hash = line.find('#');
-    while (hash != std::string_view::npos && hash > 0 && !is_space(line[hash - 1]) &&
-           !line.substr(0, hash).ends_with("\xbf"))
-      hash = line.find('#', hash + 1);
-    const bool is_odd = hash != std::string_view::npos && !io::is_utf8(line.substr(hash));
-    // An odd number of quotes before it means that it is part of a name.
-    const std::string_view before = line.substr(0, hash);
-    const bool quoted = (std::ranges::count(before, '"') + std::ranges::count(before, '\'')) % 2 == 1;
-    kept += is_odd && !quoted ? before : line;
-    text.remove_prefix(line.size());
-  }
-  return kept;
-}
-
 io::Bytes read_entry(const Catalog& catalog, std::uint32_t index, std::uint64_t limit_bytes) {
   const archive::Entry& entry = catalog.listing.entries[index];
   if (entry.size > limit_bytes) {
@@ -53,12 +35,10 @@ io::Bytes read_entry(const Catalog& catalog, std::uint32_t index, std::uint64_t 
 TextError::TextError(Problem problem)
     : DataError(problem.file + ": " + problem.cause), problem_(std::move(problem)) {}
 
-TextFile::TextFile(std::string name, io::ByteSpan bytes, Comments comments) : name_(std::move(name)) {
+TextFile::TextFile(std::string name, io::ByteSpan bytes) : name_(std::move(name)) {
   std::string_view rest = io::as_text(bytes);
-  std::string cleaned;
-  if (comments == Comments::unchecked) rest = cleaned = without_odd_comments(rest);
   if (!io::is_utf8(rest) || rest.find('\0') != std::string_view::npos) {
-    throw TextError({name_, "is not UTF-8 text; save it with that encoding"});
+    throw TextError({name_, std::string(not_utf8)});
   }
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   text_.reserve(rest.size());
@@ -72,11 +52,11 @@ TextFile::TextFile(std::string name, io::ByteSpan bytes, Comments comments) : na
   text_ += rest;
 }
 
-TextFile::TextFile(const Catalog& catalog, std::uint32_t entry, std::uint64_t limit_bytes, Comments comments)
-    : TextFile(catalog.listing.entries[entry].name, read_entry(catalog, entry, limit_bytes), comments) {}
+TextFile::TextFile(const Catalog& catalog, std::uint32_t entry, std::uint64_t limit_bytes)
+    : TextFile(catalog.listing.entries[entry].name, read_entry(catalog, entry, limit_bytes)) {}
 
-TextFile::TextFile(const std::filesystem::path& path, std::uint64_t limit_bytes, Comments comments)
-    : TextFile(path.string(), io::read_file(path, limit_bytes), comments) {}
+TextFile::TextFile(const std::filesystem::path& path, std::uint64_t limit_bytes)
+    : TextFile(path.string(), io::read_file(path, limit_bytes)) {}
 
 std::vector<Line> TextFile::lines() const& {
   std::vector<Line> found;

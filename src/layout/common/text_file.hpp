@@ -18,6 +18,7 @@ constexpr std::uint64_t max_label_bytes = 16 << 20;    ///< One picture's label 
 constexpr std::uint64_t max_table_bytes = 64 << 20;    ///< One of ImageNet's tables, or a list of classes.
 constexpr std::uint64_t max_list_bytes = 2ULL << 30;   ///< A list of pictures.
 
+inline constexpr std::string_view not_utf8 = "is not UTF-8 text; save it with that encoding";
 inline constexpr std::string_view no_break_space = "\xc2\xa0";
 
 /// A DataError whose place and cause can be had apart, for those who go on without the file.
@@ -38,16 +39,11 @@ struct Line {
 /// UTF-8 text, less its byte order mark and with "\n" for every kind of line end.
 class TextFile {
  public:
-  /// Whether what follows a "#" on a line may have any bytes. It is dropped if it is not UTF-8.
-  enum class Comments { checked, unchecked };
-
   /// Throws TextError if it is no such text.
-  TextFile(std::string name, io::ByteSpan bytes, Comments comments = Comments::checked);
+  TextFile(std::string name, io::ByteSpan bytes);
   /// These also refuse a file that is larger than the limit.
-  TextFile(const Catalog& catalog, std::uint32_t entry, std::uint64_t limit_bytes,
-           Comments comments = Comments::checked);
-  TextFile(const std::filesystem::path& path, std::uint64_t limit_bytes,
-           Comments comments = Comments::checked);
+  TextFile(const Catalog& catalog, std::uint32_t entry, std::uint64_t limit_bytes);
+  TextFile(const std::filesystem::path& path, std::uint64_t limit_bytes);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -21,8 +21,9 @@ using enum Finding::Weight;
 
 constexpr std::array named_layouts{&folders_layout, &imagenet_layout, &yolo_layout, &idx_layout,
                                    &hdf5_layout};
-constexpr std::array annotated_layouts{&coco_layout, &voc_layout, &masks_layout, &webdataset_layout,
-                                       &table_layout};
+constexpr std::array annotated_layouts{&coco_layout,         &voc_layout,      &labelme_layout, &cvat_layout,
+                                       &label_studio_layout, &captions_layout, &kitti_layout,   &masks_layout,
+                                       &webdataset_layout,   &table_layout};
 
 struct Trial {
   std::string_view layout;

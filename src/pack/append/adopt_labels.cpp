@@ -39,8 +39,6 @@ void require_fit(const dataset::Manifest& pack, const layout::Catalog& source) {
           "samples from an array have no names to tell old from new; pack it apart, and use concat");
   }
   sample::require_same_label(schema.fields[schema.label], source.schema.fields[source.schema.label]);
-  if (schema.upright != source.schema.upright)
-    throw UsageError("the labels of only one are for pictures that are turned upright");
   // The usual cause is that SOURCE is one class's folder, and not the folder around it.
   for (const dataset::SplitIndex& split : pack.indexes.splits) {
     if (!schema.label_is(FieldType::mask) && !schema.classes.empty() && source.schema.classes.empty() &&
@@ -76,6 +74,7 @@ void adopt_labels(const dataset::Manifest& pack, layout::Catalog& source) {
       });
     }
   }
+  source.turned = schema.upright != source.schema.upright;
   source.schema = std::move(schema);
 }
 

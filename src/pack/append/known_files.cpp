@@ -48,13 +48,14 @@ void look_up(const dataset::FileTable& table, std::string_view split, const arch
   }
 }
 
-// A field that the source leaves out is no difference, unless it is the pack's own label.
+// A field that the source leaves out is no difference, unless it is the pack's own label. Nor is a
+// table's row number, which changes as the table grows.
 bool has_label(const Stored& stored, const layout::Sample& sample, const sample::Schema& schema) {
   if ((*stored.table)[stored.row].label != sample.label) return false;
   for (std::size_t i = 1; i < schema.fields.size(); ++i) {
     const Field& field = schema.fields[i];
     const std::string_view given = sample.get(i);
-    if (given.empty() && !field.own) continue;
+    if ((given.empty() && !field.own) || field.name == "row" || field.name == "row_") continue;
     const std::string_view value = stored.table->named.get(dataset::column_of(field), stored.row);
     if (value.empty() != given.empty()) return false;
     if (!field.beside && !sample::kind_of(field).stands_for(value, given)) return false;

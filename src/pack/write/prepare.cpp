@@ -65,7 +65,8 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
     record.encoding = image::Encoding::raw;
     record.shape = *raw_shape;
   } else {
-    record.shape = image::probe(content, header.schema.upright);
+    record.turned = sharding.catalog.turned;
+    record.shape = image::probe(content, header.schema.upright != record.turned);
     prepared.remarks = image::remarks_on(content, header.options.check);
     if (!header.originals) std::erase(prepared.remarks, image::Remark::slow);
   }

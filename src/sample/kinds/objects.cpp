@@ -58,10 +58,13 @@ class ObjectsKind final : public Kind {
                             bool /*thorough*/) const override {
     return frame_of(value.bytes);
   }
-  [[nodiscard]] std::optional<std::string> fitted(const Field& /*field*/, const image::Source& value,
+  [[nodiscard]] std::optional<std::string> fitted(const Field& field, const image::Source& value,
                                                   const Shape& before,
                                                   const Shape& /*after*/) const override {
     if (frame_of(value.bytes).checked) return std::nullopt;
+    if (stored_rows(io::as_text(value.bytes)).empty())
+      require_near(decode_objects(io::as_text(value.bytes), field.objects, {}),
+                   {before.width, before.height});
     return encode_frame({before.width, before.height, true}).append(after_frame(io::as_text(value.bytes)));
   }
 
@@ -200,6 +203,23 @@ Objects decode_objects(std::string_view value, const ObjectsFormat& format, cons
     while (points.size() < total) points.push_back({x(), y()});
   }
   return objects;
+}
+
+void require_near(const Objects& objects, const Frame& frame) {
+  // Annotators often go a little over the edge.
+  constexpr float free_share = 0.1F;
+  constexpr float free_pixels = 8;
+  const auto width = static_cast<float>(frame.width);
+  const auto height = static_cast<float>(frame.height);
+  for (const auto [x1, y1, x2, y2] : objects.boxes) {
+    const bool sticks_out = std::max(-x1, x2 - width) > std::max(free_share * width, free_pixels) ||
+                            std::max(-y1, y2 - height) > std::max(free_share * height, free_pixels);
+    const float inside = (std::clamp(x2, 0.0F, width) - std::clamp(x1, 0.0F, width)) *
+                         (std::clamp(y2, 0.0F, height) - std::clamp(y1, 0.0F, height));
+    if (frame.width <= 0 || !sticks_out || 2 * inside >= (x2 - x1) * (y2 - y1)) continue;
+    throw DataError(fmt::format("has the box from ({}, {}) to ({}, {}), far outside its {} x {} pixels", x1,
+                                y1, x2, y2, frame.width, frame.height));
+  }
 }
 
 std::vector<std::vector<float>> label_rows(std::string_view value, const ObjectsFormat& format,

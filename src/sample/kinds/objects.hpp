@@ -24,6 +24,9 @@ namespace lumi_pack::sample {
 /// bare cause, if an unchecked frame has another size.
 [[nodiscard]] Objects decode_objects(std::string_view value, const ObjectsFormat& format, const Shape& shape);
 
+/// Throws DataError, with the bare cause, for a box that lies far outside a picture of that size.
+void require_near(const Objects& objects, const Frame& frame);
+
 /// As `Dataset::label_rows`. `shape` is asked only for objects in pixels.
 [[nodiscard]] std::vector<std::vector<float>> label_rows(std::string_view value, const ObjectsFormat& format,
                                                          const std::function<Shape()>& shape);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "io/messages/naming.hpp"
@@ -12,18 +13,21 @@
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
 #include "layout/read/coco/objects.hpp"
+#include "layout/read/drawings/drawings.hpp"
 #include "layout/read/table/json_cells.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
 constexpr std::uint32_t no_entry = UINT32_MAX;
+constexpr std::size_t id_field = 1;
 
 struct Parsed {
   LabelFile file;
   CocoFile coco;
   std::vector<std::uint32_t> entries;  // Of each of its pictures.
   std::vector<Problem> problems;
+  std::vector<Labelled::Orphan> orphans;
 
   [[nodiscard]] bool has_only_captions() const { return coco.annotations.empty() && !coco.captions.empty(); }
 };
@@ -38,13 +42,14 @@ bool is_of_other_task(const LabelFile& file) {
   });
 }
 
+// Its lists may come in any order, and the first may be long.
 bool seems_coco(const LabelFile& file, const Catalog& catalog) {
   const std::string head = file.head(catalog);
   const auto has = [&](std::string_view key) { return head.find(key) != std::string::npos; };
-  return head.find('{') < head.find('[') &&
-         ((has("\"images\"") && (has("\"file_name\"") || has("\"coco_url\""))) ||
-          (has("\"annotations\"") && has("\"image_id\"")) ||
-          (has("\"categories\"") && has("\"supercategory\"")));
+  if (head.find('{') >= head.find('[')) return false;
+  const bool is_whole = file.entry && head.size() == catalog.listing.entries[*file.entry].size;
+  if (is_whole) return has("\"images\"") && (has("\"file_name\"") || has("\"coco_url\""));
+  return has("\"images\"") || has("\"annotations\"") || has("\"categories\"") || has("\"licenses\"");
 }
 
 std::optional<Parsed> parse(const LabelFile& file, const Request& request, Clues& clues,
@@ -63,12 +68,18 @@ std::optional<Parsed> parse(const LabelFile& file, const Request& request, Clues
   }
   if (!coco) return std::nullopt;
   Parsed parsed{file, std::move(*coco)};
-  std::ranges::stable_sort(parsed.coco.pictures, {}, &CocoFile::Picture::id);
+  // An id that is no number has a negative hash.
+  std::ranges::stable_sort(parsed.coco.pictures, {}, [](const CocoFile::Picture& picture) {
+    return std::pair(picture.text_id.empty() ? picture.id : std::max<std::int64_t>(picture.id, -1),
+                     std::string_view(picture.text_id));
+  });
   for (const CocoFile::Picture& picture : parsed.coco.pictures) {
     const PictureFinder::Match match = clues.pictures().find(picture.name, file.home(), file.split());
     parsed.entries.push_back(match.entry.value_or(no_entry));
-    if (!match.entry)
-      parsed.problems.push_back({file.name, fmt::format("{} {}", excerpt(picture.name), match.fault)});
+    if (match.entry) continue;
+    const Problem problem{file.name, fmt::format("{} {}", excerpt(picture.name), match.fault)};
+    is_absent(match) ? parsed.orphans.push_back({problem, std::string(file.split())})
+                     : parsed.problems.push_back(problem);
   }
   return parsed;
 }
@@ -87,16 +98,18 @@ std::vector<Parsed> parse_all(const Request& request, Clues& clues, Catalog& cat
       all.push_back(std::move(*parsed));
     }
   }
-  passed.warn("stored, but read only if --labels names it", "file", catalog);
-  // A file for a split that was not downloaded is no fault of its pictures'.
-  const auto finds_none = [](const Parsed& parsed) {
-    return parsed.problems.size() == parsed.entries.size();
-  };
-  if (std::ranges::all_of(all, finds_none)) return all;
-  Tally idle;
-  std::erase_if(
-      all, [&](const Parsed& parsed) { return finds_none(parsed) && (idle.add(parsed.file.name), true); });
-  idle.warn("passed over, as the source has none of its pictures", "file", catalog);
+  // Panoptic labels lie in pictures of their own.
+  const auto is_panoptic = [](const Parsed& parsed) { return parsed.coco.is_panoptic; };
+  if (!all.empty() && std::ranges::all_of(all, is_panoptic)) {
+    throw DataError(
+        all[0].file.name +
+        ": has COCO's panoptic segments, which are not read; convert them to its detection format");
+  }
+  for (const Parsed& parsed : all) {
+    if (is_panoptic(parsed)) passed.add(parsed.file.name);
+  }
+  std::erase_if(all, is_panoptic);
+  passed.warn("stored but not read, as it is for another task", "file", catalog);
   return all;
 }
 
@@ -130,60 +143,93 @@ void keep_chosen(std::vector<Parsed>& all, const Request& request, Catalog& cata
   }
 }
 
-// Returns how many objects it has added.
-std::uint64_t add_pictures(const Parsed& parsed, const CocoClasses& classes, Labelled& labelled,
-                           Catalog& catalog) {
-  const CocoFile& coco = parsed.coco;
-  std::unordered_map<std::int64_t, std::vector<const CocoFile::Annotation*>> by_id;
-  std::unordered_map<std::int64_t, int> id_counts;
-  std::unordered_map<std::uint32_t, int> entry_counts;
-  for (std::size_t i = 0; i < coco.pictures.size(); ++i)
-    ++id_counts[coco.pictures[i].id], ++entry_counts[parsed.entries[i]];
-  Tally orphans;
-  Tally run_lengths;
-  for (const CocoFile::Annotation& annotation : coco.annotations) {
-    id_counts.contains(annotation.image_id)
-        ? by_id[annotation.image_id].push_back(&annotation)
-        : orphans.add(fmt::format("{} in {}", annotation.id, parsed.file.name));
-    if (annotation.has_run_lengths && !annotation.is_crowd)
-      run_lengths.add(fmt::format("{} in {}", annotation.id, parsed.file.name));
+// What the files have added so far.
+struct CocoTotals {
+  std::uint64_t objects = 0;
+  Tally without_area;
+  bool may_be_shares = true;
+  bool has_fractions = false;
+
+  void add(const Objects& added) {
+    objects += added.labels.size();
+    for (const Corners& box : added.boxes) {
+      may_be_shares &= layout::may_be_shares(box);
+      has_fractions |= box[2] != std::floor(box[2]);
+    }
   }
-  if (!orphans.first.empty())
+};
+
+using ByPicture = std::unordered_map<std::int64_t, std::vector<const CocoFile::Annotation*>>;
+
+ByPicture annotations_by_picture(const Parsed& parsed, Catalog& catalog) {
+  ByPicture by_id;
+  for (const CocoFile::Picture& picture : parsed.coco.pictures) by_id.try_emplace(picture.id);
+  Tally unlisted;
+  Tally run_lengths;
+  for (const CocoFile::Annotation& annotation : parsed.coco.annotations) {
+    const auto name = [&] { return fmt::format("{} in {}", annotation.id, parsed.file.name); };
+    const auto found = by_id.find(annotation.image_id);
+    found == by_id.end() ? unlisted.add(name()) : found->second.push_back(&annotation);
+    if (annotation.has_run_lengths && !annotation.is_crowd) run_lengths.add(name());
+  }
+  if (unlisted.count > 0) {
     catalog.problems.push_back(
         {parsed.file.name, fmt::format("lists no image for {}, such as {}",
-                                       io::count_text(orphans.count, "annotation"), orphans.first)});
+                                       io::count_text(unlisted.count, "annotation"), unlisted.first)});
+  }
   run_lengths.warn("kept as a box without an outline, as its mask is given as run lengths", "annotation",
                    catalog);
+  return by_id;
+}
 
-  std::uint64_t count = 0;
+void add_pictures(const Parsed& parsed, const CocoClasses& classes, CocoTotals& totals, Labelled& labelled,
+                  Catalog& catalog) {
+  const CocoFile& coco = parsed.coco;
+  const Schema& schema = catalog.schema;
+  const bool has_objects = schema.label_is(FieldType::objects);
+  const ByPicture by_id = annotations_by_picture(parsed, catalog);
+  std::unordered_map<std::int64_t, int> id_counts;
+  std::unordered_map<std::uint32_t, int> entry_counts;
+  for (std::size_t i = 0; i < coco.pictures.size(); ++i) {
+    ++id_counts[coco.pictures[i].id];
+    ++entry_counts[parsed.entries[i]];
+  }
+
   for (std::size_t i = 0; i < coco.pictures.size(); ++i) {
     const CocoFile::Picture& picture = coco.pictures[i];
     if (parsed.entries[i] == no_entry) continue;
+    const std::string id = picture.text_id.empty() ? std::to_string(picture.id) : picture.text_id;
     Objects objects{.image_id = std::max<std::int64_t>(picture.id, -1)};
-    std::string place = fmt::format("the image {}", picture.id);
+    const CocoFile::Annotation* current = nullptr;
     try {
       if (id_counts[picture.id] > 1 || entry_counts[parsed.entries[i]] > 1)
         throw DataError("shares its id or its file with another");
-      for (const CocoFile::Annotation* annotation : by_id[picture.id]) {
-        place = fmt::format("the annotation {}", annotation->id);
-        if (catalog.schema.label_is(FieldType::objects)) add_coco_object(*annotation, classes, objects);
+      for (const CocoFile::Annotation* annotation : by_id.at(picture.id)) {
+        current = annotation;
+        if (has_objects && !add_coco_object(*annotation, classes, objects))
+          totals.without_area.add(fmt::format("{} in {}", annotation->id, parsed.file.name));
       }
     } catch (const DataError& error) {
+      const std::string place =
+          current != nullptr ? fmt::format("the annotation {}", current->id) : "the image " + id;
       catalog.problems.push_back(
           {parsed.file.name, fmt::format("{} {}; so {} is no sample", place, error.what(), picture.name)});
       labelled.unusable.push_back(parsed.entries[i]);
       continue;
     }
     Sample sample{parsed.entries[i]};
-    sample.set(1, number_value(objects.image_id));
-    if (catalog.schema.label_is(FieldType::objects)) {
-      sample.set(catalog.schema.label,
-                 encode_objects(objects, {picture.width, picture.height}, catalog.schema.own().objects));
-    }
+    sample.set(id_field,
+               schema.fields[id_field].type == FieldType::text ? id : number_value(objects.image_id));
+    if (has_objects)
+      sample.set(schema.label,
+                 encode_objects(objects, {picture.width, picture.height}, schema.own().objects));
     labelled.items.push_back({std::move(sample), std::string(parsed.file.split())});
-    count += objects.labels.size();
+    totals.add(objects);
   }
-  return count;
+}
+
+bool has_text_ids(const Parsed& parsed) {
+  return !std::ranges::all_of(parsed.coco.pictures, &std::string::empty, &CocoFile::Picture::text_id);
 }
 
 std::optional<Finding> read_coco(const Request& request, Clues& clues, Catalog& catalog) {
@@ -193,34 +239,39 @@ std::optional<Finding> read_coco(const Request& request, Clues& clues, Catalog& 
   keep_chosen(all, request, catalog);
 
   Schema& schema = catalog.schema;
-  schema.add({"image_id", FieldType::int64});
+  schema.add({"image_id", std::ranges::any_of(all, has_text_ids) ? FieldType::text : FieldType::int64});
   const std::size_t captions_field = captions.empty() ? 0 : schema.add({"captions", FieldType::json});
   if (std::ranges::all_of(all, &Parsed::has_only_captions)) schema.label = captions_field;
   if (!request.options.label_field.empty()) schema.label = schema.place(request.options.label_field);
   std::vector<const CocoFile*> files;
   std::ranges::transform(all, std::back_inserter(files), [](const Parsed& parsed) { return &parsed.coco; });
   const std::vector<CocoClasses> classes =
-      schema.label == 0 ? describe_coco(files, request, catalog) : std::vector<CocoClasses>(all.size());
+      schema.label == 0 ? describe_coco(files, request, catalog) : std::vector<CocoClasses>(1);
 
   Labelled labelled;
-  std::uint64_t objects = 0;
+  CocoTotals totals;
   for (std::size_t i = 0; i < all.size(); ++i) {
     std::ranges::move(all[i].problems, std::back_inserter(catalog.problems));
     if (all[i].file.entry) catalog.label_files.push_back(*all[i].file.entry);
-    objects += add_pictures(all[i], classes[i], labelled, catalog);
+    std::ranges::move(all[i].orphans, std::back_inserter(labelled.orphans));
+    add_pictures(all[i], classes[classes.size() == 1 ? 0 : i], totals, labelled, catalog);
     all[i].coco = {};
   }
+  totals.without_area.warn("left out, as it has no area", "annotation", catalog);
+  if (totals.may_be_shares && totals.has_fractions)
+    throw DataError(all[0].file.name +
+                    ": has boxes in shares of the picture's size, but COCO's are in pixels");
   for (Labelled::Item& item : labelled.items) {
     if (const auto found = captions.find(item.sample.entry); found != captions.end())
       item.sample.set(captions_field, found->second);
   }
   Finding finding = place_samples(std::move(labelled), clues, catalog);
   finding.sign = all[0].file.name;
-  if (objects == 0 && clues.has_classes) finding.weight = Finding::Weight::adds_fields;
+  if (totals.objects == 0 && clues.has_classes) finding.weight = Finding::Weight::adds_fields;
   catalog.description =
       fmt::format("COCO {} by {}{}: {}, {}; EXIF rotation is {}", schema.fields[schema.label].name,
                   file_name(finding.sign), in_splits(catalog), io::count_text(finding.labelled, "image"),
-                  io::count_text(objects, "object"),
+                  io::count_text(totals.objects, "object"),
                   schema.upright ? "applied, as by CVAT" : "ignored, as by pycocotools");
   return finding;
 }

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "io/bytes/checksum.hpp"
+#include "layout/common/name_words.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/read/coco/item_splitter.hpp"
 
@@ -37,15 +38,24 @@ std::optional<float> float_of(Value value) {
   return std::abs(found) < 1e30 ? std::optional<float>(found) : std::nullopt;
 }
 
+std::int64_t id_of_text(std::string_view text) {
+  std::int64_t id = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
+  const std::string_view rest(end, text.data() + text.size());
+  const bool is_padded = text.size() > 1 && text[0] == '0' && text[1] != '.';
+  if (error == std::errc() && (rest.empty() || rest == ".0") && !is_padded) return id;
+  return static_cast<std::int64_t>(io::checksum(io::as_bytes(text)) | std::uint64_t{1} << 63);
+}
+
 std::int64_t id_of(Value value) {
   std::int64_t id = 0;
   if (value.get(id) == simdjson::SUCCESS) return id;
-  const std::string_view text =
-      is(value, json_type::string) ? value.get_string().value() : trimmed(value.raw_json_token());
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  const std::string_view rest(end, text.data() + text.size());
-  if (error == std::errc() && (rest.empty() || rest == ".0")) return id;
-  return static_cast<std::int64_t>(io::checksum(io::as_bytes(text)) | std::uint64_t{1} << 63);
+  return id_of_text(is(value, json_type::string) ? value.get_string().value()
+                                                 : trimmed(value.raw_json_token()));
+}
+
+bool flag_of(Value value) {
+  return is(value, json_type::boolean) ? value.get_bool().value() : float_of(value).value_or(0) != 0;
 }
 
 int side_of(Value value) { return static_cast<int>(std::clamp(float_of(value).value_or(0), 0.0F, 1e9F)); }
@@ -66,11 +76,20 @@ void each_item(Value value, Visit visit) {
 class Parser {
  public:
   CocoFile file;
+  std::string fault;  // It counts only if the file turns out to be COCO's.
 
   void add_picture(Value item) {
     CocoFile::Picture& picture = file.pictures.emplace_back();
     each_member(item, [&](std::string_view key, Value value) {
-      if (key == "id") picture.id = id_of(value);
+      if (key == "id" && is(value, json_type::string)) {
+        picture.text_id = text_of(value);
+        picture.id = id_of_text(picture.text_id);
+      } else if (key == "id") {
+        picture.id = id_of(value);
+      }
+      if (key == "annotations" || key == "objects")
+        fault = fmt::format("has \"{}\" within its images, where COCO has a list \"annotations\" beside them",
+                            key);
       if (key == "file_name" || (key == "coco_url" && picture.name.empty())) picture.name = text_of(value);
       if (key == "width") picture.width = side_of(value);
       if (key == "height") picture.height = side_of(value);
@@ -79,9 +98,13 @@ class Parser {
 
   void add_category(Value item) {
     std::int64_t id = 0;
-    CocoFile::Category category;
+    CocoFile::Category category{.place = file.categories.size()};
     each_member(item, [&](std::string_view key, Value value) {
-      if (key == "id") id = id_of(value);
+      if (key == "id") {
+        const bool is_text = is(value, json_type::string);
+        id = id_of(value);
+        file.has_text_category_ids |= is_text && id < 0;
+      }
       if (key == "name")
         category.name =
             is(value, json_type::string) ? text_of(value) : std::string(trimmed(value.raw_json_token()));
@@ -91,26 +114,28 @@ class Parser {
     if (category.name.empty()) category.name = std::to_string(id);
     const auto [known, is_new] = file.categories.try_emplace(id, category);
     if (known->second.name != category.name) {
-      throw DataError(fmt::format("gives both {} and {} the category id {}", excerpt(known->second.name),
-                                  excerpt(category.name), id));
+      fault = fmt::format("gives both {} and {} the category id {}", excerpt(known->second.name),
+                          excerpt(category.name), id);
     }
   }
 
   void add_annotation(Value item) {
     CocoFile::Annotation note;
     std::optional<std::string> caption;
+    bool has_angle = false;
     each_member(item, [&](std::string_view key, Value value) {
       if (is(value, json_type::null)) return;
       if (key == "segmentation") return read_outline(value, note);
       if (key == "id") note.id = id_of(value);
       if (key == "image_id") note.image_id = id_of(value);
       if (key == "category_id") note.category_id = id_of(value);
-      if (key == "iscrowd")
-        note.is_crowd =
-            is(value, json_type::boolean) ? value.get_bool().value() : float_of(value).value_or(0) != 0;
+      if (key == "iscrowd") note.is_crowd = flag_of(value);
+      if (key == "ignore") note.is_ignored = flag_of(value);
+      if (key == "caption" && !is(value, json_type::string)) fault = "has a caption that is no text";
       if (key == "caption") caption = text_of(value);
-      if (key == "attributes" && is(value, json_type::object))
-        each_member(value, [&](std::string_view name, Value) { file.from_cvat |= name == "occluded"; });
+      if (key == "attributes" && is(value, json_type::object)) read_attributes(value, note);
+      if (key == "rotation" || key == "angle") has_angle |= flag_of(value);
+      if (key == "segments_info") file.is_panoptic = true;
       if (key == "bbox") {
         if (!read_numbers(value) || (!numbers_.empty() && numbers_.size() != 4))
           note.fault = "has a bbox that is not four numbers";
@@ -122,11 +147,20 @@ class Parser {
         note.keypoints = numbers_;
       }
     });
+    if (has_angle && note.parts.empty() && note.degrees == 0)
+      note.fault = "has a turned box, and the unit and direction of its angle are not known";
     if (caption) file.captions.emplace_back(note.image_id, std::move(*caption));
     if (!caption || note.box || !note.parts.empty()) file.annotations.push_back(std::move(note));
   }
 
  private:
+  void read_attributes(Value attributes, CocoFile::Annotation& note) {
+    each_member(attributes, [&](std::string_view name, Value value) {
+      file.from_cvat |= name == "occluded";
+      if (name == "rotation") note.degrees = float_of(value).value_or(0);
+    });
+  }
+
   bool add_number(Value value) {
     const std::optional<float> found = float_of(value);
     numbers_.push_back(found.value_or(0));
@@ -143,7 +177,12 @@ class Parser {
   // A list of polygons, or one polygon that lacks the list around it.
   void read_outline(Value list, CocoFile::Annotation& note) {
     note.has_run_lengths = is(list, json_type::object);
-    if (!is(list, json_type::array)) return;
+    if (note.has_run_lengths) return;
+    if (!is(list, json_type::array)) {
+      if (!is(list, json_type::string) || !text_of(list).empty())
+        note.fault = "has a segmentation that is neither polygons nor run lengths";
+      return;
+    }
     numbers_.clear();
     bool good = true;
     std::size_t start = 0;
@@ -178,17 +217,27 @@ std::optional<CocoFile> parse_coco(const std::function<void(const io::Sink&)>& s
     item.resize(size + simdjson::SIMDJSON_PADDING);
     simdjson::ondemand::document document = json.iterate(item.data(), size, item.size());
     const Value value = document.get_value();
-    key == "images"       ? parser.add_picture(value)
-    : key == "categories" ? parser.add_category(value)
-                          : parser.add_annotation(value);
+    if (key == "images") parser.add_picture(value);
+    if (key == "categories") parser.add_category(value);
+    if (key == "annotations") parser.add_annotation(value);
   });
   stream([&](io::ByteSpan piece) { splitter.add(io::as_text(piece)); });
   const auto is_named = [](const CocoFile::Picture& picture) { return !picture.name.empty(); };
   if (!splitter.finish() || std::ranges::none_of(parser.file.pictures, is_named)) return std::nullopt;
+  if (!parser.fault.empty()) throw DataError(parser.fault);
+  for (const char* key : {"images", "annotations"}) {
+    if (splitter.others().contains(key))
+      throw DataError(fmt::format("has \"{}\" that are not a list of objects", key));
+  }
+  const bool lists_annotations = splitter.lists().contains("annotations");
+  for (const std::string& key : splitter.lists()) {
+    if (!lists_annotations && !is_one_of(key, {"images", "categories", "licenses", "videos"}))
+      throw DataError(fmt::format("has the list {}, where COCO has \"annotations\"", excerpt(key)));
+  }
   return std::move(parser.file);
 } catch (const simdjson::simdjson_error& error) {
   if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
-  if (error.error() == simdjson::UTF8_ERROR) throw DataError("is not UTF-8 text; save it with that encoding");
+  if (error.error() == simdjson::UTF8_ERROR) throw DataError(not_utf8);
   throw DataError(fmt::format("is not valid JSON ({})", error.what()));
 }
 

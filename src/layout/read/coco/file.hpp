@@ -18,6 +18,7 @@ constexpr std::uint64_t max_coco_bytes = std::uint64_t{16} << 30;
 struct CocoFile {
   struct Picture {
     std::int64_t id = 0;
+    std::string text_id;  ///< The id, if it is written as a text.
     std::string name;
     int width = 0;
     int height = 0;
@@ -25,6 +26,7 @@ struct CocoFile {
   struct Category {
     std::string name;
     std::vector<std::string> keypoints;
+    std::size_t place = 0;  ///< Among the file's categories.
   };
   struct Annotation {
     std::int64_t id = -1;
@@ -34,8 +36,10 @@ struct CocoFile {
     std::vector<float> outline;               ///< The x and y of its polygons' points, one after another.
     std::vector<std::uint32_t> parts;         ///< How many points each polygon has.
     std::vector<float> keypoints;
+    float degrees = 0;  ///< By which CVAT turns the box about its centre.
     const char* fault = nullptr;
     bool is_crowd = false;
+    bool is_ignored = false;
     bool has_run_lengths = false;  ///< Whether its mask is given so, and not as polygons.
   };
 
@@ -44,6 +48,8 @@ struct CocoFile {
   std::deque<Annotation> annotations;
   std::vector<std::pair<std::int64_t, std::string>> captions;  ///< By image id.
   bool from_cvat = false;
+  bool is_panoptic = false;
+  bool has_text_category_ids = false;
 };
 
 /// `stream` gives its sink the text. Nothing if that is JSON of another kind. Throws DataError with the bare

@@ -39,10 +39,17 @@ void ItemSplitter::add(std::string_view piece) {
     if (mark == '"') {
       in_string_ = true;
       if (depth_ == 1) key_.clear();
+      if (depth_ == 2) others_.insert(key_);
     } else if (mark == '{' || mark == '[') {
       if (depth_ == 0) is_object_ = ++documents_ == 1 && mark == '{';
       if (depth_ == 1) in_list_ = is_object_ && mark == '[';
-      if (depth_ == 2 && in_list_ && mark == '{') in_item_ = true, start = i;
+      if (depth_ == 1 && in_list_) lists_.insert(key_);
+      if (depth_ == 2 && in_list_ && mark == '{') {
+        in_item_ = true;
+        start = i;
+      } else if (depth_ == 2) {
+        others_.insert(key_);
+      }
       if (++depth_ > max_depth) throw DataError("is nested past the limit of 32 levels");
     } else if (--depth_ < 0) {
       throw DataError("is not valid JSON, as it closes a bracket that is not open");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -20,10 +21,16 @@ class ItemSplitter {
   /// Returns whether the text was one object. Throws if it is cut short.
   [[nodiscard]] bool finish() const;
 
+  /// These two are the keys whose values were lists of objects, and those with another list or an object.
+  [[nodiscard]] const std::set<std::string>& lists() const { return lists_; }
+  [[nodiscard]] const std::set<std::string>& others() const { return others_; }
+
  private:
   void keep(std::string_view part);
 
   Handler handler_;
+  std::set<std::string> lists_;
+  std::set<std::string> others_;
   std::string key_;
   std::string item_;
   int depth_ = 0;

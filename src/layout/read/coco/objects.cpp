@@ -4,42 +4,33 @@
 
 #include <algorithm>
 
-#include "layout/common/name_words.hpp"
 #include "layout/common/values.hpp"
+#include "layout/read/drawings/drawings.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-// Empty unless each left keypoint has a right one.
-std::vector<int> mirrors_of(const std::vector<std::string>& names) {
-  std::map<Words, int> places;
-  for (const std::string& name : names) places.try_emplace(name_words(name), places.size());
-  std::vector<int> mirrors;
-  for (const std::string& name : names) {
-    Words words = name_words(name);
-    for (std::string& word : words) word = word == "left" ? "right" : word == "right" ? "left" : word;
-    if (!places.contains(words) || places.size() != names.size()) return {};
-    mirrors.push_back(places[words]);
-  }
-  return std::ranges::is_sorted(mirrors) ? std::vector<int>() : mirrors;
-}
-
-void describe_shapes(std::span<const CocoFile* const> files, Schema& schema) {
+void describe_shapes(std::span<const CocoFile* const> files, const std::string& source, Schema& schema) {
   ObjectsFormat& format = schema.own().objects;
   std::size_t keypoints = 0;
+  std::size_t count = 0;
+  bool any_ignored = false;
   std::vector<const std::vector<std::string>*> named;
   for (const CocoFile* file : files) {
     schema.upright |= file->from_cvat;
     for (const CocoFile::Annotation& annotation : file->annotations) {
       if (annotation.fault != nullptr) continue;
-      format.polygons |= !annotation.parts.empty();
+      ++count;
+      any_ignored |= annotation.is_ignored;
+      format.polygons |= !annotation.parts.empty() || annotation.degrees != 0;
       keypoints = std::max(keypoints, annotation.keypoints.size() / 3);
     }
     for (const auto& [id, category] : file->categories) {
       if (!category.keypoints.empty()) named.push_back(&category.keypoints);
     }
   }
-  if (keypoints > max_keypoints) throw DataError("a COCO annotation is past the limit of 10,000 keypoints");
+  require_few_keypoints(count, keypoints, source);
+  if (any_ignored) format.object_keys.emplace_back("ignore");
   format.polygon_parts = format.polygons;
   format.keypoint_count = static_cast<int>(keypoints);
   format.keypoint_dims = keypoints > 0 ? 3 : 0;
@@ -48,8 +39,8 @@ void describe_shapes(std::span<const CocoFile* const> files, Schema& schema) {
 }
 
 // The box around an object's points, for one that has no other.
-std::array<float, 4> box_around(const CocoFile::Annotation& annotation) {
-  std::array<float, 4> box{1e30F, 1e30F, -1e30F, -1e30F};
+Corners box_around(const CocoFile::Annotation& annotation) {
+  Corners box{1e30F, 1e30F, -1e30F, -1e30F};
   const auto include = [&](float x, float y) {
     box = {std::min(box[0], x), std::min(box[1], y), std::max(box[2], x), std::max(box[3], y)};
   };
@@ -62,6 +53,53 @@ std::array<float, 4> box_around(const CocoFile::Annotation& annotation) {
   return box;
 }
 
+// It has an outline only if it is a turned box.
+Figure figure_of(const CocoFile::Annotation& annotation) {
+  if (!annotation.box) return {box_around(annotation)};
+  const auto [x, y, width, height] = *annotation.box;
+  // Some tools leave the box of a polygon at zeros.
+  if ((width == 0 || height == 0) && !annotation.parts.empty()) return {box_around(annotation)};
+  return turned_box_figure({x, y, x + width, y + height}, annotation.parts.empty() ? annotation.degrees : 0);
+}
+
+// Ids that are texts have no order but the file's.
+std::vector<std::pair<std::int64_t, const CocoFile::Category*>> categories_in_order(const CocoFile& file) {
+  std::vector<std::pair<std::int64_t, const CocoFile::Category*>> all;
+  for (const auto& [id, category] : file.categories) all.emplace_back(id, &category);
+  if (file.has_text_category_ids)
+    std::ranges::sort(all, {}, [](const auto& each) { return each.second->place; });
+  return all;
+}
+
+std::vector<CocoClasses> number_by_names(std::span<const CocoFile* const> files, const Request& request,
+                                         Schema& schema) {
+  std::vector<std::int64_t>& ids = schema.own().objects.category_ids;
+  schema.classes = request.classes;
+  ids.assign(schema.classes.size(), -1);
+  std::map<std::string, std::int32_t> places;
+  for (std::size_t i = 0; i < schema.classes.size(); ++i) places.try_emplace(schema.classes[i], i);
+  std::vector<CocoClasses> numbers(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    std::set<std::optional<std::int64_t>> used;
+    for (const CocoFile::Annotation& annotation : files[i]->annotations) used.insert(annotation.category_id);
+    for (const auto& [id, category] : categories_in_order(*files[i])) {
+      if (!places.contains(category->name) && !request.classes.empty()) {
+        if (!used.contains(id)) continue;
+        throw UsageError(fmt::format("{}: does not list the class \"{}\"; give every class a line",
+                                     request.options.classes.string(), category->name));
+      }
+      const auto [place, is_new] = places.try_emplace(category->name, schema.classes.size());
+      if (is_new) {
+        schema.classes.push_back(category->name);
+        ids.push_back(-1);
+      }
+      if (ids[place->second] < 0 && !files[i]->has_text_category_ids) ids[place->second] = id;
+      numbers[i][id] = place->second;
+    }
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, const Request& request,
@@ -70,70 +108,58 @@ std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, c
   schema.add_own(FieldType::objects);
   ObjectsFormat& format = schema.own().objects;
   format.object_keys = {"annotation_ids", "iscrowd"};
-  describe_shapes(files, schema);
+  describe_shapes(files, request.source.string(), schema);
 
   std::map<std::int64_t, std::string> names;
   bool ids_agree = true;
+  bool has_text_ids = false;
   for (const CocoFile* file : files) {
+    has_text_ids |= file->has_text_category_ids;
     for (const auto& [id, category] : file->categories)
       ids_agree &= names.try_emplace(id, category.name).first->second == category.name;
-  }
-  std::vector<CocoClasses> numbers(files.size());
-  if (ids_agree && request.classes.empty()) {
-    for (const auto& [id, name] : names) {
-      for (CocoClasses& classes : numbers) classes[id] = schema.classes.size();
-      schema.classes.push_back(name);
-      format.category_ids.push_back(id);
-    }
-    return numbers;
   }
   if (!ids_agree)
     catalog.warnings.emplace_back(
         "the COCO files give their categories different ids, so classes are matched by name");
-  schema.classes = request.classes;
-  format.category_ids.assign(schema.classes.size(), -1);
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    for (const auto& [id, category] : files[i]->categories) {
-      const std::size_t number = std::ranges::find(schema.classes, category.name) - schema.classes.begin();
-      if (number == schema.classes.size() && !request.classes.empty()) {
-        if (std::ranges::count(files[i]->annotations, id, &CocoFile::Annotation::category_id) == 0) continue;
-        throw UsageError(fmt::format("{}: does not list the class \"{}\"; give every class a line",
-                                     request.options.classes.string(), category.name));
-      }
-      if (number == schema.classes.size())
-        schema.classes.push_back(category.name), format.category_ids.push_back(-1);
-      if (format.category_ids[number] < 0) format.category_ids[number] = id;
-      numbers[i][id] = number;
-    }
+  if (has_text_ids)
+    catalog.warnings.emplace_back("the ids of the categories are texts, so category_ids has -1");
+  if (!ids_agree || has_text_ids || !request.classes.empty()) return number_by_names(files, request, schema);
+
+  CocoClasses numbers;
+  for (const auto& [id, name] : names) {
+    numbers[id] = schema.classes.size();
+    schema.classes.push_back(name);
+    format.category_ids.push_back(id);
   }
-  return numbers;
+  return {numbers};
 }
 
-void add_coco_object(const CocoFile::Annotation& annotation, const CocoClasses& classes, Objects& objects) {
+bool add_coco_object(const CocoFile::Annotation& annotation, const CocoClasses& classes, Objects& objects) {
   if (annotation.fault != nullptr) throw DataError(annotation.fault);
   if (!annotation.category_id) throw DataError("has no category_id");
   const auto label = classes.find(*annotation.category_id);
   if (label == classes.end())
     throw DataError(
         fmt::format("has the category {}, which the file does not list", *annotation.category_id));
-  if (annotation.box) {
-    const auto [x, y, width, height] = *annotation.box;
-    // A box that was drawn from its far corner has a negative size.
-    objects.boxes.push_back(
-        {std::min(x, x + width), std::min(y, y + height), std::max(x, x + width), std::max(y, y + height)});
-  } else {
-    objects.boxes.push_back(box_around(annotation));
-  }
+  const Figure figure = figure_of(annotation);
+  if (!figure.has_area()) return false;
+  objects.boxes.push_back(figure.box);
   objects.labels.push_back(label->second);
   objects.keys["annotation_ids"].push_back(std::max<std::int64_t>(annotation.id, -1));
   objects.keys["iscrowd"].push_back(annotation.is_crowd);
+  objects.keys["ignore"].push_back(annotation.is_ignored);
   objects.polygon_parts.emplace_back(annotation.parts.begin(), annotation.parts.end());
   auto& outline = objects.polygons.emplace_back(annotation.outline.size() / 2);
   for (std::size_t i = 0; i < outline.size(); ++i)
     outline[i] = {annotation.outline[2 * i], annotation.outline[2 * i + 1]};
+  if (!figure.outline.empty()) {
+    outline = figure.outline[0];
+    objects.polygon_parts.back() = {std::ssize(outline)};
+  }
   auto& keypoints = objects.keypoints.emplace_back(annotation.keypoints.size() / 3);
   for (std::size_t i = 0; i < keypoints.size(); ++i)
     std::copy_n(&annotation.keypoints[3 * i], 3, keypoints[i].begin());
+  return true;
 }
 
 }  // namespace lumi_pack::layout

@@ -1,11 +1,16 @@
+#include "layout/read/table/boxes.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "layout/common/classes.hpp"
-#include "layout/common/values.hpp"
+#include "image/codecs/decode.hpp"
+#include "image/source.hpp"
+#include "layout/common/name_words.hpp"
+#include "layout/question.hpp"
+#include "layout/read/drawings/drawings.hpp"
 #include "layout/read/table/json_cells.hpp"
-#include "layout/read/table/labels.hpp"
 #include "layout/read/table/types.hpp"
 
 namespace lumi_pack::layout {
@@ -13,118 +18,239 @@ namespace {
 
 using Cells = std::vector<Cell>;
 
-// With this many boxes that could all be corners, they probably are.
-constexpr std::size_t telling_boxes = 10;
+constexpr std::size_t measured_pictures = 64;
+constexpr float edge_tolerance = 1.02F;
 
-// One record's objects, as they are written.
-struct Written {
-  std::vector<std::array<float, 4>> boxes;
-  std::vector<std::string> names;
-  const char* fault = nullptr;
+// One record's cells about boxes, by the squeezed name of their column or member.
+using BoxCells = std::map<std::string, Cell>;
 
-  void add(const Cells& numbers, const Cell& name, const Sheet& sheet) {
-    if (std::ranges::count(numbers, Cell{}) == 4) return;  // The row of a background.
-    std::array<float, 4>& box = boxes.emplace_back();
-    names.push_back(name.text);
-    if (name.text.empty()) fault = "has a box without a class";
-    for (std::size_t i = 0; i < 4; ++i) {
-      const std::optional<double> value =
-          numbers.size() == 4 ? number_in({numbers[i].text}, sheet) : std::nullopt;
-      value&& std::abs(*value) < 1e30 ? void(box[i] = static_cast<float>(*value))
-                                      : void(fault = "has a box that is not four numbers");
-    }
+// The first of these that there is, as a value for each box. One that is no list stands for all boxes, as a
+// column does in which all rows of a picture agree.
+std::optional<Cells> for_each_box(const BoxCells& cells, std::span<const std::string_view> names,
+                                  std::size_t count) {
+  for (const std::string_view name : names) {
+    const auto found = cells.find(std::string(name));
+    if (found == cells.end()) continue;
+    Cells values = items_of(found->second).value_or(Cells(count, found->second));
+    if (values.size() != count) throw DataError(fmt::format("has no {} for each of its boxes", name));
+    return values;
   }
-};
-
-Written from_columns(const Sheet::Record& record, const std::array<std::size_t, 4>& corners,
-                     std::optional<std::size_t> name, const Sheet& sheet) {
-  // A column is no list where all rows of every picture agree in it.
-  std::vector<Cells> lists;
-  lists.reserve(corners.size() + 1);
-  for (const std::size_t column : corners)
-    lists.push_back(items_of(record.cells[column]).value_or(Cells{record.cells[column]}));
-  const Cell names = name ? record.cells[*name] : Cell{"object"};
-  lists.push_back(items_of(names).value_or(Cells{names}));
-  const std::size_t count = std::ranges::max_element(lists, {}, &Cells::size)->size();
-  for (Cells& list : lists) list.resize(count, list.size() == 1 ? Cell(list[0]) : Cell{});
-  Written written;
-  for (std::size_t i = 0; i < count; ++i)
-    written.add({lists[0][i], lists[1][i], lists[2][i], lists[3][i]}, lists[4][i], sheet);
-  return written;
+  return std::nullopt;
 }
 
-Written from_lists(const Cell& cell, const Sheet& sheet) {
-  Written written;
-  if (cell == Cell{}) return written;
-  const std::optional<Cells> boxes = items_of(member_of(cell, {"bbox", "boxes"}).value_or(Cell{}));
-  const std::optional<Cells> names = items_of(
-      member_of(cell, {"category", "categories", "labels", "label", "category_id"}).value_or(Cell{}));
-  if (!boxes || !names || boxes->size() != names->size())
-    return {.fault = "has no class for each of its boxes"};
-  for (std::size_t i = 0; i < boxes->size(); ++i)
-    written.add(items_of((*boxes)[i]).value_or(Cells()), (*names)[i], sheet);
-  return written;
+class BoxReader {
+ public:
+  BoxReader(const Sheet& sheet, const BoxColumns& boxes) : sheet_(sheet), boxes_(boxes) {
+    for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
+      const std::string name = squeezed(sheet.columns[i]);
+      const auto is_in = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+      if (!sheet.names_pictures[i] && (is_in(class_keys) || is_in(angle_keys) || is_in(crowd_keys)))
+        beside_.try_emplace(name, i);
+    }
+  }
+
+  // Their boxes are the four numbers as they are written.
+  [[nodiscard]] std::vector<DrawnObject> read(const Sheet::Record& record) const {
+    BoxCells cells;
+    const std::vector<Cells> boxes = numbers_of(record, cells);
+    if (boxes.empty()) return {};
+    // A member comes before a column, which may be about the whole picture.
+    std::optional<Cells> names = for_each_box(cells, class_keys, boxes.size());
+    for (const auto& [name, column] : beside_) {
+      if (column != boxes_.columns[0]) cells.try_emplace(name, record.cells[column]);
+    }
+    if (!names) names = for_each_box(cells, class_keys, boxes.size());
+    const std::optional<Cells> angles = for_each_box(cells, angle_keys, boxes.size());
+    const std::optional<Cells> crowds = for_each_box(cells, crowd_keys, boxes.size());
+
+    std::vector<DrawnObject> objects;
+    for (std::size_t i = 0; i < boxes.size(); ++i) {
+      const bool is_background = std::ranges::count(boxes[i], Cell{}) == 4;
+      if (is_background) continue;
+      DrawnObject& object = objects.emplace_back(DrawnObject{names ? (*names)[i].text : "object"});
+      if (object.name.empty()) throw DataError("has a box without a class");
+      if (boxes[i].size() != 4) throw DataError("has a box that is not four numbers");
+      for (std::size_t k = 0; k < 4; ++k)
+        object.figure.box[k] = coordinate(value_in(boxes[i][k]), "a box, found " + excerpt(boxes[i][k].text));
+      if (angles && value_in((*angles)[i]).value_or(0) != 0)
+        throw DataError("has a turned box, and the unit and direction of its angle are not known");
+      if (crowds)
+        object.keys.emplace_back("iscrowd", value_in((*crowds)[i]) == 1 || (*crowds)[i].text == "true");
+    }
+    return objects;
+  }
+
+  // The names that the source gives the numbers of its boxes' classes.
+  [[nodiscard]] DeclaredClasses declared_classes() const {
+    const std::string holder = boxes_.member.empty() ? "" : squeezed(sheet_.columns[boxes_.columns[0]]);
+    for (const std::string_view key : class_keys) {
+      for (const auto& [path, names] : sheet_.class_names) {
+        if (squeezed(path) == holder + std::string(key)) return {names, true};
+      }
+    }
+    return {};
+  }
+
+ private:
+  static constexpr auto class_keys = std::to_array<std::string_view>(
+      {"label", "labels", "class", "classname", "labelname", "category", "categories", "classes", "classid",
+       "labelid", "categoryid", "categoryname", "target", "name"});
+  static constexpr auto angle_keys = std::to_array<std::string_view>({"rotation", "angle", "theta"});
+  static constexpr auto crowd_keys = std::to_array<std::string_view>({"iscrowd", "isgroupof"});
+
+  [[nodiscard]] std::optional<double> value_in(const Cell& cell) const {
+    return number_in({cell.text}, sheet_);
+  }
+
+  std::vector<Cells> numbers_of(const Sheet::Record& record, BoxCells& members) const {
+    std::vector<Cells> boxes;
+    if (boxes_.columns.size() == 4) {
+      std::vector<Cells> sides;
+      for (const std::size_t column : boxes_.columns)
+        sides.push_back(items_of(record.cells[column]).value_or(Cells{record.cells[column]}));
+      boxes.resize(std::ranges::max_element(sides, {}, &Cells::size)->size());
+      for (const Cells& side : sides) {
+        for (std::size_t i = 0; i < boxes.size() && (side.size() == 1 || i < side.size()); ++i)
+          boxes[i].push_back(side[side.size() == 1 ? 0 : i]);
+      }
+      return boxes;
+    }
+    Cell list = record.cells[boxes_.columns[0]];
+    if (list == Cell{} || list.text == "[]") return {};
+    if (!boxes_.member.empty()) {
+      for (auto& [key, value] : members_of(list)) members[squeezed(key)] = std::move(value);
+      if (!members.contains(boxes_.member)) throw DataError("has objects without " + boxes_.member);
+      list = members[boxes_.member];
+    }
+    const std::optional<Cells> items = list == Cell{} ? Cells() : items_of(list);
+    if (!items) throw DataError("has a box that is not four numbers");
+    const auto is_number = [](const Cell& item) { return item.kind != Cell::Kind::nested && item != Cell{}; };
+    if (std::ranges::any_of(*items, is_number)) return {*items};
+    for (const Cell& item : *items) boxes.push_back(items_of(item).value_or(Cells(item == Cell{} ? 4 : 0)));
+    return boxes;
+  }
+
+  const Sheet& sheet_;
+  const BoxColumns& boxes_;
+  std::map<std::string, std::size_t> beside_;
+};
+
+template <class Test>
+bool all_boxes(const std::vector<Drawing>& all, Test test) {
+  return std::ranges::all_of(all, [&](const Drawing& drawing) {
+    return std::ranges::all_of(drawing.objects,
+                               [&](const DrawnObject& object) { return test(object.figure.box); });
+  });
+}
+
+// Many sets have corners under COCO's name. They show as boxes that fit their pictures only when read so.
+bool are_corners_after_all(const std::vector<Drawing>& all, const Sheet& sheet, const Catalog& catalog) {
+  if (!all_boxes(all, [](const Corners& box) { return box[2] >= box[0] && box[3] >= box[1]; })) return false;
+  std::size_t boxes = 0;
+  std::size_t too_large = 0;
+  for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / measured_pictures) {
+    if (all[i].objects.empty()) continue;
+    Shape shape;
+    try {
+      const archive::Entry& picture = catalog.listing.entries[sheet.records[i].picture];
+      shape = image::probe(catalog.tree->read(picture, image::max_file_bytes), catalog.schema.upright);
+    } catch (const DataError&) {
+      continue;  // Packing reports it.
+    }
+    const auto fits = [&](float x, float y) {
+      return x <= shape.width * edge_tolerance && y <= shape.height * edge_tolerance;
+    };
+    for (const DrawnObject& object : all[i].objects) {
+      const auto [x1, y1, x2, y2] = object.figure.box;
+      if (!fits(x2, y2)) return false;
+      ++boxes;
+      too_large += !fits(x1 + x2, y1 + y2);
+    }
+  }
+  return boxes > 0 && 3 * too_large >= boxes;
+}
+
+Figure figure_of(const Corners& written, BoxColumns::Form form) {
+  const auto [x, y, width, height] = written;
+  if (form == BoxColumns::Form::corners) return box_figure(written);
+  if (form == BoxColumns::Form::corner_and_size) return box_figure({x, y, x + width, y + height});
+  return box_figure({x - width / 2, y - height / 2, x + width / 2, y + height / 2});
+}
+
+// Plain "width" and "height" may be those of the box.
+sample::Frame stated_frame(const Sheet::Record& record,
+                           const std::array<std::optional<std::size_t>, 2>& sides, const Drawing& drawing) {
+  if (!sides[0] || !sides[1]) return {};
+  const sample::Frame frame{whole_number(record.cells[*sides[0]].text).value_or(0),
+                            whole_number(record.cells[*sides[1]].text).value_or(0)};
+  const auto is_of_box = [&](const DrawnObject& object) {
+    const auto [x1, y1, x2, y2] = object.figure.box;
+    return std::abs(x2 - x1 - frame.width) <= 1 && std::abs(y2 - y1 - frame.height) <= 1;
+  };
+  return std::ranges::any_of(drawing.objects, is_of_box) ? sample::Frame() : frame;
+}
+
+void refuse_further_boxes(const Sheet& sheet, const BoxColumns& boxes) {
+  const std::string own = squeezed(sheet.columns[boxes.columns[0]]);
+  for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
+    const std::string name = squeezed(sheet.columns[i]);
+    if (i == boxes.columns[0] || own != "xmin" || !name.starts_with(own) ||
+        !is_digits(name.substr(own.size())))
+      continue;
+    throw DataError(fmt::format("{}: has further boxes in {}; give each box a row of its own",
+                                sheet.files[0].name, sheet.columns[i]));
+  }
 }
 
 }  // namespace
 
-std::string label_by_boxes(Sheet& sheet, std::span<Sample> samples, const Request& request,
+std::string label_by_boxes(Sheet& sheet, BoxColumns boxes, std::span<Sample> samples, const Request& request,
                            Catalog& catalog) {
-  const auto corners = find_box_columns(sheet);
-  std::optional<std::size_t> lists = sheet.find({"objects", "label", "target"});
-  const auto has = [&](const char* key) {
-    return lists && std::ranges::any_of(sheet.records, [&](const Sheet::Record& record) {
-             return record.cells[*lists].text != "[]" && member_of(record.cells[*lists], {key});
-           });
-  };
-  const bool has_sizes = !corners && has("bbox");
-  if (!corners && !has_sizes && !has("boxes")) return "";
-
-  std::vector<Written> all;
-  std::set<std::string> names;
-  std::size_t count = 0;
-  bool could_be_corners = true;
-  bool are_shares = true;
-  const std::optional<std::size_t> class_column = find_class_column(sheet);
+  using enum BoxColumns::Form;
+  refuse_further_boxes(sheet, boxes);
+  const BoxReader reader(sheet, boxes);
+  Drawings drawings{.sign = sheet.files[0].name, .classes = reader.declared_classes()};
   for (const Sheet::Record& record : sheet.records) {
-    const Written& written = all.emplace_back(corners ? from_columns(record, *corners, class_column, sheet)
-                                                      : from_lists(record.cells[*lists], sheet));
-    if (written.fault != nullptr) continue;
-    names.insert(written.names.begin(), written.names.end());
-    count += written.boxes.size();
-    for (const auto& box : written.boxes)
-      could_be_corners &= box[2] > box[0] && box[3] > box[1], are_shares &= std::ranges::max(box) < 1.01;
-  }
-  if (has_sizes && (are_shares || (could_be_corners && count >= telling_boxes))) {
-    catalog.warnings.push_back(
-        fmt::format("the boxes in {} do not seem to be x, y, width and height in pixels, so they stay JSON",
-                    sheet.columns[*lists]));
-    return label_by_column(sheet, *lists, samples, request, catalog);
+    Drawing& drawing = drawings.all.emplace_back(Drawing{sheet.place(record)});
+    try {
+      drawing.objects = reader.read(record);
+    } catch (const DataError& error) {
+      drawing.problem = {drawing.place, error.what()};
+    }
   }
 
-  const std::size_t field = catalog.schema.add_own(FieldType::objects);
-  const NamedClasses classes(names, request, catalog);
-  const std::array sides{sheet.find({"imagewidth", "width"}), sheet.find({"imageheight", "height"})};
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].fault != nullptr) {
-      sheet.reject(sheet.records[i], all[i].fault, catalog);
-      continue;
-    }
-    Objects objects{.boxes = all[i].boxes};
-    for (const std::string& name : all[i].names) objects.labels.push_back(classes[name]);
-    for (auto& box : objects.boxes) {
-      if (has_sizes) box[2] += box[0], box[3] += box[1];
-      box = {std::min(box[0], box[2]), std::min(box[1], box[3]), std::max(box[0], box[2]),
-             std::max(box[1], box[3])};
-    }
-    const auto side = [&](int axis) {
-      return sides[axis] ? whole_number(sheet.records[i].cells[*sides[axis]].text).value_or(0) : 0;
-    };
-    // Shares of the picture's size are pixels of a picture of 1 x 1.
-    const Frame frame = corners && are_shares ? Frame{1, 1, true} : Frame{side(0), side(1)};
-    samples[i].set(field, encode_objects(objects, frame, {}));
+  const auto is_whole = [](const Corners& box) {
+    return std::ranges::all_of(box, [](float value) { return value == std::floor(value); });
+  };
+  const bool are_shares = all_boxes(drawings.all, may_be_shares) && !all_boxes(drawings.all, is_whole);
+  if (are_shares && boxes.form == corner_and_size) {
+    LayoutOptions as_they_are = request.options;
+    as_they_are.label_field = sheet.columns[boxes.columns[0]];
+    const std::string doubt = fmt::format(
+        "the boxes in {} are not in pixels, and could begin with their corner or their centre; write "
+        "them as the columns xmin, ymin, xmax and ymax",
+        drawings.sign);
+    if (boxes.columns.size() > 1) throw DataError(doubt);
+    throw Question(doubt + ", or keep them as JSON", {as_they_are});
   }
-  return has_sizes ? "boxes as x, y, width and height" : "boxes by their corners";
+  if (boxes.form == corner_and_size && boxes.columns.size() == 1 &&
+      are_corners_after_all(drawings.all, sheet, catalog))
+    boxes.form = corners;
+
+  const std::array sides{sheet.find({"imagewidth", "width"}), sheet.find({"imageheight", "height"})};
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    Drawing& drawing = drawings.all[i];
+    for (DrawnObject& object : drawing.objects) object.figure = figure_of(object.figure.box, boxes.form);
+    // Shares of the picture's size are pixels of a picture of 1 x 1.
+    drawing.frame = are_shares ? sample::Frame{1, 1, true} : stated_frame(sheet.records[i], sides, drawing);
+  }
+  label_by_objects(drawings, samples, request, catalog);
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (drawings.all[i].problem) sheet.reject(sheet.records[i], drawings.all[i].problem->cause, catalog);
+  }
+  if (boxes.form == corners) return "boxes by their corners";
+  return boxes.form == corner_and_size ? "boxes as x, y, width and height"
+                                       : "boxes by their centres and sizes";
 }
 
 }  // namespace lumi_pack::layout

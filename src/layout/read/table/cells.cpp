@@ -23,7 +23,7 @@ class Splitter {
     Row row{line_};
     while (true) {
       row.cells.push_back({next_cell()});
-      if (row.cells.size() > max_columns) fault = "is past the limit of 10,000 columns";
+      if (row.cells.size() > max_columns + 1) row.cells.pop_back();
       if (at_end()) break;
       const char end = rest_.front();
       rest_.remove_prefix(1);
@@ -97,6 +97,13 @@ char separator_of(std::string_view text) {
 
 }  // namespace
 
+void require_small_table(const std::string& file, std::uint64_t rows, std::uint64_t columns) {
+  if (columns > max_columns)
+    throw TextError({file, "is past the limit of " + io::count_text(max_columns, "column")});
+  if (rows * columns > max_cells)
+    throw TextError({file, "is past the limit of " + io::count_text(max_cells, "cell")});
+}
+
 Grid read_separated(const TextFile& file, bool head) {
   std::string_view text = file.text();
   // Excel reads the separator from such a first line.
@@ -106,6 +113,8 @@ Grid read_separated(const TextFile& file, bool head) {
   for (std::uint64_t cells = 0; !splitter.at_end();) {
     Row row = splitter.next_row();
     if (splitter.fault != nullptr && !head) file.fail(row.line, splitter.fault);
+    if (row.cells.size() > max_columns && !head)
+      require_small_table(file.place(row.line), 1, row.cells.size());
     cells += row.cells.size();
     if (cells > max_cells) file.fail(row.line, "is past the limit of " + io::count_text(max_cells, "cell"));
     row.cells.shrink_to_fit();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,18 +28,27 @@ struct Cell {
 struct Row {
   std::size_t line = 0;  ///< Where it begins. In a JSON list, its place from 1.
   std::vector<Cell> cells;
+  std::int64_t number = 0;  ///< Among the rows below the header, from 0.
 };
+
+/// By column, the names of its numbers. "objects.category" is a member of a column.
+using ClassNames = std::map<std::string, std::vector<std::string>>;
 
 /// A file's rows, without the empty ones.
 struct Grid {
-  std::vector<std::string> columns;  ///< Only JSON says which they are. Its rows may end early.
+  std::vector<std::string> columns;  ///< Only JSON says which they are.
   std::vector<Row> rows;
   std::vector<Problem> problems;
   char separator = 0;
+  bool from_parquet = false;
+  ClassNames class_names;
 };
 
-/// Splits CSV and its kin at the separator that gives the most regular rows. Throws TextError for a quote
-/// that is never closed, unless the text is only the `head` of a file, and past the limits.
+/// Throws TextError past the limits.
+void require_small_table(const std::string& file, std::uint64_t rows, std::uint64_t columns);
+
+/// Splits CSV and its kin at the separator that gives the most regular rows. Unless the text is only the
+/// `head` of a file, it throws TextError for a quote that is never closed, and past the limits.
 [[nodiscard]] Grid read_separated(const TextFile& file, bool head = false);
 
 }  // namespace lumi_pack::layout

@@ -6,160 +6,180 @@
 #include <cmath>
 
 #include "io/messages/text.hpp"
-#include "layout/common/classes.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/values.hpp"
+#include "layout/question.hpp"
+#include "layout/read/drawings/class_labels.hpp"
 #include "layout/read/table/json_cells.hpp"
 #include "layout/read/table/types.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-using Names = std::vector<std::string>;
+constexpr std::string_view no_separator = "none";
 
-constexpr std::uint64_t max_flags = 1'000'000'000;
-
-// Adds the field that is the label. `flags(i)` gives a number for each class, or none for an unlabelled
-// sample.
-template <class Flags>
-void add_multi_hot(std::span<Sample> samples, Catalog& catalog, Flags flags) {
-  Schema& schema = catalog.schema;
-  if (samples.size() * schema.classes.size() > max_flags) {
-    throw DataError(fmt::format("{} with {} each are past the limit of {} numbers",
-                                io::count_text(samples.size(), "picture"),
-                                io::count_text(schema.classes.size(), "class"), io::count_text(max_flags)));
-  }
-  std::string name = "multi_hot";
-  while (schema.find({name})) name += '_';
-  schema.label = schema.add({name, FieldType::float32, static_cast<int>(schema.classes.size())});
-  for (std::size_t i = 0; i < samples.size(); ++i)
-    samples[i].set(schema.label, std::string(io::as_text(io::bytes_of<float>(flags(i)))));
-}
-
-Names split_at(const std::string& text, char separator) {
+Names split_at(std::string_view text, std::string_view separator) {
   Names names;
-  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + separator.size()) {
     end = std::min(text.find(separator, start), text.size());
-    if (const std::string_view name = trimmed(std::string_view(text).substr(start, end - start));
-        !name.empty())
+    if (const std::string_view name = trimmed(text.substr(start, end - start)); !name.empty())
       names.emplace_back(name);
   }
   return names;
 }
 
-// What stands between several classes in one cell, or 0. The pieces must recur, as those of "Not sure" do
-// not.
-char tag_separator(const std::set<std::string>& values, bool is_plural) {
-  for (const char separator : {'|', ';', ',', ' '}) {
-    std::set<std::string> tags;
-    std::size_t joined = 0;
-    std::size_t of_others = 0;
-    for (const std::string& value : values) {
-      const Names pieces = split_at(value, separator);
-      tags.insert(pieces.begin(), pieces.end());
-      joined += pieces.size() > 1;
-      of_others += pieces.size() > 1 && std::ranges::all_of(pieces, [&](const std::string& piece) {
-                     return values.contains(piece) || is_digits(piece);
-                   });
-    }
-    if (joined > 0 &&
-        (separator == '|' || 2 * of_others > joined ||
-         (is_plural && tags.size() <= values.size() && (of_others > 0 || tags.size() < values.size()))))
-      return separator;
-  }
-  return 0;
-}
-
-bool is_prose(const std::set<std::string>& values, std::string_view column, std::size_t rows) {
-  const auto is_caption = [](const std::string& word) {
-    return is_one_of(word, {"text", "caption", "captions", "prompt", "description", "sentence", "txt"});
-  };
-  const auto sentences = std::ranges::count_if(
+// Long texts that seldom recur.
+bool are_sentences(const std::set<std::string>& values, std::size_t uses) {
+  const auto long_ones = std::ranges::count_if(
       values, [](const std::string& value) { return std::ranges::count(value, ' ') > 2; });
-  return std::ranges::any_of(name_words(column), is_caption) ||
-         (2 * sentences > std::ssize(values) && 2 * values.size() > rows);
+  return 2 * long_ones > std::ssize(values) && 2 * values.size() > uses;
 }
 
-// The classes that each record names. Nothing if the column holds something else.
-std::optional<std::vector<Names>> names_in(const Sheet& sheet, std::size_t column, const Field& field,
-                                           bool& several) {
-  std::vector<Names> names;
-  std::set<std::string> values;
-  several = field.type == FieldType::json;
-  if (field.length > 0) return std::nullopt;
-  for (const Sheet::Record& record : sheet.records) {
-    const Cell& cell = record.cells[column];
-    Names& own = names.emplace_back();
-    for (const Cell& item : items_of(cell).value_or(std::vector{cell})) {
-      const std::optional<double> value =
-          field.type == FieldType::text ? std::nullopt : number_in(item, sheet);
-      if (item.kind == Cell::Kind::nested || (value && (*value != std::floor(*value) || *value < -1)))
-        return std::nullopt;
-      if (value && *value >= 0)
-        own.push_back(is_digits(item.text) ? item.text : fmt::format("{:.0f}", *value));
-      const std::string word = io::lower(item.text);
-      if (is_numeric(field.type) && (word == "true" || word == "false"))
-        own.push_back(word == "true" ? "True" : "False");
-      if (!value && !is_numeric(field.type) && !item.text.empty()) own.push_back(item.text);
-    }
-    values.insert(own.begin(), own.end());
+// Whether these cells may be several classes each. The pieces must recur, as those of "Not sure" do not.
+bool may_be_joined(const std::set<std::string>& values, std::string_view separator, bool is_plural) {
+  std::set<std::string> all_pieces;
+  std::size_t joined = 0;
+  std::size_t made_of_values = 0;
+  const auto is_value = [&](const std::string& piece) { return values.contains(piece) || is_digits(piece); };
+  for (const std::string& value : values) {
+    const Names pieces = split_at(value, separator);
+    all_pieces.insert(pieces.begin(), pieces.end());
+    if (pieces.size() < 2) continue;
+    ++joined;
+    // A space also stands within names such as "sea lion".
+    made_of_values +=
+        separator == " " ? std::ranges::all_of(pieces, is_value) : std::ranges::any_of(pieces, is_value);
   }
-  // Numbers that came as decimals are a measure, though all be whole, unless gaps made pandas write them so.
+  if (joined == 0) return false;
+  const bool pieces_recur =
+      all_pieces.size() < values.size() || (all_pieces.size() == values.size() && made_of_values > 0);
+  if (separator == "|" || separator == ";") return pieces_recur || !are_sentences(values, values.size());
+  return 2 * made_of_values > joined || (is_plural && pieces_recur);
+}
+
+void ask_for_separator(const std::set<std::string>& values, const Sheet& sheet, std::size_t column,
+                       const Request& request) {
+  const std::string name = squeezed(sheet.columns[column]);
+  for (const std::string separator : {"|", ";", ",", " "}) {
+    if (!may_be_joined(values, separator, name.ends_with('s') && name != "class")) continue;
+    const auto example = std::ranges::find_if(
+        values, [&](const std::string& value) { return split_at(value, separator).size() > 1; });
+    LayoutOptions several = request.options;
+    LayoutOptions one = request.options;
+    several.separator = separator;
+    one.separator = no_separator;
+    throw Question(fmt::format("{} in the column {} of {} may be several classes or one", excerpt(*example),
+                               sheet.columns[column], sheet.files[0].name),
+                   {several, one});
+  }
+}
+
+bool is_named_as_prose(std::string_view column) {
+  return std::ranges::any_of(name_words(column), [](const std::string& word) {
+    return is_one_of(word, {"text", "caption", "captions", "prompt", "description", "sentence", "txt"});
+  });
+}
+
+// The classes in a cell. Nothing if it holds something that is no class, such as a fraction.
+std::optional<Names> names_in(const Cell& cell, const Field& field, const Sheet& sheet) {
+  Names names;
+  for (const Cell& item : items_of(cell).value_or(std::vector{cell})) {
+    if (item.kind == Cell::Kind::nested) return std::nullopt;
+    const std::optional<double> value = field.type == FieldType::text ? std::nullopt : number_in(item, sheet);
+    const std::string word = io::lower(item.text);
+    if (value) {
+      if (*value != std::floor(*value) || *value < -1) return std::nullopt;
+      if (*value >= 0) names.push_back(is_digits(item.text) ? item.text : fmt::format("{:.0f}", *value));
+    } else if (!is_numeric(field.type)) {
+      if (!item.text.empty()) names.push_back(item.text);
+    } else if (word == "true" || word == "false") {
+      names.emplace_back(word == "true" ? "True" : "False");
+    }
+  }
+  return names;
+}
+
+// Numbers that came as decimals are a measure, though all be whole, unless gaps made pandas write them so.
+bool is_measure(const Sheet& sheet, std::size_t column, const Field& field) {
   const auto is_decimal = [&](const Sheet::Record& record) {
     return record.cells[column].text.find_first_of(".,") != std::string::npos;
   };
-  if (field.type == FieldType::float64 && std::ranges::all_of(sheet.records, is_decimal) &&
-      (squeezed(field.name) == "target" || column != find_class_column(sheet) ||
-       extension(sheet.files[0].name) == "jsonl"))
-    return std::nullopt;
-  const std::string name = squeezed(field.name);
-  const char separator =
-      field.type == FieldType::text ? tag_separator(values, name.ends_with('s') && name != "class") : 0;
-  if (!is_numeric(field.type) && is_prose(values, field.name,
-                                          separator != 0 ? SIZE_MAX / 2
-                                          : several      ? values.size()
-                                                         : names.size()))
-    return std::nullopt;
-  several |= separator != 0;
-  for (Names& own : names) own = separator != 0 && !own.empty() ? split_at(own[0], separator) : own;
-  return names;
+  if (field.type != FieldType::float64 || !std::ranges::all_of(sheet.records, is_decimal)) return false;
+  const bool has_types = is_one_of(extension(sheet.files[0].name), {"jsonl", "parquet"});
+  return has_types || squeezed(field.name) == "target" || column != find_class_column(sheet);
+}
+
+struct ColumnClasses {
+  std::vector<std::optional<Names>> names;  // Of each record.
+  bool several = false;
+};
+
+ColumnClasses split_cells(const Sheet& sheet, std::size_t column, const std::string& separator) {
+  ColumnClasses found{.several = true};
+  for (const Sheet::Record& record : sheet.records) {
+    Names& own = found.names.emplace_back().emplace();
+    for (const Cell& item : items_of(record.cells[column]).value_or(std::vector{record.cells[column]}))
+      std::ranges::move(split_at(item.text, separator), std::back_inserter(own));
+  }
+  return found;
+}
+
+// Nothing if the column holds something else.
+std::optional<ColumnClasses> classes_in(const Sheet& sheet, std::size_t column, const Field& field,
+                                        const Request& request) {
+  const std::string& separator = request.options.separator;
+  if (field.beside) return std::nullopt;
+  if (splits_cells(request)) return split_cells(sheet, column, separator);
+  const bool is_declared = sheet.class_names.contains(sheet.columns[column]);
+  if (!is_declared && (field.length > 0 || is_measure(sheet, column, field))) return std::nullopt;
+
+  ColumnClasses found{.several = field.type == FieldType::json || field.length > 0};
+  std::set<std::string> values;
+  for (const Sheet::Record& record : sheet.records) {
+    const std::optional<Names>& own = found.names.emplace_back(names_in(record.cells[column], field, sheet));
+    if (!own) return std::nullopt;
+    values.insert(own->begin(), own->end());
+  }
+  if (is_declared || is_numeric(field.type) || separator == no_separator) return found;
+  if (is_named_as_prose(field.name)) return std::nullopt;
+  const std::set<std::string> listed(request.classes.begin(), request.classes.end());
+  if (std::ranges::includes(listed, values)) return found;
+  if (!found.several) ask_for_separator(values, sheet, column, request);
+  if (are_sentences(values, found.several ? values.size() : sheet.records.size())) return std::nullopt;
+  return found;
 }
 
 }  // namespace
 
+bool splits_cells(const Request& request) {
+  return !request.options.separator.empty() && request.options.separator != no_separator;
+}
+
 std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
                             const Request& request, Catalog& catalog) {
-  const std::optional<std::size_t> place = catalog.schema.find({sheet.columns[column]});
-  if (!place) return "";
-  const Field* field = &catalog.schema.fields[*place];
-  bool several = false;
-  const std::optional<std::vector<Names>> names =
-      field->beside ? std::nullopt : names_in(sheet, column, *field, several);
-  if (!names) {
+  const std::string& name = sheet.columns[column];
+  const std::optional<std::size_t> field = catalog.schema.find({name});
+  if (!field) return "";
+  std::optional<ColumnClasses> classes = classes_in(sheet, column, catalog.schema.fields[*field], request);
+  if (!classes) {
     catalog.schema.classes = request.classes;
-    catalog.schema.label = *place;
-    return "the field " + field->name;
-  }
-  std::set<std::string> distinct;
-  for (const Names& own : *names) distinct.insert(own.begin(), own.end());
-  if (distinct.empty()) return "";
-  const NamedClasses classes(distinct, request, catalog);
-  if (!several) {
-    for (std::size_t i = 0; i < samples.size(); ++i)
-      samples[i].label = (*names)[i].empty() ? -1 : classes[(*names)[i][0]];
-    return "classes in the column " + sheet.columns[column];
+    catalog.schema.label = *field;
+    return "the field " + name;
   }
   // An empty cell means no class, but a table without the column says nothing.
-  std::set<std::uint32_t> files;
+  std::set<std::uint32_t> telling_files;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (!(*names)[i].empty()) files.insert(sheet.records[i].file);
+    if (!classes->names[i]->empty()) telling_files.insert(sheet.records[i].file);
   }
-  add_multi_hot(samples, catalog, [&](std::size_t i) {
-    std::vector<float> flags(files.contains(sheet.records[i].file) ? catalog.schema.classes.size() : 0);
-    for (const std::string& name : (*names)[i]) flags[classes[name]] = 1;
-    return flags;
-  });
-  return "several classes a picture in the column " + sheet.columns[column];
+  const auto named = sheet.class_names.find(name);
+  const DeclaredClasses declared =
+      named == sheet.class_names.end() ? DeclaredClasses() : DeclaredClasses{named->second, true};
+  if (telling_files.empty() && !declared.by_number) return "";
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (!telling_files.contains(sheet.records[i].file)) classes->names[i].reset();
+  }
+  label_by_names(classes->names, classes->several, declared, samples, request, catalog);
+  return (classes->several ? "several classes a picture in the column " : "classes in the column ") + name;
 }
 
 std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalog& catalog) {
@@ -172,7 +192,7 @@ std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalo
       return is_empty(record) || value == 0 || value == 1;
     };
     const bool is_counter = sheet.columns[i].starts_with("column_") ||
-                            is_one_of(squeezed(sheet.columns[i]), {"unnamed0", "index", "id", "fold"});
+                            is_one_of(squeezed(sheet.columns[i]), {"unnamed0", "index", "id", "fold", "row"});
     if (sheet.names_pictures[i] || is_counter || std::ranges::all_of(sheet.records, is_empty) ||
         !std::ranges::all_of(sheet.records, is_flag))
       continue;
@@ -181,7 +201,8 @@ std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalo
   }
   if (columns.size() < 2) return "";
   catalog.schema.classes = names;
-  add_multi_hot(samples, catalog, [&](std::size_t i) {
+  const std::size_t field = add_multi_hot(samples.size(), catalog);
+  for (std::size_t i = 0; i < samples.size(); ++i) {
     std::vector<float> flags;
     bool any = false;
     for (const std::size_t column : columns) {
@@ -189,8 +210,8 @@ std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalo
       flags.push_back(static_cast<float>(value.value_or(0)));
       any |= value.has_value();
     }
-    return any ? flags : std::vector<float>();
-  });
+    if (any) samples[i].set(field, std::string(io::as_text(io::bytes_of(flags))));
+  }
   return io::count_text(columns.size(), "column") + " of 0 and 1";
 }
 

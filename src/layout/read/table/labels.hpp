@@ -8,9 +8,8 @@
 // fields. Each returns a few words on what the labels are, or nothing if it has made none.
 namespace lumi_pack::layout {
 
-/// Boxes in four columns, or in lists as Hugging Face's "objects" and torchvision's "boxes" have them.
-[[nodiscard]] std::string label_by_boxes(Sheet& sheet, std::span<Sample> samples, const Request& request,
-                                         Catalog& catalog);
+/// Whether `--separator` says that a cell holds several classes.
+[[nodiscard]] bool splits_cells(const Request& request);
 
 /// Classes, several classes for each picture, or else the field as it is.
 [[nodiscard]] std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,

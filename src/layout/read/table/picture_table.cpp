@@ -10,8 +10,10 @@
 #include <map>
 #include <set>
 
+#include "archive/parquet.hpp"
 #include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
+#include "layout/read/label_studio/results.hpp"
 #include "layout/read/table/json_cells.hpp"
 
 namespace lumi_pack::layout {
@@ -49,16 +51,29 @@ std::size_t usual_width(const std::vector<Row>& rows) {
       ->first;
 }
 
-bool looks_like_header(const Row& row, std::size_t column, const Row& data) {
-  const auto filled = [](const Row& each) {
-    return std::ranges::count_if(each.cells, [](const Cell& one) { return !one.text.empty(); });
-  };
-  if (cell(row, column).empty() || may_be_picture(cell(row, column)) || filled(row) < 2 ||
+// What is the same for every column of a row that may be the header.
+struct TopRow {
+  std::size_t filled = 0;
+  bool has_numbers = false;
+};
+
+std::vector<TopRow> top_rows(const Grid& grid) {
+  std::vector<TopRow> rows(std::min(grid.rows.size(), max_title_rows));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (const Cell& one : grid.rows[i].cells) {
+      rows[i].filled += !one.text.empty();
+      rows[i].has_numbers |= number(one.text).has_value();
+    }
+  }
+  return rows;
+}
+
+bool looks_like_header(const Row& row, const TopRow& top, std::size_t column, const Row& data) {
+  if (cell(row, column).empty() || may_be_picture(cell(row, column)) || top.filled < 2 ||
       row.cells.size() + 1 < data.cells.size())
     return false;
   if (may_be_picture(cell(data, column))) return true;
-  return std::ranges::none_of(row.cells, [](const Cell& one) { return number(one.text).has_value(); }) &&
-         cell(row, column).find_first_of("0123456789") == std::string_view::npos;
+  return !top.has_numbers && cell(row, column).find_first_of("0123456789") == std::string_view::npos;
 }
 
 struct Candidate {
@@ -74,7 +89,8 @@ struct Candidate {
   }
 };
 
-Candidate weigh(const Grid& grid, std::size_t column, const PictureFinder& finder) {
+Candidate weigh(const Grid& grid, const std::vector<TopRow>& top, std::size_t column,
+                const PictureFinder& finder) {
   Candidate found{column};
   std::set<std::string_view> known;
   std::optional<std::size_t> first;
@@ -94,7 +110,7 @@ Candidate weigh(const Grid& grid, std::size_t column, const PictureFinder& finde
   if (!grid.columns.empty()) return found.fitness = fitness_for_files(grid.columns[column]), found;
   const std::size_t end = std::min({first.value_or(grid.rows.size() - 1), max_title_rows});
   for (std::size_t i = 0; i < end; ++i) {
-    if (!looks_like_header(grid.rows[i], column, grid.rows[first.value_or(end)]) &&
+    if (!looks_like_header(grid.rows[i], top[i], column, grid.rows[first.value_or(end)]) &&
         (fitness_for_files(cell(grid.rows[i], column)) == 0 || grid.rows[i].cells.size() < 2))
       continue;
     const int fitness = fitness_for_files(cell(grid.rows[i], column));
@@ -110,6 +126,16 @@ bool is_possible(const Candidate& found) {
   return found.fitness > 0 || found.has_endings || (!found.only_numbers && found.known > 1);
 }
 
+// Rows of a picture, four corners and a class, as keras-retinanet reads them.
+bool are_box_rows(std::span<const Row> rows) {
+  return std::ranges::all_of(rows, [](const Row& row) {
+    const auto value = [&](std::size_t column) { return number(cell(row, column)); };
+    const bool is_background = std::ranges::count(row.cells, Cell{}) + 1 == std::ssize(row.cells);
+    return is_background || (value(1) && value(2) && value(3) >= value(1) && value(4) >= value(2) &&
+                             !cell(row, 5).empty() && !value(5));
+  });
+}
+
 void name_columns(Table& table, const Row* header, bool has_endings, std::size_t width) {
   // Without a header, the second of two columns is the label, if more than chance speaks for the first.
   const bool has_label =
@@ -121,9 +147,8 @@ void name_columns(Table& table, const Row* header, bool has_endings, std::size_t
                      : has_label              ? "label"
                                               : "");
     if (i == 0 && name.starts_with('#')) name = trimmed(name.substr(1));
-    if (name.empty() || taken.contains(io::lower(name)))
-      name = fmt::format("{}_{}", name.empty() ? "column" : name, i + 1);
-    taken.insert(io::lower(name));
+    if (name.empty()) name = fmt::format("column_{}", i + 1);
+    while (!taken.insert(io::lower(name)).second) name = fmt::format("{}_{}", name, i + 1);
     table.columns.push_back(name);
   }
 }
@@ -140,10 +165,14 @@ void take_rows(Table& table, Grid& grid, const Candidate& found) {
   };
   while (width > table.file_column + 1 && is_unused(width - 1)) --width;
   name_columns(table, header_place ? &header : nullptr, found.has_endings, width);
+  table.lacks_header = !header_place && found.has_endings;
+  if (table.lacks_header && width == 6 && table.file_column == 0 && are_box_rows(rows))
+    table.columns = {"file", "xmin", "ymin", "xmax", "ymax", "label"};
   for (Row& row : rows) {
     if (row.cells == header.cells ||
         (cell(row, 0).starts_with('#') && !may_be_picture(cell(row, table.file_column))))
       continue;
+    row.number = table.row_count++;
     while (row.cells.size() > width && row.cells.back().text.empty()) row.cells.pop_back();
     if (row.cells.size() == width) {
       table.rows.push_back(std::move(row));
@@ -158,21 +187,53 @@ void take_rows(Table& table, Grid& grid, const Candidate& found) {
 
 bool is_json(const LabelFile& file) { return is_one_of(extension(file.name), {"json", "jsonl", "ndjson"}); }
 
+// Whether it is worth reading to its end.
+bool begins_as_table(const LabelFile& file, const PictureFinder& finder, const Catalog& catalog) {
+  std::string head = file.head(catalog);
+  if (is_json(file)) {
+    const bool is_list = head.find('[') < head.find('{');
+    const bool has_lines = head.find("}\n{") != std::string::npos || head.find("}\r\n{") != std::string::npos;
+    return extension(file.name) != "json" || (is_list ? !begins_as_label_studio(head) : has_lines);
+  }
+  const bool is_whole = file.entry && head.size() == catalog.listing.entries[*file.entry].size;
+  if (!is_whole) {
+    const bool shows_rows = std::ranges::count(head, '\n') > std::ptrdiff_t{max_title_rows};
+    if (!shows_rows) return true;
+    head.resize(head.rfind('\n'));
+  }
+  const TextFile start(file.name, io::as_bytes(head));
+  const std::string_view text = trimmed(start.text());
+  // The names in a plain list of pictures may have spaces.
+  if (extension(file.name) == "txt" && finder.knows(text.substr(0, text.find('\n')))) return false;
+  return to_table(file, read_separated(start, true), finder).has_value();
+}
+
+io::Bytes parquet_rows(const LabelFile& file, const Catalog& catalog) {
+  io::Bytes rows;
+  archive::parquet_as_rows(
+      file.name, [&](const io::Sink& sink) { file.stream(catalog, max_sheet_bytes, sink); },
+      [&](io::ByteSpan piece) { rows.insert(rows.end(), piece.begin(), piece.end()); });
+  return rows;
+}
+
 }  // namespace
 
 std::optional<Table> to_table(const LabelFile& file, Grid grid, const PictureFinder& finder) {
   if (grid.rows.empty()) return std::nullopt;
   const std::size_t width = grid.columns.empty() ? usual_width(grid.rows) : grid.columns.size();
+  const std::vector<TopRow> top = top_rows(grid);
   std::optional<Candidate> best;
   for (std::size_t column = 0; column < width; ++column) {
-    const Candidate found = weigh(grid, column, finder);
+    const Candidate found = weigh(grid, top, column, finder);
     if (is_possible(found) && (!best || found.rank() > best->rank())) best = found;
   }
   if (!best) return std::nullopt;
   Table table{.file = file,
               .file_column = best->column,
               .problems = std::move(grid.problems),
-              .decimal_commas = grid.separator != ','};
+              .decimal_commas = grid.separator != ',' && grid.separator != 0,
+              .from_parquet = grid.from_parquet,
+              .class_names = std::move(grid.class_names)};
   if (grid.columns.empty()) {
     take_rows(table, grid, *best);
   } else {
@@ -180,29 +241,17 @@ std::optional<Table> to_table(const LabelFile& file, Grid grid, const PictureFin
     for (std::string& name : grid.columns) header.cells.push_back({std::move(name)});
     name_columns(table, &header, best->has_endings, width);
     table.rows = std::move(grid.rows);
-    for (Row& row : table.rows) row.cells.resize(width);
+    for (Row& row : table.rows) row.number = table.row_count++;
   }
-  return table.columns.size() > 1 ? std::optional(std::move(table)) : std::nullopt;
+  return table.columns.size() > 1 || table.from_parquet ? std::optional(std::move(table)) : std::nullopt;
 }
 
 std::optional<Table> read_table(const LabelFile& file, const PictureFinder& finder, const Catalog& catalog) {
-  std::string head = file.head(catalog);
-  const bool is_whole = file.entry && head.size() == catalog.listing.entries[*file.entry].size;
-  if (!is_whole) head.resize(std::min(head.rfind('\n'), head.size()));
-  // Whether it is about pictures shows in any encoding.
-  std::erase(head, '\0');
-  if (!io::is_utf8(head)) std::erase_if(head, [](unsigned char byte) { return byte >= 0x80; });
-  const TextFile start(file.name, io::as_bytes(head));
-  const std::string_view text = trimmed(start.text());
-  if (extension(file.name) == "json" && !text.starts_with('[') &&
-      !(text.starts_with('{') && text.find("}\n{") != std::string_view::npos))
-    return std::nullopt;
-  // The names in a plain list of pictures may have spaces.
-  if (extension(file.name) == "txt" && finder.knows(text.substr(0, text.find('\n')))) return std::nullopt;
-  if (!is_json(file) && !to_table(file, read_separated(start, true), finder)) return std::nullopt;
+  const bool is_parquet = archive::is_parquet(file.name);
+  if (!is_parquet && !begins_as_table(file, finder, catalog)) return std::nullopt;
   std::optional<TextFile> whole;
-  whole.emplace(file.name, file.read(catalog, max_sheet_bytes));
-  Grid grid = is_json(file) ? read_json_rows(*whole) : read_separated(*whole);
+  whole.emplace(file.name, is_parquet ? parquet_rows(file, catalog) : file.read(catalog, max_sheet_bytes));
+  Grid grid = is_parquet || is_json(file) ? read_json_rows(*whole) : read_separated(*whole);
   whole.reset();
   return to_table(file, std::move(grid), finder);
 }

@@ -14,7 +14,11 @@ struct Table {
   std::size_t file_column = 0;  ///< The one that names the pictures.
   std::vector<Row> rows;
   std::vector<Problem> problems;
+  std::int64_t row_count = 0;  ///< With those that are problems.
   bool decimal_commas = false;
+  bool lacks_header = false;  ///< Only if it surely is about pictures, as it names them with their endings.
+  bool from_parquet = false;
+  ClassNames class_names;
 };
 
 /// Finds the header and the column that names pictures. Nothing if there is no such column, or no other.

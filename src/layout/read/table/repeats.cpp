@@ -8,7 +8,17 @@
 
 namespace lumi_pack::layout {
 
-void merge_repeats(Sheet& sheet, std::optional<std::size_t> sole_class, Catalog& catalog) {
+bool has_repeats(const Sheet& sheet) {
+  std::set<std::pair<std::uint32_t, std::string_view>> seen;
+  return !std::ranges::all_of(sheet.records, [&](const Sheet::Record& record) {
+    return seen.emplace(record.picture, record.split).second;
+  });
+}
+
+void merge_repeats(Sheet& sheet, std::optional<std::size_t> sole_class, bool are_boxes, Catalog& catalog) {
+  std::ranges::stable_sort(sheet.records, {}, [](const Sheet::Record& record) {
+    return std::pair(record.picture, std::string_view(record.split));
+  });
   std::vector<std::span<Sheet::Record>> groups;
   std::vector<bool> varies(sheet.columns.size());
   Tally repeats;
@@ -35,9 +45,8 @@ void merge_repeats(Sheet& sheet, std::optional<std::size_t> sole_class, Catalog&
     for (std::size_t i = 0; i < varies.size(); ++i)
       varies[i] = varies[i] || (!sheet.names_pictures[i] && differs_in(i) != last);
   }
-  if (repeats.count == 0 && groups.size() == sheet.records.size()) return;
   const bool makes_lists = std::ranges::count(varies, true) > 0;
-  if (!find_box_columns(sheet))
+  if (!are_boxes)
     repeats.warn(makes_lists ? "gathered into lists with the other rows of its picture"
                              : "dropped as the repeat of an earlier row",
                  "row", catalog);
@@ -52,6 +61,8 @@ void merge_repeats(Sheet& sheet, std::optional<std::size_t> sole_class, Catalog&
     }
     merged.push_back(std::move(group[0]));
   }
+  std::ranges::sort(merged, {},
+                    [](const Sheet::Record& record) { return std::pair(record.file, record.row); });
   sheet.records = std::move(merged);
 }
 

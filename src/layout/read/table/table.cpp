@@ -1,16 +1,22 @@
-// A table with a row for each picture: CSV, TSV or JSON Lines. Every column becomes a field.
+// A table with a row for each picture: CSV, TSV, JSON Lines or Parquet. Every column becomes a field.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/placing.hpp"
 #include "layout/common/values.hpp"
+#include "layout/question.hpp"
+#include "layout/read/drawings/class_labels.hpp"
 #include "layout/read/masks/meaning.hpp"
+#include "layout/read/table/boxes.hpp"
+#include "layout/read/table/json_cells.hpp"
 #include "layout/read/table/labels.hpp"
+#include "layout/read/table/odd_cells.hpp"
 #include "layout/read/table/types.hpp"
 
 namespace lumi_pack::layout {
@@ -19,54 +25,134 @@ namespace {
 // Hugging Face names a column of files so.
 constexpr std::string_view file_suffix = "_file_name";
 
+constexpr std::size_t max_offered_columns = 6;
+
+bool holds_shapes(const Cell& cell) {
+  constexpr std::array keys{
+      "\"bbox\":",   "\"box\":",     "\"xmin\":",         "\"x\":",         "\"x1\":",    "\"left\":",
+      "\"points\":", "\"polygon\":", "\"segmentation\":", "\"keypoints\":", "\"box2d\":", "\"result\":"};
+  return cell.kind == Cell::Kind::nested &&
+         std::ranges::any_of(keys, [&](const char* key) { return cell.text.find(key) != std::string::npos; });
+}
+
 class TableReader {
  public:
   TableReader(Sheet sheet, const Request& request, Clues& clues, Catalog& catalog)
       : sheet_(std::move(sheet)), request_(request), clues_(clues), catalog_(catalog) {}
 
   Finding run() {
-    const bool is_told = !request_.options.label_field.empty();
-    merge_repeats(sheet_, is_told || find_box_columns(sheet_) ? std::nullopt : find_class_column(sheet_),
-                  catalog_);
-    reject_odd_labels();
+    catalog_.schema.upright = sheet_.is_of_hugging_face;
+    gather_rows();
+    check_columns();
     for (const Sheet::Record& record : sheet_.records) samples_.push_back({record.picture});
     for (std::size_t column = 0; column < sheet_.columns.size(); ++column) add_column(column);
     std::string labels = has_masks_ ? "" : choose_label();
     const bool has_label = has_masks_ || !labels.empty();
     if (!has_label) follow_folders();
+    const std::size_t row_field = add_unique_field({"row", FieldType::int64}, catalog_);
+    for (std::size_t i = 0; i < samples_.size(); ++i)
+      samples_[i].set(row_field, number_value(sheet_.records[i].row));
 
-    Labelled labelled{.unusable = std::move(sheet_.unusable)};
+    Labelled labelled{.unusable = std::move(sheet_.unusable), .orphans = std::move(sheet_.orphans)};
     for (std::size_t i = 0; i < samples_.size(); ++i)
       labelled.items.push_back({std::move(samples_[i]), std::move(sheet_.records[i].split)});
     sheet_.records = {};
     const std::uint64_t rows = labelled.items.size();
-    if (!has_label) keep_unlisted(labelled);
+    if (!has_label && !sheet_.is_of_parquet) keep_unlisted(labelled);
     const std::uint64_t unlisted = labelled.items.size() - rows;
     Finding finding = place_samples(std::move(labelled), clues_, catalog_);
     finding.labelled -= std::min(finding.labelled, unlisted);
     finding.sign = sheet_.files[0].name;
     finding.weight = weigh(has_label, finding);
     if (has_masks_) labels = describe_masks(request_, catalog_);
+    if (!has_label) labels = catalog_.schema.classes.empty() ? "no label" : "the classes of the folders";
     catalog_.description =
-        fmt::format("the table {}{}, with {}{}: {}; EXIF rotation is ignored, as by Pillow", finding.sign,
-                    sheet_.files.size() > 1 ? " and its like" : "",
-                    has_label                         ? labels
-                    : catalog_.schema.classes.empty() ? "no label"
-                                                      : "the classes of the folders",
-                    in_splits(catalog_), io::count_text(finding.labelled, "image"));
+        fmt::format("the table {}{}, with {}{}: {}; EXIF rotation is {}", finding.sign,
+                    sheet_.files.size() > 1 ? " and its like" : "", labels, in_splits(catalog_),
+                    io::count_text(finding.labelled, "image"),
+                    catalog_.schema.upright ? "applied, as by Hugging Face" : "ignored, as by Pillow");
     return finding;
   }
 
  private:
-  // One odd cell would otherwise change the type of the label, or drop a class and renumber the rest.
-  void reject_odd_labels() {
-    const std::string& told = request_.options.label_field;
-    const std::optional<std::size_t> column =
-        told.empty() ? find_class_column(sheet_) : sheet_.find({squeezed(told)});
-    if (column) return reject_odd_cells(sheet_, *column, false, catalog_);
-    for (std::size_t i = 0; i < sheet_.columns.size() && told.empty(); ++i) {
-      if (!sheet_.names_pictures[i]) reject_odd_cells(sheet_, i, true, catalog_);
+  [[nodiscard]] bool is_told() const { return !request_.options.label_field.empty(); }
+
+  // A picture's several rows become one record.
+  void gather_rows() {
+    if (!is_told()) boxes_ = find_box_columns(sheet_);
+    if (!has_repeats(sheet_)) return;
+    if (boxes_) boxes_->are_sure = true;
+    const bool may_differ = is_told() || boxes_ || splits_cells(request_);
+    merge_repeats(sheet_, may_differ ? std::nullopt : find_class_column(sheet_), boxes_.has_value(),
+                  catalog_);
+  }
+
+  // The one that is named as a label, or that the source names the classes of.
+  [[nodiscard]] std::optional<std::size_t> class_column() const {
+    if (const auto named = find_class_column(sheet_)) return named;
+    std::vector<LayoutOptions> answers;
+    std::optional<std::size_t> found;
+    for (std::size_t i = 0; i < sheet_.columns.size(); ++i) {
+      if (!sheet_.class_names.contains(sheet_.columns[i])) continue;
+      answers.emplace_back(request_.options).label_field = sheet_.columns[i];
+      found = i;
     }
+    if (answers.size() > 1)
+      throw Question("several columns of " + sheet_.files[0].name + " hold classes", answers);
+    return found;
+  }
+
+  void check_columns() {
+    std::optional<std::size_t> label;
+    ColumnUse others = ColumnUse::field;
+    if (is_told()) {
+      label = sheet_.find({squeezed(request_.options.label_field)});
+    } else if (!(boxes_ && boxes_->are_sure)) {
+      label = class_column() ? class_column() : sole_column();
+      others = label ? ColumnUse::field : ColumnUse::flags;
+      if (label) ask_about_namesake(*label);
+    }
+    for (std::size_t i = 0; i < sheet_.columns.size(); ++i) {
+      if (sheet_.names_pictures[i] || (i == label && splits_cells(request_))) continue;
+      check_numbers(sheet_, i, i == label ? ColumnUse::label : others, request_, catalog_);
+    }
+    if (std::ranges::count(sheet_.columns, rare_keys_column) > 0)
+      catalog_.warnings.push_back(
+          fmt::format("keys that few rows have are gathered in the field {}", rare_keys_column));
+  }
+
+  // The second column of a name has its place added to it.
+  void ask_about_namesake(std::size_t label) const {
+    for (std::size_t i = 0; i < sheet_.columns.size(); ++i) {
+      if (io::lower(sheet_.columns[i]) != io::lower(fmt::format("{}_{}", sheet_.columns[label], i + 1)))
+        continue;
+      const auto agrees = [&](const Sheet::Record& record) { return record.cells[i] == record.cells[label]; };
+      if (!std::ranges::all_of(sheet_.records, agrees))
+        ask_for_label(fmt::format("has two columns named {}", sheet_.columns[label]), {label, i});
+    }
+  }
+
+  [[noreturn]] void ask_for_label(std::string_view doubt, const std::vector<std::size_t>& columns) const {
+    std::vector<LayoutOptions> answers;
+    for (const std::size_t column : columns | std::views::take(max_offered_columns))
+      answers.emplace_back(request_.options).label_field = sheet_.columns[column];
+    throw Question(fmt::format("{} {}", sheet_.files[0].name, doubt), answers);
+  }
+
+  // Without a label, a table must hold nothing that looks like one.
+  void ask_about_unread_labels() const {
+    std::vector<std::size_t> others;
+    std::vector<std::size_t> with_shapes;
+    for (std::size_t i = 0; i < sheet_.columns.size(); ++i) {
+      if (sheet_.names_pictures[i] || !catalog_.schema.find({sheet_.columns[i]})) continue;
+      others.push_back(i);
+      const auto has_shapes = [&](const Sheet::Record& record) { return holds_shapes(record.cells[i]); };
+      if (std::ranges::any_of(sheet_.records, has_shapes)) with_shapes.push_back(i);
+    }
+    if (!with_shapes.empty())
+      ask_for_label("has shapes in a form that is not read as objects; they can stay JSON", with_shapes);
+    if (sheet_.lacks_header && !others.empty() && !clues_.has_classes)
+      ask_for_label("has no header that says which column is the label", others);
   }
 
   // Returns whether the column names files, which it has then found.
@@ -140,11 +226,13 @@ class TableReader {
     const auto by = [&](std::optional<std::size_t> column) {
       return column ? label_by_column(sheet_, *column, samples_, request_, catalog_) : "";
     };
-    std::string found = label_by_boxes(sheet_, samples_, request_, catalog_);
-    if (found.empty()) found = by(find_class_column(sheet_));
-    if (found.empty()) found = label_by_flags(sheet_, samples_, catalog_);
+    if (boxes_ && boxes_->are_sure) return label_by_boxes(sheet_, *boxes_, samples_, request_, catalog_);
+    std::string found = by(class_column());
+    if (found.empty() && !splits_cells(request_)) found = label_by_flags(sheet_, samples_, catalog_);
     if (found.empty()) found = by(sheet_.find({"tags", "text", "caption", "captions"}));
+    if (found.empty() && boxes_) found = label_by_boxes(sheet_, *boxes_, samples_, request_, catalog_);
     if (found.empty()) found = by(sole_column());
+    if (found.empty()) ask_about_unread_labels();
     if (found.empty() && samples_.empty() &&
         (find_class_column(sheet_) || sole_column() || is_named_as_labels(sheet_.files[0].name)))
       return "labels";
@@ -153,7 +241,7 @@ class TableReader {
 
   // A table without a label adds fields to what the folders say.
   void follow_folders() {
-    if (clues_.has_classes) {
+    if (clues_.has_classes && !sheet_.is_of_parquet) {
       catalog_.schema.classes = clues_.folders.schema.classes;
       for (Sample& sample : samples_) sample.label = clues_.folder_label(sample.entry);
     } else {
@@ -168,12 +256,14 @@ class TableReader {
     if (!clues_.folders.schema.classes.empty() || clues_.folders.splits.empty() ||
         std::ranges::any_of(labelled.items, names_split) || has_companions())
       return;
-    std::map<std::uint32_t, Sample> listed;
-    for (Labelled::Item& item : std::exchange(labelled.items, {}))
-      listed[item.sample.entry] = std::move(item.sample);
+    std::map<std::uint32_t, std::size_t> listed;
+    for (std::size_t i = 0; i < labelled.items.size(); ++i) listed[labelled.items[i].sample.entry] = i;
     for (const Split& split : clues_.folders.splits) {
-      for (const Sample& sample : split.samples)
-        labelled.items.push_back({listed.try_emplace(sample.entry, sample).first->second, split.name});
+      for (const Sample& sample : split.samples) {
+        const auto [place, is_new] = listed.try_emplace(sample.entry, labelled.items.size());
+        if (is_new) labelled.items.push_back({sample});
+        labelled.items[place->second].split = split.name;
+      }
     }
   }
 
@@ -185,12 +275,14 @@ class TableReader {
     using enum Finding::Weight;
     const Schema& schema = catalog_.schema;
     if (has_masks_) return certain;
+    if (sheet_.is_of_parquet) return certain;
     if (!clues_.has_classes) return has_label ? rival : adds_fields;
     if (catalog_.splits.size() > 1 && clues_.folders.splits.size() == 1 &&
         finding.labelled == finding.pictures)
       return rival;
     if (schema.label_is(FieldType::objects) || (schema.label != 0 && !schema.classes.empty())) return rival;
-    return has_label && schema.label == 0 && !clues_.agrees_with_folders(catalog_) ? rival : adds_fields;
+    if (!has_label || schema.label != 0) return adds_fields;
+    return clues_.agrees_with_folders(catalog_) ? agrees : rival;
   }
 
   Sheet sheet_;
@@ -198,6 +290,7 @@ class TableReader {
   Clues& clues_;
   Catalog& catalog_;
   std::vector<Sample> samples_;  // One for each record.
+  std::optional<BoxColumns> boxes_;
   bool has_masks_ = false;
 };
 

@@ -16,10 +16,24 @@
 namespace lumi_pack::layout {
 namespace {
 
-// Among texts these are texts, such as a class "None".
-bool is_gap(const Cell& cell) {
-  return cell.kind == Cell::Kind::plain && cell.text.size() < 5 &&
-         is_one_of(io::lower(cell.text), {"", "na", "n/a", "#n/a", "nan", "null", "none"});
+// With both thousands and decimals, nothing is left to guess.
+std::optional<double> grouped_number(std::string_view text) {
+  const std::size_t point = text.find_last_of(".,");
+  if (point == std::string_view::npos || !is_digits(text.substr(point + 1))) return std::nullopt;
+  std::string plain(text.substr(point + 1));
+  plain.insert(0, ".");
+  std::string_view whole = text.substr(0, point);
+  const std::array<std::string_view, 5> marks{text[point] == '.' ? "," : ".", " ", "'", no_break_space,
+                                              "\u202f"};
+  const auto mark =
+      std::ranges::find_if(marks, [&](std::string_view each) { return whole.find(each) != whole.npos; });
+  if (mark == marks.end() || text.size() > 40) return std::nullopt;
+  for (std::size_t at = 0; (at = whole.rfind(*mark)) != std::string_view::npos; whole = whole.substr(0, at)) {
+    if (whole.size() != at + mark->size() + 3) return std::nullopt;
+    plain.insert(0, whole.substr(at + mark->size()));
+  }
+  const std::string_view digits = whole.substr(whole.starts_with('-'));
+  return is_digits(digits) && digits.size() <= 3 ? number(plain.insert(0, whole)) : std::nullopt;
 }
 
 std::optional<bool> boolean_in(const Cell& cell) {
@@ -75,36 +89,17 @@ void append_value(const Cell& cell, FieldType type, const Sheet& sheet, std::str
 
 }  // namespace
 
-std::optional<double> number_in(const Cell& cell, const Sheet& sheet) {
-  // Among commas, "1,234" may be a thousand or a list.
-  if (cell.kind != Cell::Kind::plain || (!sheet.decimal_commas && cell.text.find(',') != std::string::npos))
-    return std::nullopt;
-  return number(cell.text);
+bool is_gap(const Cell& cell) {
+  return cell.kind == Cell::Kind::plain && cell.text.size() < 5 &&
+         is_one_of(io::lower(cell.text), {"", "na", "n/a", "#n/a", "nan", "null", "none"});
 }
 
-void reject_odd_cells(Sheet& sheet, std::size_t column, bool flags_only, Catalog& catalog) {
-  std::vector<Sheet::Record*> words;
-  std::size_t numbers = 0;
-  bool only_flags = true;
-  bool has_fractions = false;
-  for (Sheet::Record& record : sheet.records) {
-    const Cell& cell = record.cells[column];
-    if (const std::optional<double> value = number_in(cell, sheet)) {
-      ++numbers;
-      only_flags &= *value == 0 || *value == 1;
-      has_fractions |= *value != std::floor(*value);
-    } else if (!cell.text.empty() && (flags_only || !is_gap(cell))) {
-      words.push_back(&record);
-    }
-  }
-  const bool are_odd = 10 * words.size() <= numbers && (flags_only ? only_flags : has_fractions);
-  for (Sheet::Record* record : words) {
-    const std::string& text = record->cells[column].text;
-    if (!are_odd && (flags_only || !is_one_of(text, {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"})))
-      continue;
-    sheet.reject(*record, fmt::format("has {} for {}", excerpt(text), sheet.columns[column]), catalog);
-    record->cells[column] = {};
-  }
+std::optional<double> number_in(const Cell& cell, const Sheet& sheet) {
+  if (cell.kind != Cell::Kind::plain) return std::nullopt;
+  // Among commas, "1,234" may be a thousand or a list.
+  const bool is_unclear = !sheet.decimal_commas && cell.text.find(',') != std::string::npos;
+  const std::optional<double> value = is_unclear ? std::nullopt : number(cell.text);
+  return value ? value : grouped_number(cell.text);
 }
 
 std::optional<Field> field_of(const Sheet& sheet, std::size_t column) {

@@ -5,13 +5,12 @@
 // Gives a table's columns their types, much as pandas does.
 namespace lumi_pack::layout {
 
-/// A cell's number, if it has one.
+/// A cell's number, if it has one. That may be written as "1,040.25" or "1.040,25".
 [[nodiscard]] std::optional<double> number_in(const Cell& cell, const Sheet& sheet);
 
-/// Rejects the records that spoil a column of labels: a spreadsheet's errors, and the rare words among
-/// numbers that are measures, or only 0 and 1. With `flags_only`, other columns than those of 0 and 1 stay as
-/// they are.
-void reject_odd_cells(Sheet& sheet, std::size_t column, bool flags_only, Catalog& catalog);
+/// Whether it is empty, or says so as "NA" and "null" do. Among texts those are texts, such as a class
+/// "None".
+[[nodiscard]] bool is_gap(const Cell& cell);
 
 /// The narrowest type that holds all of a column. Whole numbers with gaps among them are float64, so that a
 /// gap can be NaN. Lists of equally many numbers are vectors. Nothing if the column is empty.

@@ -49,7 +49,7 @@ FoundSettings find_settings(const Catalog& catalog) {
         std::ranges::count(name, '/') > std::ranges::count(found.datasets[0].file, '/'))
       break;
     try {
-      if (auto settings = parse_settings({catalog, entry, max_settings_bytes, TextFile::Comments::unchecked}))
+      if (auto settings = parse_settings({catalog, entry, max_settings_bytes}))
         found.datasets.push_back(std::move(*settings));
     } catch (const TextError& error) {
       // Files of all kinds end in ".data".

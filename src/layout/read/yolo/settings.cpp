@@ -182,8 +182,7 @@ std::optional<YoloSettings> parse_settings(const TextFile& file) {
 }
 
 YoloSettings load_settings(const std::filesystem::path& path) {
-  std::optional<YoloSettings> settings =
-      parse_settings(TextFile(path, max_settings_bytes, TextFile::Comments::unchecked));
+  std::optional<YoloSettings> settings = parse_settings(TextFile(path, max_settings_bytes));
   if (!settings)
     throw DataError(path.string() + ": describes no YOLO dataset, as it has neither names nor train and val");
   return std::move(*settings);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "layout/layouts.hpp"
+
+namespace lumi_pack::layout {
+
+/// Whether some file lies in a tar, or ends as WebDataset's classes do.
+[[nodiscard]] bool shows_webdataset(const Request& request, const Catalog& catalog);
+
+/// Whether several folders that could be classes are numbered parts, as "train-0001" and "00002" are.
+[[nodiscard]] bool are_shards(const std::vector<std::string>& folders);
+
+}  // namespace lumi_pack::layout

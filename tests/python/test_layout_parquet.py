@@ -1,0 +1,121 @@
+"""Parquet files as Hugging Face's `datasets` writes them."""
+
+import io
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sources import JPEG, classes_by_name, encoded, opened, pack_files, pictures, save, sideways
+
+import lumi_pack as lp
+
+CLASSES = {"_type": "ClassLabel", "names": ["zebra", "ant", "bee"]}
+
+
+def parquet(rows, **features):
+    table = pa.Table.from_pylist(rows)
+    table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
+    pq.write_table(table, content := io.BytesIO(), row_group_size=2)
+    return content.getvalue()
+
+
+def held(content, path=None):
+    return {"bytes": content, "path": path}
+
+
+def test_shards_keep_their_pictures_order_splits_and_class_names(tmp_path):
+    def rows(labels):
+        return [{"img": held(JPEG + bytes([n + 1]), "a.jpg"), "kind": n, "score": n / 2} for n in labels]
+
+    files = {
+        "data/train-00000-of-00002.parquet": parquet(rows([1, 0, 1]), kind=CLASSES),
+        "data/train-00001-of-00002.parquet": parquet([{"img": held(sideways()), "kind": 0}], kind=CLASSES),
+        "data/unlabeled-00000-of-00001.parquet": parquet(rows([-1]), kind=CLASSES),
+        "README.md": "A card",
+    }
+    data = opened(tmp_path, files)
+    assert (data.classes, data.targets, data.column("row").tolist()) == (
+        CLASSES["names"],
+        [1, 0, 1, 0],
+        [0, 1, 2, 3],
+    )
+    assert (data.read(1), data.column("score")[0], data.column("img_path")[0]) == (JPEG + b"\1", 0.5, "a.jpg")
+    assert data[3][0].size == (48, 64)
+    assert lp.Dataset(tmp_path / "pack", "unlabeled").targets == [-1]
+
+
+def test_one_file_gives_its_objects_and_split(tmp_path):
+    objects = {"bbox": [[16.0, 12, 16, 12]], "category": [2]}
+    features = {"objects": {"_type": "Sequence", "feature": {"category": CLASSES}}}
+    save(tmp_path, {"validation.parquet": parquet([{"image": held(JPEG), "objects": objects}], **features)})
+    lp.pack(tmp_path / "validation.parquet", tmp_path / "pack", progress=False)
+    data = lp.Dataset(tmp_path / "pack", "val")
+    assert (data.label(0)["boxes"].tolist(), data.classes[data.label(0)["labels"][0]]) == (
+        [[16, 12, 32, 24]],
+        "bee",
+    )
+
+
+def test_a_second_column_of_pictures_is_the_mask(tmp_path):
+    mask = np.random.default_rng(0).integers(0, 3, (48, 64), np.uint8)
+    data = opened(
+        tmp_path, {"train.parquet": parquet([{"annotation": held(encoded(mask)), "image": held(JPEG)}])}
+    )
+    assert (data.read(0), np.array_equal(data[0][1], mask)) == (JPEG, True)
+
+
+def test_metadata_parquet_labels_the_pictures_beside_it_and_is_stored(tmp_path):
+    table = parquet([{"file_name": "b.jpg", "label": 2}, {"file_name": "a.jpg", "label": 0}], label=CLASSES)
+    data = opened(tmp_path, pictures("train", "a.jpg b.jpg") | {"train/metadata.parquet": table})
+    assert list(classes_by_name(tmp_path / "pack")["train"].items()) == [
+        ("train/b.jpg", "bee"),
+        ("train/a.jpg", "zebra"),
+    ]
+    assert data.read_file("train/metadata.parquet") == table
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            {"train.parquet": parquet([{"image": held(None, "/gone/a.jpg")}] * 2 + [{"image": held(b"")}])},
+            "holds no picture",
+        ),
+        (
+            pictures("a.jpg") | {"metadata.parquet": b"PAR1" + bytes(32) + b"PAR1"},
+            "metadata.parquet: cannot be read",
+        ),
+        (
+            {
+                f"{name}/train-00000-of-00001.parquet": parquet([{"image": held(JPEG)}])
+                for name in ("big", "small")
+            },
+            "two versions",
+        ),
+    ],
+    ids=["paths", "damaged", "versions"],
+)
+def test_parquet_that_cannot_be_packed_is_named(files, message, tmp_path):
+    with pytest.raises(lp.Error, match=message):
+        pack_files(tmp_path, files)
+
+
+def test_without_pyarrow_or_python_the_message_says_what_to_install(tmp_path, monkeypatch):
+    save(tmp_path, {"stub/pyarrow.py": "raise ImportError(name='pyarrow')", "a.parquet": b"PAR1" + bytes(32)})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "stub"), prepend=":")
+    with pytest.raises(lp.DataError, match=r"a\.parquet: .*pip install 'lumi-pack\[parquet\]'"):
+        lp.pack(tmp_path / "a.parquet", tmp_path / "pack", progress=False)
+    monkeypatch.setenv("LUMI_PACK_PYTHON", str(tmp_path / "none"))
+    with pytest.raises(lp.DataError, match="LUMI_PACK_PYTHON"):
+        lp.pack(tmp_path / "a.parquet", tmp_path / "pack", progress=False)
+
+
+def test_a_real_file_gives_the_pictures_that_pyarrow_reads(real_data, tmp_path):
+    [file] = (real_data / "annotated/parquet").iterdir()
+    lp.pack(file.parent, tmp_path, progress=False)
+    data = lp.Dataset(tmp_path)
+    assert [data.read(i) for i in range(len(data))] == [
+        row["bytes"] for row in pq.read_table(file)["image"].to_pylist()
+    ]

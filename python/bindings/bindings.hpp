@@ -22,6 +22,7 @@ namespace lumi_pack::python {
 namespace py = pybind11;
 
 void bind_steps(py::module_& module);
+void bind_fields(py::module_& module);
 void bind_dataset(py::module_& module);
 void bind_concat(py::module_& module);
 void bind_loader(py::module_& module);
@@ -93,12 +94,13 @@ struct BoxedStep {
 
 /// `keys` names those of its lists that go into `Objects::keys`.
 [[nodiscard]] Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys);
-/// A dict of arrays, with the same keys for every picture of the dataset.
-[[nodiscard]] py::dict to_dict(const Objects& objects, const Schema& schema);
-/// A mask travels where objects do, as a dict with the one key "mask".
-[[nodiscard]] py::dict to_dict(Image mask);
-/// The field's name, type and length, and its values as an array or as a list of bytes.
-[[nodiscard]] py::tuple to_tuple(Column column);
+/// From an array (H, W) or (H, W, C) of bytes.
+[[nodiscard]] Image to_image(py::handle array);
+/// With one value: a dict of objects, the content of a .npy file, or such an array.
+[[nodiscard]] Column to_column(const Field& field, py::handle value);
+/// An array of numbers or of equal arrays, and else a list of bytes, dicts of objects, or arrays (H, W, C).
+[[nodiscard]] py::object values_of(Column column);
+[[nodiscard]] py::list values_of(std::vector<Column> columns);
 
 /// A flat array over `data`, which keeps `owner` alive and copies nothing.
 template <class Owner, class Value>

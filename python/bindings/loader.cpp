@@ -7,7 +7,7 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "lumi_pack/detail/decoder.hpp"
+#include "load/decoder.hpp"
 
 namespace lumi_pack::python {
 namespace {
@@ -34,7 +34,6 @@ Allocator to_allocator(py::handle allocate) {
 
 struct BoundLoader {
   py::object allocate;  // Outlives the passes, which only borrow it.
-  Schema schema;
   Loader loader;
 };
 
@@ -71,7 +70,7 @@ BoundLoader make_loader(const Dataset& data, const py::dict& given) {
   read("repeats", options.repeats);
   options.subset = from_array<std::size_t>(given["subset"]);
   options.weights = from_array<double>(given["weights"]);
-  return {py::none(), data.schema(), without_gil([&] { return Loader(data, std::move(options)); })};
+  return {py::none(), without_gil([&] { return Loader(data, std::move(options)); })};
 }
 
 void set_options(BoundLoader& bound, const py::dict& given, const py::object& allocate) {
@@ -88,7 +87,7 @@ void set_options(BoundLoader& bound, const py::dict& given, const py::object& al
   bound.allocate = allocate;
 }
 
-py::tuple to_view(const Images& images, const Schema& schema) {
+py::tuple to_view(const Images& images) {
   std::vector<int> shapes;
   std::size_t bytes = 0;
   for (const Shape& shape : images.shapes) {
@@ -98,39 +97,30 @@ py::tuple to_view(const Images& images, const Schema& schema) {
   const Lease* lease = std::get_deleter<Lease>(images.data);
   py::object memory = lease != nullptr ? py::reinterpret_borrow<py::object>(lease->owner)
                                        : py::object(array_over(images.data, images.data.get(), bytes));
-  py::list objects;
-  for (const Objects& picture : images.objects) objects.append(to_dict(picture, schema));
-  for (const Image& mask : images.masks) objects.append(to_dict(mask));
   return py::make_tuple(memory, py::array_t<int>({images.shapes.size(), std::size_t{3}}, shapes.data()),
-                        dtype_name(images.dtype), objects);
+                        dtype_name(images.dtype));
+}
+
+py::list to_views(const Batch& batch) {
+  py::list views;
+  for (const Images& images : batch.views) views.append(to_view(images));
+  return views;
 }
 
 py::object take_batch(BoundLoader& bound) {
   std::optional<Batch> batch = without_gil([&] { return bound.loader.take(); });
   if (!batch) return py::none();
-  py::list views;
-  for (const Images& images : batch->views) views.append(to_view(images, bound.schema));
-  py::list fields;
-  for (Column& column : batch->fields) fields.append(to_tuple(std::move(column)));
   py::list names;
   for (const std::string& name : batch->names) names.append(file_name(name));
-  return py::make_tuple(views, to_array(std::move(batch->labels)), to_array(std::move(batch->ids)),
-                        to_array(std::move(batch->seeds)), batch->padding, batch->position, fields, names);
+  return py::make_tuple(to_views(*batch), to_array(std::move(batch->ids)), to_array(std::move(batch->seeds)),
+                        batch->padding, batch->position, values_of(std::move(batch->fields)), names);
 }
 
-struct BoundDecoder {
-  Schema schema;
-  detail::Decoder decoder;
-};
-
-py::list decode_views(const BoundDecoder& bound, const py::array_t<std::uint8_t, py::array::c_style>& bytes) {
+py::tuple decode_views(const detail::Decoder& decoder,
+                       const py::array_t<std::uint8_t, py::array::c_style>& bytes) {
   const std::span<const std::uint8_t> undecoded(bytes.data(), bytes.size());
-  py::list views;
-  for (const Batch batch = without_gil([&] { return bound.decoder.decode(undecoded); });
-       const Images& images : batch.views) {
-    views.append(to_view(images, bound.schema));
-  }
-  return views;
+  Batch batch = without_gil([&] { return decoder.decode(undecoded); });
+  return py::make_tuple(to_views(batch), values_of(std::move(batch.fields)));
 }
 
 py::dict totals(const BoundLoader& bound) {
@@ -197,13 +187,13 @@ void bind_loader(py::module_& module) {
       .def("confirm",
            [](BoundLoader& bound, const PassPosition& position) { bound.loader.confirm(position); })
       .def("confirm_end", [](BoundLoader& bound) { bound.loader.confirm_end(); });
-  py::class_<BoundDecoder>(module, "Decoder")
+  py::class_<detail::Decoder>(module, "Decoder")
       .def(py::init([](const Dataset& data, const py::dict& given) {
         auto options = decoding_options<LoaderOptions>(given);
         options.dct_scaling = given["dct_scaling"].cast<bool>();
-        return BoundDecoder{data.schema(), detail::Decoder(data, std::move(options))};
+        return detail::Decoder(data, std::move(options));
       }))
-      .def("has_fixed_size", [](const BoundDecoder& bound) { return bound.decoder.has_fixed_size(); })
+      .def("has_fixed_size", &detail::Decoder::has_fixed_size)
       .def("decode", &decode_views);
   module.def("map_file", &map_file);
 }

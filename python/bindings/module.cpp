@@ -126,6 +126,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_errors(module);
   python::bind_packs(module);
   python::bind_steps(module);
+  python::bind_fields(module);
   python::bind_dataset(module);
   python::bind_concat(module);
   python::bind_loader(module);

@@ -25,7 +25,9 @@ class Concatenation(Dataset):
         self._parts = [inner for part in parts for inner in _summands(part)]
         self._match_classes = match_classes
         datasets = [data for data, _ in self._parts]
-        self._open("", None)
+        self._open("")
+        if not _are_alike([data.sample_transform for data in datasets]):
+            raise _core.UsageError("the datasets differ in their sample_transform; give all the same one")
         if not _are_alike([data.transform for data in datasets]):
             raise _core.UsageError(
                 "the datasets have different transforms; give all the same one, or give it to the Loader"
@@ -33,6 +35,8 @@ class Concatenation(Dataset):
         first = datasets[0]
         self._root = " + ".join(data.root for data in datasets)
         self._retry_seconds, self._label_field = first._retry_seconds, first._label_field
+        self._image_field = first._image_field
+        self.sample_transform = first.sample_transform
         self._label_offset = first.label_offset if match_classes else 0
         self.transform = first.transform
         self.target_transform = first.target_transform
@@ -40,7 +44,7 @@ class Concatenation(Dataset):
         if not match_classes:
             check_class_numbers(datasets)
 
-    def _open(self, split: str, mode: str | None, identity: int | None = None) -> None:
+    def _open(self, split: str, identity: int | None = None) -> None:
         self._adopt(_core.concat([(data._native, ids) for data, ids in self._parts], self._match_classes))
 
     def _bare(self) -> Dataset:
@@ -56,7 +60,7 @@ class Concatenation(Dataset):
             return
         if alike and len(given) == len(datasets):
             self._own_targets = _joined_targets(self._parts)
-        elif self._match_classes or self.detection or self._schema.masks:
+        elif self._match_classes or any(data._fields.always_moves for data in datasets):
             raise _core.UsageError(
                 "the datasets differ in their target_transform, or only some have targets; make them alike"
             )

@@ -7,24 +7,20 @@ import numpy as np
 from _typeshed import StrOrBytesPath
 from numpy.typing import NDArray
 
-_Objects: TypeAlias = dict[str, Any]  # Or a mask, under the key "mask".
 _Problems: TypeAlias = list[tuple[str, str]]  # File and cause.
 _Report: TypeAlias = tuple[int, int, _Problems, list[str]]  # Files, bytes, problems and hidden names.
-# Bytes, (height, width, channels), dtype and objects.
-_Sample: TypeAlias = tuple[NDArray[np.uint8], tuple[int, int, int], str, _Objects | None]
-# What the allocator gave (or else bytes), each picture's (height, width, channels), dtype and objects.
-_View: TypeAlias = tuple[Any, NDArray[np.int32], str, list[_Objects]]
-# A field's name, type and length, and its values.
-_Column: TypeAlias = tuple[str, str, int, Any]
-# Views, labels, ids, seeds, padding, position, fields and names.
+# Each picture's bytes, (height, width, channels) and dtype, and the values of each other field.
+_Sample: TypeAlias = tuple[list[tuple[NDArray[np.uint8], tuple[int, int, int], str]], list[Any]]
+# What the allocator gave (or else bytes), each picture's (height, width, channels), and the dtype.
+_View: TypeAlias = tuple[Any, NDArray[np.int32], str]
+# Views, ids, seeds, padding, position, fields and names.
 _Batch: TypeAlias = tuple[
     list[_View],
-    NDArray[np.int64],
     NDArray[np.int64],
     NDArray[np.uint64],
     int,
     PassPosition,
-    list[_Column],
+    list[Any],
     list[str],
 ]
 
@@ -91,6 +87,15 @@ class Schema:
     masks: bool
     fields: dict[str, str]
 
+class Field:
+    name: str
+    type: str
+    length: int
+    own: bool
+    has_points: bool
+    flip_idx: list[int]
+    object_keys: list[str]
+
 class Dataset:
     def __init__(
         self,
@@ -104,6 +109,7 @@ class Dataset:
         cache_dir: StrOrBytesPath,
         cache_bytes: int | None,
         identity: int | None,
+        image_field: list[bytes] | None,
         /,
     ) -> None: ...
     def size(self) -> int: ...
@@ -112,24 +118,21 @@ class Dataset:
     def schema(self) -> Schema: ...
     def grey(self) -> bool: ...
     def name(self, id: int, /) -> str: ...
-    def label(self, id: int, /) -> int: ...
-    def labels(self) -> NDArray[np.int64]: ...
     def shape(self, id: int, /) -> tuple[int, int, int]: ...
-    def objects(self, id: int, /) -> _Objects: ...
     def label_rows(self, id: int, /) -> list[list[float]]: ...
     def read(self, id: int, /) -> bytes: ...
     def read_file(self, name: bytes, /) -> bytes: ...
-    def mask(self, id: int, /) -> _Objects: ...
-    def label_fields(self) -> list[bytes]: ...
-    def column(self, name: bytes, ids: Sequence[int] | None, /) -> _Column: ...
+    def image_fields(self) -> list[Field]: ...
+    def label_fields(self) -> list[Field]: ...
+    def field(self, name: bytes, /) -> Field: ...
+    def column(self, field: Field, ids: Any, /) -> Any: ...
     def sample(self, id: int, steps: Sequence[Step], seed: int, /) -> _Sample: ...
 
 def transformed(
     steps: Sequence[Step],
     pixels: NDArray[np.uint8],
     seed: int,
-    objects: _Objects | None,
-    schema: Schema | None,
+    values: Sequence[tuple[Field, Any]],
     /,
 ) -> _Sample: ...
 def concat(parts: Sequence[tuple[Dataset, NDArray[np.int64] | None]], match_classes: bool, /) -> Dataset: ...
@@ -166,6 +169,6 @@ class Loader:
 class Decoder:
     def __init__(self, data: Dataset, options: dict[str, Any], /) -> None: ...
     def has_fixed_size(self) -> bool: ...
-    def decode(self, undecoded: NDArray[np.uint8], /) -> list[_View]: ...
+    def decode(self, undecoded: NDArray[np.uint8], /) -> tuple[list[_View], list[Any]]: ...
 
 def map_file(descriptor: int, size: int, populate: bool, /) -> NDArray[np.uint8]: ...

@@ -8,16 +8,29 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _arrays, _core, _labels, transforms
+from . import _arrays, _core, transforms
 from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
+from ._fields import Fields, as_targets, checked_names, native_names
 from ._fixed import Fixed, Targets
+from ._kinds import Kind, kind_of
 from ._log import printable
-from ._translate import division
+from ._translate import division, with_labels
 from .transforms import _step
 from .transforms._containers import flatten
 
 # The attributes that say what a Dataset has opened.
-_OPENING = ("_cache", "_label_field", "_label_offset", "_layout", "_native", "_retry_seconds", "_root")
+_OPENING = (
+    "_cache",
+    "_image_field",
+    "_label_field",
+    "_mode",
+    "_label_offset",
+    "_layout",
+    "_native",
+    "_retry_seconds",
+    "_root",
+)
+_MADE_ANEW = ("_class_numbers", "_fields", "_native", "_schema")  # A pickle leaves these out.
 
 
 class LazyList(Sequence[Any]):
@@ -62,6 +75,8 @@ class Dataset(Fixed):
         label_field: str | Sequence[str] | None = None,
         targets: Any = None,
         layout: str | None = None,
+        image_field: str | Sequence[str] | None = None,
+        sample_transform: Callable[[dict[str, Any]], Any] | None = None,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
@@ -72,29 +87,34 @@ class Dataset(Fixed):
         )
         self._retry_seconds = seconds("retry_seconds", retry_seconds)
         self._label_offset = whole("label_offset", label_offset)
-        self._label_field = _labels.field_names(label_field, targets)
+        if targets is not None and label_field is not None:
+            raise _core.UsageError("give either label_field= or targets=, not both")
+        self._image_field = checked_names("image_field", image_field)
+        # With targets it is an empty list, since no label of the pack's is wanted.
+        self._label_field = checked_names("label_field", label_field) if targets is None else []
+        self._mode = mode
         self._layout = str(layout or "auto")
-        self._open(split or "", mode)
+        self._open(split or "")
         if targets is not None:
-            self._own_targets = _labels.as_targets(targets, len(self))
+            self._own_targets = as_targets(targets, len(self))
         self.transform = transform
         self.target_transform = target_transform
+        self.sample_transform = sample_transform
 
-    def _open(self, split: str, mode: str | None, identity: int | None = None) -> None:
+    def _open(self, split: str, identity: int | None = None) -> None:
         """With the `identity` that it had before an append, it has the samples that it had then."""
-        grey = choice("mode", mode, {None: None, "RGB": False, "L": True})
-        names = [self._label_field] if isinstance(self._label_field, str) else self._label_field
-        fields = None if names is None else [os.fsencode(name) for name in names]
+        grey = choice("mode", self._mode, {None: None, "RGB": False, "L": True})
         native = _core.Dataset(
             self.root,
             os.fsencode(split),
             grey,
             self.label_offset,
             self._retry_seconds,
-            fields,
+            native_names("" if self._label_field is None else self._label_field),
             self._layout,
             *self._cache,
             identity,
+            native_names(self._image_field),
         )
         self._adopt(native)
 
@@ -106,8 +126,23 @@ class Dataset(Fixed):
         """A copy that reads the same samples, without what the user has hung on it, which may not pickle."""
         bare = object.__new__(Dataset)
         own = {key: value for key, value in vars(self).items() if key in _OPENING}
-        vars(bare).update(own, _transform=None, _target_transform=None)
+        vars(bare).update(own, _transform=None, _target_transform=None, _sample_transform=None)
+        bare._own_targets = None if self._own_targets is None else ()
         return bare
+
+    @functools.cached_property
+    def _fields(self) -> Fields:
+        return Fields(self._native, self._image_field, self._label_field, self._own_targets is not None)
+
+    def _columns(self, natives: list[Any], ids: Any, views: int = 1) -> list[list[Any]]:
+        """As `Fields.columns`, with the user's own targets of these samples."""
+        targets = self._own_targets
+        if targets is not None:
+            targets = targets[ids] if isinstance(targets, np.ndarray) else [targets[id] for id in ids]
+        return self._fields.columns(natives, views, targets)
+
+    def _column(self, kind: Kind, ids: Any = None) -> Any:
+        return kind.column(self._native.column(kind.field, np.arange(len(self)) if ids is None else ids))
 
     @property
     def root(self) -> str:
@@ -147,6 +182,17 @@ class Dataset(Fixed):
         self._target_transform = change
 
     @property
+    def sample_transform(self) -> Callable[[dict[str, Any]], Any] | None:
+        """It gets a dict of the fields after `transform`, with "id" and "name", and returns the sample."""
+        return self._sample_transform
+
+    @sample_transform.setter
+    def sample_transform(self, change: Callable[[dict[str, Any]], Any] | None) -> None:
+        if change is not None and not callable(change):
+            raise _core.UsageError("sample_transform must be a function of one sample")
+        self._sample_transform = change
+
+    @property
     def transform(self) -> Any:
         return self._transform
 
@@ -182,23 +228,13 @@ class Dataset(Fixed):
         return [-1] * self.label_offset + ids if ids else []
 
     @property
-    def _has_classes(self) -> bool:
-        """Whether a label is the class number in the pack."""
-        return not (
-            self.detection
-            or self._schema.masks
-            or self._own_targets is not None
-            or self._native.label_fields()
-        )
-
-    @property
     def targets(self) -> Sequence[Any]:
         """Every label: a read-only list of class numbers, or else a sequence that makes items on demand."""
-        return self._class_numbers if self._has_classes else LazyList(len(self), self.label)
+        return self._class_numbers if self._fields.is_class else LazyList(len(self), self.label)
 
     @functools.cached_property
     def _class_numbers(self) -> Targets:
-        labels = self._native.labels()
+        labels = self._column(self._fields.labels[0])
         numbers = np.arange(-1, labels.max(initial=0) + 1).astype(object)  # One int object for each class.
         return Targets(numbers[labels + 1])
 
@@ -215,17 +251,14 @@ class Dataset(Fixed):
 
     def label(self, index: SupportsIndex) -> Any:
         """Its label before any transform. Only a mask, or a field that is a file, takes a read."""
-        if self._own_targets is not None:
-            return _labels.one(self._own_targets, self._id(index), _arrays.torch_installed())
-        if names := self._native.label_fields():
-            columns = (_labels.values_of(self._native.column(name, [self._id(index)])) for name in names)
-            values = [_labels.one(column, 0, _arrays.torch_installed()) for column in columns]
-            return _labels.named(self._label_field, values)
-        if self._schema.masks:
-            return _labels.mask_of(self._native.mask(self._id(index)))
-        if self.detection:
-            return _arrays.to_output(self._native.objects(self._id(index)), _arrays.torch_installed())
-        return self._native.label(self._id(index))
+        id, kinds = self._id(index), self._fields.labels
+        items = [
+            self._own_targets[id] if kind.field is None else self._column(kind, [id])[0] for kind in kinds
+        ]
+        use_torch = _arrays.torch_installed()
+        return self._fields.label(
+            [kind.value(item, use_torch) for kind, item in zip(kinds, items, strict=True)]
+        )
 
     def label_rows(self, index: SupportsIndex) -> list[list[float]]:
         """Its objects as the rows of a YOLO label file, which has no crowds."""
@@ -236,8 +269,8 @@ class Dataset(Fixed):
         return self._native.read(self._id(index))
 
     def column(self, name: str) -> Any:
-        """One field of all samples: a NumPy array for numbers and vectors, and else a list."""
-        return _labels.values_of(self._native.column(os.fsencode(name), None))
+        """One field of all samples: a NumPy array for numbers, vectors and equal arrays, and else a list."""
+        return self._column(kind_of(self._native.field(os.fsencode(name))))
 
     def read_file(self, name: AnyPath) -> bytes:
         """Any stored file, by its path in the source."""
@@ -246,11 +279,38 @@ class Dataset(Fixed):
     def __len__(self) -> int:
         return self._native.size()
 
-    def __getitem__(self, index: SupportsIndex) -> tuple[Any, Any]:
-        image, label = _transformed_sample(self._native, self._schema, self._id(index), self._transform)
-        if label is None:
-            label = Dataset.label(self, index)
-        return image, label if self.target_transform is None else self.target_transform(label)
+    def __getitem__(self, index: SupportsIndex) -> Any:
+        id, fields = self._id(index), self._fields
+        pictures, values = self._transformed(id)
+        if self.sample_transform is not None:
+            require_no_target_transform(self)
+            return self.sample_transform(fields.sample(id, self._native.name(id), pictures, values))
+        label, change = fields.label(values), self.target_transform
+        return fields.image(pictures, values), label if change is None else change(label)
+
+    def _transformed(self, id: int) -> tuple[list[Any], list[Any]]:
+        """The pictures, and a value for each kind. The steps are taken as they are now."""
+        fields, use_torch = self._fields, _arrays.torch_installed()
+        steps = flatten(self._transform)
+        # Only a native counterpart can make other fields follow one of torchvision's v1 steps.
+        translating = bool(fields.moving) or not fields.is_one_picture
+        has_ours = any(isinstance(step, _step.Step | transforms.Views) for step in steps)
+        if translating or has_ours or any(map(with_labels.needs_label, steps)):
+            branch = division.split(steps, translating=translating)
+        else:  # Called just as ImageFolder calls it.
+            branch = division.Branch(rest=[self._transform] if callable(self._transform) else steps)
+        rest = division.chain(branch.rest, fields, use_torch)
+        seed = _step.draw_seed(use_torch) if branch.native else 0
+        results, natives = self._native.sample(id, _step.native(branch.native), seed)
+        tensors = use_torch and branch.form.container != "pillow"
+        pictures = [division.in_form(_arrays.typed(*result, tensors), branch.form) for result in results]
+        [columns] = self._columns(natives, [id])
+        values = [
+            kind.value(column[0], use_torch) for kind, column in zip(fields.kinds, columns, strict=True)
+        ]
+        if branch.rest:
+            pictures[0], values = rest(pictures[0], values)
+        return pictures, values
 
     def __add__(self, other: Any) -> Any:
         """Both in one, each with its own labels, for a Loader or a DataLoader."""
@@ -267,17 +327,13 @@ class Dataset(Fixed):
         """There is nothing to flush, and loaders made in the block stay usable after it."""
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {
-            key: value
-            for key, value in vars(self).items()
-            if key not in ("_native", "_schema", "_class_numbers")
-        }
-        return {**state, "_opened": (self.split, self.mode, self._native.identity())}
+        state = {key: value for key, value in vars(self).items() if key not in _MADE_ANEW}
+        return {**state, "_opened": (self.split, self._native.identity())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        split, mode, identity = vars(self).pop("_opened")
-        self._open(split, mode, identity)
+        split, identity = vars(self).pop("_opened")
+        self._open(split, identity)
         if identity != self._native.identity():
             raise _core.DataError(f"{printable(self.root)}: was replaced after this Dataset was opened")
 
@@ -297,7 +353,7 @@ def check_class_numbers(datasets: Sequence[Dataset]) -> None:
     """Refuses a sum in which one number would stand for two classes, unless the user maps the labels."""
     names: dict[tuple[int, int], str] = {}
     for data in datasets:
-        if data._own_targets is not None or data._native.label_fields():
+        if not any(kind.field and kind.field.own for kind in data._fields.labels):
             continue
         for number, name in enumerate(data.classes, data.label_offset):
             if (other := names.setdefault((id(data.target_transform), number), name)) != name:
@@ -308,26 +364,8 @@ def check_class_numbers(datasets: Sequence[Dataset]) -> None:
                 )
 
 
-def _transformed_sample(
-    data: _core.Dataset, schema: _core.Schema, id: int, transform: Any
-) -> tuple[Any, Any]:
-    """The picture, and its label if that moves too. The steps are taken as they are now."""
-    use_torch = _arrays.torch_installed()
-    steps = flatten(transform)
-    moves_label = division.moves_label(schema)
-    if moves_label or any(isinstance(step, _step.Step | transforms.Views) for step in steps):
-        # Only a native counterpart can make the boxes follow one of torchvision's v1 steps.
-        branch = division.split(steps, translating=moves_label)
-    else:  # Called just as ImageFolder calls it.
-        branch = division.Branch(rest=[transform] if callable(transform) else steps)
-    rest = division.chain(branch.rest, schema, use_torch)
-    seed = _step.draw_seed(use_torch) if branch.native else 0
-    memory, shape, dtype, objects = data.sample(id, _step.native(branch.native), seed)
-    tensors = use_torch and branch.form.container != "pillow"
-    image = division.in_form(_arrays.typed(memory, shape, dtype, tensors), branch.form)
-    if objects is None:
-        return rest(image, None)[0], None
-    if schema.masks:
-        image, label = rest(image, objects)
-        return image, _labels.mask_of(label)
-    return rest(image, _arrays.to_output(objects, use_torch))
+def require_no_target_transform(data: Dataset) -> None:
+    if data.target_transform is not None:
+        raise _core.UsageError(
+            "a sample_transform gets the label as it is; do the target_transform's work there"
+        )

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _core
+from ._dataset import Dataset
 
 
 class Taken(NamedTuple):
-    views: list[Any]
-    labels: NDArray[np.int64]
+    views: list[Any]  # One for each picture field, view by view.
     ids: NDArray[np.int64]
     seeds: NDArray[np.uint64]
     padding: int
@@ -24,8 +24,9 @@ class HostBatch(NamedTuple):
     """A batch whose pictures are ready in host memory. The lists have an item for each view."""
 
     taken: Taken
-    images: list[Any]
-    objects: list[list[Any]]
+    images: list[list[Any]]  # Each picture field's batch.
+    columns: list[list[Any]]
+    values: list[dict[int, list[Any]]]  # By a column's place, what Python steps have made of it.
     deferred: list[bool]  # Whether the view still needs the conversions that were left to the device.
 
 
@@ -38,7 +39,7 @@ def take(native: _core.Loader) -> Taken | None:
 
 
 def native_batches(
-    native: _core.Loader, ragged: bool, channels_last: bool, use_torch: bool
+    native: _core.Loader, data: Dataset, views: int, ragged: bool, channels_last: bool, use_torch: bool
 ) -> Iterator[HostBatch]:
     """The batches of a transform that is all native, over the memory that they were decoded into."""
 
@@ -49,7 +50,7 @@ def native_batches(
         images = _arrays.typed(memory, (*leading, height, width, channels), dtype, use_torch)
         return images.movedim(-1, -3) if use_torch else images
 
-    def wrap_view(memory: Any, shapes: NDArray[np.int32], dtype: str, _: object) -> Any:
+    def wrap_view(memory: Any, shapes: NDArray[np.int32], dtype: str) -> Any:
         if not ragged:
             return wrap(memory, (len(shapes),), shapes[0].tolist(), dtype)
         images = []
@@ -59,9 +60,10 @@ def native_batches(
         return images
 
     def host_batch(taken: Taken) -> HostBatch:
-        views = taken.views
+        outputs = (wrap_view(*output) for output in taken.views)
+        images = [[next(outputs) for _ in range(data._fields.pictures)] for _ in range(views)]
         return HostBatch(
-            taken, [wrap_view(*view) for view in views], [view[3] for view in views], [True] * len(views)
+            taken, images, data._columns(taken.fields, taken.ids, views), [{}] * views, [True] * views
         )
 
     return map(host_batch, iter(lambda: take(native), None))

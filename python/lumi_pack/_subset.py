@@ -79,7 +79,7 @@ def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
     subsets: tuple[Any, ...] = (Subset, torch_data.Subset) if torch_data else (Subset,)
     sums: tuple[Any, ...] = (torch_data.ConcatDataset,) if torch_data else ()
     for kind in (Dataset, *subsets, *sums):
-        for method, instead in [("__getitem__", "transform= or target_transform="), ("__len__", "a Subset")]:
+        for method, instead in [("__getitem__", "sample_transform="), ("__len__", "a Subset")]:
             if isinstance(data, kind) and getattr(type(data), method) is not getattr(kind, method):
                 raise _core.UsageError(
                     f"a Loader would bypass the {method} of {type(data).__name__}; "

@@ -5,7 +5,7 @@
 
 #include "image/codecs/decode.hpp"
 #include "load/batch_maker.hpp"
-#include "lumi_pack/detail/decoder.hpp"
+#include "load/decoder.hpp"
 
 namespace lumi_pack {
 namespace {

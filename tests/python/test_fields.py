@@ -74,7 +74,7 @@ def test_labels_that_do_not_fit_are_refused(options, message, pack):
         lp.Dataset(pack, **options)
 
 
-def test_any_stored_file_can_be_read_and_a_subclass_may_take_the_new_names(pack):
+def test_any_stored_file_can_be_read(pack):
     data = lp.Dataset(pack)
     assert (data.read_file("t.csv"), data.read_file("images/2.jpg")) == (TABLE.encode(), JPEG)
     with pytest.raises(lp.UsageError, match="holds no file"):

@@ -1,90 +1,98 @@
-"""A batch's labels, in the form that the user gets them."""
+"""The fields of a batch that are no pictures, in the form that the user gets them."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import _arrays, _labels
+from .. import _arrays, _core
 from .._dataset import Dataset
-from .._native_batches import HostBatch, Taken
-from .._translate.division import moves_label
+from .._kinds import Masks, Objects, collated
+from .._native_batches import HostBatch
 from .seeds import digest, seeded
 
-Change = Callable[[Any], Any] | None
 
+class Batched:
+    """`views` has a list for each view, with a batch for each kind. It can be sent to a device as it is."""
 
-def follow_views(dataset: Dataset) -> bool:
-    """Whether `of_batch` gives a list with the labels of each view."""
-    return moves_label(dataset._schema)
-
-
-def of_batch(
-    dataset: Dataset, host: HostBatch, change: Change, ragged: bool, use_torch: bool
-) -> tuple[Any, bool]:
-    """The labels after `change`, and whether they are masks that must yet be widened to int64.
-
-    Masks stay bytes until they are on the device, since those cross the bus quicker.
-    """
-    with contextlib.nullcontext() if change is None else seeded(digest(host.taken.seeds.tolist())):
-        if dataset._schema.masks:
-            widens = change is None and all(
-                _is_class_numbers(label) for view in host.objects for label in view
-            )
-            return [_masks(view, change, ragged, use_torch) for view in host.objects], widens
-        if dataset._schema.detection:
-            views = _arrays.to_output(host.objects, use_torch)
-            return views if change is None else [list(map(change, view)) for view in views], False
-        return _still_labels(dataset, host.taken, change, use_torch), False
-
-
-def _is_class_numbers(label: dict[str, Any]) -> bool:
-    return "as_is" not in label and np.asarray(label["mask"]).dtype.kind != "f"
-
-
-def _masks(labels: list[Any], change: Change, ragged: bool, use_torch: bool) -> Any:
-    if change is not None:
-        masks = [change(_labels.mask_of(label)) for label in labels]
-        return masks if ragged else _collated(masks, use_torch)
-    masks = [label["mask"] for label in labels]
-    if ragged:
-        return _arrays.to_output(masks, True) if use_torch else list(map(np.asarray, masks))
-    if any("as_is" in label for label in labels):
-        return _collated(_arrays.to_output(masks, use_torch), use_torch)
-    return _arrays.to_output(np.stack(masks), use_torch)
-
-
-def _still_labels(dataset: Dataset, taken: Taken, change: Change, use_torch: bool) -> Any:
-    """Classes, fields or the user's own targets."""
-    names = dataset._label_field if taken.fields else None
-    columns = [_labels.values_of(field) for field in taken.fields] or [taken.labels]
-    if (targets := dataset._own_targets) is not None:
-        columns = [
-            targets[taken.ids] if isinstance(targets, np.ndarray) else [targets[id] for id in taken.ids]
+    def __init__(
+        self,
+        dataset: Dataset,
+        host: HostBatch,
+        change: Callable[[Any], Any] | None,
+        ragged: bool,
+        use_torch: bool,
+    ) -> None:
+        self._fields = fields = dataset._fields
+        self._change, self._ragged, self._use_torch = change, ragged, use_torch
+        self._names = host.taken.names
+        # Otherwise all views have one label.
+        self._per_view = fields.always_moves or any(not fields.kinds[place].moves for place in host.values[0])
+        views = list(zip(host.columns, host.values, strict=True))
+        if not self._per_view and len(views) > 1:
+            self._require_alike(views)
+        self._widens = [
+            kind.widens(host.values[0].get(place)) and (change is None or place >= len(fields.labels))
+            for place, kind in enumerate(fields.kinds)
         ]
-    if change is None:
-        return _labels.named(names, [_batched(values, use_torch) for values in columns])
-    labels = (
-        _labels.named(names, [_labels.one(values, place, use_torch) for values in columns])
-        for place in range(len(taken.ids))
-    )
-    return _collated([change(label) for label in labels], use_torch)
+        if change is None:
+            self.views = [self._batches(*view) for view in views[: None if self._per_view else 1]]
+            return
+        with seeded(digest(host.taken.seeds.tolist())):
+            self.views = [self._changed(*view, change) for view in views[: None if self._per_view else 1]]
+
+    def finished(self, pictures: list[list[Any]], has_views: bool) -> tuple[Any, Any]:
+        """The batch's images and labels, from each view's pictures."""
+        views = [list(map(_widened, view, self._widens)) for view in self.views]
+        images = [self._fields.image(own, views[view % len(views)]) for view, own in enumerate(pictures)]
+        labels = [self._fields.label(view) if self._change is None else view[0] for view in views]
+        return images if has_views else images[0], labels if has_views and self._per_view else labels[0]
+
+    def _batches(self, columns: list[Any], values: dict[int, list[Any]], first: int = 0) -> list[Any]:
+        batches: list[Any] = [None] * first
+        for place, kind in list(enumerate(self._fields.kinds))[first:]:
+            if place in values:
+                batch = kind.collate(values[place], self._ragged, self._use_torch)
+            else:
+                batch = kind.batch(columns[place], self._ragged, self._use_torch)
+            is_image = place >= len(self._fields.labels) and kind.moves and not isinstance(kind, Objects)
+            batches.append(self._as_images(batch, kind.field.name) if is_image else batch)
+        return batches
+
+    def _as_images(self, batch: Any, name: str) -> Any:
+        """Like pictures, they are a list exactly if the Loader is ragged."""
+        if self._ragged:
+            return list(batch)
+        if not isinstance(batch, list):
+            return batch
+        shapes = [None if item is None else tuple(item.shape) for item in batch]
+        odd = next((place for place, shape in enumerate(shapes) if shape != shapes[0]), 0)
+        raise _core.UsageError(
+            f"{name} is {shapes[0]} in {self._names[0]} and {shapes[odd]} in {self._names[odd]}; "
+            "pass ragged=True, or give them one shape in a sample_transform"
+        )
+
+    def _changed(self, columns: list[Any], values: dict[int, list[Any]], change: Any) -> list[Any]:
+        """The whole label takes the place of its first field."""
+        kinds = self._fields.labels
+        parts = [
+            values.get(place) or [kind.value(item, self._use_torch) for item in columns[place]]
+            for place, kind in enumerate(kinds)
+        ]
+        labels = [change(self._fields.label(items)) for items in zip(*parts, strict=True)]
+        stays_list = any(isinstance(kind, (Objects, Masks) if self._ragged else Objects) for kind in kinds)
+        others = self._batches(columns, values, first=len(kinds))
+        return [labels if stays_list else collated(labels, self._use_torch), *others[1:]]
+
+    def _require_alike(self, views: list[tuple[list[Any], dict[int, list[Any]]]]) -> None:
+        for place in self._fields.moving:
+            first, *others = (values.get(place, columns[place]) for columns, values in views)
+            if not all(all(map(np.array_equal, first, other)) for other in others):
+                raise _core.UsageError(
+                    f"the array {self._fields.kinds[place].field.name} follows the picture, and so differs "
+                    "between Views, which share one label; take it in a sample_transform"
+                )
 
 
-def _batched(values: Any, use_torch: bool) -> Any:
-    """Numbers and arrays of one shape become one tensor, and anything else stays a list."""
-    if isinstance(values, list):
-        shapes = {value.shape if isinstance(value, np.ndarray) else None for value in values}
-        if len(shapes) != 1 or None in shapes:
-            return [_arrays.to_tensor(value) for value in values] if use_torch else values
-        values = np.stack(values)
-    return _arrays.to_output(values, use_torch)
-
-
-def _collated(labels: list[Any], use_torch: bool) -> Any:
-    if not use_torch:
-        return np.array(labels)
-    from torch.utils.data import default_collate
-
-    return default_collate(labels)
+def _widened(batch: Any, widens: bool) -> Any:
+    return _arrays.map_leaves(lambda masks: _arrays.cast(masks, "int64"), batch) if widens else batch

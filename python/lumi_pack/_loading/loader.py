@@ -322,6 +322,7 @@ class Loader(Fixed):
             delivery=self._delivery,
             transform=transform,
             target_transform=self._base.target_transform,
+            sample_transform=self._base.sample_transform,
             rank=rank,
             seed=seed,
             threads=ranks.find_threads(self._threads)[0],

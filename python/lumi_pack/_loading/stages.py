@@ -15,7 +15,7 @@ from typing import Any
 
 from .. import _arrays, _core
 from .._batch import Batch, make_batch
-from .._dataset import Dataset
+from .._dataset import Dataset, require_no_target_transform
 from .._native_batches import HostBatch, native_batches
 from .._translate.division import Division, divide
 from .._workers.crew import Crew
@@ -23,10 +23,11 @@ from .._workers.python_steps import PythonSteps
 from ..transforms._step import convert
 from . import gpu, labels
 from .agreement import MEETING_BATCH, Agreement
+from .own_batches import as_batch
 from .ranks import Rank
 from .seeds import key_of_position, seeded
 
-Placed = tuple[Batch, _core.PassPosition]  # A batch for the user, and the position after it.
+Placed = tuple[Any, _core.PassPosition]  # A batch for the user, and the position after it.
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,15 @@ class Pass:
     delivery: Delivery
     transform: Any
     target_transform: Callable[[Any], Any] | None
+    sample_transform: Callable[[Any], Any] | None
     rank: Rank
     seed: int
     threads: int
 
     @functools.cached_property
     def division(self) -> Division:
-        return divide(self.transform, on_device=self.delivery.device is not None)
+        on_device = self.delivery.device is not None and self.sample_transform is None
+        return divide(self.transform, on_device)
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -63,11 +66,18 @@ class Pass:
 
     @functools.cached_property
     def python_steps(self) -> PythonSteps | None:
-        if not self.division.python_steps:
+        if self.sample_transform is not None:
+            require_no_target_transform(self.dataset)
+        elif not self.division.python_steps:
             return None
         delivery = self.delivery
         return PythonSteps(
-            self.division, self.dataset, delivery.use_torch, delivery.channels_last, self._decoding
+            self.division,
+            self.sample_transform,
+            self.dataset,
+            delivery.use_torch,
+            delivery.channels_last,
+            self._decoding,
         )
 
     @property
@@ -116,10 +126,14 @@ def run(
     resources.callback(native.stop)
     if work.python_steps is None:
         crew.dismiss()
-        on_host = native_batches(native, delivery.ragged, delivery.channels_last, delivery.use_torch)
+        views = len(work.division.branches)
+        on_host = native_batches(
+            native, work.dataset, views, delivery.ragged, delivery.channels_last, delivery.use_torch
+        )
     else:
         key = key_of_position(start, work.rank.rank)
-        pool = resources.enter_context(crew.pool(work.python_steps, work.transform, work.threads, key))
+        steps = [work.transform, work.sample_transform]
+        pool = resources.enter_context(crew.pool(work.python_steps, steps, work.threads, key))
         on_host = pool.batches(native, delivery.prefetch_batches, delivery.ragged)
     finish = functools.partial(_finish, work)
     if delivery.device is None:
@@ -134,24 +148,23 @@ def run(
 def _finish(work: Pass, host: HostBatch) -> Placed:
     """Adds the labels, and starts the copy to the device and the conversions there."""
     delivery, division, taken = work.delivery, work.division, host.taken
-    images = host.images
-    own, widens = labels.of_batch(
-        work.dataset, host, work.target_transform, delivery.ragged, delivery.use_torch
-    )
-    if work.pin or delivery.device is not None:
-        images, own = gpu.sent([images, own], work.pin, delivery.device)
-    images = [
-        _arrays.map_leaves(functools.partial(convert, branch.deferred), view) if deferred else view
-        for branch, view, deferred in zip(division.branches, images, host.deferred, strict=True)
-    ]
-    if widens:
-        own = _arrays.map_leaves(lambda masks: _arrays.cast(masks, "int64"), own)
-    if not division.views:
-        images = images[0]
-    if labels.follow_views(work.dataset) and not division.views:
-        own = own[0]
     ids = _arrays.to_output(taken.ids, delivery.use_torch)
-    return make_batch(images, own, ids=ids, padding=taken.padding, names=taken.names), taken.position
+    attributes = {"ids": ids, "padding": taken.padding, "names": taken.names}
+    sends = work.pin or delivery.device is not None
+    if work.sample_transform is not None:
+        [[samples]] = gpu.sent(host.images, work.pin, delivery.device) if sends else host.images
+        return as_batch(samples, delivery.ragged, **attributes), taken.position
+    others = labels.Batched(work.dataset, host, work.target_transform, delivery.ragged, delivery.use_torch)
+    outputs = [picture for view in host.images for picture in view]
+    if sends:
+        outputs, others.views = gpu.sent([outputs, others.views], work.pin, delivery.device)
+    images = []
+    for branch, view, deferred in zip(division.branches, host.images, host.deferred, strict=True):
+        own = [outputs.pop(0) for _ in view]
+        images.append(
+            _arrays.map_leaves(functools.partial(convert, branch.deferred), own) if deferred else own
+        )
+    return make_batch(*others.finished(images, division.views), **attributes), taken.position
 
 
 def _sent_ahead(
@@ -162,12 +175,12 @@ def _sent_ahead(
         yield from gpu.one_ahead(map(finish, on_host))
         return
 
-    def send(host: HostBatch) -> tuple[Batch, _core.PassPosition, Any]:
+    def send(host: HostBatch) -> tuple[Any, _core.PassPosition, Any]:
         with side.enter():
             return *finish(host), side.mark()
 
     for batch, position, event in gpu.one_ahead(map(send, on_host)):
-        side.hand_over(list(batch), event)
+        side.hand_over(list(batch) if isinstance(batch, Batch) else batch, event)
         yield batch, position
 
 
@@ -196,6 +209,8 @@ def _handed_over(placed: Iterator[Placed], work: Pass, native: _core.Loader) -> 
     for batch, position in placed:
         result = batch
         if transform is not None:
+            if not isinstance(batch, Batch):
+                raise _core.UsageError("a batch_transform needs a sample_transform that returns a pair")
             key = key_of_position(json.loads(native.state_dict()), work.rank.rank)
             with seeded(key, work.delivery.device):
                 result = transform(batch.images, batch.labels)

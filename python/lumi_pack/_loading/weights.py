@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _arrays, _core, _labels
+from .. import _arrays, _core
 from .._dataset import Dataset
 
 
@@ -14,11 +14,13 @@ def weight_options(weights: Any, data: Dataset, subset: NDArray[np.int64] | None
         return {"weights": None if weights is None else _numbers(weights), "balanced": False}
     if weights != "balanced":
         raise _core.UsageError(f'weights must be "balanced" or a number for each sample, not {weights!r}')
-    fields = data._native.label_fields()
-    if data._own_targets is None and not fields:
+    kinds = data._fields.labels
+    if any(kind.field and kind.field.own for kind in kinds):
         return {"weights": None, "balanced": True}
-    labels = _labels.values_of(data._native.column(fields[0], None)) if fields else data._own_targets
-    return {"weights": _balanced(labels if len(fields) < 2 else None, subset), "balanced": False}
+    labels = data._own_targets
+    if labels is None and len(kinds) == 1 and not kinds[0].moves:
+        labels = data._column(kinds[0])
+    return {"weights": _balanced(labels, subset), "balanced": False}
 
 
 def _numbers(weights: Any) -> NDArray[np.float64]:

@@ -5,8 +5,8 @@ from typing import Any
 from .. import transforms
 from ..transforms._step import torchvision_name
 from .choices import alternatives
-from .detection import describe
 from .division import Branch, split
+from .v2_labels import describe
 
 # By the names in the recipes' own code and in Albumentations, in lower case and with no underscore.
 _COUNTERPARTS = {name.lower(): f"transforms.{name}" for name in transforms.__all__} | {

@@ -3,20 +3,20 @@
 import functools
 import itertools
 import random
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _arrays, _core, transforms
+from .._fields import Fields
+from .._kinds import Objects
 from ..transforms import _step
 from ..transforms._containers import flatten
 from ..transforms._step import Conversion, Step, is_native
-from . import detection, from_timm, from_torchvision
+from . import from_timm, from_torchvision, with_labels
 from .choices import alternatives
 from .from_torchvision import Form
-
-# Takes and returns a picture and its objects, which are None unless the dataset is for detection.
-Stage = Callable[[Any, Any], tuple[Any, Any]]
+from .v2_labels import describe, tv_tensors
+from .with_labels import Stage
 
 
 @dataclass
@@ -126,50 +126,49 @@ def in_form(interleaved: Any, form: Form) -> Any:
     if form.container == "pillow":
         return _arrays.to_pillow(interleaved)
     planar = _arrays.to_planar(interleaved)
-    return detection.tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
+    return tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
 
 
-def moves_label(schema: _core.Schema) -> bool:
-    """Whether the label follows the picture. It then travels as a dict: of objects, or with only "mask"."""
-    return schema.detection or schema.masks
-
-
-def chain(steps: list[Any], schema: _core.Schema, use_torch: bool) -> Stage:
-    """Runs `steps` on one sample. Refuses at once a step that would leave the sample's objects behind."""
+def chain(steps: list[Any], fields: Fields, use_torch: bool) -> Stage:
+    """Runs `steps` on one sample. Refuses at once a step that would leave some of its fields behind."""
+    if steps and not fields.is_one_picture:
+        raise _core.UsageError(
+            f"{describe(steps[0])} would run in Python, where a step takes one picture, and "
+            "image_field names other fields; do its work in a sample_transform"
+        )
     stages: list[Stage] = []
-    apply = functools.partial(
-        _step.apply, schema=schema if moves_label(schema) else None, use_torch=use_torch
-    )
     for natively, group in itertools.groupby(steps, is_native):
         if natively:
-            stages.append(functools.partial(apply, list(group)))
-        elif moves_label(schema):
-            stages += [_detection_stage(step, schema, use_torch) for step in group]
+            stages.append(
+                functools.partial(_step.apply, list(group), kinds=fields.kinds, use_torch=use_torch)
+            )
         else:
-            stages += [detection.on_picture(step) for step in group]
+            stages += [_python_stage(step, fields, use_torch) for step in group]
 
-    def run(image: Any, label: Any) -> tuple[Any, Any]:
+    def run(image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
         for stage in stages:
-            image, label = stage(image, label)
-        return image, label
+            image, values = stage(image, values)
+        return image, values
 
     return run
 
 
-def _detection_stage(step: Any, schema: _core.Schema, use_torch: bool) -> Stage:
-    """A choice is made here if we must know whether it flips, or if it holds steps of any kind."""
-    if not (isinstance(step, Step) or detection.holds_flip(step)):
-        return detection.stage(step, schema)
+def _python_stage(step: Any, fields: Fields, use_torch: bool) -> Stage:
+    """A choice is made here if we must know whether it flips, or if the steps in it take a label."""
+    hides_flip = any(isinstance(kind, Objects) for kind in fields.kinds) and with_labels.holds_flip(step)
+    holds_steps = isinstance(step, Step) and (fields.moving or with_labels.needs_label(step))
+    if not (hides_flip or holds_steps):
+        return with_labels.stage(step, fields)
     choice = alternatives(step)
     stages = [
-        chain(steps, schema, use_torch) for steps in (choice[0] if choice else map(flatten, step.transforms))
+        chain(steps, fields, use_torch) for steps in (choice[0] if choice else map(flatten, step.transforms))
     ]
 
-    def run(image: Any, label: Any) -> tuple[Any, Any]:
+    def run(image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
         if choice:
-            return _step.draw_one(stages, choice[1])(image, label)
+            return _step.draw_one(stages, choice[1])(image, values)
         for stage in random.sample(stages, len(stages)):  # RandomOrder.
-            image, label = stage(image, label)
-        return image, label
+            image, values = stage(image, values)
+        return image, values
 
     return run

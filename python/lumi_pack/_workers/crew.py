@@ -60,6 +60,6 @@ def _tell(steps: PythonSteps, count: int) -> None:
         f"{' and '.join(dict.fromkeys(causes))}, "
         f"so the transform runs in Python from there on, in {count} worker processes"
     )
-    if text not in _noticed:
+    if causes and text not in _noticed:
         _noticed.add(text)
         notice(text)

@@ -15,7 +15,7 @@ from .._log import printable
 from .._native_batches import HostBatch, Taken, take
 from . import shared_memory
 from .process import Worker
-from .python_steps import Chunk, Failure, PythonSteps, Result, locate
+from .python_steps import Chunk, Failure, PythonSteps, Result
 from .start import Service, WorkerOptions
 
 _LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
@@ -33,6 +33,7 @@ class _Part:
 class _Job:
     taken: Taken
     ragged: bool
+    columns: list[list[Any]] = field(default_factory=list)  # For each view.
     parts: list[_Part] = field(default_factory=list)
 
 
@@ -120,7 +121,8 @@ class WorkerPool:
         taken = job.taken
         count = len(taken.ids)
         size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
-        pictures = [list(views) for views in zip(*map(locate, taken.views), strict=True)]
+        job.columns = self._steps.columns(taken)
+        samples = self._steps.samples(taken, job.columns)
         inputs = [memory.file for memory, *_ in taken.views]
         self._jobs.append(job)
         for first in range(0, count, size):
@@ -129,7 +131,7 @@ class WorkerPool:
             job.parts.append(_Part(taken.ids[span].tolist(), file))
             worker = min(self._queues, key=lambda each: len(self._queues[each]))
             self._queues[worker].append(job.parts[-1])
-            chunk = Chunk(first, None if job.ragged else count, taken.seeds[span].tolist(), pictures[span])
+            chunk = Chunk(first, None if job.ragged else count, samples[span])
             try:
                 worker.send(chunk, [*inputs, file])
             except ConnectionError:
@@ -180,19 +182,27 @@ class WorkerPool:
                         part.file, [each.layouts for each in reply], None, self._steps.use_torch
                     )
                 ]
-                images = [list(view) for view in zip(*samples, strict=True)]
+                views = zip(*samples, strict=True)
+                images = [[list(picture) for picture in zip(*view, strict=True)] for view in views]
             else:
                 [images] = shared_memory.read(
-                    job.parts[0].file, [results[0].layouts], len(results), self._steps.use_torch
+                    job.parts[0].file, [each.layouts for each in results], len(results), self._steps.use_torch
                 )
-        objects = [list(view) for view in zip(*(result.objects for result in results), strict=True)]
-        return HostBatch(job.taken._replace(views=[]), images, objects, results[0].deferred)
+        values = [
+            {place: [result.values[view][place] for result in results] for place in places}
+            for view, places in enumerate(results[0].values)
+        ]
+        return HostBatch(job.taken._replace(views=[]), images, job.columns, values, results[0].deferred)
 
     def _check_alike(self, results: list[Result], job: _Job) -> None:
         first, ids = results[0], job.taken.ids
         for id, result in zip(ids, results, strict=True):
             if result.deferred != first.deferred or not (job.ragged or result.layouts == first.layouts):
                 raise _core.UsageError(
-                    f"the transform gave {first.layouts} for {self._file(ids[0])} but {result.layouts} for "
+                    f"the transform gave {_shown(first)} for {self._file(ids[0])} but {_shown(result)} for "
                     f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"
                 )
+
+
+def _shown(result: Result) -> list[Any]:
+    return [picture for view in result.layouts for picture in view]

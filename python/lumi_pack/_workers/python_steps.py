@@ -3,7 +3,7 @@
 import io
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,19 +11,28 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._dataset import Dataset
-from .._translate import division
+from .._native_batches import Taken
+from .._translate import division, with_labels
 from .._translate.from_torchvision import Form
 from .seeding import Generators
 from .shared_memory import Writer
 
 
 class Picture(NamedTuple):
-    """Where one view of a sample lies in its batch's memory file."""
+    """Where one picture of a sample lies in its batch's memory file."""
 
     offset: int
     shape: list[int]
     dtype: str
-    objects: dict[str, Any] | None
+
+
+class Given(NamedTuple):
+    """One sample, as the native steps have left it."""
+
+    id: int
+    seed: int
+    pictures: list[Picture]  # View by view.
+    items: list[dict[int, Any]]  # For each view, those of the columns that the steps need, by place.
 
 
 class Chunk(NamedTuple):
@@ -31,17 +40,19 @@ class Chunk(NamedTuple):
 
     first: int
     stack: int | None  # As Writer takes it.
-    seeds: list[int]
-    pictures: list[list[Picture]]  # For each sample and view.
+    samples: list[Given]
 
 
 class Result(NamedTuple):
-    """Of one sample, with an item for each view."""
+    """Of one sample, with an item for each view. A sample_transform's result is a lone view's picture."""
 
-    layouts: list[Any]
-    objects: list[Any]
+    layouts: list[list[Any]]
+    values: list[dict[int, Any]]  # By place, those that the steps may have changed.
     deferred: list[bool]  # Whether the branch's last conversions are still to do.
     unseeded: bool = False  # Whether the same seed gave two different results.
+
+
+View = tuple[list[Any], dict[int, Any], bool]  # What becomes one item of each list in a Result.
 
 
 @dataclass
@@ -55,6 +66,7 @@ class PythonSteps:
     def __init__(
         self,
         divided: division.Division,
+        sample_transform: Callable[[Any], Any] | None,
         dataset: Dataset,
         use_torch: bool,
         channels_last: bool,
@@ -64,12 +76,18 @@ class PythonSteps:
         self.division = divided
         self.decoding = decoding
         self._generators: Generators | None = None
-        schema = dataset._schema
+        self._finish = sample_transform
+        self._fields = fields = dataset._fields
+        # The places of the values that the steps may change, and of those that the workers need.
+        is_joint = any(map(with_labels.needs_label, divided.python_steps))
+        is_joint |= fields.always_moves and any(map(with_labels.names_label, divided.python_steps))
+        self._changed = list(range(len(fields.labels))) if is_joint else fields.moving
+        self._carried = list(range(len(fields.kinds))) if sample_transform else self._changed
         self._branches = divided.branches
         self.use_torch = use_torch
         self._channels_last = channels_last
-        self._rests = [division.chain(branch.rest, schema, use_torch) for branch in divided.branches]
-        self._tails = [division.chain(branch.tail, schema, use_torch) for branch in divided.branches]
+        self._rests = [division.chain(branch.rest, fields, use_torch) for branch in divided.branches]
+        self._tails = [division.chain(branch.tail, fields, use_torch) for branch in divided.branches]
         # Whether the native steps write (H, W, C): Pillow wants that, and a tensor does not.
         self.interleaved = any(branch.form.container == "pillow" for branch in divided.branches)
         self._tensors = use_torch or any(
@@ -83,23 +101,45 @@ class PythonSteps:
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker needs the pack, but nothing that the user has hung on the Dataset."""
         bare = self.dataset._bare()
-        return PythonSteps, (self.division, bare, self.use_torch, self._channels_last, self.decoding)
+        return PythonSteps, (
+            self.division,
+            self._finish,
+            bare,
+            self.use_torch,
+            self._channels_last,
+            self.decoding,
+        )
+
+    def columns(self, taken: Taken) -> list[list[Any]]:
+        """For each view. If the workers decode, the columns that move are as yet unmoved."""
+        views = len(self._branches)
+        if self.decodes:
+            return self.dataset._columns(taken.fields, taken.ids) * views
+        return self.dataset._columns(taken.fields, taken.ids, views)
+
+    def samples(self, taken: Taken, columns: list[list[Any]]) -> list[Given]:
+        """What the workers need of a batch."""
+        places = [place for place in self._carried if not (self.decodes and place in self._fields.moving)]
+        outputs = [list(_locate(output)) for output in taken.views]
+        return [
+            Given(
+                id,
+                seed,
+                [output[slot] for output in outputs],
+                [{place: view[place][slot] for place in places} for view in columns],
+            )
+            for slot, (id, seed) in enumerate(zip(taken.ids.tolist(), taken.seeds.tolist(), strict=True))
+        ]
 
     def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> list[Result] | Failure:
-        writer = Writer(output, chunk.stack, self._channels_last)
+        writer = Writer(output, chunk.stack, self._channels_last, texts=self._finish is not None)
         results = []
-        for slot, (seed, pictures) in enumerate(zip(chunk.seeds, chunk.pictures, strict=True), chunk.first):
+        for slot, sample in enumerate(chunk.samples, chunk.first):
             try:
-                views, unseeded = self._sample(seed, pictures, inputs)
-                images, objects, deferred = zip(*views, strict=True)
-                results.append(
-                    Result(
-                        writer.write(images, slot),
-                        _arrays.map_leaves(_portable, list(objects)),
-                        list(deferred),
-                        unseeded,
-                    )
-                )
+                views, unseeded = self._sample(sample, inputs)
+                pictures, values, deferred = zip(*views, strict=True)
+                portable = _arrays.map_leaves(_portable, list(values))
+                results.append(Result(writer.write(pictures, slot), portable, list(deferred), unseeded))
             except _core.Error as error:
                 return Failure(slot, type(error), str(error))
             except Exception as error:
@@ -107,42 +147,70 @@ class PythonSteps:
                 return Failure(slot, _core.Error, text)
         return results
 
-    def _sample(self, seed: int, pictures: list[Picture], inputs: list[io.FileIO]) -> tuple[list[Any], bool]:
+    def _sample(self, sample: Given, inputs: list[io.FileIO]) -> tuple[list[View], bool]:
         """Its views, and whether they depend on more than the seed. A worker's first sample shows that."""
         is_first = self._generators is None
-        generators = self._generators = self._generators or Generators(self.division.python_steps)
+        steps = self.division.python_steps + ([self._finish] if self._finish else []) if is_first else []
+        generators = self._generators = self._generators or Generators(steps)
 
-        def seeded() -> list[Any]:
-            generators.seed(seed)
-            return list(self._views(pictures, inputs))
+        def seeded() -> list[View]:
+            generators.seed(sample.seed)
+            views = list(self._views(sample, inputs))
+            return (
+                views
+                if self._finish is None
+                else [([self._finish(self._whole(sample.id, views))], {}, False)]
+            )
 
         views = seeded()
         if is_first and generators.search():
             views = seeded()
         return views, is_first and _content(seeded()) != _content(views)
 
-    def _views(self, pictures: list[Picture], inputs: list[io.FileIO]) -> Iterator[tuple[Any, Any, bool]]:
-        loaded = self._load(pictures, inputs)
-        for branch, rest, tail in zip(self._branches, self._rests, self._tails, strict=True):
-            objects = loaded[0][1].objects
-            label = objects and _arrays.to_output(objects, self.use_torch)
-            # No name holds the decoded picture, so that its memory is freed as soon as it can be.
-            image, label = rest(self._in_form(*loaded.pop(0), branch.form), label)
-            deferred = _arrays.is_plain_picture(image)
-            if not deferred:
-                image, label = tail(image, label)
-            yield image, label, deferred
+    def _views(self, sample: Given, inputs: list[io.FileIO]) -> Iterator[View]:
+        loaded, items = self._load(sample, inputs)
+        for branch, rest, tail, own in zip(self._branches, self._rests, self._tails, items, strict=True):
+            values = [
+                kind.value(own[place], self.use_torch) if place in own else None
+                for place, kind in enumerate(self._fields.kinds)
+            ]
+            pictures = [self._in_form(*loaded.pop(0), branch.form) for _ in range(self._fields.pictures)]
+            deferred = False
+            if self._fields.is_one_picture:
+                # No name holds the decoded picture, so that its memory is freed as soon as it can be.
+                image, values = rest(pictures.pop(), values)
+                deferred = _arrays.is_plain_picture(image)
+                if not deferred:
+                    image, values = tail(image, values)
+                pictures = [image]
+            yield pictures, {place: values[place] for place in self._carried}, deferred
 
-    def _load(self, pictures: list[Picture], inputs: list[io.FileIO]) -> list[tuple[Any, Picture]]:
-        """The memory of each view, and what it holds."""
+    def _whole(self, id: int, views: list[View]) -> Any:
+        """What a sample_transform gets. With Views, each field that may differ between them is a list."""
+        pictures, values = views[0][0], list(views[0][1].values())
+        if self.division.views:
+            pictures = [list(picture) for picture in zip(*(view[0] for view in views), strict=True)]
+            for place in self._changed:
+                values[place] = [view[1][place] for view in views]
+        return self._fields.sample(id, self.dataset.name(id), pictures, values)
+
+    def _load(
+        self, sample: Given, inputs: list[io.FileIO]
+    ) -> tuple[list[tuple[Any, Picture]], list[dict[int, Any]]]:
+        """The memory of each picture with what it holds, and the items of each view."""
         loaded = []
-        for picture, file in zip(pictures, inputs, strict=True):
+        for picture, file in zip(sample.pictures, inputs, strict=True):
             memory = np.empty(_arrays.byte_size(picture.shape, picture.dtype), np.uint8)
             os.preadv(file.fileno(), [memory.data], picture.offset)
             loaded.append((memory, picture))
         if not self.decodes:
-            return loaded
-        return [(view[0], next(locate(view))) for view in self._decoder.decode(loaded[0][0])]
+            return loaded, sample.items
+        outputs, natives = self._decoder.decode(loaded[0][0])
+        items = sample.items
+        if self._fields.moving:
+            views = zip(items, self._fields.columns(natives, len(items)), strict=True)
+            items = [own | {place: view[place][0] for place in self._fields.moving} for own, view in views]
+        return [(output[0], next(_locate(output))) for output in outputs], items
 
     def _in_form(self, memory: Any, picture: Picture, form: Form) -> Any:
         tensor = self._tensors and form.container != "pillow"
@@ -153,12 +221,12 @@ class PythonSteps:
         return division.in_form(planar.swapaxes(0, 1).swapaxes(1, 2), form)
 
 
-def locate(view: Any) -> Iterator[Picture]:
-    """The pictures in one view of a batch from the C++ loader."""
-    _, shapes, dtype, objects = view
+def _locate(output: Any) -> Iterator[Picture]:
+    """The pictures of one field and view in a batch from the C++ loader."""
+    _, shapes, dtype = output
     offset = 0
-    for slot, shape in enumerate(shapes.tolist()):
-        yield Picture(offset, shape, dtype, objects[slot] if objects else None)
+    for shape in shapes.tolist():
+        yield Picture(offset, shape, dtype)
         offset += _arrays.byte_size(shape, dtype)
 
 

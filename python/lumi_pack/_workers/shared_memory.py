@@ -70,14 +70,28 @@ class Stored:
         return f"{self.dtype}{list(self.shape)}"
 
 
+class Kept:
+    """A part of a result that is no array, such as a text. Those of a stack become a list."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kept)
+
+    def __repr__(self) -> str:
+        return type(self.value).__name__
+
+
 class Writer:
     """Stores results so that the loader can map them as a batch, with no copy.
 
     Workers fill one file without talking: equal results give equal layouts, and the loader checks that.
     """
 
-    def __init__(self, file: io.FileIO, stack: int | None, channels_last: bool) -> None:
-        """`stack` is the batch's size, or None to store each array after the last."""
+    def __init__(self, file: io.FileIO, stack: int | None, channels_last: bool, texts: bool) -> None:
+        """`stack` is the batch's size, or None to store each array after the last. `texts` allows those."""
+        self._texts = texts
         self._file = file
         self._stack = stack
         self._channels_last = channels_last
@@ -89,7 +103,9 @@ class Writer:
             self._end = 0
         return _arrays.map_leaves(lambda leaf: self._write(leaf, slot), result, plain_tuple=list)
 
-    def _write(self, leaf: Any, slot: int) -> Stored:
+    def _write(self, leaf: Any, slot: int) -> Stored | Kept:
+        if self._texts and isinstance(leaf, str | bytes | None):
+            return Kept(leaf)
         array, dtype, planar = _as_array(leaf)
         interleaved = planar and self._channels_last
         array = np.asarray(array.transpose(1, 2, 0) if interleaved else array, order="C")
@@ -124,12 +140,19 @@ def _as_array(leaf: Any) -> tuple[Any, str, bool]:
 
 
 def read(file: io.FileIO, layouts: list[Any], stack: int | None, use_torch: bool) -> list[Any]:
-    """Maps what a Writer stored. For a stack, one of its equal layouts gives the whole batch."""
+    """Maps what a Writer stored. The equal layouts of a stack give one batch."""
     memory = _core.map_file(file.fileno(), os.fstat(file.fileno()).st_size, True)
 
-    def load(stored: Stored) -> Any:
+    def kept_in(layout: Any) -> list[Any]:
+        return [leaf.value for leaf in _arrays.leaves_of(layout) if isinstance(leaf, Kept)]
+
+    kept = zip(*map(kept_in, layouts if stack and kept_in(layouts[0]) else []), strict=True)
+
+    def load(stored: Stored | Kept) -> Any:
+        if isinstance(stored, Kept):
+            return list(next(kept)) if stack else stored.value
         shape = (stack, *stored.shape) if stack else stored.shape
         values = _arrays.typed(memory[stored.offset :], shape, stored.dtype, use_torch)
         return values.movedim(-1, -3) if stored.interleaved and use_torch else values
 
-    return [_arrays.map_leaves(load, layout) for layout in layouts]
+    return [_arrays.map_leaves(load, layout) for layout in layouts[: 1 if stack else None]]

@@ -11,7 +11,7 @@ import numpy as np
 import PIL.Image
 
 from .. import _arrays, _core
-from .._labels import mask_bytes, with_moved_mask
+from .._kinds import Kind, size_of
 
 Item = TypeVar("Item")
 
@@ -43,7 +43,7 @@ class Step(ABC):
         raise _core.UsageError(f"{self} needs uint8 pixels here; put it before ToTensor or ToDtype")
 
     def __call__(self, image: Any) -> Any:
-        return apply([self], image, None, None, _arrays.torch_installed())[0]
+        return apply([self], image, [], [], _arrays.torch_installed())[0]
 
 
 class Conversion(Step):
@@ -87,9 +87,9 @@ def draw_one(items: Sequence[Item], weights: Sequence[float]) -> Item:
 
 
 def apply(
-    steps: Sequence[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
-) -> tuple[Any, Any]:
-    """Runs `steps` on a Pillow image, tensor or array. `label` is objects or a mask of `schema`, or None."""
+    steps: Sequence[Step], image: Any, values: list[Any], kinds: Sequence[Kind], use_torch: bool
+) -> tuple[Any, list[Any]]:
+    """Runs `steps` on a Pillow image, tensor or array. The values, one for each kind, follow it."""
     if not (_arrays.is_plain_picture(image) or _arrays.is_tensor(image) or isinstance(image, np.ndarray)):
         found = f"mode {image.mode}" if isinstance(image, PIL.Image.Image) else type(image).__name__
         raise _core.UsageError(f"{steps[0]} takes an RGB or L image, a tensor or an array, not {found}")
@@ -98,8 +98,8 @@ def apply(
         if converts:
             image = convert(run, _as_planar(image, use_torch))
         else:
-            image, label = _move(run, image, label, schema, use_torch)
-    return image, label
+            image, values = _move(run, image, values, kinds, use_torch)
+    return image, values
 
 
 def _as_planar(image: Any, use_torch: bool) -> Any:
@@ -110,32 +110,22 @@ def _as_planar(image: Any, use_torch: bool) -> Any:
 
 
 def _move(
-    steps: list[Step], image: Any, label: Any, schema: _core.Schema | None, use_torch: bool
-) -> tuple[Any, Any]:
+    steps: list[Step], image: Any, values: list[Any], kinds: Sequence[Kind], use_torch: bool
+) -> tuple[Any, list[Any]]:
     if _arrays.dtype_name(getattr(image, "dtype", "uint8")) != "uint8":
         for step in steps:
             image = step._on_floats(_as_planar(image, use_torch), use_torch)
-        return image, label
-    objects = _native_label(label, schema, steps[0]) if label and schema else None
-    memory, shape, _, moved = _core.transformed(
-        native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), objects, schema
+        return image, values
+    places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
+    given = [(kinds[place].field, kinds[place].to_native(values[place], steps[0])) for place in places]
+    [(memory, shape, _)], moved = _core.transformed(
+        native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), given
     )
-    pixels = memory.reshape(shape)
-    if moved is not None and "mask" in moved:
-        label = with_moved_mask(label, moved["mask"])
-    elif moved is not None:
-        label = {**label, **_arrays.to_output(moved, use_torch)}
+    pixels, values = memory.reshape(shape), list(values)
+    for place, column in zip(places, moved, strict=True):
+        values[place] = kinds[place].from_native(values[place], kinds[place].column(column)[0], use_torch)
     if isinstance(image, PIL.Image.Image):
-        return _arrays.to_pillow(pixels), label
+        return _arrays.to_pillow(pixels), values
     if _arrays.is_tensor(image):
-        return _arrays.to_planar(_arrays.to_tensor(pixels)), label
-    return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), label
-
-
-def _native_label(label: dict[str, Any], schema: _core.Schema, step: Step) -> Any:
-    if schema.masks:
-        return {"mask": mask_bytes(label, step)}
-    keys = ("boxes", "labels", "polygons", "polygon_parts", "keypoints", "image_id", *schema.object_keys)
-    return _arrays.map_leaves(
-        lambda value: np.asarray(value).tolist(), {key: label[key] for key in keys if key in label}
-    )
+        return _arrays.to_planar(_arrays.to_tensor(pixels)), values
+    return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), values

@@ -5,7 +5,7 @@
 
 #include "lumi_pack/loader.hpp"
 
-// For the Python package's worker processes. No part of the stable interface.
+// For the Python package's worker processes.
 namespace lumi_pack::load {
 class BatchMaker;
 }

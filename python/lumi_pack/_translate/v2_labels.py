@@ -1,0 +1,175 @@
+"""Hands a sample's labels to torchvision's v2 steps, which know masks and boxes only by their types."""
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from .. import _arrays
+from .._core import UsageError
+from .._kinds import Kind, Objects, height_axis, in_form_of, size_of
+from ..transforms._step import torchvision_name
+from .from_torchvision import is_v2
+
+Label = dict[str, Any]
+
+FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
+# No step changes these keys of a label, or its field's `object_keys`, but for dropping objects.
+_NUMBERS = ("polygon_parts", "image_id")
+
+
+def describe(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def tv_tensors() -> Any:
+    try:
+        return importlib.import_module("torchvision.tv_tensors")
+    except ModuleNotFoundError as error:
+        raise UsageError("torchvision's v2 steps need torchvision 0.16 or newer here") from error
+
+
+class Planes:
+    """A mask, picture or array as v2's Mask, which has the height and width last."""
+
+    def __init__(self, value: Any, picture: Any) -> None:
+        self._value, self._array = value, np.asarray(value)
+        axis = height_axis(self._array.shape, size_of(picture))
+        self._axes = (-2, -1) if axis is None else (axis, axis + 1)
+        self.mask = tv_tensors().Mask(np.moveaxis(self._array, self._axes, (-2, -1)).copy())
+
+    def restored(self, moved: Any) -> Any:
+        """If v2 has only moved it, it gets its old form back."""
+        same_type = _arrays.is_tensor(moved) and _arrays.dtype_name(moved.dtype) == self._array.dtype.name
+        if not same_type or moved.ndim != self._array.ndim:
+            return moved
+        return in_form_of(self._value, np.ascontiguousarray(np.moveaxis(moved.numpy(), (-2, -1), self._axes)))
+
+
+def run(step: Any, kinds: list[Kind], image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
+    """Runs a v2 step on a picture and the values that follow it."""
+    values = list(values)
+    places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
+    objects = next((place for place in places if isinstance(kinds[place], Objects)), None)
+    # This step moves nothing, and would take the rows of a mask for objects.
+    moves = torchvision_name(step) != "SanitizeBoundingBoxes"
+    planes = {place: Planes(values[place], image) for place in places if place != objects and moves}
+    masks = [each.mask for each in planes.values()]
+    if objects is not None and torchvision_name(step) in FLIPS:
+        image, values[objects], masks = _flipped(step, kinds[objects].field, image, values[objects], masks)
+    elif objects is not None:
+        image, values[objects], masks = _with_objects(
+            step, kinds[objects].field, image, values[objects], masks
+        )
+    else:
+        image, *masks = step(image, *masks) if masks else [step(image)]
+    for (place, each), mask in zip(planes.items(), masks, strict=True):
+        values[place] = each.restored(mask)
+    return image, values
+
+
+@contextlib.contextmanager
+def marked(part: Any, mark: Callable[[Any], Any]) -> Iterator[None]:
+    """While a user's step runs, a v2 step that gets `part` of a label beside a picture gets `mark(picture)`.
+
+    It would take a Pillow mask for a photo, and leave plain boxes where they are.
+    """
+
+    def before_call(module: Any, inputs: tuple[Any, ...]) -> Any:
+        if not is_v2(module):
+            return None
+        leaves = _arrays.leaves_of(inputs)
+        pictures = [leaf for leaf in leaves if leaf is not part and _is_picture(leaf)]
+        if not pictures or not any(leaf is part for leaf in leaves):
+            return None
+        typed = mark(pictures[0])
+        return _arrays.map_leaves(lambda leaf: typed if leaf is part else leaf, inputs)
+
+    if "torchvision.transforms.v2" not in sys.modules or isinstance(part, tv_tensors().TVTensor):
+        yield
+        return
+    with sys.modules["torch.nn.modules.module"].register_module_forward_pre_hook(before_call):
+        yield
+
+
+def _is_picture(leaf: Any) -> bool:
+    return isinstance(leaf, PIL.Image.Image) or (_arrays.is_tensor(leaf) and leaf.ndim == 3)
+
+
+def canvas(image: Any) -> tuple[int, int]:
+    if isinstance(image, PIL.Image.Image):
+        return image.height, image.width
+    return image.shape[-2], image.shape[-1]
+
+
+def _with_objects(
+    step: Any, field: Any, image: Any, label: Label, masks: list[Any]
+) -> tuple[Any, Label, Any]:
+    import torch
+
+    types = tv_tensors()
+    given = _arrays.to_output(label, use_torch=True)
+    if not isinstance(given["boxes"], types.BoundingBoxes):
+        given["boxes"] = types.BoundingBoxes(given["boxes"], format="XYXY", canvas_size=canvas(image))
+    polygons, keypoints = given.pop("polygons", None), given.pop("keypoints", None)
+    aside = {key: given.pop(key) for key in (*_NUMBERS, *field.object_keys) if key in given}
+
+    # All points travel as one tv_tensor, which is far quicker than one for each outline.
+    points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
+    counts = [len(part) for part in points]
+    # torchvision flips points as pixel numbers, and boxes as the edges of pixels, which is what these are.
+    shift = 0.5 if torchvision_name(step) in FLIPS else 0
+    if sum(counts) and hasattr(types, "KeyPoints"):
+        given["points"] = types.KeyPoints(torch.cat(points) - shift, canvas_size=canvas(image))
+    # This step drops boxes and labels only, so numbers in place of the labels tell which it kept.
+    labels = given["labels"]
+    if drops := torchvision_name(step) == "SanitizeBoundingBoxes":
+        given["labels"] = torch.arange(len(labels))
+
+    image, moved, *masks = step(image, given, *masks)
+
+    kept = moved["labels"].tolist() if drops else list(range(len(labels)))
+    if drops:
+        moved["labels"] = labels[kept]
+    if (points or aside) and len(moved["boxes"]) != len(kept):
+        raise UsageError(f"{describe(step)} dropped boxes, and not the rest of their objects")
+    for key, values in aside.items():
+        moved[key] = (
+            [values[index] for index in kept]
+            if key == "polygon_parts"
+            else values
+            if key == "image_id"
+            else values[kept]
+        )
+    if "points" in moved:
+        points = list((moved.pop("points").as_subclass(torch.Tensor) + shift).split(counts))
+    if polygons is not None:
+        moved["polygons"] = [points[index] for index in kept]
+    if keypoints is not None:
+        moved["keypoints"] = _placed(keypoints, points[-1], canvas(image))[kept]
+    return image, moved, masks
+
+
+def _flipped(step: Any, field: Any, image: Any, label: Label, masks: list[Any]) -> tuple[Any, Label, Any]:
+    """Either mirror turns a left hand into a right one, which torchvision does not know."""
+    import torch
+
+    if torch.rand(1) >= step.p:
+        return image, label, masks
+    image, label, masks = _with_objects(type(step)(1), field, image, label, masks)
+    if field.flip_idx and "keypoints" in label:
+        label["keypoints"] = label["keypoints"][:, field.flip_idx]
+    return image, label, masks
+
+
+def _placed(keypoints: Any, places: Any, size: tuple[int, int]) -> Any:
+    """The keypoints at their new places. One that was absent, or has left the picture, is all zeros."""
+    result = keypoints.clone()
+    result[..., :2] = places.reshape(*keypoints.shape[:2], 2)
+    x, y, visibility = result.unbind(-1)
+    result[(visibility == 0) | (x < 0) | (y < 0) | (x > size[1]) | (y > size[0])] = 0
+    return result

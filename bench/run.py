@@ -12,6 +12,7 @@ from pathlib import Path
 from cases import (
     Job,
     accuracy,
+    arrays,
     labels,
     lustre,
     memory,
@@ -41,6 +42,7 @@ CASES = {
     "simclr": recipes.simclr,
     "dino": recipes.dino,
     "masks": labels.masks,
+    "arrays": arrays.run,
     "coco": labels.coco,
     "yolo": yolo.warm,
     "yolo_lustre": yolo.lustre,

@@ -19,7 +19,14 @@ from .environments import python_of
 CORES = len(os.sched_getaffinity(0))
 WARM_UP_SECONDS = 0.7
 
-_ENVIRONMENT_OF = {"lumi_pack": None, "ultralytics": None, "dali": "dali", "ffcv": "ffcv", "spdl": "spdl"}
+_ENVIRONMENT_OF = {
+    "lumi_pack": None,
+    "npy_files": None,
+    "ultralytics": None,
+    "dali": "dali",
+    "ffcv": "ffcv",
+    "spdl": "spdl",
+}
 
 
 @dataclass(frozen=True)

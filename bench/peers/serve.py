@@ -51,12 +51,12 @@ def _version(module: str) -> str:
         return str(importlib.import_module(module).__version__)
 
 
-def _time(stream: Stream, seconds: float, side: int) -> float:
+def _time(stream: Stream, seconds: float, values: int) -> float:
     images, start = 0, time.perf_counter()
     while not images or time.perf_counter() - start < seconds:
         for shape in map(_shape, itertools.islice(stream.batches, stream.period)):
-            if math.prod(shape[1:]) != 3 * side * side:
-                raise ValueError(f"expected RGB images of {side} pixels, got a batch of shape {shape}")
+            if math.prod(shape[1:]) != values:
+                raise ValueError(f"expected samples of {values} values, got a batch of shape {shape}")
             images += shape[0]
     return images / (time.perf_counter() - start)
 
@@ -72,8 +72,9 @@ def serve(
     os.dup2(2, 1)
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
     side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640}.get(arguments["recipe"], 224)
+    values = {"latents": 4 * 64 * 64, "embeddings": 768}.get(arguments["recipe"], 3 * side * side)
     stream = load(**arguments)
-    _time(stream, 0, side)
+    _time(stream, 0, values)
     print(versions, file=answers)
     for line in sys.stdin:
-        print(_time(stream, float(line), side), file=answers)
+        print(_time(stream, float(line), values), file=answers)

@@ -11,6 +11,8 @@ NATIVE = {
     "train": [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
     "eval": [T.Resize(256), T.CenterCrop(224)],
     "flip": [T.RandomHorizontalFlip()],
+    "latents": [],
+    "embeddings": [],
 }
 
 

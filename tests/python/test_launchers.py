@@ -78,13 +78,18 @@ class Job:
         self.ranks = [json.loads((folder / f"{rank}.json").read_text()) for rank in (0, 1)]
 
 
-@pytest.fixture(scope="module")
-def job(launcher, launch, shapes, tmp_path_factory):
+@pytest.fixture(scope="module", params=["host", "forced"])
+def job(launcher, launch, shapes, tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("job")
     script = [sys.executable, Path(__file__).with_name("on_each_rank.py"), folder, shapes / "pack", *SMALL]
     meeting = [f"--init-method=file://{folder}/store"] if launcher == "torchrun" else []
     path = f"{os.environ['PYTHONPATH']}:{EXAMPLES}"
-    return Job(folder, launch(2, *script, "--epochs=5", "--save-every=4", *meeting, PYTHONPATH=path))
+    if request.param == "forced":
+        path += f":{Path(__file__).with_name('stand_in')}"
+    variables = {"PYTHONPATH": path, "STAND_IN_LOG": folder / "stand-in.log"}
+    result = launch(2, *script, "--epochs=5", "--save-every=4", *meeting, **variables)
+    assert (folder / "stand-in.log").exists() == (request.param == "forced")
+    return Job(folder, result)
 
 
 def epochs_in(output):

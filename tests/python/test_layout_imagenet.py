@@ -118,6 +118,7 @@ def test_the_validation_tar_alone_gets_no_invented_class(drawn_meta, tmp_path):
     assert (data.classes, data.targets) == ([], [-1] * 30)
 
 
+@pytest.mark.slow
 def test_the_real_devkit_and_csv_file_give_the_same_class_to_all_50000_pictures(real_data, tmp_path):
     meta = real_data / "imagenet-meta"
     by_devkit = packed_labels(write_official(meta, tmp_path / "official"), meta, tmp_path / "a")

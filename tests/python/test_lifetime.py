@@ -23,7 +23,8 @@ both_ways = pytest.mark.parametrize("rest", ["", "lambda image: image"], ids=["n
 @pytest.mark.parametrize(
     ("rest", "count"),
     [
-        ("", 1000),
+        ("", 200),
+        pytest.param("", 1000, marks=pytest.mark.slow),
         ("lambda image: image", 40),
         pytest.param("lambda image: image", 1000, marks=pytest.mark.slow),
     ],

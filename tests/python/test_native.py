@@ -107,6 +107,7 @@ def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monke
     assert len(lp.Dataset("packed")) == 61
 
 
+@pytest.mark.slow
 def test_the_libtorch_trainer_learns(libtorch, prefix, tmp_path):
     trainer = build(EXAMPLES / "native", prefix, "train")
     lp.pack(draw_shapes(tmp_path / "shapes"), tmp_path / "pack", progress=False)

@@ -39,7 +39,7 @@ def run(folder, *words, script="ultralytics_script.py", **variables):
     ("task", "dest"),
     [
         ("detect", "pack.zip"),
-        ("classify", "pack"),
+        pytest.param("classify", "pack", marks=pytest.mark.slow),
         pytest.param("segment", "pack.h5", marks=pytest.mark.slow),
         pytest.param("pose", "pack", marks=pytest.mark.slow),
         pytest.param("obb", "pack.sqfs", marks=pytest.mark.slow),
@@ -53,6 +53,7 @@ def test_a_model_trained_from_a_pack_scores_the_same_on_the_pack_and_the_folder(
     assert result["opened"] == []
 
 
+@pytest.mark.slow
 def test_every_format_trains_and_a_new_process_resumes_from_elsewhere(tmp_path):
     run(tmp_path, "interrupt")
     assert (tmp_path / "from-hdf5/weights/best.pt").exists()

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "image/kernels/warp.hpp"
 #include "lumi_pack/image.hpp"
 
@@ -11,8 +9,8 @@ namespace lumi_pack::transform {
 /// Both are of one dataset. The picture keeps its id.
 void append(Objects& objects, Objects more);
 
-/// As `clip`, but without `cut_polygons` those stay whole. Returns the former places of the objects left.
-std::vector<std::int64_t> confine(Objects& objects, const Shape& shape, bool cut_polygons);
+/// As `clip`, but without `cut_polygons` those stay whole.
+void confine(Objects& objects, const Shape& shape, bool cut_polygons);
 
 /// Maps the objects from one picture into another, and drops those that are too small, too thin or mostly out
 /// of sight, as YOLO does. `scale` is by how much `map` enlarges. A box holds what lies inside both pictures,

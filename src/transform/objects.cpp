@@ -87,13 +87,6 @@ Box cut_parts(Polygon& outline, std::vector<std::int64_t>& parts, const Point& s
   return all;
 }
 
-template <class T>
-void keep_only(std::vector<T>& items, const std::vector<std::size_t>& kept) {
-  if (items.empty()) return;
-  for (std::size_t i = 0; i < kept.size(); ++i) std::swap(items[i], items[kept[i]]);
-  items.resize(kept.size());
-}
-
 }  // namespace
 
 void map_axis(Objects& objects, int axis, double factor, double offset) {
@@ -129,9 +122,14 @@ void map_points(Objects& objects, const image::Homography& map) {
       if (keypoint[2] != 0) std::ranges::copy(mapped(keypoint[0], keypoint[1]), keypoint.begin());
 }
 
-void clip(Objects& objects, const Shape& shape) {
+void keep_only(Objects& objects, const Places& places) {
+  Objects all = std::exchange(objects, {.image_id = objects.image_id});
+  each_list(objects, all, [&](auto& to, auto& from) { to = chosen(std::move(from), places); });
+}
+
+Places clip(Objects& objects, const Shape& shape) {
   const Point size{static_cast<float>(shape.width), static_cast<float>(shape.height)};
-  std::vector<std::size_t> kept;
+  Places kept;
   for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
     Box& box = objects.boxes[i];
     for (int side = 0; side < 4; ++side) box[side] = std::clamp(box[side], 0.0F, size[side % 2]);
@@ -142,15 +140,11 @@ void clip(Objects& objects, const Shape& shape) {
     }
     if (box[0] < box[2] && box[1] < box[3]) kept.push_back(i);
   }
-  keep_only(objects.labels, kept);
-  keep_only(objects.boxes, kept);
-  keep_only(objects.polygons, kept);
-  keep_only(objects.keypoints, kept);
-  keep_only(objects.polygon_parts, kept);
-  for (auto& [name, values] : objects.keys) keep_only(values, kept);
+  if (kept.size() < objects.boxes.size()) keep_only(objects, kept);
   for (auto& keypoints : objects.keypoints)
     for (auto& point : keypoints)
       if (point[0] < 0 || point[0] > size[0] || point[1] < 0 || point[1] > size[1]) point = {};
+  return kept;
 }
 
 void swap_sides(Objects& objects, const std::vector<int>& flip_idx) {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace lumi_pack::sample {
+namespace lumi_pack {
 
-/// What the content of a .npy file says.
+/// What the content of a .npy file says, such as a value of a field of the type `npy`.
 struct Array {
   std::string dtype;  ///< As NumPy writes it, such as "<f4".
   std::size_t item_bytes = 0;
@@ -20,4 +20,4 @@ struct Array {
 /// Nothing unless it is a whole array of plain numbers.
 [[nodiscard]] std::optional<Array> parse_array(std::string_view content);
 
-}  // namespace lumi_pack::sample
+}  // namespace lumi_pack

@@ -43,16 +43,25 @@ struct TorchImages {
   std::vector<at::Tensor> ragged_masks;  ///< (H, W) each, in place of `masks`, if the loader is `ragged`.
 };
 
+/// The values of a Column as tensors. It is empty for texts, and for arrays of a type that torch lacks.
+struct TorchColumn {
+  /// Numbers (N) or (N, K) in the field's type, int64 masks (N, H, W), pictures NCHW, or arrays (N, ...).
+  at::Tensor data;
+  std::vector<at::Tensor> ragged;  ///< In place of `data`, if the values differ in shape.
+  std::vector<TorchObjects> objects;
+};
+
 /// Belongs to whoever holds it, and may outlive its loader.
 struct TorchBatch {
-  std::vector<TorchImages> views;  ///< One, unless the loader was given `views`.
+  std::vector<TorchImages> views;  ///< As in Batch.
   at::Tensor labels;               ///< int64 (N).
   at::Tensor ids;                  ///< int64 (N). They stay in host memory.
   std::size_t padding = 0;
   std::vector<Column> fields;  ///< These two are as in Batch, and stay in host memory.
   std::vector<std::string> names;
+  std::vector<TorchColumn> columns;  ///< One for each of `fields`, on the device.
 
-  [[nodiscard]] const at::Tensor& images() const { return views.front().data; }
+  [[nodiscard]] const at::Tensor& images() const { return views.at(0).data; }
 };
 
 /// A Loader that yields tensors, and whose members mean what Loader's do. For a GPU, pictures are decoded
@@ -187,6 +196,7 @@ class TorchLoader {
     batch.labels = send(host->labels.data(), {std::ssize(host->labels)}, sent);
     batch.ids = torch_detail::copy_of(host->ids.data(), {std::ssize(host->ids)}, false);
     batch.padding = host->padding;
+    for (const Column& column : host->fields) batch.columns.push_back(send(column, sent));
     batch.fields = std::move(host->fields);
     batch.names = std::move(host->names);
     if (side_) sent.done.emplace(side_->device_type()).record(*side_);
@@ -206,22 +216,68 @@ class TorchLoader {
       images.ragged.push_back(finish(all.narrow(0, start, length), host.shapes[i])[0]);
       start += length;
     }
-    if (!host.objects.empty()) images.objects = send(host.objects, sent);
+    if (!host.objects.empty()) images.objects = send(host.objects, keypoint_count_, sent);
     if (host.masks.empty()) return images;
 
-    torch_detail::Gathered<std::uint8_t> masks;
-    for (const auto& [shape, pixels] : host.masks) masks.add(pixels, {shape.height, shape.width});
-    const at::Tensor widened = sent.tensors.emplace_back(send(masks, sent).to(at::kLong));
-    if (ragged_) {
-      images.ragged_masks = masks.parts_of(widened);
-    } else {
-      images.masks = widened.view({std::ssize(host.masks), host.shapes[0].height, host.shapes[0].width});
-    }
+    const TorchColumn masks = send(host.masks, FieldType::mask, sent);
+    if (!ragged_) images.masks = masks.data;
+    if (ragged_) images.ragged_masks = masks.data.defined() ? masks.data.unbind() : masks.ragged;
     return images;
   }
 
+  TorchColumn send(const Column& host, Sent& sent) const {
+    const Field& field = host.field;
+    if (!host.objects.empty()) return {.objects = send(host.objects, field.objects.keypoint_count, sent)};
+    if (!host.images.empty()) return send(host.images, field.type, sent);
+    if (field.type == FieldType::npy) return send_arrays(host.texts, sent);
+    if (!host.texts.empty()) return {};
+    at::Tensor numbers = host.reals.empty() ? send(host.integers.data(), {std::ssize(host.integers)}, sent)
+                                            : send(host.reals.data(), {std::ssize(host.reals)}, sent);
+    if (field.type == FieldType::boolean) numbers = numbers.to(at::kBool);
+    if (field.type == FieldType::float32) numbers = numbers.to(at::kFloat);
+    return {sent.tensors.emplace_back(field.length > 0 ? numbers.view({-1, field.length}) : numbers)};
+  }
+
+  // Masks cross as bytes, and are widened on the device.
+  TorchColumn send(const std::vector<Image>& host, FieldType type, Sent& sent) const {
+    const bool are_masks = type == FieldType::mask;
+    torch_detail::Gathered<std::uint8_t> all;
+    for (const auto& [shape, pixels] : host) all.add(pixels, {shape.height, shape.width, shape.channels});
+    const at::Tensor row = sent.tensors.emplace_back(send(all, sent).to(are_masks ? at::kLong : at::kByte));
+    return column_of(all, row, [&](const at::Tensor& part) {
+      return are_masks ? part.squeeze(-1) : part.movedim(-1, -3);
+    });
+  }
+
+  // They cross as bytes too, with those of an item along a last axis.
+  TorchColumn send_arrays(const std::vector<std::string>& files, Sent& sent) const {
+    torch_detail::Gathered<std::uint8_t> all;
+    std::optional<at::ScalarType> type;
+    for (const std::string& file : files) {
+      const std::optional<Array> array = parse_array(file);
+      const std::optional<at::ScalarType> own = array ? torch_detail::scalar_type(*array) : std::nullopt;
+      if (!own || type.value_or(*own) != own) return {};
+      type = own;
+      std::vector<std::int64_t> sizes(array->shape.begin(), array->shape.end());
+      sizes.push_back(static_cast<std::int64_t>(array->item_bytes));
+      all.add(array->data, sizes);
+    }
+    return column_of(all, send(all, sent),
+                     [&](const at::Tensor& part) { return part.view(*type).squeeze(-1); });
+  }
+
+  template <class Finish>
+  static TorchColumn column_of(const torch_detail::Gathered<std::uint8_t>& all, const at::Tensor& row,
+                               Finish finish) {
+    if (const at::Tensor stack = all.stack_of(row); stack.defined()) return {finish(stack)};
+    TorchColumn column{.ragged = all.parts_of(row)};
+    for (at::Tensor& part : column.ragged) part = finish(part);
+    return column;
+  }
+
   // A copy costs the same for a few bytes as for many, so all floats cross in one, and all integers in one.
-  std::vector<TorchObjects> send(const std::vector<Objects>& pictures, Sent& sent) const {
+  std::vector<TorchObjects> send(const std::vector<Objects>& pictures, std::int64_t keypoint_count,
+                                 Sent& sent) const {
     torch_detail::Gathered<float> floats;
     torch_detail::Gathered<std::int64_t> integers;
     for (const Objects& host : pictures) {
@@ -230,7 +286,7 @@ class TorchLoader {
       for (const auto& points : host.polygons) floats.add(points, {std::ssize(points), 2});
       std::vector<std::array<float, 3>> points;
       for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
-      if (keypoint_count_ > 0) floats.add(points, {count, keypoint_count_, 3});
+      if (keypoint_count > 0) floats.add(points, {count, keypoint_count, 3});
       integers.add(host.labels, {count});
       for (const auto& [name, values] : host.keys) integers.add(values, {count});
     }
@@ -244,7 +300,7 @@ class TorchLoader {
       TorchObjects& objects = result.emplace_back();
       objects.boxes = *next_floats++;
       while (objects.polygons.size() < host.polygons.size()) objects.polygons.push_back(*next_floats++);
-      if (keypoint_count_ > 0) objects.keypoints = *next_floats++;
+      if (keypoint_count > 0) objects.keypoints = *next_floats++;
       objects.labels = *next_integers++;
       for (const auto& [name, values] : host.keys) objects.keys[name] = *next_integers++;
       objects.polygon_parts = host.polygon_parts;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bindings.hpp"
+#include "lumi_pack/array.hpp"
 #include "sample/kind.hpp"
-#include "sample/kinds/array.hpp"
 
 namespace lumi_pack::python {
 namespace {
@@ -41,7 +41,7 @@ py::dict to_dict(const Objects& objects, const ObjectsFormat& format) {
 
 // All in one array, if they have one shape and a type that torch can take as it is.
 std::optional<py::array> stacked(const std::vector<std::string>& files) {
-  const std::optional<sample::Array> first = files.empty() ? std::nullopt : sample::parse_array(files[0]);
+  const std::optional<lumi_pack::Array> first = files.empty() ? std::nullopt : parse_array(files[0]);
   if (!first || first->fortran_order || first->dtype.starts_with('>')) return std::nullopt;
   const std::string_view header(files[0].data(), first->data.data() - files[0].data());
   const auto is_alike = [&](const std::string& file) {

@@ -1,6 +1,7 @@
 // Makes any step from its name and the fields of its struct, so that no step is named here.
 
 #include "lumi_pack/detail/steps.hpp"
+#include "lumi_pack/detail/arithmetic.hpp"
 
 #include <array>
 #include <map>
@@ -101,6 +102,15 @@ void bind_steps(py::module_& module) {
             static_cast<std::size_t>(detail::traits_of(boxed.step).effect));
       });
   bind_kinds(module, std::type_identity<Step>());
+  module.def("arithmetic", [](const std::vector<BoxedStep>& steps, DType input, int channels) {
+    py::list all;
+    for (const auto& [kind, dtype, numbers] : detail::arithmetic_of(unbox(steps), input, channels)) {
+      const char* name =
+          std::array{"cast", "multiply", "subtract", "divide"}.at(static_cast<std::size_t>(kind));
+      all.append(py::make_tuple(name, dtype_name(dtype), numbers));
+    }
+    return all;
+  });
   module.def("draw_masks", &draw_masks);
 }
 

@@ -78,14 +78,6 @@ def divide(values: Any, divisor: float) -> Any:
     return values
 
 
-def rounded_like(values: Any, numbers: NDArray[Any]) -> list[float]:
-    """`numbers` as the dtype of `values` holds them."""
-    rounded: list[float] = cast(
-        to_tensor(numbers) if is_tensor(values) else numbers, dtype_name(values.dtype)
-    ).tolist()
-    return rounded
-
-
 def to_planar(interleaved: Any) -> Any:
     """A contiguous (C, H, W) tensor or Planar from an (H, W, C) tensor or array."""
     if is_tensor(interleaved):

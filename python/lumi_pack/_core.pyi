@@ -136,6 +136,9 @@ def transformed(
     /,
 ) -> _Sample: ...
 def concat(parts: Sequence[tuple[Dataset, NDArray[np.int64] | None]], match_classes: bool, /) -> Dataset: ...
+def arithmetic(
+    steps: Sequence[Step], dtype: DType, channels: int, /
+) -> list[tuple[str, str, list[float]]]: ...
 def draw_masks(
     polygons: Sequence[NDArray[np.float32]],
     objects: Sequence[int],

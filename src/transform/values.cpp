@@ -35,21 +35,31 @@ float round_to(DType dtype, float value) {
 }
 
 Values::Values(const Definitions& steps, int channels) : channels_(channels) {
-  for (const DefinitionPtr& step : steps)
-    if (const auto* conversion = dynamic_cast<const Conversion*>(step.get()))
-      conversions_.push_back(conversion);
+  for (const DefinitionPtr& step : steps) {
+    const auto* conversion = dynamic_cast<const Conversion*>(step.get());
+    if (conversion == nullptr) continue;
+    conversion->add_arithmetic(arithmetic_, dtype_, channels);
+    ends_.push_back(arithmetic_.size());
+    dtype_ = arithmetic_.back().dtype;
+  }
   for (int channel = 0; channel < channels; ++channel) {
-    for (int level = 0; level < 256; ++level) {
-      Value value{static_cast<float>(level), DType::uint8, channel, channels};
-      for (const Conversion* conversion : conversions_) {
-        conversion->convert(value);
-        if (dtypes_.size() < conversions_.size()) dtypes_.push_back(value.dtype);
-      }
-      dtype_ = value.dtype;
-      bits_[channel][level] = bits_of(dtype_, value.number);
-      unchanged_ &= dtype_ == DType::uint8 && value.number == static_cast<float>(level);
+    for (std::uint32_t level = 0; level < 256; ++level) {
+      bits_[channel][level] = converted(static_cast<float>(level), channel, 0);
+      unchanged_ &= dtype_ == DType::uint8 && bits_[channel][level] == level;
     }
   }
+}
+
+// The bits of the result of all arithmetic from `first` on.
+std::uint32_t Values::converted(float number, int channel, std::size_t first) const {
+  for (const auto& [kind, dtype, numbers] : std::span(arithmetic_).subspan(first)) {
+    const float operand = numbers.empty() ? 0 : numbers[channel % numbers.size()];
+    if (kind == Arithmetic::Kind::multiply) number *= operand;
+    if (kind == Arithmetic::Kind::subtract) number -= operand;
+    if (kind == Arithmetic::Kind::divide) number /= operand;
+    number = round_to(dtype, number);
+  }
+  return bits_of(dtype_, number);
 }
 
 template <class T>
@@ -88,17 +98,14 @@ void Values::write(const Canvas::Result& from, bool channels_last, std::uint8_t*
 }
 
 void Values::paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const {
-  const DType given = dtypes_[patch.conversions - 1];
-  const auto later = std::span(conversions_).subspan(patch.conversions);
+  const std::size_t first = ends_[patch.conversions - 1];
   const auto converted = [&](int channel, float number) {
-    Value value{round_to(given, number), given, channel, channels_};
-    for (const Conversion* conversion : later) conversion->convert(value);
-    return bits_of(dtype_, value.number);
+    return this->converted(round_to(arithmetic_[first - 1].dtype, number), channel, first);
   };
   std::array<std::uint32_t, 3> plain{};
   for (int channel = 0; channel < channels_; ++channel)
     plain[channel] = converted(channel, patch.values[channel]);
-  const bool as_drawn = later.empty() && dtype_ == DType::float32;
+  const bool as_drawn = first == arithmetic_.size() && dtype_ == DType::float32;
   const std::ptrdiff_t x_step = channels_last ? channels_ : 1;
   const std::ptrdiff_t channel_step = channels_last ? 1 : std::ptrdiff_t{shape.width} * shape.height;
   const auto fill = [&]<class T>(T* values) {
@@ -115,3 +122,13 @@ void Values::paint(const Patch& patch, const Shape& shape, bool channels_last, s
 }
 
 }  // namespace lumi_pack::transform
+
+std::vector<lumi_pack::detail::Arithmetic> lumi_pack::detail::arithmetic_of(const Transform& steps,
+                                                                            DType input, int channels) {
+  std::vector<Arithmetic> all;
+  for (const transform::DefinitionPtr& step : transform::definitions_of(steps)) {
+    dynamic_cast<const transform::Conversion&>(*step).add_arithmetic(
+        all, all.empty() ? input : all.back().dtype, channels);
+  }
+  return all;
+}

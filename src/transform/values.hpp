@@ -2,18 +2,13 @@
 
 #include <array>
 
+#include "lumi_pack/detail/arithmetic.hpp"
 #include "transform/canvas.hpp"
 #include "transform/definition.hpp"
 
 namespace lumi_pack::transform {
 
-/// One value of a picture on its way through the conversions.
-struct Value {
-  float number = 0;
-  DType dtype = DType::uint8;
-  int channel = 0;
-  int channels = 0;
-};
+using detail::Arithmetic;
 
 /// The nearest value that `dtype` holds. torch computes in float32 and rounds after every operation.
 [[nodiscard]] float round_to(DType dtype, float value);
@@ -23,14 +18,15 @@ class Conversion : public Definition {
  public:
   [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
 
-  /// Bit for bit as torch does. Throws UsageError if the step does not fit the number of channels.
-  virtual void convert(Value& value) const = 0;
+  /// Adds what it does to values of this type, bit for bit as torch does it. Throws UsageError if the step
+  /// does not fit the number of channels.
+  virtual void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const = 0;
 };
 
 /// What a transform's conversions make of each 8-bit level.
 class Values {
  public:
-  /// `steps` outlive it. Throws UsageError if a conversion does not fit the number of channels.
+  /// Throws UsageError if a conversion does not fit the number of channels.
   Values(const Definitions& steps, int channels);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -48,8 +44,10 @@ class Values {
   template <class T>
   void look_up(Planes from, bool mirror, const Bits& table, bool channels_last, T* out) const;
 
-  std::vector<const Conversion*> conversions_;
-  std::vector<DType> dtypes_;  ///< After each of them.
+  [[nodiscard]] std::uint32_t converted(float number, int channel, std::size_t first) const;
+
+  std::vector<Arithmetic> arithmetic_;
+  std::vector<std::size_t> ends_;  ///< Where that of each conversion ends.
   int channels_;
   DType dtype_ = DType::uint8;
   bool unchanged_ = true;

@@ -156,6 +156,21 @@ void fields(const Dataset& data) {
   TORCH_CHECK(data.column("json").texts.at(0) == R"({"n": [1]})");
 }
 
+// Of the samples that test_native.py writes, with every field at the left edge 1 and at the right edge 2.
+void columns(const char* path) {
+  const Dataset data(path,
+                     {.label_field = {{"objects", "mask", "after", "depth", "tokens", "price", "text"}}});
+  const TorchBatch batch =
+      *TorchLoader(data, {.batch_size = 2, .transform = {RandomHorizontalFlip{1}}}).next();
+  const std::vector<TorchColumn>& got = batch.columns;
+  TORCH_CHECK(got[0].objects.at(1).boxes[0][0].item<float>() == 1);
+  TORCH_CHECK(got[1].data.scalar_type() == at::kLong && got[1].data.sizes() == at::IntArrayRef({2, 3, 2}));
+  TORCH_CHECK(got[2].data.sizes() == at::IntArrayRef({2, 1, 3, 2}) && got[3].data.scalar_type() == at::kHalf);
+  for (const int i : {1, 2, 3}) TORCH_CHECK(got[i].data.select(-1, 0).eq(2).all().item<bool>());
+  TORCH_CHECK(got[4].ragged.at(1).numel() == 2 && got[4].ragged[1][1].item<std::int64_t>() == 1);
+  TORCH_CHECK(got[5].data[1].item<double>() == 0.5 && !got[6].data.defined());
+}
+
 // A GPU divides by a number of the host through its reciprocal.
 void division(const Dataset& data) {
   const Calls counting;
@@ -262,5 +277,9 @@ int main(int /*argc*/, char** argv) {
       {"bytes", bytes},     {"conversions", conversions}, {"objects", objects},  {"position", position},
       {"streams", streams}, {"errors", errors},           {"storage", storage},  {"masks", masks},
       {"fields", fields},   {"copies", copies},           {"division", division}};
-  checks.at(argv[1])(Dataset(argv[2]));
+  if (argv[1] == std::string("columns")) {
+    columns(argv[2]);
+  } else {
+    checks.at(argv[1])(Dataset(argv[2]));
+  }
 }

@@ -142,3 +142,16 @@ def test_the_libtorch_loader_gives_the_objects_of_the_plain_one_in_four_copies(a
 )
 def test_the_libtorch_loader_gives_the_labels_of_a_version_2_pack(adapter, check, name):
     run(adapter, check, Path(__file__).parents[1] / "packs/v2" / name)
+
+
+def test_the_libtorch_loader_gives_fields_of_every_kind_as_tensors(adapter, tmp_path):
+    plane = np.uint8([[1, 2]] * 3)
+    pictures = dict.fromkeys(["image", "mask", "after"], Image.fromarray(plane))
+    same = pictures | {
+        "label": {"boxes": [[0, 0, 1, 1]], "labels": [0]},
+        "depth": np.float16(plane),
+        "text": "a",
+    }
+    samples = [same | {"tokens": np.arange(i + 1), "price": i / 2} for i in range(2)]
+    lp.write(tmp_path / "pack", {"val": samples}, progress=False)
+    run(adapter, "columns", tmp_path / "pack")

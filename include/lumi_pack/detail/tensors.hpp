@@ -7,9 +7,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <string>
 #include <vector>
 
+#include "lumi_pack/array.hpp"
 #include "lumi_pack/batch.hpp"
+#include "lumi_pack/detail/arithmetic.hpp"
 #include "lumi_pack/detail/steps.hpp"
 
 // How torch.hpp turns a batch's memory into tensors and converts them. Not part of the API.
@@ -31,8 +35,8 @@ template <class T>
 class Gathered {
  public:
   /// The items of `array` are values of type T, or std::arrays of them.
-  template <class Item>
-  void add(const std::vector<Item>& array, std::vector<std::int64_t> sizes) {
+  template <class Items>
+  void add(const Items& array, std::vector<std::int64_t> sizes) {
     const std::int64_t length = c10::multiply_integers(sizes);
     const auto* first = reinterpret_cast<const T*>(array.data());
     values_.insert(values_.end(), first, first + length);
@@ -41,6 +45,14 @@ class Gathered {
   }
 
   [[nodiscard]] const std::vector<T>& values() const { return values_; }
+
+  /// `row`, a copy of `values()`, with the arrays along a new first axis. Undefined if their sizes differ.
+  [[nodiscard]] at::Tensor stack_of(const at::Tensor& row) const {
+    if (std::ranges::count(sizes_, sizes_.front()) != std::ssize(sizes_)) return {};
+    std::vector<std::int64_t> sizes = sizes_.front();
+    sizes.insert(sizes.begin(), std::ssize(sizes_));
+    return row.view(sizes);
+  }
 
   /// Cuts `row`, a copy of `values()`, into the arrays that were added.
   [[nodiscard]] std::vector<at::Tensor> parts_of(const at::Tensor& row) const {
@@ -70,29 +82,31 @@ inline Transform take_conversions(Transform& steps) {
   return taken;
 }
 
-/// Applies what `take_conversions` took, on the device that `images` is on.
+/// Applies what `take_conversions` took to NCHW bytes, on the device that they are on.
 inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
-  const auto per_channel = [&](const std::vector<float>& values) {
-    const at::Tensor host = copy_of(values.data(), {std::ssize(values), 1, 1}, pin);
-    return host.to(images.device(), /*non_blocking=*/true).to(images.scalar_type());
-  };
-  for (const Step& step : steps) {
-    const bool is_bytes = images.scalar_type() == at::kByte;
-    if (const auto* to = std::get_if<ToDtype>(&step)) {
-      const at::ScalarType type = scalar_type(to->dtype);
-      if (to->scale && is_bytes && type != at::kByte) images = images.to(at::kFloat).mul_(1.0 / 255);
-      if (to->scale && !is_bytes && type == at::kByte) images = images.mul(255.999);
-      images = images.to(type);
-    } else if (is_bytes) {
-      images = images.to(at::kFloat);
-      // A GPU would multiply by the reciprocal of a plain number, which changes the last bit.
-      images.div_(images.new_full({}, 255));
-    }
-    if (const auto* by = std::get_if<Normalize>(&step)) {
-      images.sub_(per_channel(by->mean)).div_(per_channel(by->std));
-    }
+  using enum detail::Arithmetic::Kind;
+  if (steps.empty()) return images;
+  for (const auto& [kind, dtype, numbers] : detail::arithmetic_of(steps, DType::uint8, images.size(1))) {
+    if (kind == cast) images = images.to(scalar_type(dtype));
+    if (kind == multiply) images.mul_(numbers[0]);
+    if (kind != subtract && kind != divide) continue;
+    // A tensor, since a GPU would multiply by the reciprocal of a plain number, which changes the last bit.
+    const at::Tensor operand = numbers.size() == 1 ? images.new_full({}, numbers[0])
+                                                   : copy_of(numbers.data(), {std::ssize(numbers), 1, 1}, pin)
+                                                         .to(images.device(), /*non_blocking=*/true)
+                                                         .to(images.scalar_type());
+    kind == subtract ? images.sub_(operand) : images.div_(operand);
   }
   return images;
+}
+
+/// The type of an array's items, unless torch lacks that or their order.
+inline std::optional<at::ScalarType> scalar_type(const Array& array) {
+  static const std::map<std::string, at::ScalarType> types{
+      {"|b1", at::kBool}, {"|u1", at::kByte}, {"|i1", at::kChar},  {"<i2", at::kShort}, {"<i4", at::kInt},
+      {"<i8", at::kLong}, {"<f2", at::kHalf}, {"<f4", at::kFloat}, {"<f8", at::kDouble}};
+  const auto type = types.find(array.dtype);
+  return type == types.end() || array.fortran_order ? std::nullopt : std::optional(type->second);
 }
 
 /// The deleter of pinned batch memory. Only torch's own tensor is kept from reuse until its copy is done.

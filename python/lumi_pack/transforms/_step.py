@@ -49,10 +49,6 @@ class Step(ABC):
 class Conversion(Step):
     """A step that changes each value on its own, and so can also run on a whole batch on a device."""
 
-    @abstractmethod
-    def _convert(self, images: Any) -> Any:
-        """Takes a tensor or array of shape (..., C, H, W), leaves it as it is, and rounds as torch does."""
-
 
 def is_native(step: Any) -> TypeGuard[Step]:
     return isinstance(step, Step) and step._is_native
@@ -69,8 +65,28 @@ def native(steps: Sequence[Step]) -> list[_core.Step]:
 
 
 def convert(steps: Sequence[Conversion], images: Any) -> Any:
-    for step in steps:
-        images = step._convert(images)
+    """Does the library's arithmetic on a tensor or array (..., C, H, W), which it leaves as it is."""
+    if not steps:
+        return images
+    given, types = images, _core.DType.__members__
+    found = _arrays.dtype_name(images.dtype)
+    channels = images.shape[-3] if images.ndim > 2 else 1
+    # A type that the library lacks counts as float32, and stays as it is until a ToDtype.
+    stays = found not in types and not any(hasattr(step, "dtype") for step in steps)
+    for kind, dtype, numbers in _core.arithmetic(native(steps), types.get(found, types["float32"]), channels):
+        if kind == "cast":
+            images = _arrays.cast(images, found if stays else dtype)
+        elif kind == "multiply":
+            images = images * numbers[0]
+        else:
+            images = _arrays.cast(images, _arrays.dtype_name(images.dtype), copy=images is given)
+            # Plain numbers, since copying a tensor of them to a GPU would make the host wait.
+            for channel, number in enumerate(numbers):
+                part = images[..., channel, :, :] if len(numbers) > 1 else images
+                if kind == "subtract":
+                    part -= number
+                else:
+                    _arrays.divide(part, number)
     return images
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._arguments import choice
-from .._arrays import cast, divide, dtype_name, rounded_like
+from .._arrays import cast, dtype_name
 from ._numbers import pair
 from ._step import Conversion, Step, draw_seed, native
 
@@ -19,9 +19,6 @@ class ToTensor(Conversion):
 
     def _native(self) -> _core.Step:
         return _core.step("ToTensor")
-
-    def _convert(self, images: Any) -> Any:
-        return divide(cast(images, "float32"), 255) if dtype_name(images.dtype) == "uint8" else images
 
 
 @dataclass
@@ -36,14 +33,6 @@ class ToDtype(Conversion):
             "ToDtype", choice("dtype", dtype_name(self.dtype), _core.DType.__members__), bool(self.scale)
         )
 
-    def _convert(self, images: Any) -> Any:
-        found, wanted = dtype_name(images.dtype), dtype_name(self.dtype)
-        if self.scale and found == "uint8" != wanted:
-            images = cast(images, "float32") * (1 / 255)
-        elif self.scale and wanted == "uint8" != found:
-            images = images * 255.999
-        return cast(images, wanted)
-
 
 @dataclass
 class Normalize(Conversion):
@@ -54,21 +43,6 @@ class Normalize(Conversion):
 
     def _native(self) -> _core.Step:
         return _core.step("Normalize", np.ravel(self.mean).tolist(), np.ravel(self.std).tolist())
-
-    def _convert(self, images: Any) -> Any:
-        channels = images.shape[-3]
-        given = [np.ravel(self.mean), np.ravel(self.std)]
-        if not {len(each) for each in given} <= {1, channels}:
-            raise _core.UsageError(f"{self} does not fit a picture with {channels} channels")
-        dtype = dtype_name(images.dtype)
-        values = ToTensor()._convert(images) if dtype == "uint8" else cast(images, dtype, copy=True)
-        # Plain numbers, since copying a tensor of them to a GPU would make the host wait.
-        means, stds = (rounded_like(values, np.resize(each, channels)) for each in given)
-        for channel, (mean, std) in enumerate(zip(means, stds, strict=True)):
-            plane = values[..., channel, :, :]
-            plane -= mean
-            divide(plane, std)
-        return values
 
 
 @dataclass

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "image/codecs/encode.hpp"
-#include "sample/kinds/array.hpp"
+#include "lumi_pack/array.hpp"
 #include "sample/kinds/objects.hpp"
 
 namespace lumi_pack::packing {
@@ -70,8 +70,7 @@ struct Encoder {
     if (type < FieldType::json || type > FieldType::mask)
       throw UsageError("is a file of a type that has none");
     if (type == FieldType::json && !nlohmann::json::accept(file.content)) throw UsageError("is no JSON");
-    if (type == FieldType::npy && !sample::parse_array(file.content))
-      throw UsageError("is no array of numbers");
+    if (type == FieldType::npy && !parse_array(file.content)) throw UsageError("is no array of numbers");
     return {{.type = type, .beside = type != FieldType::json}, file.content};
   }
   Given operator()(Objects objects) const {

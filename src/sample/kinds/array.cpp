@@ -1,7 +1,7 @@
 // An array is the content of a .npy file. If two neighbouring axes of it are the picture's height and width,
 // it holds something about each pixel, such as a depth. It then follows the picture by nearest neighbour, and
 // is 0 where the picture is filled.
-#include "sample/kinds/array.hpp"
+#include "lumi_pack/array.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -125,7 +125,10 @@ const Kind& array_kind() {
   return kind;
 }
 
-std::optional<Array> parse_array(std::string_view content) try {
+}  // namespace lumi_pack::sample
+
+std::optional<lumi_pack::Array> lumi_pack::parse_array(std::string_view content) try {
+  using namespace sample;
   if (!content.starts_with(npy_magic)) return std::nullopt;
   io::ByteReader in(io::as_bytes(content.substr(npy_magic.size())));
   const bool is_short = in.get<std::uint16_t>() == 1;  // Only version 1.0 has a length of 16 bits.
@@ -147,5 +150,3 @@ std::optional<Array> parse_array(std::string_view content) try {
 } catch (const DataError&) {
   return std::nullopt;
 }
-
-}  // namespace lumi_pack::sample

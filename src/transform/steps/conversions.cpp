@@ -10,9 +10,12 @@
 namespace lumi_pack::transform {
 namespace {
 
-void to_unit_range(Value& value) {
-  value.number /= 255;
-  value.dtype = DType::float32;
+// Returns the type that the values then have.
+DType to_unit_range(std::vector<Arithmetic>& all, DType input) {
+  const DType output = input == DType::uint8 ? DType::float32 : input;
+  all.push_back({Arithmetic::Kind::cast, output});
+  if (input == DType::uint8) all.push_back({Arithmetic::Kind::divide, output, {255}});
+  return output;
 }
 
 void note(Script& script, bool gives_floats) {
@@ -28,7 +31,9 @@ struct ToTensorStep final : Defined<ToTensor, Conversion> {
   }
   void check(Checker& checker) const override { checker.leaves_floats(); }
   void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
-  void convert(Value& value) const override { to_unit_range(value); }
+  void add_arithmetic(std::vector<Arithmetic>& all, DType input, int /*channels*/) const override {
+    to_unit_range(all, input);
+  }
 };
 
 struct ToDtypeStep final : Defined<ToDtype, Conversion> {
@@ -44,13 +49,14 @@ struct ToDtypeStep final : Defined<ToDtype, Conversion> {
     note(script, step.dtype != DType::uint8);
   }
 
-  void convert(Value& value) const override {
-    if (step.scale && value.dtype == DType::uint8 && step.dtype != DType::uint8)
-      value.number *= static_cast<float>(1.0 / 255);
-    if (step.scale && value.dtype != DType::uint8 && step.dtype == DType::uint8)
-      value.number = round_to(value.dtype, value.number * 255.999F);
-    value.number = round_to(step.dtype, value.number);
-    value.dtype = step.dtype;
+  void add_arithmetic(std::vector<Arithmetic>& all, DType input, int /*channels*/) const override {
+    if (step.scale && input == DType::uint8 && step.dtype != DType::uint8) {
+      all.push_back({Arithmetic::Kind::cast, DType::float32});
+      all.push_back({Arithmetic::Kind::multiply, DType::float32, {static_cast<float>(1.0 / 255)}});
+    }
+    if (step.scale && input != DType::uint8 && step.dtype == DType::uint8)
+      all.push_back({Arithmetic::Kind::multiply, input, {255.999F}});
+    all.push_back({Arithmetic::Kind::cast, step.dtype});
   }
 };
 
@@ -71,18 +77,20 @@ struct NormalizeStep final : Defined<Normalize, Conversion> {
 
   void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
 
-  void convert(Value& value) const override {
-    if (value.dtype == DType::uint8) to_unit_range(value);
-    const auto own = [&](const std::vector<float>& all) {
-      if (all.size() == 1 || all.size() == value.channels)
-        return round_to(value.dtype, all[value.channel % all.size()]);
-      throw UsageError(
-          fmt::format("Normalize: mean and std need one value, or one for each channel, but {} "
-                      "were given and the pictures have {}",
-                      all.size(), value.channels));
+  void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const override {
+    const DType dtype = to_unit_range(all, input);
+    const auto add = [&](Arithmetic::Kind kind, std::vector<float> numbers) {
+      if (numbers.size() != 1 && numbers.size() != channels) {
+        throw UsageError(
+            fmt::format("Normalize: mean and std need one value, or one for each channel, but {} "
+                        "were given and the pictures have {}",
+                        numbers.size(), channels));
+      }
+      for (float& number : numbers) number = round_to(dtype, number);
+      all.push_back({kind, dtype, std::move(numbers)});
     };
-    const float centred = round_to(value.dtype, value.number - own(step.mean));
-    value.number = round_to(value.dtype, centred / own(step.std));
+    add(Arithmetic::Kind::subtract, step.mean);
+    add(Arithmetic::Kind::divide, step.std);
   }
 };
 

@@ -111,7 +111,7 @@ class Loader {
   [[nodiscard]] std::size_t size(const Rank& rank) const;
   /// Those that this epoch has not yet handed out.
   [[nodiscard]] std::size_t batches_left() const;
-  /// The last one that was set, and one more for each pass after its first.
+  /// Each pass counts as one, until `set_epoch` is called. From then on only that call moves it.
   [[nodiscard]] std::uint64_t epoch() const;
   [[nodiscard]] LoaderStats stats() const;
 

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import operator
 import pickle
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from . import _core
 from ._dataset import Dataset, LazyList, check_class_numbers
 
 Part = tuple[Dataset, NDArray[np.int64] | None]  # A dataset, and the ids to take from it; None for all.
+_TRANSFORMS = ("transform", "target_transform", "sample_transform")
 
 
 class Concatenation(Dataset):
@@ -43,6 +45,21 @@ class Concatenation(Dataset):
         self._join_targets(datasets)
         if not match_classes:
             check_class_numbers(datasets)
+        self._copied = self._transforms_of_parts()
+
+    def _transforms_of_parts(self) -> list[Any]:
+        return [getattr(data, name) for data, _ in self._parts for name in _TRANSFORMS]
+
+    def _require_unedited_parts(self) -> None:
+        if any(map(operator.is_not, self._copied, self._transforms_of_parts())):
+            raise _core.UsageError(
+                "a transform of a part was replaced after the datasets were joined; assign it to the joined "
+                "dataset, or join them again and make a new Loader"
+            )
+
+    def _transformed(self, id: int) -> tuple[list[Any], list[Any]]:
+        self._require_unedited_parts()
+        return super()._transformed(id)
 
     def _open(self, split: str, identity: int | None = None) -> None:
         self._adopt(_core.concat([(data._native, ids) for data, ids in self._parts], self._match_classes))

@@ -59,18 +59,12 @@ def concat(datasets: Sequence[Any]) -> Dataset:
 
 
 def fingerprint(data: Any) -> list[Any]:
-    """Compares equal to an earlier one unless something that `resolve` has copied was edited since."""
+    """Compares equal to an earlier one unless a Subset or sum in `data` was edited since."""
     if isinstance(data, Dataset):
         return [id(data)]
     if hasattr(data, "indices"):
         return [hash(np.asarray(data.indices, np.int64).tobytes()), fingerprint(data.dataset)]
-    return [[fingerprint(part), *map(id, _transforms_of(part))] for part in data.datasets]
-
-
-def _transforms_of(part: Any) -> tuple[Any, ...]:
-    while hasattr(part, "indices"):
-        part = part.dataset
-    return (part.transform, part.target_transform) if isinstance(part, Dataset) else ()
+    return [fingerprint(part) for part in data.datasets]
 
 
 def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:

@@ -7,6 +7,7 @@
 #include "load/bookmark.hpp"
 
 #include <mutex>
+#include <utility>
 
 namespace lumi_pack::load {
 
@@ -21,21 +22,21 @@ Position Bookmark::position() const {
 // A script that resumes from `epoch()` must not begin with an epoch that is over.
 std::uint64_t Bookmark::epoch() const {
   const std::scoped_lock lock(mutex_);
-  return at_.epoch + at_.epochs_since_set.value_or(0) + (restored_ && at_.ended);
+  return at_.epoch + (restored_ && at_.ended);
 }
 
 void Bookmark::start(int world_size) {
   const std::scoped_lock lock(mutex_);
-  if (at_.ended || gave_last_batch_ || batches_ > 1) {
-    looked_ = false;
-    return go_to(next_epoch());
-  }
-  if (batches_ == 0) return go_to(pass_start_);
+  if (batches_ == 0 && !at_.ended) return go_to(pass_start_);
+  const bool was_look = batches_ == 1 && !at_.ended && (restored_ || !gave_last_batch_);
+  const bool looked_before = std::exchange(looked_, was_look);
+  if (!was_look) return go_to(next_epoch());
   // One rank may have looked alone, and a script may look before it goes on from a restored position. Neither
   // must change the pass that follows, so that begins where the look did.
-  const bool must_stay = !looked_ && (world_size > 1 || restored_);
-  looked_ = true;
-  go_to(must_stay ? pass_start_ : next_cycle());
+  if (!looked_before && (world_size > 1 || restored_)) return go_to(pass_start_);
+  if (gave_last_batch_) return go_to(next_epoch());
+  // Further looks take their batches from the rest of a restored epoch, which must not begin again.
+  go_to(pass_start_.legs.empty() ? next_cycle() : at_);
 }
 
 void Bookmark::cycle() {
@@ -45,11 +46,11 @@ void Bookmark::cycle() {
 
 void Bookmark::set_epoch(std::uint64_t epoch) {
   const std::scoped_lock lock(mutex_);
-  Position position{.epoch = epoch, .window_bytes = window_bytes_, .epochs_since_set = 0};
+  Position position{.epoch = epoch, .window_bytes = window_bytes_, .epoch_was_set = true};
   if (restored_ && restored_->epoch == epoch && !restored_->legs.empty()) {
     position = *restored_;
     position.ended = false;
-    if (position.may_have_been_set) position.epochs_since_set = 0;
+    position.epoch_was_set |= position.may_have_been_set;
   }
   looked_ = false;
   go_to(position);
@@ -83,17 +84,15 @@ void Bookmark::confirm_end(const Leg& leg) {
 }
 
 Position Bookmark::next_epoch() const {
-  if (!at_.epochs_since_set) return {.epoch = at_.epoch + 1, .window_bytes = window_bytes_};
-  Position next = next_cycle();
-  ++*next.epochs_since_set;
-  return next;
+  if (at_.epoch_was_set) return next_cycle();
+  return {.epoch = at_.epoch + 1, .window_bytes = window_bytes_};
 }
 
 Position Bookmark::next_cycle() const {
   return {.epoch = at_.epoch,
           .window_bytes = window_bytes_,
           .cycle = at_.cycle + 1,
-          .epochs_since_set = at_.epochs_since_set};
+          .epoch_was_set = at_.epoch_was_set};
 }
 
 void Bookmark::go_to(Position position) {

@@ -73,7 +73,7 @@ std::string save_state(const Identity& identity, const Position& position) {
   for (const Leg& leg : position.legs) json["consumed"].push_back({leg.world_size, leg.consumed});
   json["ended"] = position.ended;
   if (position.cycle > 0) json["cycle"] = position.cycle;
-  if (position.epochs_since_set) json["epochs_since_set"] = *position.epochs_since_set;
+  if (position.epoch_was_set) json["epoch_was_set"] = true;
   return json.dump();
 }
 
@@ -109,8 +109,7 @@ Position restore_state(const Identity& identity, std::string_view json) try {
   }
   position.ended = saved.at("ended");
   if (saved.contains("cycle")) position.cycle = number_in(saved["cycle"], 0, UINT64_MAX);
-  if (saved.contains("epochs_since_set"))
-    position.epochs_since_set = number_in(saved["epochs_since_set"], 0, INT64_MAX);
+  position.epoch_was_set = saved.value("epoch_was_set", false);
   position.may_have_been_set = version < 3;
   return position;
 } catch (const Json::exception&) {

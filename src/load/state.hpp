@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,8 +29,7 @@ struct Position {
   std::vector<Leg> legs;           ///< Empty at the start of the epoch.
   bool ended = false;              ///< Whether the caller was told that the epoch is over.
   std::uint64_t cycle = 0;         ///< How many passes of this epoch went before.
-  /// Empty unless the caller set `epoch`. Then, how many whole passes have followed without another call.
-  std::optional<std::uint64_t> epochs_since_set;
+  bool epoch_was_set = false;      ///< By the caller, whose count it then is.
   bool may_have_been_set = false;  ///< States before order version 3 do not say.
 
   /// What stands for the epoch in random choices.

@@ -64,11 +64,16 @@ def run_cases(pack, store, rank, late_seconds):
         time.sleep(rank * (late_seconds or 0.5))
         return [ids(make(shuffle=False))]
 
-    def alone():
+    def side_by_side():
+        first, second = make(), make()
+        next(iter(first))
+        return [ids(each) for each in zip(*zip(first, second, strict=True), strict=True)]
+
+    def alone(count, **options):
         dist.distributed_c10d._get_default_store().set_timeout(timedelta(seconds=0.5))
-        loader = make(shuffle=False)
+        loader = make(lp.Subset(whole, range(count)), shuffle=False, seed=0, **options)
         next(iter(loader))
-        return [ids(make(world_size=1)), ids(loader)] if rank == 0 else None
+        return [ids(make(world_size=1)), ids(islice(loader, len(loader)))] if rank == 0 else None
 
     cases = {
         "own seeds": own_seeds,
@@ -81,7 +86,9 @@ def run_cases(pack, store, rank, late_seconds):
         "state on one rank": state_on_one_rank,
         "given seeds": lambda: ids(make(seed=rank)),
         "subsets": lambda: ids(make(lp.random_split(whole, [0.8, 0.2], seed=rank)[0])),
-        "alone": alone,
+        "side by side": side_by_side,
+        "alone": lambda: alone(60),
+        "alone with few batches and a given rank": lambda: alone(12, rank=rank, world_size=2),
     }
     seen = {}
     for name, case in ({"late": late} if late_seconds else cases).items():
@@ -90,6 +97,10 @@ def run_cases(pack, store, rank, late_seconds):
         except lp.UsageError as error:
             seen[name] = str(error)
         dist.barrier()
+    dist.destroy_process_group()
+    os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+    with pytest.raises(lp.UsageError, match="process group was destroyed"):
+        ids(make())
     return seen
 
 
@@ -108,7 +119,9 @@ def seen(packed, tmp_path_factory):
     return on_two_ranks(packed, tmp_path_factory.mktemp("ranks"))
 
 
-@pytest.mark.parametrize("case", ["own seeds", "looks on one rank", "preview and set_epoch", "late"])
+@pytest.mark.parametrize(
+    "case", ["own seeds", "looks on one rank", "preview and set_epoch", "late", "side by side"]
+)
 def test_the_ranks_have_each_sample_once_in_every_pass(seen, case):
     for first, second in zip(*seen[case], strict=True):
         assert sorted(first + second) == list(range(60))
@@ -116,6 +129,7 @@ def test_the_ranks_have_each_sample_once_in_every_pass(seen, case):
 
 def test_a_new_loader_has_a_new_order_which_torchs_seed_decides(seen):
     assert seen["own seeds"][0][0] != seen["own seeds"][0][1]
+    assert seen["side by side"][0][0] != seen["side by side"][0][1]
     assert seen["own seeds"] == seen["own seeds again"]
 
 
@@ -138,6 +152,7 @@ def test_ranks_that_would_repeat_and_miss_samples_are_both_stopped(seen, case, c
 
 def test_a_rank_that_evaluates_alone_is_stopped_and_told_what_to_do(seen):
     assert "world_size=1" in seen["alone"][0]
+    assert "world_size=1" in seen["alone with few batches and a given rank"][0]
 
 
 @pytest.mark.slow

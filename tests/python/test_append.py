@@ -161,7 +161,7 @@ def test_an_older_state_finishes_its_epoch_on_the_older_samples(more, dest, tmp_
         assert contents([batch, *second]) == contents(rest)
         fresh.set_epoch(1)
         assert contents(second) == contents(fresh)
-        assert {**second.state_dict(), "epochs_since_set": 0} == fresh.state_dict()
+        assert {**second.state_dict(), "epoch_was_set": True} == fresh.state_dict()
 
 
 @pytest.mark.parametrize("options", [{}, {"resize": 32}, {"encode": "zstd"}])

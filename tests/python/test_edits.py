@@ -114,6 +114,15 @@ def test_a_subset_that_is_edited_under_a_loader_stops_it(packed, kind):
 def test_a_part_of_a_sum_that_is_edited_under_a_loader_stops_it(packed):
     part = lp.Dataset(packed)
     loader = make(part + part)
+    joined = lp.concat([part, part])
     part.target_transform = str
-    with pytest.raises(lp.UsageError, match="make a new Loader"):
+    for use in (lambda: side(loader), lambda: side(make(joined)), lambda: joined[0]):
+        with pytest.raises(lp.UsageError, match="join them again"):
+            use()
+
+
+def test_a_new_transform_of_the_dataset_that_the_loaders_own_would_hide_stops_it(packed):
+    loader = make(packed)
+    loader.dataset.transform = T.CenterCrop(4)
+    with pytest.raises(lp.UsageError, match=r"assign loader\.transform"):
         side(loader)

@@ -63,7 +63,8 @@ def test_ranks_that_cannot_talk_share_the_data_and_get_new_orders_from_new_loade
     for rank in (0, 1):
         torch.manual_seed(rank)
         if rank == 0:
-            next(iter(make(data=data, rank=rank, world_size=2)))
+            preview = iter(make(4, data=data, rank=rank, world_size=2))
+            next(preview), next(preview)
         shares.append([ids_of(make(data=data, rank=rank, world_size=2)) for _ in range(2)])
     for first, second in zip(*shares, strict=True):
         assert sorted(first + second) == list(range(58))
@@ -103,10 +104,22 @@ def test_a_cycled_loader_with_set_epoch_never_repeats_and_resumes_at_every_step(
         assert contents(batch for batch, _ in run(resumed, step)) == contents(batches[step:]), step
 
 
-def test_epochs_are_counted_on_from_the_one_that_was_set(make):
-    loader = make()
+def test_an_epoch_that_was_set_lasts_for_several_passes_also_in_a_state(make):
+    loader, resumed = make(), make()
     loader.set_epoch(5)
-    assert [(list(loader), loader.epoch)[1] for _ in range(3)] == [5, 6, 7]
+    assert [(list(loader), loader.epoch)[1] for _ in range(2)] == [5, 5]
+    resumed.load_state_dict(loader.state_dict())
+    assert resumed.epoch == 6
+
+
+@pytest.mark.parametrize(("handed", "looks", "left"), [(1, 1, 3), (3, 1, 1), (1, 2, 2), (1, 3, 1)])
+def test_looks_at_a_restored_position_do_not_begin_its_epoch_again(make, handed, looks, left):
+    loader, resumed = make(), make()
+    batches, states = zip(*((batch, loader.state_dict()) for batch in loader), strict=True)
+    resumed.load_state_dict(states[handed - 1])
+    for _ in range(looks):
+        next(iter(resumed))
+    assert contents(resumed) == contents(batches[-left:])
 
 
 def test_setting_an_epoch_again_repeats_it(make):

@@ -12,6 +12,7 @@ from typing import Any
 from .. import _arrays, _core
 from .._arguments import AnyPath, byte_count, choice, seconds, whole
 from .._batch import Batch
+from .._concatenation import Concatenation
 from .._dataset import Dataset
 from .._fixed import Fixed
 from .._subset import fingerprint, resolve
@@ -21,14 +22,14 @@ from . import gpu, ranks, stages
 from .agreement import Agreement
 from .iterator import LoaderIterator
 from .samplers import BatchSampler, Sampler, sampler_for
-from .seeds import DrawnSeed
 from .weights import weight_options
 
 _SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored", "local": "local"}
 _MADE_ANEW = {  # The attributes that a pickle leaves out.
-    *("_agreement", "_base", "_crew", "_delivery", "_drawn_seed"),
+    *("_agreement", "_base", "_crew", "_delivery", "_overridden"),
     *("_fingerprint", "_iterator", "_locks", "_native", "_streams"),
 }
+_ONE_RANK = ranks.Rank(0, 1, "")
 _UNSEEDED = "unseeded_step"  # The key that marks a state whose augmentation cannot be repeated.
 
 
@@ -114,6 +115,7 @@ class Loader(Fixed):
             channels_last=bool(channels_last),
             ragged=bool(ragged),
             dct_scaling=bool(dct_scaling),
+            even=pad is None or bool(pad),
             prefetch_batches=whole("prefetch_batches", prefetch_batches, 1),
             batch_transform=batch_transform,
         )
@@ -138,16 +140,16 @@ class Loader(Fixed):
         self._native = _core.Loader(base._native, options)
         self._given_rank = ranks.given_rank(rank, world_size)
         self._threads = whole("threads", threads or 0)
-        self._seed = None if seed is None else whole("seed", seed, bits=64)  # Or loaded, or agreed on.
-        self._drawn_seed = DrawnSeed().value if seed is None else int
-        self._agreement: Agreement | None = None
+        seed = None if seed is None else whole("seed", seed, bits=64)
+        self._agreement = Agreement(json.loads(self._native.state_dict()), self._given_rank, seed)
         self._crew = Crew(worker_options(persistent_workers, multiprocessing_context, worker_init_fn))
         self._streams = gpu.SideStreams()
         self._iterator: weakref.ref[LoaderIterator] | None = None
         # One for each process, since a fork copies a lock that another thread holds.
         self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
         self._own_transform = [] if transform is None else [transform]  # Empty while the Dataset's is used.
-        self._configure(self._given_rank or ranks.Rank(0, 1, ""), seed=0)
+        self._overridden = base.transform
+        self._configure(self._given_rank or _ONE_RANK, seed=0)
 
     @property
     def dataset(self) -> Any:
@@ -229,8 +231,8 @@ class Loader(Fixed):
 
     def set_transform(self, transform: Any) -> None:
         """Uses `transform` from the next pass on, in place of the Loader's or the Dataset's."""
-        self._plan(transform, ranks.Rank(0, 1, ""), seed=0).check()
-        self._own_transform = [transform]
+        self._plan(transform, _ONE_RANK, seed=0).check()
+        self._own_transform, self._overridden = [transform], self._base.transform
 
     def replace(self, data: Any = None, **options: Any) -> "Loader":
         """A new Loader at the start of epoch 0, with other data or options, and the rest as in this one."""
@@ -244,7 +246,11 @@ class Loader(Fixed):
     def state_dict(self) -> dict[str, Any]:
         """The position after the batches handed out. At a step that all ranks have reached, they agree."""
         state: dict[str, Any] = json.loads(self._native.state_dict())
-        state["seed"] = self._seed_so_far()
+        try:
+            rank = self._find_rank()
+        except _core.UsageError:  # A fault in the launch must not cost a checkpoint.
+            rank = _ONE_RANK
+        state["seed"] = self._agreement.own_seed(rank)
         return {**state, _UNSEEDED: True} if self._crew.findings.unseeded_step else state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -307,14 +313,18 @@ class Loader(Fixed):
     def _run(self, resources: contextlib.ExitStack) -> Iterator[Batch]:
         if fingerprint(self._data) != self._fingerprint:
             raise _core.UsageError("a Subset or sum was edited after this Loader was made; make a new Loader")
+        if isinstance(self._base, Concatenation):
+            self._base._require_unedited_parts()
+        if self._own_transform and self._base.transform is not self._overridden:
+            raise _core.UsageError(
+                "the Dataset's transform was replaced, but this Loader uses its own; assign loader.transform"
+            )
         rank = self._find_rank()
-        agreement = self._agreement_for(rank)
-        if agreement is not None:
-            self._seed = agreement.settle_seed(self._seed, self._drawn_seed)
-        work = self._configure(rank, self._drawn_seed() if self._seed is None else self._seed)
+        ranks.require_company(rank)
+        work = self._configure(rank, self._agreement.agreed_seed(rank))
         ranks.announce(rank, self._threads)
         self._native.start_after(0)
-        yield from stages.run(work, self._native, self._crew, self._streams, agreement, resources)
+        yield from stages.run(work, self._native, self._crew, self._streams, self._agreement, resources)
 
     def _plan(self, transform: Any, rank: ranks.Rank, seed: int) -> stages.Pass:
         return stages.Pass(
@@ -340,31 +350,16 @@ class Loader(Fixed):
             raise _core.UsageError("the state is not one that Loader.state_dict returned") from None
         self._configure(self._find_rank(), seed if self.seed is None else self.seed)
         self._native.load_state_dict(text)
-        self._seed = seed
-
-    def _seed_so_far(self) -> int:
-        """Before the first pass, this is the seed that it will have on rank 0."""
-        if self._seed is not None:
-            return self._seed
-        with contextlib.suppress(_core.UsageError):  # A checkpoint must not be lost to a fault in the launch.
-            if agreement := self._agreement_for(self._find_rank()):
-                return agreement.guess_seed(self._drawn_seed)
-        return self._drawn_seed()
+        self._agreement.seed = seed
 
     def _find_rank(self) -> ranks.Rank:
         return self._given_rank or ranks.find_rank()
 
-    def _agreement_for(self, rank: ranks.Rank) -> Agreement | None:
-        if rank.world_size == 1:
-            return None
-        if self._agreement is None or not self._agreement.serves(rank):
-            self._agreement = Agreement(json.loads(self._native.state_dict()), rank)
-        return self._agreement
-
     def _count_samples(self) -> int:
         rank, world_size, _ = self._find_rank()
         count = self._arguments["samples_per_epoch"] or len(self._data)
-        pads = self.shuffle in (True, "local") if self.pad is None else self.pad
+        cannot_even_out = self.batch_size == 1 or count < world_size
+        pads = self.shuffle in (True, "local") or cannot_even_out if self.pad is None else self.pad
         return len(range(0 if pads else rank, count, world_size))
 
     def _lock(self) -> threading.RLock:

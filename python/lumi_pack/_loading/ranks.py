@@ -8,6 +8,7 @@ from .._arguments import whole
 from .._log import notice
 
 _TORCH = "torch.distributed"
+_sources: set[str] = set()  # Of the ranks of all passes so far.
 _announced: set[tuple[int, int]] = set()
 
 
@@ -37,8 +38,21 @@ def find_rank() -> Rank:
 
 
 def process_group_store(rank: Rank) -> Any:
-    """None unless the rank comes from torch.distributed."""
-    return sys.modules[_TORCH].distributed_c10d._get_default_store() if rank.source == _TORCH else None
+    """None unless `rank` is this process's among several ranks of torch.distributed."""
+    found = _torch_rank()
+    if found is None or found[:2] != rank[:2] or rank.world_size == 1:
+        return None
+    return sys.modules[_TORCH].distributed_c10d._get_default_store()
+
+
+def require_company(rank: Rank) -> None:
+    """Once a process group is destroyed, the launcher's variables no longer say which ranks go on."""
+    _sources.add(rank.source)
+    if _TORCH in _sources and rank.source not in ("", _TORCH) and rank.world_size > 1:
+        raise _core.UsageError(
+            "the process group was destroyed, so this rank may be alone, and would get only a share of the "
+            "data. Give its Loader world_size=1, or rank= and world_size= if all ranks go on"
+        )
 
 
 def find_threads(asked: int) -> tuple[int, str]:

@@ -4,6 +4,7 @@ import functools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from .._core import UsageError
@@ -11,6 +12,8 @@ from .._core import UsageError
 
 class Sampler:
     """The part of a DistributedSampler that training loops use."""
+
+    __slots__ = ("_count_samples", "set_epoch")
 
     def __init__(self, set_epoch: Callable[[int], None], count_samples: Callable[[], int]) -> None:
         self.set_epoch = set_epoch
@@ -51,12 +54,12 @@ def _sequential_sampler() -> type[Sampler]:
     return SequentialSampler
 
 
+@dataclass(frozen=True)
 class BatchSampler:
     """Lightning reads this of whatever has a sampler."""
 
-    def __init__(self, batch_size: int, drop_last: bool) -> None:
-        self.batch_size = batch_size
-        self.drop_last = drop_last
+    batch_size: int
+    drop_last: bool
 
     def __bool__(self) -> bool:
         """It makes no batches, so code that asks takes it for absent."""

@@ -22,7 +22,7 @@ from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
 from ..transforms._step import convert
 from . import gpu, labels
-from .agreement import MEETING_BATCH, Agreement
+from .agreement import Agreement
 from .own_batches import as_batch
 from .ranks import Rank
 from .seeds import key_of_position, seeded
@@ -40,6 +40,7 @@ class Delivery:
     channels_last: bool
     ragged: bool
     dct_scaling: bool
+    even: bool  # Whether all ranks have equally many batches.
     prefetch_batches: int
     batch_transform: Callable[[Any, Any], Any] | None
 
@@ -118,7 +119,7 @@ def run(
     native: _core.Loader,
     crew: Crew,
     streams: gpu.SideStreams,
-    agreement: Agreement | None,
+    agreement: Agreement,
     resources: contextlib.ExitStack,
 ) -> Iterator[Any]:
     """The batches of a pass that `native` has started. Closing `resources` ends its threads and processes."""
@@ -140,8 +141,9 @@ def run(
         placed: Iterator[Placed] = map(finish, on_host)
     else:
         placed = _sent_ahead(finish, on_host, streams.of(delivery.device))
-    if agreement is not None:
-        placed = _in_step(placed, agreement, start, native.batches_left(), resources)
+    if work.rank.world_size > 1:
+        in_step = agreement.in_step(placed, native.batches_left(), delivery.even, start, work.rank)
+        placed = resources.enter_context(contextlib.closing(in_step))
     return _handed_over(placed, work, native)
 
 
@@ -182,26 +184,6 @@ def _sent_ahead(
     for batch, position, event in gpu.one_ahead(map(send, on_host)):
         side.hand_over(list(batch) if isinstance(batch, Batch) else batch, event)
         yield batch, position
-
-
-def _in_step(
-    placed: Iterator[Placed],
-    agreement: Agreement,
-    start: dict[str, Any],
-    count: int,
-    resources: contextlib.ExitStack,
-) -> Iterator[Placed]:
-    """Meets the other ranks on the way through `count` batches, and does not end before they all have."""
-    number = 0
-    resources.callback(lambda: agreement.end_pass(was_look=number <= 1 < count))
-    for number, item in enumerate(placed, 1):
-        if number == MEETING_BATCH or number == count > 1:
-            agreement.meet(start)
-        if number == count > MEETING_BATCH:  # Some loops stop at the last batch, and never ask for the end.
-            agreement.wait_for_all()
-        yield item
-    agreement.meet(start)
-    agreement.wait_for_all()
 
 
 def _handed_over(placed: Iterator[Placed], work: Pass, native: _core.Loader) -> Iterator[Any]:

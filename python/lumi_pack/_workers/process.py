@@ -53,7 +53,8 @@ class Worker:
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise UsageError(
                 f'workers that start by "{method}" cannot pickle the transform or worker_init_fn: '
-                f"{error}; define them at the top level of a module, and use no lambda"
+                f"{error}; define them at the top level of a module, and use no lambda, or pass "
+                'multiprocessing_context="fork"'
             ) from None
         # At exit, multiprocessing would wait for ever after a SIGTERM, which the worker ignores.
         util.Finalize(self, self._process.kill, exitpriority=0)

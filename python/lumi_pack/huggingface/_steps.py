@@ -46,7 +46,7 @@ class Steps:
         return Subset(self.given.dataset, own.tolist())
 
     def use_seed(self, seed: int) -> None:
-        """Unless the Loader was given one."""
+        """Unless the Loader was given one. With another seed its position means nothing, so that goes."""
         state = self.loader.state_dict()
         if self.loader.seed is None and state["seed"] != seed:
             self.loader.load_state_dict({**state, "seed": seed, "consumed": [], "ended": False})

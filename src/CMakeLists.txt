@@ -16,6 +16,7 @@ add_library(lumi_pack::lumi_pack ALIAS lumi_pack)
 set_target_properties(lumi_pack PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(lumi_pack PUBLIC cxx_std_20)
 target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(lumi_pack PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/private_layers.map)
 
 foreach(layer io image transform sample archive layout dataset pack load)
   add_subdirectory(${layer})

@@ -46,7 +46,9 @@ def main(dest: str, parquet: str | None = None) -> None:
 
     data = lp.Dataset(dest)
     print(f"{len(data)} pictures with the fields {data.fields}")
-    batch = next(iter(lp.Loader(lp.Dataset(dest, label_field=list(data.fields)), 4, ragged=True)))
+    if data.fields:
+        data = lp.Dataset(dest, label_field=list(data.fields))
+    batch = next(iter(lp.Loader(data, 4, ragged=True)))
     print(batch.names, batch.labels)
 
 

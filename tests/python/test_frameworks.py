@@ -23,7 +23,8 @@ def python(tmp_path_factory):
     folder = os.environ.get("LUMI_PACK_FRAMEWORKS")
     if not folder:
         run(sys.executable, "-m", "venv", folder := tmp_path_factory.mktemp("frameworks"))
-        run(folder / "bin/pip", "install", "--no-compile", "jax", "pillow", "tensorflow-cpu")
+        # TensorFlow 2.22 cannot be imported beside NumPy 2.6.
+        run(folder / "bin/pip", "install", "--no-compile", "jax", "numpy<2.5", "pillow", "tensorflow-cpu")
     python = Path(folder, "bin/python")
     assert run(python, "-c", "import importlib.util as u; print(u.find_spec('torch'))").stdout == "None\n"
     return python
@@ -64,3 +65,11 @@ def test_two_tensorflow_workers_learn_together_on_half_the_samples_each(python, 
         workers = [stack.enter_context(started(*command, TF_CONFIG=config)) for config in configs]
         first, second = (require_learning(finished(worker), steps=7) for worker in workers)
     assert first == second
+
+
+@pytest.mark.parametrize("framework", ["jax", "tensorflow"])
+def test_one_process_learns_from_real_photos(python, real_data, framework, tmp_path):
+    lp.pack(real_data / "clothing", tmp_path / "pack", progress=False)
+    output = run(python, EXAMPLES / f"feed_{framework}.py", tmp_path / "pack", 8).stdout
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+    assert losses[-1] < 0.95 * losses[0], output

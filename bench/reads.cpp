@@ -55,7 +55,7 @@ void print_bytes_from_storage(const MadeUp& pack, load::EpochKey key, int world_
     double missed = 0;
     for (int rank = 0; rank < ranks_per_node * std::ssize(caches); ++rank) {
       std::vector<bool>& cache = caches[rank / ranks_per_node];
-      const load::Route route = load::plan_route(pack.items, key, {}, rank, world_size, true);
+      const load::Route route = load::plan_route(pack.items, key, {}, rank, {world_size}, true);
       for (const load::Read& read : load::plan_reads(pack.samples, route.visits, max_read_bytes).reads) {
         const std::uint64_t start = read.shard * shard_bytes + read.offset;
         const auto first = cache.begin() + start / page_bytes;
@@ -89,7 +89,7 @@ int main(int argc, char** argv) {
   std::vector<std::uint32_t> requests;
   double total = 0;
   for (int rank = 0; rank < world_size; ++rank) {
-    const load::Route route = load::plan_route(pack.items, key, {}, rank, world_size, true);
+    const load::Route route = load::plan_route(pack.items, key, {}, rank, {world_size}, true);
     const load::ReadPlan plan = load::plan_reads(pack.samples, route.visits, real.request_limits().max_bytes);
     for (const load::Read& read : plan.reads) total += requests.emplace_back(read.bytes);
   }

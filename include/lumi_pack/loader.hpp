@@ -61,6 +61,20 @@ struct LoaderOptions {
   bool balanced = false;                         ///< In place of `weights`: every class is as likely.
   std::optional<std::size_t> samples_per_epoch;  ///< Over all ranks. By default as many as there are.
   std::size_t repeats = 1;  ///< How often each chosen sample comes. The epoch keeps its length.
+
+  /// Heights and widths. A batch then holds pictures whose aspect is nearest to the same one, and
+  /// `BucketCrop` gives them that shape.
+  std::vector<Shape> buckets;
+  bool listed = false;  ///< Whether the caller gives each pass its batches, through `Loader::list_batches`.
+};
+
+/// Batches that the caller has chosen for this rank.
+struct ListedBatches {
+  std::vector<std::size_t> ids;
+  std::vector<std::uint32_t>
+      repeats;                    ///< For each id. With the same seed and epoch, it decides the augmentation.
+  std::vector<std::size_t> ends;  ///< Of each batch in `ids`.
+  std::size_t padding = 0;        ///< How many of the last ids are repeats.
 };
 
 /// The options that may change from pass to pass. They mean what they do in LoaderOptions.
@@ -130,6 +144,9 @@ class Loader {
   /// As `start`, but it leaves out the first `batches` without reading them, unless it goes on from a
   /// restored position in mid-epoch.
   void start_after(std::size_t batches);
+  /// After `start`, in a loader that is `listed`: the batches that this pass has yet to give. States count
+  /// them.
+  void list_batches(ListedBatches batches);
   /// Ends the threads and frees what was read ahead, without waiting for a read that hangs. The position
   /// stays.
   void stop() noexcept;

@@ -68,6 +68,9 @@ BoundLoader make_loader(const Dataset& data, const py::dict& given) {
   read("balanced", options.balanced);
   read("samples_per_epoch", options.samples_per_epoch);
   read("repeats", options.repeats);
+  read("listed", options.listed);
+  for (const auto& [height, width] : given["buckets"].cast<std::vector<std::array<int, 2>>>())
+    options.buckets.push_back({height, width});
   options.subset = from_array<std::size_t>(given["subset"]);
   options.weights = from_array<double>(given["weights"]);
   return {py::none(), without_gil([&] { return Loader(data, std::move(options)); })};
@@ -163,6 +166,11 @@ void bind_loader(py::module_& module) {
       .def("set_options", &set_options)
       .def("size",
            [](BoundLoader& bound, int rank, int world_size) { return bound.loader.size({rank, world_size}); })
+      .def("list_batches",
+           [](BoundLoader& bound, py::handle ids, py::handle repeats, py::handle ends, std::size_t padding) {
+             bound.loader.list_batches({*from_array<std::size_t>(ids), *from_array<std::uint32_t>(repeats),
+                                        *from_array<std::size_t>(ends), padding});
+           })
       .def("batches_left", [](BoundLoader& bound) { return bound.loader.batches_left(); })
       .def("epoch", [](BoundLoader& bound) { return bound.loader.epoch(); })
       .def("stats", &totals)

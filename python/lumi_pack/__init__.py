@@ -2,6 +2,7 @@
 
 from . import _core, _helper, recipes, transforms
 from ._batch import Batch
+from ._buckets import aspect_buckets
 from ._copy import CopyResult, copy
 from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
@@ -30,6 +31,7 @@ __all__ = [
     "Subset",
     "UsageError",
     "append",
+    "aspect_buckets",
     "concat",
     "copy",
     "info",

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <span>
 
 #include "lumi_pack/loader.hpp"
 
@@ -16,6 +18,8 @@ class Batching {
   /// `samples` are those of all ranks, of which each rank has had `consumed`.
   Batching(std::size_t samples, std::size_t consumed, const Rank& rank, const LoaderOptions& options,
            bool shuffled);
+  /// The batches of `listed` after its first `skipped`. The list must outlive it. States then count batches.
+  Batching(const ListedBatches& listed, std::size_t skipped);
 
   /// Whether a short rank repeats a sample.
   [[nodiscard]] bool pads() const { return pads_; }
@@ -38,6 +42,8 @@ class Batching {
   std::size_t samples_ = 0;
   std::size_t long_samples_ = 0;
   std::size_t early_end_ = 0;  ///< Of the last but one batch; 0 if that is whole.
+  std::optional<std::span<const std::size_t>> listed_ends_;
+  std::size_t listed_start_ = 0;
 };
 
 }  // namespace lumi_pack::load

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "io/bytes/random.hpp"
+#include "load/ticker.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -95,6 +96,7 @@ class Sweeps {
   }
 
   std::size_t draw_within(const Run& run) {
+    tick_();
     const auto first = weight_before_.begin() + run.begin;
     const auto last = weight_before_.begin() + run.end;
     // No product is added to anything, since compilers differ in whether they round in between.
@@ -106,6 +108,7 @@ class Sweeps {
   // Each run is a stretch of its own, so that no read reaches over what was not chosen.
   void list(const Run& run) {
     for (std::size_t place = run.begin; place < run.end; ++place) {
+      tick_();
       const Item& item = items_[place];
       stretch_ += place == run.begin || item.stretch != items_[place - 1].stretch;
       const std::size_t end = std::min(drawn_.size() + counts_[place] * sampling_.repeats, sampling_.samples);
@@ -123,6 +126,7 @@ class Sweeps {
   std::vector<double> weight_before_;  // By place, and then the total.
   std::vector<Item> drawn_;
   std::uint32_t stretch_ = 0;
+  Ticker tick_;
 };
 
 }  // namespace

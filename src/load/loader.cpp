@@ -35,6 +35,8 @@ void require_in_world(const Rank& rank) {
 Rank checked_rank(const LoaderOptions& options) {
   require(options.batch_size > 0 && options.batch_size <= INT32_MAX, "batch_size must be at least 1");
   require(options.prefetch_batches > 0, "prefetch_batches must be at least 1");
+  require(!options.listed || options.buckets.empty(),
+          "buckets choose the batches, so they go with no sampler");
   require(options.window_bytes > 0 && options.window_bytes <= INT64_MAX, "window_bytes must be at least 1");
   require(options.threads >= 0 && options.threads <= max_threads, "threads must be from 1 to 4096");
   if (options.world_size == 1 && options.rank.value_or(0) == 0) return {};
@@ -142,7 +144,21 @@ class Loader::Impl {
     std::size_t handed = 0;
     for (batches = std::min(batches, batching.batches()); batches > 0; --batches)
       handed = batching.end_of_batch(handed);
-    bookmark_.skip_to({rank_.world_size, batching.on_long_rank(handed)});
+    bookmark_.skip_to(leg(batching.on_long_rank(handed)));
+  }
+
+  void list_batches(ListedBatches batches) {
+    require(options_.listed && taken_ == 0,
+            "list batches at the start of a pass, in a loader that is listed");
+    const std::vector<std::size_t>& ends = batches.ends;
+    const bool ends_fit =
+        std::ranges::adjacent_find(ends, std::greater_equal()) == ends.end() &&
+        (ends.empty() ? batches.ids.empty() : ends[0] > 0 && ends.back() == batches.ids.size());
+    require(ends_fit && batches.repeats.size() == batches.ids.size() && batches.padding <= batches.ids.size(),
+            "each listed batch needs samples, and each sample a repeat");
+    for (const std::size_t id : batches.ids) require(id < data_.size(), "a listed id is not in the dataset");
+    stop();
+    listed_ = std::move(batches);
   }
 
   void stop() noexcept {
@@ -151,8 +167,10 @@ class Loader::Impl {
   }
 
   void restore(std::string_view state) {
+    stop();  // Its threads use the selection, which may be replaced.
     load::Position position = selector_.restore(state);
-    if (!position.legs.empty() && batching_from(position).is_over(0)) position.ended = true;
+    if (!options_.listed && !position.legs.empty() && batching_from(position).is_over(0))
+      position.ended = true;
     forget_pass();
     bookmark_.restore(position);
   }
@@ -198,13 +216,13 @@ class Loader::Impl {
             "confirm batches in the order in which they were taken, and before the next pass begins");
     stats_.images += position.samples - std::exchange(confirmed_, position.samples);
     const load::Batching batching = batching_from(bookmark_.pass_start());
-    bookmark_.confirm({rank_.world_size, consumed_before() + batching.on_long_rank(confirmed_)},
+    bookmark_.confirm(leg(consumed_before() + batching.on_long_rank(confirmed_)),
                       batching.is_over(confirmed_));
   }
 
   void confirm_end() {
     require(all_taken_ && confirmed_ == taken_, "confirm the end of an epoch after all of its batches");
-    bookmark_.confirm_end({rank_.world_size, longest_});
+    bookmark_.confirm_end(leg(longest_));
   }
 
   [[nodiscard]] std::uint64_t epoch() const { return bookmark_.epoch(); }
@@ -222,13 +240,17 @@ class Loader::Impl {
     return std::make_unique<load::BatchMaker>(data_.split_, data_.label_offset_, options);
   }
 
+  [[nodiscard]] load::Leg leg(std::uint64_t consumed = 0) const {
+    return {rank_.world_size, consumed, options_.buckets.empty() ? 0 : options_.batch_size};
+  }
+
   [[nodiscard]] load::Batching batching_from(const load::Position& position) const {
+    if (options_.listed) return {listed_, position.consumed(leg()) - consumed_before()};
     const load::Selection& selection = selector_.at(position);
     std::size_t samples = selection.samples();
-    for (const load::Leg& leg : position.earlier_legs(rank_.world_size))
-      samples -= std::min(samples, leg.world_size * leg.consumed);
-    return {samples, position.consumed(rank_.world_size), rank_, options_,
-            selection.mixing != load::Mixing::none};
+    for (const load::Leg& earlier : position.earlier_legs(leg()))
+      samples -= std::min(samples, earlier.world_size * earlier.consumed);
+    return {samples, position.consumed(leg()), rank_, options_, selection.mixing != load::Mixing::none};
   }
 
   void require_a_batch() const {
@@ -246,6 +268,7 @@ class Loader::Impl {
     taken_ = confirmed_ = 0;
     all_taken_ = false;
     error_ = nullptr;
+    listed_ = {};
   }
 
   // A forked child has the parent's objects but neither their threads nor their buffers, so it forgets them.
@@ -256,28 +279,50 @@ class Loader::Impl {
   }
 
   /// The samples of this rank's route that lie before this pass.
-  [[nodiscard]] std::size_t consumed_before() const {
-    return bookmark_.pass_start().consumed(rank_.world_size);
+  [[nodiscard]] std::size_t consumed_before() const { return bookmark_.pass_start().consumed(leg()); }
+
+  [[nodiscard]] std::vector<load::Item> listed_items() const {
+    std::vector<load::Item> items;
+    items.reserve(listed_.ids.size());
+    for (const std::uint32_t id : listed_.ids) {
+      const auto bytes = static_cast<std::uint32_t>(data_.split_->samples[id].run_bytes());
+      items.push_back({id, listed_.repeats[items.size()], bytes});
+    }
+    return items;
+  }
+
+  [[nodiscard]] load::Route listed_route() const {
+    load::Route route =
+        load::plan_route(listed_items(), {.window_bytes = options_.window_bytes}, {}, 0, {}, false);
+    route.own -= listed_.padding;
+    route.longest = consumed_before() + listed_.ends.size();
+    return route;
   }
 
   void begin_pass() {
     load::Position at = bookmark_.pass_start();
     const bool pads = batching_from(at).pads();
     // After `stop`, a pass goes on with the batch that is next.
-    if (taken_ > 0) at.reach({rank_.world_size, consumed_before() + batching_from(at).on_long_rank(taken_)});
+    if (taken_ > 0) at.reach(leg(consumed_before() + batching_from(at).on_long_rank(taken_)));
     const load::Batching batching = batching_from(at);
-    load::Route route = selector_.route(at, rank_, pads);
-    own_ = route.own;
+    load::Route route = options_.listed ? listed_route() : selector_.route(at, rank_.rank, leg(), pads);
+    const std::size_t before = options_.listed ? 0 : consumed_before();
+    own_ = route.own - std::min(route.own, before);
     longest_ = route.longest;
-    const std::size_t first = std::min<std::size_t>(at.consumed(rank_.world_size), route.visits.size());
+    const std::size_t first = std::min(before + taken_, route.visits.size());
     if (!pool_) {
       pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
       if (selector_.newest().mixing == load::Mixing::samples && data_.split_->in_place && rank_.rank == 0)
         io::notice(
             "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
     }
-    const load::PassSetup setup{at.round(), batching, options_.prefetch_batches,
-                                options_.threads > 0 ? options_.threads : default_threads(), at.window_bytes};
+    const std::optional<load::Buckets>& buckets = selector_.at(at).buckets;
+    const load::PassSetup setup{at.round(),
+                                batching,
+                                options_.prefetch_batches,
+                                options_.threads > 0 ? options_.threads : default_threads(),
+                                at.window_bytes,
+                                buckets ? &*buckets : nullptr};
     load::Itinerary itinerary(
         std::move(route.visits), first, batching.samples(), maker_->partners(),
         {.seed = options_.seed, .epoch = setup.epoch, .window_bytes = setup.window_bytes});
@@ -288,7 +333,7 @@ class Loader::Impl {
     for (std::size_t index = 0; index < draft.errors.size(); ++index) {
       if (draft.errors[index]) mend(draft, index);
     }
-    const std::size_t end = consumed_before() + taken_ + draft.batch.size();
+    const std::size_t end = taken_ + draft.batch.size();
     draft.batch.padding = end - std::min(end, own_);
     taken_ += draft.batch.size();
     draft.batch.position = {bookmark_.pass(), taken_};
@@ -307,7 +352,9 @@ class Loader::Impl {
       if (bad_ids_.empty()) throw;
       throw DataError(fmt::format("{} (one more than max_bad_samples={})", error.what(), bad_ids_.size()));
     }
-    if (!maker_->replace(draft, index, selector_.at(bookmark_.pass_start()).items)) throw;
+    const std::vector<load::Item> listed = listed_items();  // The rest of the dataset may be held out.
+    if (!maker_->replace(draft, index, options_.listed ? listed : selector_.at(bookmark_.pass_start()).items))
+      throw;
     bad_ids_.insert(id);
     if (is_new)
       io::warn(fmt::format("{} is replaced by another sample: {}", maker_->split().samples.name(id),
@@ -328,8 +375,9 @@ class Loader::Impl {
   std::uint64_t taken_ = 0;  // These two count samples in this pass.
   std::uint64_t confirmed_ = 0;
   bool all_taken_ = false;
-  std::size_t own_ = 0;  // These two are the route's.
-  std::size_t longest_ = 0;
+  ListedBatches listed_;
+  std::size_t own_ = 0;      // The samples of this pass that are no padding.
+  std::size_t longest_ = 0;  // What the position counts at the end of the epoch.
   std::exception_ptr error_;
 
   LoaderStats stats_;
@@ -357,6 +405,7 @@ void Loader::set_epoch(std::uint64_t epoch) { impl_->set_epoch(epoch); }
 void Loader::set_options(PassOptions options) { impl_->set_options(std::move(options)); }
 void Loader::start_after(std::size_t batches) { impl_->start_after(batches); }
 void Loader::start() { impl_->start(); }
+void Loader::list_batches(ListedBatches batches) { impl_->list_batches(std::move(batches)); }
 void Loader::cycle() { impl_->cycle(); }
 void Loader::stop() noexcept { impl_->stop(); }
 std::optional<Batch> Loader::take() { return impl_->take(); }

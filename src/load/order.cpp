@@ -1,3 +1,10 @@
+// The order of an epoch. The samples were stored in a random order, so a *block* of neighbours is a fair
+// sample, and can be read with one request. A `Deal` shuffles the blocks, and gives each rank a slice of
+// them. Within its slice, a rank mixes the samples of as many blocks as fit its *window* of memory. A *stop*
+// is one sample in that order.
+//
+// A job may go on with another number of ranks. Each stretch on one world size is a *leg*, and deals out what
+// the legs before it have left unseen.
 #include "load/order.hpp"
 
 #include <algorithm>
@@ -5,14 +12,19 @@
 #include <utility>
 
 #include "io/bytes/random.hpp"
+#include "load/ticker.hpp"
 
 namespace lumi_pack::load {
 namespace {
 
+// A rank's slice and a window have at least so many blocks, as long as those stay worth a request.
 constexpr std::uint64_t blocks_per_rank = 32;
 constexpr std::uint64_t blocks_per_window = 16;
 constexpr std::uint64_t least_block_bytes = 64 << 10;
-constexpr std::uint32_t padding_repeat = 1U << 31;
+constexpr std::uint32_t padding_repeat = 1U << 31;  // Gives a repeated sample augmentation of its own.
+constexpr std::uint32_t late_group = 1U << 31;  // Marks the stops of a group that wait long for their batch.
+constexpr std::uint64_t waits_per_window = 4;   // What counts as long.
+constexpr std::uint64_t leftovers_stream = 0x6c656674;
 
 // A place among the items, and the group that it is read with.
 struct Stop {
@@ -23,10 +35,10 @@ struct Stop {
 // The items of one leg in one sequence, of which each rank gets a slice.
 class Deal {
  public:
-  Deal(std::span<const Item> items, const EpochKey& key, std::uint64_t leg, int world_size)
-      : items_(items), key_(key), leg_(leg), world_size_(world_size) {
+  Deal(std::span<const Item> items, const EpochKey& key, std::uint64_t number, const Leg& leg)
+      : items_(items), key_(key), leg_(number), world_size_(leg.world_size), batch_size_(leg.batch_size) {
     if (items.empty()) return;
-    io::Random random{key.seed, key.local ? 0 : key.epoch, leg};
+    io::Random random{key.seed, key.local ? 0 : key.epoch, number};
     if (key.mixing == Mixing::none) {
       blocks_.push_back({0, static_cast<std::uint32_t>(items.size())});
     } else {
@@ -41,7 +53,7 @@ class Deal {
     std::vector<Stop> stops = stretch(slice_start(rank), slice_start(rank + 1));
     if (key_.local) stops = with_blocks_shuffled(stops, rank);
     key_.mixing == Mixing::blocks ? mix(stops, rank) : group_by_bytes(stops);
-    return stops;
+    return key_.buckets.empty() ? stops : in_buckets(stops, rank);
   }
 
   // Of the whole sequence. Each stop's group is its block.
@@ -126,6 +138,7 @@ class Deal {
       std::uint64_t time;
       Stop stop;
     };
+    Ticker tick;
     std::vector<Due> dues;
     dues.reserve(stops.size());
     std::uint64_t bytes_before = 0;
@@ -133,6 +146,7 @@ class Deal {
     const std::uint64_t window = key_.window_bytes - key_.window_bytes / 8;
     for (std::span<const Stop> rest = stops; !rest.empty();) {
       if (!dues.empty() && rest[0].group != dues.back().stop.group) turn = bytes_before;
+      tick();
       const std::size_t copies = count_copies(rest);
       const std::uint64_t delay = random.below(window);
       for (std::size_t copy = 0; copy < copies; ++copy)
@@ -140,8 +154,50 @@ class Deal {
       bytes_before += copies * items_[rest[0].place].bytes;
       rest = rest.subspan(copies);
     }
-    std::ranges::sort(dues, {}, [](const Due& due) { return std::pair(due.time, due.stop.place); });
+    std::ranges::sort(dues, [&](const Due& first, const Due& second) {
+      tick();
+      return std::pair(first.time, first.stop.place) < std::pair(second.time, second.stop.place);
+    });
     std::ranges::transform(dues, stops.begin(), &Due::stop);
+  }
+
+  // Each stop waits with those of its bucket until they fill a batch. One that waits long is read apart from
+  // its block, which would otherwise stay in memory for its sake. What still waits at the end is sorted by
+  // bucket and cut into batches, so it joins its nearest neighbours, and only the very last batch is short.
+  [[nodiscard]] std::vector<Stop> in_buckets(std::span<const Stop> stops, std::uint64_t rank) const {
+    struct Waiting {
+      Stop stop;
+      std::uint64_t since;
+    };
+    std::vector<std::vector<Waiting>> queues;
+    std::vector<Stop> ordered;
+    ordered.reserve(stops.size());
+    std::uint64_t bytes = 0;
+    const auto release = [&](std::vector<Waiting>& queue) {
+      for (const auto& [stop, since] : queue) {
+        const bool is_late = bytes - since > key_.window_bytes / waits_per_window;
+        ordered.push_back({stop.place, is_late ? stop.group | late_group : stop.group});
+      }
+      queue.clear();
+    };
+    for (const Stop& stop : stops) {
+      const std::size_t bucket = key_.buckets[items_[stop.place].id];
+      queues.resize(std::max(queues.size(), bucket + 1));
+      queues[bucket].push_back({stop, bytes});
+      bytes += items_[stop.place].bytes;
+      if (queues[bucket].size() == batch_size_) release(queues[bucket]);
+    }
+    const std::size_t first_leftover = ordered.size();
+    std::ranges::for_each(queues, release);
+    // `drop_last` would otherwise always leave out the widest pictures.
+    if (key_.mixing != Mixing::none) {
+      const std::size_t leftovers = ordered.size() - first_leftover;
+      io::Random random{key_.seed, key_.epoch, leg_, rank, leftovers_stream};
+      const std::size_t short_size = leftovers % batch_size_;
+      const auto short_batch = ordered.begin() + first_leftover + random.below(leftovers - short_size + 1);
+      std::rotate(short_batch, short_batch + short_size, ordered.end());
+    }
+    return ordered;
   }
 
   // Half a window is in use while the next half is fetched.
@@ -157,13 +213,14 @@ class Deal {
   const EpochKey& key_;
   std::uint64_t leg_;
   std::size_t world_size_;
+  std::size_t batch_size_;
   std::vector<Block> blocks_;
   std::vector<std::uint32_t> ends_;  // Of each block in the sequence.
 };
 
 std::vector<Item> unseen_after(std::span<const Item> items, const EpochKey& key, std::uint64_t number,
                                const Leg& leg) {
-  const Deal deal(items, key, number, leg.world_size);
+  const Deal deal(items, key, number, leg);
   std::vector<bool> seen(items.size());
   for (std::size_t rank = 0; rank < std::min<std::size_t>(leg.world_size, items.size()); ++rank) {
     const std::vector<Stop> stops = deal.slice(rank);
@@ -180,20 +237,21 @@ std::vector<Item> unseen_after(std::span<const Item> items, const EpochKey& key,
 }  // namespace
 
 Route plan_route(std::span<const Item> items, const EpochKey& key, std::span<const Leg> earlier, int rank,
-                 int world_size, bool pad) {
+                 const Leg& leg, bool pad) {
   std::vector<Item> unseen;
   for (std::size_t number = 0; number < earlier.size(); ++number) {
     unseen = unseen_after(items, key, number, earlier[number]);
     items = unseen;
   }
-  const Deal deal(items, key, earlier.size(), world_size);
+  const Deal deal(items, key, earlier.size(), leg);
   const std::vector<Stop> stops = deal.slice(rank);
-  Route route{.own = stops.size(), .longest = (items.size() + world_size - 1) / world_size};
+  Route route{.own = stops.size(), .longest = (items.size() + leg.world_size - 1) / leg.world_size};
   route.visits.reserve(route.longest);
   for (const Stop& stop : stops) route.visits.push_back({items[stop.place], stop.group});
   if (pad && route.own < route.longest) {
     const std::size_t at = rank % items.size();
-    Item repeated = items[stops.empty() ? deal.stretch(at, at + 1)[0].place : stops[0].place];
+    const std::size_t own = key.buckets.empty() ? 0 : stops.size() - 1;  // It must fit the last batch.
+    Item repeated = items[stops.empty() ? deal.stretch(at, at + 1)[0].place : stops[own].place];
     repeated.repeat = padding_repeat + rank;
     route.visits.push_back({repeated, UINT32_MAX});
   }

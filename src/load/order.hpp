@@ -33,6 +33,11 @@ enum class Mixing {
 struct Leg {
   int world_size = 1;
   std::uint64_t consumed = 0;  ///< By each rank.
+  std::size_t batch_size = 0;  ///< 0 unless there are buckets, whose order depends on it.
+
+  [[nodiscard]] bool continues(const Leg& other) const {
+    return world_size == other.world_size && batch_size == other.batch_size;
+  }
 };
 
 struct EpochKey {
@@ -42,6 +47,7 @@ struct EpochKey {
   std::uint64_t window_bytes = 0;
   bool local = false;          ///< Whether a rank gets the same items in every epoch.
   bool spread_copies = false;  ///< Whether neighbours with one id are spaced evenly over the window.
+  std::span<const std::uint16_t> buckets;  ///< By id, as `Buckets::numbers`. Empty if there are none.
 };
 
 struct Visit {
@@ -57,9 +63,9 @@ struct Route {
   std::size_t longest = 0;  ///< The most that any rank owns.
 };
 
-/// Deals what the `earlier` legs left unseen among `world_size` ranks. Unless `key.mixing` is `none`, `items`
+/// Deals what the `earlier` legs left unseen among the ranks of `leg`. Unless `key.mixing` is `none`, `items`
 /// are in stored order.
 [[nodiscard]] Route plan_route(std::span<const Item> items, const EpochKey& key, std::span<const Leg> earlier,
-                               int rank, int world_size, bool pad);
+                               int rank, const Leg& leg, bool pad);
 
 }  // namespace lumi_pack::load

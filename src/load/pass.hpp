@@ -9,6 +9,7 @@
 #include "io/storage/retry_settings.hpp"
 #include "load/batch_maker.hpp"
 #include "load/batching.hpp"
+#include "load/buckets.hpp"
 #include "load/fetcher.hpp"
 #include "load/itinerary.hpp"
 
@@ -20,6 +21,7 @@ struct PassSetup {
   std::size_t prefetch_batches = 1;
   int threads = 1;
   std::uint64_t window_bytes = 0;
+  const Buckets* buckets = nullptr;
 };
 
 /// The threads that make the batches of a list of visits, in order. Destruction stops and joins them.

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "load/ticker.hpp"
+
 namespace lumi_pack::load {
 namespace {
 
@@ -28,14 +30,19 @@ struct Want {
 std::vector<Want> sorted_wants(const dataset::FileTable& samples, std::span<const Visit> visits) {
   std::vector<Want> wants;
   wants.reserve(visits.size());
+  Ticker tick;
   for (const Visit& visit : visits) {
+    tick();
     const dataset::Record record = samples[visit.item.id];
     wants.push_back({record.run_offset(), visit.group, record.shard,
                      static_cast<std::uint32_t>(record.run_bytes()),
                      static_cast<std::uint32_t>(wants.size())});
   }
-  std::ranges::sort(wants, {},
-                    [](const Want& want) { return std::tuple(want.group, want.shard, want.offset); });
+  std::ranges::sort(wants, [&](const Want& first, const Want& second) {
+    tick();
+    return std::tie(first.group, first.shard, first.offset) <
+           std::tie(second.group, second.shard, second.offset);
+  });
   return wants;
 }
 
@@ -53,7 +60,9 @@ ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> vi
   const std::vector<Want> wants = sorted_wants(samples, visits);
   ReadPlan plan;
   plan.pieces.reserve(wants.size());
+  Ticker tick;
   for (std::uint32_t i = 0; i < wants.size(); ++i) {
+    tick();
     const Want& want = wants[i];
     if (i == 0 || want.group != wants[i - 1].group || !can_join(plan.reads.back(), want, max_read_bytes)) {
       plan.reads.push_back(
@@ -75,6 +84,7 @@ ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> vi
     const bool dense = read.kept_bytes >= read.bytes - read.bytes / 8;
     if (dense) read.kept_bytes = read.bytes;
     for (std::uint32_t piece = read.first_piece; piece < read.first_piece + read.piece_count; ++piece) {
+      tick();
       if (dense) plan.pieces[piece].kept = plan.pieces[piece].source;
       plan.places[wants[piece].visit] = {number, piece};
     }

@@ -132,6 +132,10 @@ Selection select(const dataset::Split& split, const LoaderOptions& options, std:
   if (selection.mixing == Mixing::blocks && split.name != "train") kind = "blocks";
   if (selection.local) kind = "local";
 
+  if (!options.buckets.empty())
+    selection.identity.buckets =
+        selection.buckets.emplace(options.buckets, split, selection.items).identity();
+
   if (!draws_samples(options) || selection.items.empty()) return selection;
   const std::size_t count = wanted.ids.size();
   Sampling& sampling =

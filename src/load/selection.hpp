@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dataset/split.hpp"
+#include "load/buckets.hpp"
 #include "load/draws.hpp"
 #include "load/state.hpp"
 #include "lumi_pack/loader.hpp"
@@ -17,6 +18,7 @@ struct Selection {
   Identity identity;
   bool local = false;
   std::optional<Sampling> sampling;  ///< Without it, an epoch has each item once.
+  std::optional<Buckets> buckets;
 
   /// In an epoch, over all ranks.
   [[nodiscard]] std::size_t samples() const { return sampling ? sampling->samples : items.size(); }

@@ -25,14 +25,14 @@ const Selection& Selector::at(const Position& position) const {
   return older_ && position.round() == older_round_ ? *older_ : newest_;
 }
 
-Route Selector::route(const Position& position, const Rank& rank, bool pad) const {
+Route Selector::route(const Position& position, int rank, const Leg& leg, bool pad) const {
   const Selection& from = at(position);
-  const EpochKey key{from.mixing,           seed_,      position.round(),
-                     position.window_bytes, from.local, from.sampling.has_value()};
+  EpochKey key{from.mixing,           seed_,      position.round(),
+               position.window_bytes, from.local, from.sampling.has_value()};
+  if (from.buckets) key.buckets = from.buckets->numbers();
   const std::vector<Item> drawn =
       from.sampling ? draw_epoch(from.items, *from.sampling, key) : std::vector<Item>();
-  return plan_route(from.sampling ? drawn : from.items, key, position.earlier_legs(rank.world_size),
-                    rank.rank, rank.world_size, pad);
+  return plan_route(from.sampling ? drawn : from.items, key, position.earlier_legs(leg), rank, leg, pad);
 }
 
 void Selector::set_seed(std::uint64_t seed) {

@@ -21,7 +21,7 @@ class Selector {
   [[nodiscard]] const Selection& newest() const { return newest_; }
   [[nodiscard]] const Selection& at(const Position& position) const;
   /// As `plan_route`, for the epoch of `position`.
-  [[nodiscard]] Route route(const Position& position, const Rank& rank, bool pad) const;
+  [[nodiscard]] Route route(const Position& position, int rank, const Leg& leg, bool pad) const;
 
   void set_seed(std::uint64_t seed);
   [[nodiscard]] std::string save(const Position& position) const;

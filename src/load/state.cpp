@@ -27,6 +27,7 @@ Json to_json(const Identity& identity) {
   if (!identity.weights.empty()) json["weights"] = identity.weights;
   if (identity.samples_per_epoch > 0) json["samples_per_epoch"] = identity.samples_per_epoch;
   if (identity.repeats > 1) json["repeats"] = identity.repeats;
+  if (identity.buckets != 0) json["buckets"] = fmt::format("{:016x}", identity.buckets);
   return json;
 }
 
@@ -51,17 +52,17 @@ std::uint64_t number_in(const Json& json, std::uint64_t least, std::uint64_t mos
 
 std::uint64_t Position::round() const { return cycle == 0 ? epoch : io::Random{epoch, cycle}.next(); }
 
-std::span<const Leg> Position::earlier_legs(int world_size) const {
-  const bool in_own_leg = !legs.empty() && legs.back().world_size == world_size;
+std::span<const Leg> Position::earlier_legs(const Leg& now) const {
+  const bool in_own_leg = !legs.empty() && now.continues(legs.back());
   return std::span(legs).first(legs.size() - in_own_leg);
 }
 
-std::uint64_t Position::consumed(int world_size) const {
-  return earlier_legs(world_size).size() < legs.size() ? legs.back().consumed : 0;
+std::uint64_t Position::consumed(const Leg& now) const {
+  return earlier_legs(now).size() < legs.size() ? legs.back().consumed : 0;
 }
 
 void Position::reach(const Leg& leg) {
-  legs.resize(earlier_legs(leg.world_size).size());
+  legs.resize(earlier_legs(leg).size());
   legs.push_back(leg);
 }
 
@@ -70,7 +71,10 @@ std::string save_state(const Identity& identity, const Position& position) {
   json["epoch"] = position.epoch;
   json["window_bytes"] = position.window_bytes;
   json["consumed"] = Json::array();
-  for (const Leg& leg : position.legs) json["consumed"].push_back({leg.world_size, leg.consumed});
+  for (const Leg& leg : position.legs) {
+    json["consumed"].push_back({leg.world_size, leg.consumed});
+    if (leg.batch_size > 0) json["consumed"].back().push_back(leg.batch_size);
+  }
   json["ended"] = position.ended;
   if (position.cycle > 0) json["cycle"] = position.cycle;
   if (position.epoch_was_set) json["epoch_was_set"] = true;
@@ -100,12 +104,14 @@ Position restore_state(const Identity& identity, std::string_view json) try {
   require_same(saved, ours, "weights", "other weights");
   require_same(saved, ours, "samples_per_epoch", "epochs of another length");
   require_same(saved, ours, "repeats", "another number of repeats");
+  require_same(saved, ours, "buckets", "other buckets");
   require_same(saved, ours, "shuffle", "another kind of order");
   Position position{number_in(saved.at("epoch"), 0, UINT64_MAX),
                     number_in(saved.at("window_bytes"), 1, INT64_MAX)};
   for (const Json& leg : saved.at("consumed")) {
     position.legs.push_back(
         {static_cast<int>(number_in(leg.at(0), 1, INT32_MAX)), number_in(leg.at(1), 0, UINT32_MAX)});
+    if (identity.buckets != 0) position.legs.back().batch_size = number_in(leg.at(2), 1, INT32_MAX);
   }
   position.ended = saved.at("ended");
   if (saved.contains("cycle")) position.cycle = number_in(saved["cycle"], 0, UINT64_MAX);

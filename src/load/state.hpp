@@ -21,6 +21,7 @@ struct Identity {
   std::string weights;                  ///< "balanced" or a hash; empty without any.
   std::uint64_t samples_per_epoch = 0;  ///< 0 unless it was given.
   std::uint64_t repeats = 1;
+  std::uint64_t buckets = 0;  ///< A hash of their shapes; 0 without any.
 };
 
 struct Position {
@@ -34,9 +35,9 @@ struct Position {
 
   /// What stands for the epoch in random choices.
   [[nodiscard]] std::uint64_t round() const;
-  /// The legs before that of `world_size`, and how much each rank has consumed of that one.
-  [[nodiscard]] std::span<const Leg> earlier_legs(int world_size) const;
-  [[nodiscard]] std::uint64_t consumed(int world_size) const;
+  /// The legs before the one that `now` continues, and how much each rank has consumed of that one.
+  [[nodiscard]] std::span<const Leg> earlier_legs(const Leg& now) const;
+  [[nodiscard]] std::uint64_t consumed(const Leg& now) const;
   /// Makes `leg` the newest leg, or moves that on.
   void reach(const Leg& leg);
 };

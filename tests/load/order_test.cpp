@@ -56,7 +56,7 @@ TEST_CASE("through any changes of world size, an epoch gives each sample once") 
       const load::Leg leg{static_cast<int>(1 + random.below(9)), left == 0 ? UINT32_MAX : random.below(12)};
       std::set<std::size_t> lengths;
       for (int rank = 0; rank < leg.world_size; ++rank) {
-        const load::Route route = plan_route(stored.items, key, legs, rank, leg.world_size, true);
+        const load::Route route = plan_route(stored.items, key, legs, rank, leg, true);
         lengths.insert(route.visits.size());
         for (std::size_t i = 0; i < std::min<std::uint64_t>(route.own, leg.consumed); ++i)
           ++seen[route.visits[i].item.id];
@@ -80,7 +80,7 @@ TEST_CASE("batches of class-sorted data are as varied as a uniform shuffle's") {
   double distinct = 0;
   for (int rank = 0; rank < world_size; ++rank) {
     const auto visits =
-        plan_route(stored.items, {Mixing::blocks, 0, 0, 32 << 20}, {}, rank, world_size, true).visits;
+        plan_route(stored.items, {Mixing::blocks, 0, 0, 32 << 20}, {}, rank, {world_size}, true).visits;
     for (std::size_t start = 0; start < visits.size(); start += batch) {
       std::set<std::uint32_t> labels;
       for (std::size_t i = start; i < start + batch; ++i) labels.insert(visits[i].item.id * classes / count);
@@ -98,7 +98,7 @@ TEST_CASE("an epoch reads each byte once, in large requests, and holds no more t
   std::vector<std::uint32_t> sizes;
   for (int rank = 0; rank < world_size; ++rank) {
     const load::Route route =
-        plan_route(stored.items, {Mixing::blocks, 3, 1, window}, {}, rank, world_size, true);
+        plan_route(stored.items, {Mixing::blocks, 3, 1, window}, {}, rank, {world_size}, true);
     const load::ReadPlan plan =
         plan_reads(stored.table, route.visits, io::local_storage()->request_limits().max_bytes);
     total += bytes_read(plan);
@@ -129,7 +129,7 @@ TEST_CASE("a resume rereads at most one window for each former rank") {
   for (int rank = 0; rank < world_size; ++rank) {
     const bool same = world_size == 8;
     auto visits =
-        plan_route(stored.items, key, std::span(before).first(!same), rank, world_size, false).visits;
+        plan_route(stored.items, key, std::span(before).first(!same), rank, {world_size}, false).visits;
     if (same) visits.erase(visits.begin(), visits.begin() + 2000);
     for (const load::Visit& visit : visits) unseen += visit.item.bytes;
     read += bytes_read(plan_reads(stored.table, visits, io::local_storage()->request_limits().max_bytes));

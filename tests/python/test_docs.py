@@ -39,6 +39,12 @@ def test_the_loop_runs_through_its_epochs(page):
     assert names["images"].shape[1:] == (3, 224, 224)
 
 
+@pytest.mark.usefixtures("_packed")
+def test_the_page_for_users_of_a_data_loader_runs():
+    names = run_page("docs/from-dataloader.md")
+    assert (len(names["images"]), len(names["pictures"])) == (3, 8)
+
+
 def test_the_python_reference_runs(here):
     assert run_page("docs/reference/python.md")["loader"].epoch == 1
 

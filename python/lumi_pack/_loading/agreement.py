@@ -42,9 +42,11 @@ _passes_without_store: Counter[tuple[str, Rank | None]] = Counter()
 class Agreement:
     """Of one Loader. `state` is any that it has given, and `seed` is None until it is given or loaded."""
 
-    def __init__(self, state: dict[str, Any], given_rank: Rank | None, seed: int | None) -> None:
+    def __init__(
+        self, state: dict[str, Any], given_rank: Rank | None, seed: int | None, generator: Any
+    ) -> None:
         self.seed = seed
-        self._draw = DrawnSeed().value if seed is None else int
+        self._draw = DrawnSeed(generator).value if seed is None else int
         restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)
         self._data = f"lumi_pack/{restarts}/{state['dataset']}/{state['split']!a}/{state['samples']}"
         self._counted_as = self._data, given_rank
@@ -140,7 +142,7 @@ def _difference(theirs: dict[str, Any], ours: dict[str, Any]) -> str | None:
     def differ(*keys: str) -> bool:
         return any(theirs.get(key) != ours.get(key) for key in keys)
 
-    shuffles = ours["shuffle"] not in ("off", "stored")
+    shuffles = ours["shuffle"] not in ("off", "stored") or "sampler" in ours
     if differ(*_SELECTION):
         return (
             "hold different subsets or weights, so they would repeat and miss samples. Give every rank the "
@@ -153,4 +155,9 @@ def _difference(theirs: dict[str, Any], ours: dict[str, Any]) -> str | None:
         )
     if shuffles and differ("seed"):
         return "have different seeds, so they would repeat and miss samples. Give all the same seed"
+    if differ("sampler") and "sampler_rank" not in ours:
+        return (
+            "got different indices from the sampler, so they would repeat and miss samples. Let it draw from "
+            "torch, NumPy or random, or give it num_replicas if it gives each rank its own share"
+        )
     return None

@@ -1,6 +1,6 @@
 """The fields of a batch that are no pictures, in the form that the user gets them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from .. import _arrays, _core
 from .._dataset import Dataset
 from .._kinds import Masks, Objects, collated
 from .._native_batches import HostBatch
-from .seeds import digest, seeded
+from .._workers.seeding import seeded
+from .seeds import digest
 
 
 class Batched:
@@ -92,6 +93,21 @@ class Batched:
                     f"the array {self._fields.kinds[place].field.name} follows the picture, and so differs "
                     "between Views, which share one label; take it in a sample_transform"
                 )
+
+
+def samples(dataset: Dataset, host: HostBatch, has_views: bool, use_torch: bool) -> Iterator[tuple[Any, Any]]:
+    """Each image and label of a ragged batch. With Views, the image and a label that moves are lists."""
+    fields = dataset._fields
+    for slot in range(len(host.taken.ids)):
+        images, labels = [], []
+        for pictures, columns, changed in zip(host.images, host.columns, host.values, strict=True):
+            values = [
+                changed[place][slot] if place in changed else kind.value(columns[place][slot], use_torch)
+                for place, kind in enumerate(fields.kinds)
+            ]
+            images.append(fields.image([picture[slot] for picture in pictures], values))
+            labels.append(fields.label(values))
+        yield images if has_views else images[0], labels if has_views and fields.always_moves else labels[0]
 
 
 def _widened(batch: Any, widens: bool) -> Any:

@@ -6,11 +6,11 @@ import os
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import _arrays, _core
-from .._arguments import AnyPath, byte_count, choice, seconds, whole
+from .. import _core
+from .._arguments import AnyPath, whole
 from .._batch import Batch
 from .._concatenation import Concatenation
 from .._dataset import Dataset
@@ -18,16 +18,16 @@ from .._fixed import Fixed
 from .._subset import fingerprint, resolve
 from .._workers.crew import Crew
 from .._workers.start import worker_options
-from . import gpu, ranks, stages
+from . import gpu, options, ranks, stages
 from .agreement import Agreement
 from .iterator import LoaderIterator
+from .own_sampler import OwnSampler, checked_indices
 from .samplers import BatchSampler, Sampler, sampler_for
-from .weights import weight_options
 
-_SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored", "local": "local"}
 _MADE_ANEW = {  # The attributes that a pickle leaves out.
     *("_agreement", "_base", "_crew", "_delivery", "_overridden"),
     *("_fingerprint", "_iterator", "_locks", "_native", "_streams"),
+    *("_in_use", "_listed", "_sampler", "_subset"),
 }
 _ONE_RANK = ranks.Rank(0, 1, "")
 _UNSEEDED = "unseeded_step"  # The key that marks a state whose augmentation cannot be repeated.
@@ -77,6 +77,13 @@ class Loader(Fixed):
         repeats: int = 1,
         batch_transform: Callable[[Any, Any], Any] | None = None,
         exact_resume: bool = True,
+        buckets: Sequence[tuple[int, int]] | None = None,
+        sampler: Iterable[int] | None = None,
+        batch_sampler: Iterable[Sequence[int]] | None = None,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        num_workers: int | None = None,
+        prefetch_factor: int | None = None,
+        generator: Any = None,
     ) -> None:
         arguments = {
             name: value
@@ -99,49 +106,25 @@ class Loader(Fixed):
         base, subset = resolve(data)
         if transform is not None and base.transform is not None:
             raise _core.UsageError("both the Dataset and the Loader have a transform; give it to one of them")
-        use_torch = choice("output", output, {"torch": True, "numpy": False})
-        if use_torch and not _arrays.torch_installed():
-            raise _core.UsageError('torch is not installed; install it, or pass output="numpy"')
-        if not use_torch and (device is not None or pin_memory):
-            raise _core.UsageError('device= and pin_memory= need output="torch"')
-        if batch_transform is not None and not callable(batch_transform):
-            raise _core.UsageError("batch_transform must be a function of a batch's images and labels")
-
-        self._base, self._fingerprint = base, fingerprint(data)
-        self._delivery = stages.Delivery(
-            use_torch=use_torch,
-            device=gpu.find_device(device),
-            pin_memory=pin_memory if use_torch else False,
-            channels_last=bool(channels_last),
-            ragged=bool(ragged),
-            dct_scaling=bool(dct_scaling),
-            even=pad is None or bool(pad),
-            prefetch_batches=whole("prefetch_batches", prefetch_batches, 1),
-            batch_transform=batch_transform,
+        self._sampler = (
+            None if sampler is None and batch_sampler is None else OwnSampler(arguments, len(data))
         )
-        options = {
-            "batch_size": whole("batch_size", batch_size, 1),
-            "subset": subset,
-            "shuffle": _core.Shuffle.__members__[choice("shuffle", shuffle, _SHUFFLES)],
-            "drop_last": bool(drop_last),
-            "pad": None if pad is None else bool(pad),
-            "dct_scaling": bool(dct_scaling),
-            "window_bytes": byte_count("window_bytes", window_bytes),
-            "max_bad_samples": whole("max_bad_samples", max_bad_samples, bits=63),
-            "retry_seconds": None if retry_seconds is None else seconds("retry_seconds", retry_seconds),
-            "samples_per_epoch": None
-            if samples_per_epoch is None
-            else whole("samples_per_epoch", samples_per_epoch, 1),
-            "repeats": whole("repeats", repeats, 1),
-            **weight_options(weights, base, subset),
-        }
+        self._in_use = given = {**arguments, **(self._sampler.options if self._sampler else {})}
+        if "indices" in given:
+            indices = checked_indices(given["indices"], len(data))
+            subset = indices if subset is None else subset[indices]
+        self._listed = self._sampler if self._sampler and self._sampler.is_listed else None
+        self._base, self._subset, self._fingerprint = base, subset, fingerprint(data)
+        is_even = self.pad is not False and not (self._listed and self._listed.is_sharded)
+        self._delivery = options.delivery(given, is_even)
+        native_options = options.native_options(given, base, subset, listed=self._listed is not None)
         if weights is not None and not isinstance(weights, str):
-            arguments["weights"] = options["weights"]  # Our own copy, which the script cannot change.
-        self._native = _core.Loader(base._native, options)
-        self._given_rank = ranks.given_rank(rank, world_size)
+            arguments["weights"] = native_options["weights"]  # Our own copy, which the script cannot change.
+        self._native = _core.Loader(base._native, native_options)
+        self._given_rank = ranks.given_rank(given["rank"], given["world_size"])
         self._threads = whole("threads", threads or 0)
-        seed = None if seed is None else whole("seed", seed, bits=64)
-        self._agreement = Agreement(json.loads(self._native.state_dict()), self._given_rank, seed)
+        seed = None if given["seed"] is None else whole("seed", given["seed"], bits=64)
+        self._agreement = Agreement(self._native_state(), self._given_rank, seed, given["generator"])
         self._crew = Crew(worker_options(persistent_workers, multiprocessing_context, worker_init_fn))
         self._streams = gpu.SideStreams()
         self._iterator: weakref.ref[LoaderIterator] | None = None
@@ -157,26 +140,28 @@ class Loader(Fixed):
 
     @property
     def batch_size(self) -> int:
-        return int(self._arguments["batch_size"])
+        return int(self._in_use["batch_size"])
 
     @property
     def drop_last(self) -> bool:
-        return bool(self._arguments["drop_last"])
+        return bool(self._in_use["drop_last"])
 
     @property
     def pad(self) -> bool | None:
         """As it was given."""
-        return None if self._arguments["pad"] is None else bool(self._arguments["pad"])
+        return None if self._in_use["pad"] is None else bool(self._in_use["pad"])
 
     @property
     def seed(self) -> int | None:
         """As it was given. `state_dict` has the one in use."""
-        return None if self._arguments["seed"] is None else int(self._arguments["seed"])
+        return None if self._in_use["seed"] is None else int(self._in_use["seed"])
 
     @property
     def shuffle(self) -> bool | str:
-        """The order in use: True, False, "stored" or "local"."""
-        kind: str = json.loads(self._native.state_dict())["shuffle"]
+        """The order in use: True, False, "stored", "local" or "sampler"."""
+        if self._listed:
+            return "sampler"
+        kind: str = self._native_state()["shuffle"]
         return kind if kind in ("stored", "local") else kind != "off"
 
     @property
@@ -199,7 +184,7 @@ class Loader(Fixed):
     @property
     def sampler(self) -> Sampler:
         """For scripts and frameworks that call `loader.sampler.set_epoch`."""
-        return sampler_for(self.set_epoch, self._count_samples)
+        return sampler_for(self.set_epoch, self._count_samples, self._sampler and self._sampler.given)
 
     @property
     def batch_sampler(self) -> BatchSampler:
@@ -221,13 +206,18 @@ class Loader(Fixed):
         epoch = whole("epoch", epoch, bits=63)
         with self._between_passes("set_epoch"):
             self._native.set_epoch(epoch)
+            if self._sampler:
+                self._sampler.tell(epoch)
 
     def skip_batches(self, count: int) -> None:
         """The next pass leaves out its first batches unread, unless it goes on from a loaded state."""
         count = whole("count", count, bits=63)
         with self._between_passes("skip_batches"):
-            self._configure(self._find_rank(), seed=0)
-            self._native.start_after(count)
+            rank = self._find_rank()
+            self._configure(rank, seed=0)
+            self._start(0 if self._listed else count)
+            if self._listed and count and not (state := self._native_state())["consumed"]:
+                self._native.load_state_dict(json.dumps({**state, "consumed": [[rank.world_size, count]]}))
 
     def set_transform(self, transform: Any) -> None:
         """Uses `transform` from the next pass on, in place of the Loader's or the Dataset's."""
@@ -245,31 +235,28 @@ class Loader(Fixed):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the batches handed out. At a step that all ranks have reached, they agree."""
-        state: dict[str, Any] = json.loads(self._native.state_dict())
+        state = self._native_state()
         try:
             rank = self._find_rank()
         except _core.UsageError:  # A fault in the launch must not cost a checkpoint.
             rank = _ONE_RANK
         state["seed"] = self._agreement.own_seed(rank)
-        return {**state, _UNSEEDED: True} if self._crew.findings.unseeded_step else state
+        if self._crew.findings.unseeded_step:
+            state[_UNSEEDED] = True
+        if self._listed:
+            state.update(self._listed.marks, ended=state["ended"] or self._listed.is_through(state))
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Continues from `state`, with its seed, on any world size or batch size."""
         with self._between_passes("load_state_dict"):
             before = self.state_dict()
             self._restore(state)
-            if (
-                state.get(_UNSEEDED)
-                and self._arguments["exact_resume"]
-                and state["consumed"]
-                and self.batches_left
-            ):
+            try:
+                self._require_exact_resume(dict(state))
+            except _core.UsageError:
                 self._restore(before)
-                raise _core.UsageError(
-                    "cannot resume exactly in mid-epoch, since a step of the transform has a generator or "
-                    "state that cannot be seeded. To go on with the same samples and other augmentation, "
-                    "make the Loader with exact_resume=False"
-                )
+                raise
 
     def stats(self) -> dict[str, float]:
         """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
@@ -289,7 +276,8 @@ class Loader(Fixed):
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""
-        return self._native.size(*self._find_rank()[:2])
+        rank = self._find_rank()
+        return self._listed.batches(rank) if self._listed else self._native.size(*rank[:2])
 
     def __iter__(self) -> Iterator[Batch]:
         with self._lock():
@@ -323,8 +311,38 @@ class Loader(Fixed):
         ranks.require_company(rank)
         work = self._configure(rank, self._agreement.agreed_seed(rank))
         ranks.announce(rank, self._threads)
-        self._native.start_after(0)
-        yield from stages.run(work, self._native, self._crew, self._streams, self._agreement, resources)
+        self._start(0)
+        if self._sampler:
+            self._sampler.start(self._native, self._native_state(), rank, self._subset)
+        start = self.state_dict()
+        yield from stages.run(
+            work, self._native, self._crew, self._streams, self._agreement, start, resources
+        )
+
+    def _start(self, skipped: int) -> None:
+        if self._sampler and (epoch := self._sampler.epoch_set_directly()) is not None:
+            self._native.set_epoch(epoch)
+            self._sampler.tell(epoch)
+        self._native.start_after(skipped)
+
+    def _require_exact_resume(self, state: dict[str, Any]) -> None:
+        """After `_restore`."""
+        if not state["consumed"] or self._native_state()["ended"]:
+            return
+        if ("sampler" in state) != (self._listed is not None):
+            raise _core.UsageError("cannot resume in mid-epoch: only one of the two Loaders has a sampler")
+        cause = None
+        if state.get(_UNSEEDED):
+            cause = "a step of the transform has a generator or state that cannot be seeded"
+        if self._listed and not self._listed.can_resume(state, self._find_rank()):
+            cause = (
+                "the sampler gives other indices than it did; let it follow set_epoch or torch's generator"
+            )
+        if cause and self._arguments["exact_resume"]:
+            raise _core.UsageError(
+                f"cannot resume exactly in mid-epoch, since {cause}. To go on at the same step with other "
+                "draws, make the Loader with exact_resume=False"
+            )
 
     def _plan(self, transform: Any, rank: ranks.Rank, seed: int) -> stages.Pass:
         return stages.Pass(
@@ -352,12 +370,18 @@ class Loader(Fixed):
         self._native.load_state_dict(text)
         self._agreement.seed = seed
 
+    def _native_state(self) -> dict[str, Any]:
+        state: dict[str, Any] = json.loads(self._native.state_dict())
+        return state
+
     def _find_rank(self) -> ranks.Rank:
         return self._given_rank or ranks.find_rank()
 
     def _count_samples(self) -> int:
         rank, world_size, _ = self._find_rank()
-        count = self._arguments["samples_per_epoch"] or len(self._data)
+        if self._listed:
+            return len(self._listed.given)
+        count = self._in_use["samples_per_epoch"] or self._native_state()["samples"]
         cannot_even_out = self.batch_size == 1 or count < world_size
         pads = self.shuffle in (True, "local") or cannot_even_out if self.pad is None else self.pad
         return len(range(0 if pads else rank, count, world_size))

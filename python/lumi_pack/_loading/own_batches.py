@@ -1,4 +1,4 @@
-"""The batches that a Dataset's `sample_transform` leads to."""
+"""The batches that a `sample_transform` or a `collate_fn` leads to."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from .._batch import make_batch
 
 
 class DictBatch(dict[Any, Any]):
-    """The batch of a `sample_transform` that returns dicts, with the attributes of a Batch."""
+    """The batch of a function that returns dicts, with the attributes of a Batch."""
 
 
 def as_batch(samples: Any, ragged: bool, **attributes: Any) -> Any:
@@ -15,8 +15,15 @@ def as_batch(samples: Any, ragged: bool, **attributes: Any) -> Any:
         return make_batch(*map(list, zip(*samples, strict=True)), **attributes)
     if not ragged and type(samples) is list and len(samples) == 2:
         return make_batch(*samples, **attributes)
-    if not isinstance(samples, dict):
-        return samples
-    batch = DictBatch(samples)
+    return with_attributes(dict(samples) if isinstance(samples, dict) else samples, **attributes)
+
+
+def with_attributes(result: Any, **attributes: Any) -> Any:
+    """A pair or a plain dict gets those of a Batch. Anything else stays as it is."""
+    if type(result) is tuple and len(result) == 2:
+        return make_batch(*result, **attributes)
+    if type(result) is not dict:
+        return result
+    batch = DictBatch(result)
     vars(batch).update(attributes)
     return batch

@@ -13,25 +13,34 @@ from .._core import UsageError
 class Sampler:
     """The part of a DistributedSampler that training loops use."""
 
-    __slots__ = ("_count_samples", "set_epoch")
+    __slots__ = ("_count_samples", "_given", "set_epoch")
 
-    def __init__(self, set_epoch: Callable[[int], None], count_samples: Callable[[], int]) -> None:
+    def __init__(
+        self, set_epoch: Callable[[int], None], count_samples: Callable[[], int], given: Any
+    ) -> None:
+        self._given = given
         self.set_epoch = set_epoch
         self._count_samples = count_samples
+
+    def __getattr__(self, name: str) -> Any:
+        """The other members are those of the user's own sampler, if there is one."""
+        if name.startswith("_") or self._given is None:
+            raise AttributeError(f"a Loader's sampler has no attribute {name!r}")
+        return getattr(self._given, name)
 
     def __len__(self) -> int:
         """This rank's samples in a whole epoch, padding included."""
         return self._count_samples()
 
 
-def sampler_for(set_epoch: Callable[[int], None], count_samples: Callable[[], int]) -> Sampler:
+def sampler_for(set_epoch: Callable[[int], None], count_samples: Callable[[], int], given: Any) -> Sampler:
     """Lightning's `overfit_batches` wants the same batches in each epoch, and so gets epoch 0 every time.
 
     It tells a loader of this only by demanding a SequentialSampler, so we ask its Trainer.
     """
     if _lightning_overfits():
-        return _sequential_sampler()(lambda _: set_epoch(0), count_samples)
-    return Sampler(set_epoch, count_samples)
+        return _sequential_sampler()(lambda _: set_epoch(0), count_samples, given)
+    return Sampler(set_epoch, count_samples, given)
 
 
 def _lightning_overfits() -> bool:

@@ -1,14 +1,12 @@
-"""Where a Loader's seed comes from when none is given, and how functions in the user's process are seeded."""
+"""Where a Loader's seed comes from when none is given, and the keys that follow from it."""
 
-import contextlib
 import hashlib
 import json
 import random
 import sys
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+from .._core import UsageError
 
 _loaders_made = 0
 
@@ -20,12 +18,18 @@ class DrawnSeed:
     made, and not at its first pass, which a resumed run would reach with other dropout than an unbroken one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, generator: Any = None) -> None:
+        """The user's own `generator` is drawn from at once."""
         global _loaders_made
         _loaders_made += 1
         self._number = _loaders_made
         self._value: int | None = None
-        if torch := sys.modules.get("torch"):
+        torch = sys.modules.get("torch")
+        if generator is not None and not (torch and isinstance(generator, torch.Generator)):
+            raise UsageError(f"generator must be a torch.Generator, not {generator!r}")
+        if generator is not None:
+            self._value = _draw(generator) % (1 << 32)
+        elif torch:
             _draw(torch.default_generator)
 
     def value(self) -> int:
@@ -41,7 +45,7 @@ class DrawnSeed:
 
 def _draw(generator: Any) -> int:
     torch = sys.modules["torch"]
-    return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator))
+    return int(torch.empty((), dtype=torch.int64, device=generator.device).random_(generator=generator))
 
 
 def digest(values: Any) -> bytes:
@@ -51,29 +55,3 @@ def digest(values: Any) -> bytes:
 def key_of_position(state: dict[str, Any], rank: int) -> bytes:
     """It differs for every rank and batch, and is the same after a resume."""
     return digest([rank, *(state.get(name) for name in ("seed", "subset", "epoch", "cycle", "consumed"))])
-
-
-@contextlib.contextmanager
-def seeded(key: bytes, device: Any = None) -> Iterator[None]:
-    """Afterwards the generators are as they were, so the model's dropout does not depend on a transform."""
-    seeds = np.frombuffer(key, "<u4").tolist()
-    with contextlib.ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        random.seed(seeds.pop())
-        restore.callback(np.random.set_state, np.random.get_state())
-        np.random.seed(seeds.pop())
-        for generator in _torch_generators(device):
-            restore.callback(generator.set_state, generator.get_state())
-            generator.manual_seed(seeds.pop())
-        yield
-
-
-def _torch_generators(device: Any) -> list[Any]:
-    torch = sys.modules.get("torch")
-    if torch is None:
-        return []
-    if not torch.cuda.is_initialized():
-        return [torch.default_generator]
-    index = device.index if device is not None and device.type == "cuda" else None
-    gpu = torch.cuda.current_device() if index is None else index
-    return [torch.default_generator, torch.cuda.default_generators[gpu]]

@@ -17,15 +17,16 @@ from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
 from .._native_batches import HostBatch, native_batches
-from .._translate.division import Division, divide
+from .._translate.division import Division, divide, in_form_of
 from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
+from .._workers.seeding import seeded
 from ..transforms._step import convert
 from . import gpu, labels
 from .agreement import Agreement
-from .own_batches import as_batch
+from .own_batches import as_batch, with_attributes
 from .ranks import Rank
-from .seeds import key_of_position, seeded
+from .seeds import digest, key_of_position
 
 Placed = tuple[Any, _core.PassPosition]  # A batch for the user, and the position after it.
 
@@ -43,6 +44,8 @@ class Delivery:
     even: bool  # Whether all ranks have equally many batches.
     prefetch_batches: int
     batch_transform: Callable[[Any, Any], Any] | None
+    collate_fn: Callable[[list[Any]], Any] | None
+    workers: int | None  # For Python steps. By default as many as there are threads.
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,8 @@ class Pass:
 
     @functools.cached_property
     def division(self) -> Division:
-        on_device = self.delivery.device is not None and self.sample_transform is None
-        return divide(self.transform, on_device)
+        user_sees_samples = self.sample_transform is not None or self.delivery.collate_fn is not None
+        return divide(self.transform, on_device=self.delivery.device is not None and not user_sees_samples)
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -120,10 +123,11 @@ def run(
     crew: Crew,
     streams: gpu.SideStreams,
     agreement: Agreement,
+    start: dict[str, Any],
     resources: contextlib.ExitStack,
 ) -> Iterator[Any]:
-    """The batches of a pass that `native` has started. Closing `resources` ends its threads and processes."""
-    delivery, start = work.delivery, json.loads(native.state_dict())
+    """The batches of a pass that `native` has started at the state `start`. Closing `resources` ends it."""
+    delivery = work.delivery
     resources.callback(native.stop)
     if work.python_steps is None:
         crew.dismiss()
@@ -134,8 +138,11 @@ def run(
     else:
         key = key_of_position(start, work.rank.rank)
         steps = [work.transform, work.sample_transform]
-        pool = resources.enter_context(crew.pool(work.python_steps, steps, work.threads, key))
-        on_host = pool.batches(native, delivery.prefetch_batches, delivery.ragged)
+        count = work.threads if delivery.workers is None else delivery.workers
+        pool = resources.enter_context(crew.pool(work.python_steps, steps, count, key))
+        on_host = pool.batches(
+            native, delivery.prefetch_batches, delivery.ragged, as_is=delivery.collate_fn is not None
+        )
     finish = functools.partial(_finish, work)
     if delivery.device is None:
         placed: Iterator[Placed] = map(finish, on_host)
@@ -153,6 +160,12 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     ids = _arrays.to_output(taken.ids, delivery.use_torch)
     attributes = {"ids": ids, "padding": taken.padding, "names": taken.names}
     sends = work.pin or delivery.device is not None
+    if delivery.collate_fn is not None:
+        with seeded(digest(taken.seeds.tolist())):
+            result = delivery.collate_fn(_samples(work, host))
+        return with_attributes(
+            gpu.sent(result, work.pin, delivery.device) if sends else result, **attributes
+        ), taken.position
     if work.sample_transform is not None:
         [[samples]] = gpu.sent(host.images, work.pin, delivery.device) if sends else host.images
         return as_batch(samples, delivery.ragged, **attributes), taken.position
@@ -167,6 +180,23 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
             _arrays.map_leaves(functools.partial(convert, branch.deferred), own) if deferred else own
         )
     return make_batch(*others.finished(images, division.views), **attributes), taken.position
+
+
+def _samples(work: Pass, host: HostBatch) -> list[Any]:
+    """Each sample of a ragged batch, as `data[i]` gives it."""
+    if work.sample_transform is not None:
+        return list(host.images[0][0])
+    images = host.images
+    if work.python_steps is None:
+        images = [
+            [[in_form_of(branch, picture) for picture in field] for field in view]
+            for branch, view in zip(work.division.branches, images, strict=True)
+        ]
+    samples = labels.samples(
+        work.dataset, host._replace(images=images), work.division.views, work.delivery.use_torch
+    )
+    change = work.target_transform
+    return [(image, label if change is None else change(label)) for image, label in samples]
 
 
 def _sent_ahead(

@@ -6,6 +6,8 @@ import random
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .. import _arrays, _core, transforms
 from .._fields import Fields
 from .._kinds import Objects
@@ -127,6 +129,12 @@ def in_form(interleaved: Any, form: Form) -> Any:
         return _arrays.to_pillow(interleaved)
     planar = _arrays.to_planar(interleaved)
     return tv_tensors().Image(planar) if form.container == "tv_tensor" else planar
+
+
+def in_form_of(branch: Branch, planar: Any) -> Any:
+    """The same for a result of shape (C, H, W)."""
+    interleaved = planar.swapaxes(0, 1).swapaxes(1, 2)
+    return in_form(np.asarray(interleaved) if branch.form.container == "pillow" else interleaved, branch.form)
 
 
 def chain(steps: list[Any], fields: Fields, use_torch: bool) -> Stage:

@@ -56,10 +56,8 @@ class Crew:
 
 def _tell(steps: PythonSteps, count: int) -> None:
     causes = [why_python(branch) for branch in steps.division.branches if branch.rest]
-    text = (
-        f"{' and '.join(dict.fromkeys(causes))}, "
-        f"so the transform runs in Python from there on, in {count} worker processes"
-    )
+    place = f"{count} worker processes" if count else "this process"
+    text = f"{' and '.join(dict.fromkeys(causes))}, so the transform runs in Python from there on, in {place}"
     if causes and text not in _noticed:
         _noticed.add(text)
         notice(text)

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Any
 
-from .. import _core
+from .. import _arrays, _core
 from .._log import printable
 from .._native_batches import HostBatch, Taken, take
 from . import shared_memory
 from .process import Worker
-from .python_steps import Chunk, Failure, PythonSteps, Result
+from .python_steps import Chunk, Failure, PythonSteps, Result, arrived
+from .seeding import seeded
 from .start import Service, WorkerOptions
 
 _LEAST_CHUNK = 4  # Fewer samples would cost more to send than to transform.
@@ -33,6 +34,7 @@ class _Part:
 class _Job:
     taken: Taken
     ragged: bool
+    as_is: bool
     columns: list[list[Any]] = field(default_factory=list)  # For each view.
     parts: list[_Part] = field(default_factory=list)
 
@@ -86,8 +88,11 @@ class WorkerPool:
         while self._queues:
             self._queues.popitem()[0].close()
 
-    def batches(self, native: _core.Loader, depth: int, ragged: bool) -> Iterator[HostBatch]:
-        """Keeps `depth` batches with the workers, or more if that leaves some of them idle."""
+    def batches(self, native: _core.Loader, depth: int, ragged: bool, as_is: bool) -> Iterator[HostBatch]:
+        """Keeps `depth` batches with the workers, or more if that leaves some of them idle.
+
+        With `as_is`, which needs `ragged`, each result keeps the types that the steps gave it.
+        """
         more = True
         error = None
         while more or self._jobs:
@@ -103,7 +108,7 @@ class WorkerPool:
             except _core.Error as raised:  # It comes after the batches before it.
                 more, error = False, raised
             if taken is not None:
-                self._submit(_Job(taken, ragged))
+                self._submit(_Job(taken, ragged, as_is))
             elif self._jobs and all(part.reply is not None for part in self._jobs[0].parts):
                 self._memory.idle += [memory for memory, *_ in self._jobs[0].taken.views]
                 batch = self._assemble(self._jobs.popleft())
@@ -120,7 +125,7 @@ class WorkerPool:
         self._receive(0)
         taken = job.taken
         count = len(taken.ids)
-        size = max(_LEAST_CHUNK, -(-count // len(self._queues)))
+        size = max(_LEAST_CHUNK, -(-count // max(len(self._queues), 1)))
         job.columns = self._steps.columns(taken)
         samples = self._steps.samples(taken, job.columns)
         inputs = [memory.file for memory, *_ in taken.views]
@@ -129,13 +134,24 @@ class WorkerPool:
             span = slice(first, first + size)
             file = job.parts[0].file if job.parts and not job.ragged else shared_memory.memory_file()
             job.parts.append(_Part(taken.ids[span].tolist(), file))
+            chunk = Chunk(first, None if job.ragged else count, samples[span], job.as_is)
+            if not self._queues:
+                job.parts[-1].reply = self._run_here(chunk, inputs, file)
+                continue
             worker = min(self._queues, key=lambda each: len(self._queues[each]))
             self._queues[worker].append(job.parts[-1])
-            chunk = Chunk(first, None if job.ragged else count, samples[span])
             try:
                 worker.send(chunk, [*inputs, file])
             except ConnectionError:
                 raise self._lost(worker) from None
+
+    def _run_here(self, chunk: Chunk, inputs: list[io.FileIO], file: io.FileIO) -> Any:
+        """Without workers. The steps seed the generators for each sample, and `seeded` puts them back."""
+        started = time.perf_counter()
+        with seeded(bytes(32)):
+            reply = self._steps.run(chunk, inputs, file)
+        self._findings.waited_seconds += time.perf_counter() - started
+        return _arrays.map_leaves(arrived, reply)
 
     def _receive(self, timeout: float) -> None:
         started = time.perf_counter()
@@ -178,9 +194,7 @@ class WorkerPool:
                 samples = [
                     sample
                     for part, reply in zip(job.parts, replies, strict=True)
-                    for sample in shared_memory.read(
-                        part.file, [each.layouts for each in reply], None, self._steps.use_torch
-                    )
+                    for sample in self._pictures(job, part, [each.layouts for each in reply])
                 ]
                 views = zip(*samples, strict=True)
                 images = [[list(picture) for picture in zip(*view, strict=True)] for view in views]
@@ -194,10 +208,15 @@ class WorkerPool:
         ]
         return HostBatch(job.taken._replace(views=[]), images, job.columns, values, results[0].deferred)
 
+    def _pictures(self, job: _Job, part: _Part, layouts: list[Any]) -> list[Any]:
+        return layouts if job.as_is else shared_memory.read(part.file, layouts, None, self._steps.use_torch)
+
     def _check_alike(self, results: list[Result], job: _Job) -> None:
         first, ids = results[0], job.taken.ids
         for id, result in zip(ids, results, strict=True):
-            if result.deferred != first.deferred or not (job.ragged or result.layouts == first.layouts):
+            if (result.deferred != first.deferred and not job.as_is) or not (
+                job.ragged or result.layouts == first.layouts
+            ):
                 raise _core.UsageError(
                     f"the transform gave {_shown(first)} for {self._file(ids[0])} but {_shown(result)} for "
                     f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"

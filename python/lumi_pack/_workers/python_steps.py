@@ -41,6 +41,7 @@ class Chunk(NamedTuple):
     first: int
     stack: int | None  # As Writer takes it.
     samples: list[Given]
+    as_is: bool  # Whether the pictures come back themselves, in place of their layouts.
 
 
 class Result(NamedTuple):
@@ -139,7 +140,12 @@ class PythonSteps:
                 views, unseeded = self._sample(sample, inputs)
                 pictures, values, deferred = zip(*views, strict=True)
                 portable = _arrays.map_leaves(_portable, list(values))
-                results.append(Result(writer.write(pictures, slot), portable, list(deferred), unseeded))
+                layouts = (
+                    _arrays.map_leaves(_portable, list(pictures))
+                    if chunk.as_is
+                    else writer.write(pictures, slot)
+                )
+                results.append(Result(layouts, portable, list(deferred), unseeded))
             except _core.Error as error:
                 return Failure(slot, type(error), str(error))
             except Exception as error:
@@ -242,10 +248,15 @@ class _PortableTensor:
     """Arrives as the tensor. torch's own pickle would send it through /dev/shm."""
 
     def __init__(self, tensor: Any) -> None:
-        self._array = tensor.detach().numpy()
+        self.array = tensor.detach().numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrays.to_tensor, (self._array,)
+        return _arrays.to_tensor, (self.array,)
+
+
+def arrived(leaf: Any) -> Any:
+    """What a part of a reply becomes when it is sent."""
+    return _arrays.to_tensor(leaf.array) if isinstance(leaf, _PortableTensor) else leaf
 
 
 def _portable(leaf: Any) -> Any:

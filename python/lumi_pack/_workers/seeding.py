@@ -4,9 +4,11 @@ A worker starts with a copy of a step's own generator. Left alone, that would gi
 worker, epoch and rank.
 """
 
+import contextlib
 import hashlib
 import random
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -59,3 +61,29 @@ def seed_globals(seed: int) -> None:
         torch.default_generator.manual_seed(seed & 0xFFFFFFFF)
     if set_seed := getattr(sys.modules.get("cv2"), "setRNGSeed", None):
         set_seed(seed >> 16 & 0x7FFFFFFF)
+
+
+@contextlib.contextmanager
+def seeded(key: bytes, device: Any = None) -> Iterator[None]:
+    """Afterwards the generators are as they were, so the model's dropout does not depend on a transform."""
+    seeds = np.frombuffer(key, "<u4").tolist()
+    with contextlib.ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        random.seed(seeds.pop())
+        restore.callback(np.random.set_state, np.random.get_state())
+        np.random.seed(seeds.pop())
+        for generator in _torch_generators(device):
+            restore.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(seeds.pop())
+        yield
+
+
+def _torch_generators(device: Any) -> list[Any]:
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return []
+    if not torch.cuda.is_initialized():
+        return [torch.default_generator]
+    index = device.index if device is not None and device.type == "cuda" else None
+    gpu = torch.cuda.current_device() if index is None else index
+    return [torch.default_generator, torch.cuda.default_generators[gpu]]

@@ -7,6 +7,10 @@ import numpy as np
 
 from .. import Loader, Subset, UsageError
 
+# The options that give each sample once, in the dataset's order.
+IN_ORDER: dict[str, Any] = {"shuffle": False, "repeats": 1}
+IN_ORDER |= dict.fromkeys(["sampler", "batch_sampler", "weights", "samples_per_epoch"])
+
 
 class Steps:
     """Accelerate's users expect the gathered batches of an unshuffled loader to be in the dataset's order.
@@ -25,10 +29,14 @@ class Steps:
         data = None
         if self.world_size > 1 and shuffle is False:
             data = self._take_turns()
-            options.update(shuffle=False, rank=None, world_size=1)
+            options.update(IN_ORDER, batch_size=self.size, drop_last=given.drop_last, rank=None, world_size=1)
         elif self.world_size > 1 and given.pad is False:
             raise UsageError(
                 "with pad=False a rank may lack a batch, and the others would hang; leave it out"
+            )
+        elif self.world_size > 1 and shuffle == "sampler":
+            raise UsageError(
+                "on several ranks, Accelerate needs batches of one size, so leave out the sampler"
             )
         elif self.world_size > 1 and shuffle == "stored":
             options.update(pad=True)
@@ -60,12 +68,12 @@ class Steps:
 
     def real_rows(self) -> list[int] | None:
         """After `begin`: each rank's real samples in the last batch, or None if no rank pads."""
-        if self.turns or self.loader.drop_last:
+        if self.turns or self.loader.drop_last or self.loader.shuffle == "sampler":
             return self._rows_in_turns
         state = self.loader.state_dict()
         samples, legs = state.get("samples_per_epoch", state["samples"]), state["consumed"]
         done = legs.pop()[1] if legs and legs[-1][0] == self.world_size else 0
-        for ranks, consumed in legs:
+        for ranks, consumed, *_ in legs:
             samples -= min(samples, ranks * consumed)
         share, long_ranks = divmod(samples, self.world_size)
         last = (share - done) % self.size + 1

@@ -8,7 +8,7 @@ import transformers
 
 from .. import Dataset, Loader, Subset, UsageError
 from ._prepared import PreparedLoader, drop_padding_from_metrics
-from ._steps import Steps
+from ._steps import IN_ORDER, Steps
 
 
 class Trainer(transformers.Trainer):
@@ -48,7 +48,7 @@ class Trainer(transformers.Trainer):
             data = Loader(data, self.args.eval_batch_size, shuffle=False)
         if not isinstance(data, Loader):
             return None
-        in_order = {"shuffle": False} if data.shuffle else {}
+        in_order = {**IN_ORDER, "batch_size": self.args.eval_batch_size} if data.shuffle else {}
         return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size", **in_order)
 
     def _prepared(self, loader: Loader, batch_size: int, argument: str, **options: Any) -> PreparedLoader:

@@ -28,7 +28,7 @@ struct PackOptions {
   std::string encode = "keep";    ///< Or "jpeg", "png", "raw", "zstd" or "seekable".
   int quality = 90;               ///< Of JPEGs that are written.
   std::uint64_t seed = 0;         ///< Of the order in which training samples are stored.
-  bool strict = false;            ///< Whether a file that is no usable sample fails the pack.
+  bool strict = true;             ///< Whether a picture or label that cannot be used fails the pack.
   bool check = true;              ///< Whether every picture is read through, which also makes seek tables.
   bool overwrite = false;
   int threads = 0;  ///< 0 for every usable core.
@@ -89,6 +89,7 @@ struct VerifyOptions {
   /// If given, every visible file there that `unpack` would not give back as it is counts as a problem.
   std::filesystem::path source;
   double retry_seconds = default_retry_seconds;
+  std::string name_encoding;  ///< Of the source, as in PackOptions.
 };
 
 /// Reads every byte of a pack and names what is damaged or missing.

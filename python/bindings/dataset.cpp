@@ -67,11 +67,14 @@ void bind_schema(py::module_& module) {
       });
 }
 
+using SourceWords =
+    std::tuple<std::vector<std::string>, std::vector<std::string>, std::string, std::string, bool>;
+
 Dataset open(const std::filesystem::path& path, const std::string& split, std::optional<bool> grey,
              int label_offset, double retry_seconds, std::optional<std::vector<std::string>> label_field,
              const std::string& layout, const std::filesystem::path& cache_dir,
              std::optional<std::uint64_t> cache_bytes, std::optional<std::uint64_t> identity,
-             std::optional<std::vector<std::string>> image_field) {
+             std::optional<std::vector<std::string>> image_field, const SourceWords& description) {
   DatasetOptions options{
       .split = split, .label_offset = label_offset, .label_field = std::move(label_field), .layout = layout};
   options.retry_seconds = retry_seconds;
@@ -80,6 +83,8 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
   options.cache_bytes = cache_bytes;
   options.identity = identity;
   options.image_field = std::move(image_field);
+  std::tie(options.match, options.splits, options.separator, options.name_encoding, options.strict) =
+      description;
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
   return without_gil([&] { return Dataset(path, options); });
 }

@@ -66,9 +66,10 @@ void bind_packs(py::module_& module) {
     });
     return std::tuple(result.files, result.bytes, result.kept_files);
   });
-  module.def("verify", [](const Path& path, const Path& source, double retry_seconds, bool show) {
+  module.def("verify", [](const Path& path, const Path& source, const std::string& name_encoding,
+                          double retry_seconds, bool show) {
     return to_tuple(with_progress(show, [=](const ProgressHandler& progress) {
-      return verify(path, progress, {source, retry_seconds});
+      return verify(path, progress, {source, retry_seconds, name_encoding});
     }));
   });
   module.def("unpack", [](const Path& path, const Path& folder, double retry_seconds, bool show) {

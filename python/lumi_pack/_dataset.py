@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _arrays, _core, transforms
 from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
+from ._description import Patterns, Splits, match_words, split_words
 from ._fields import Fields, as_targets, checked_names, native_names
 from ._fixed import Fixed, Targets
 from ._kinds import Kind, kind_of
@@ -21,6 +22,7 @@ from .transforms._containers import flatten
 # The attributes that say what a Dataset has opened.
 _OPENING = (
     "_cache",
+    "_description",
     "_image_field",
     "_label_field",
     "_mode",
@@ -59,6 +61,7 @@ class Dataset(Fixed):
     """
 
     _own_targets: Any = None
+    _description: tuple[Sequence[bytes], Sequence[bytes], str, str, bool] = ((), (), "", "", True)
 
     def __init__(
         self,
@@ -77,6 +80,11 @@ class Dataset(Fixed):
         layout: str | None = None,
         image_field: str | Sequence[str] | None = None,
         sample_transform: Callable[[dict[str, Any]], Any] | None = None,
+        match: Patterns | None = None,
+        splits: Splits | None = None,
+        separator: str | None = None,
+        name_encoding: str | None = None,
+        strict: bool = True,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
@@ -94,6 +102,13 @@ class Dataset(Fixed):
         self._label_field = checked_names("label_field", label_field) if targets is None else []
         self._mode = mode
         self._layout = str(layout or "auto")
+        self._description = (
+            match_words(match),
+            split_words(splits),
+            str(separator or ""),
+            str(name_encoding or ""),
+            bool(strict),
+        )
         self._open(split or "")
         if targets is not None:
             self._own_targets = as_targets(targets, len(self))
@@ -115,6 +130,7 @@ class Dataset(Fixed):
             *self._cache,
             identity,
             native_names(self._image_field),
+            self._description,
         )
         self._adopt(native)
 

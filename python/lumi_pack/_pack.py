@@ -49,7 +49,7 @@ def pack(
     quality: int = 90,
     classes: AnyPath | None = None,
     seed: int = 0,
-    strict: bool = False,
+    strict: bool = True,
     check: bool = True,
     overwrite: bool = False,
     threads: int | None = None,
@@ -81,7 +81,7 @@ def append(
     classes: AnyPath | None = None,
     labels: AnyPath | None = None,
     label_field: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
     threads: int | None = None,
     progress: bool = True,
     retry_seconds: float = 300,
@@ -156,7 +156,12 @@ def info(path: AnyPath) -> dict[str, Any]:
 
 
 def verify(
-    path: AnyPath, source: AnyPath | None = None, *, progress: bool = True, retry_seconds: float = 300
+    path: AnyPath,
+    source: AnyPath | None = None,
+    *,
+    progress: bool = True,
+    retry_seconds: float = 300,
+    name_encoding: str | None = None,
 ) -> Report:
     """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`.
 
@@ -165,7 +170,9 @@ def verify(
     if source is not None and not os.fspath(source):
         raise _core.UsageError("source is an empty name")
     wait = seconds("retry_seconds", retry_seconds)
-    return _report(*_core.verify(expanded(path), expanded(source or ""), wait, progress))
+    return _report(
+        *_core.verify(expanded(path), expanded(source or ""), str(name_encoding or ""), wait, progress)
+    )
 
 
 def unpack(path: AnyPath, folder: AnyPath, *, progress: bool = True, retry_seconds: float = 300) -> Report:

@@ -127,6 +127,7 @@ class Walk {
     folder.above.push_back(identity);
 
     const std::scoped_lock lock(mutex_);
+    if (options_.audience != nullptr) options_.audience->narrow(status);
     listing_.hidden += hidden.size();
     std::ranges::move(hidden, std::back_inserter(listing_.hidden_names));
     if (found.empty() && !folder.name.empty()) listing_.empty_folders.push_back(folder.name);
@@ -154,6 +155,7 @@ class Walk {
     if (!S_ISREG(status.st_mode)) return report(item.name, "is not a regular file");
     ++files_;
     const std::scoped_lock lock(mutex_);
+    if (options_.audience != nullptr) options_.audience->narrow(status);
     listing_.entries.push_back(
         {.name = std::move(item.name),
          .size = static_cast<std::uint64_t>(status.st_size),

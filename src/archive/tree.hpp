@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/bytes/bytes.hpp"
+#include "io/local/audience.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::archive {
@@ -39,7 +40,8 @@ struct TreeOptions {
   std::filesystem::path scratch_folder;
   /// Called now and then on the thread that calls `list`, with the files seen so far. It may throw.
   Tick tick;
-  std::string name_encoding;  ///< As in PackOptions.
+  std::string name_encoding;         ///< As in PackOptions.
+  io::Audience* audience = nullptr;  ///< If given, listing a folder narrows it to those who may read all.
 };
 
 /// A folder or an archive, seen as named files. It never writes to what it reads.

@@ -18,6 +18,7 @@
 #include "io/bytes/random.hpp"
 #include "io/remote/locate.hpp"
 #include "io/storage/retry_settings.hpp"
+#include "layout/training_split.hpp"
 #include "sample/kinds/objects.hpp"
 
 namespace lumi_pack {
@@ -34,6 +35,9 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
     throw UsageError(fmt::format("{}: was packed with the layout {}; only an archive takes another",
                                  path.string(), manifest.header.schema.layout));
   }
+  if (dataset::is_described(options))
+    throw UsageError(path.string() +
+                     ": is a pack, whose samples are settled; only an archive takes a description");
   dataset::SplitIndex index =
       manifest.indexes.splits.at(dataset::choose_split(path, manifest.header.splits, options.split));
   if (options.identity) dataset::go_back(index, *options.identity);
@@ -46,6 +50,8 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
                      ? pack
                      : dataset::cached_shards(pack, split->samples, options.cache_dir, options.cache_bytes);
   split->stored_shuffled = manifest.header.is_stored_shuffled(split->name);
+  split->shuffles =
+      split->stored_shuffled || layout::is_shuffled_split(split->name, manifest.header.splits.size() == 1);
   for (const dataset::EarlierIndex& earlier : index.earlier)
     split->parts.push_back({earlier.samples, earlier.identity, false, split->stored_shuffled});
   if (!index.earlier.empty())
@@ -83,8 +89,7 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
       !io::is_remote(location) && location.present() && !location.is_folder() && !dataset::is_pack(location);
   if (is_archive && !options.cache_dir.empty())
     throw UsageError(path.string() + ": is an archive, and cache_dir needs a pack");
-  const auto split = is_archive ? dataset::open_in_place(path, options.split, options.layout)
-                                : open_packed(location, options);
+  const auto split = is_archive ? dataset::open_in_place(path, options) : open_packed(location, options);
   choose_fields(*split, options);
   return split;
 }

@@ -45,6 +45,7 @@ class Split {
   std::shared_ptr<const ShardReader> store;
   /// Whether it is somebody's own archive. The records then have no checksums, and no runs are neighbours.
   bool in_place = false;
+  bool shuffles = false;         ///< Whether a Loader shuffles it by default.
   bool stored_shuffled = false;  ///< Whether neighbours in a shard are a fair sample.
   bool checked = false;          ///< Whether every picture was read through when it was packed.
   std::shared_ptr<const SourceFiles> files;

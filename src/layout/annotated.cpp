@@ -4,9 +4,28 @@
 #include <map>
 #include <set>
 
+#include "io/messages/text.hpp"
+
 namespace lumi_pack::layout {
 
-const PictureFinder& Clues::pictures() { return pictures_ ? *pictures_ : pictures_.emplace(listing_); }
+std::span<const AnnotatedLayout* const> annotated_layouts() {
+  static constexpr std::array all{&coco_layout,  &voc_layout,          &labelme_layout,
+                                  &cvat_layout,  &label_studio_layout, &captions_layout,
+                                  &kitti_layout, &webdataset_layout,   &table_layout};
+  return all;
+}
+
+void check_layout_name(std::string_view name) {
+  std::vector<std::string> choices{"auto", std::string(folders_layout_name), std::string(masks_layout_name)};
+  for (const Layout* layout : named_layouts()) choices.emplace_back(layout->name);
+  for (const AnnotatedLayout* layout : annotated_layouts()) choices.emplace_back(layout->name);
+  if (std::ranges::count(choices, name) == 0) throw UsageError(io::unknown_choice("layout", name, choices));
+}
+
+const PictureFinder& Clues::pictures() {
+  if (!pictures_) pictures_.emplace(listing_, [&](std::uint32_t entry) { return may_be_sample(entry); });
+  return *pictures_;
+}
 
 std::int32_t Clues::folder_label(std::uint32_t entry) {
   if (folder_labels_.empty()) {
@@ -42,7 +61,7 @@ bool Clues::agrees_with_folders(const Catalog& catalog) {
   return std::ranges::all_of(std::array{&most_of_folder, &most_of_label}, [&](const auto* most) {
     std::uint64_t agreeing = 0;
     for (const auto& [label, count] : *most) agreeing += count;
-    return 5 * agreeing >= 4 * total;
+    return agreeing == total;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,15 +11,19 @@
 #include "layout/layouts.hpp"
 
 // What a layout implements whose labels lie in files of their own. Such files also lie in class folders, so
-// it reads the source on trial, and says how much of it that explains. choose.cpp names them all, and
-// decides.
+// it reads the source on trial, and says how much of it that explains. annotated.cpp names them all.
 namespace lumi_pack::layout {
 
 /// What all of them may ask about a source.
 class Clues {
  public:
-  explicit Clues(const archive::Listing& listing) : listing_(listing) {}
+  /// If `samples` is given, only the entries that it marks can be samples.
+  Clues(Request request, const archive::Listing& listing, std::vector<bool> samples = {})
+      : request(std::move(request)), listing_(listing), samples_(std::move(samples)) {}
 
+  Request request;  ///< Of the reading that is on trial.
+
+  [[nodiscard]] bool may_be_sample(std::uint32_t entry) const { return samples_.empty() || samples_[entry]; }
   /// It is made when first asked for, so ask before starting threads.
   [[nodiscard]] const PictureFinder& pictures();
 
@@ -30,11 +35,12 @@ class Clues {
 
   /// The class of a picture in `folders`, or -1.
   [[nodiscard]] std::int32_t folder_label(std::uint32_t entry);
-  /// Whether nearly all samples of `catalog` fall into the same classes as in `folders`, under any names.
+  /// Whether all samples of `catalog` fall into the same classes as in `folders`, under any names.
   [[nodiscard]] bool agrees_with_folders(const Catalog& catalog);
 
  private:
   const archive::Listing& listing_;
+  std::vector<bool> samples_;
   std::optional<PictureFinder> pictures_;
   std::vector<std::int32_t> folder_labels_;
 };
@@ -54,6 +60,7 @@ struct Finding {
   std::uint64_t pictures = 0;   ///< Those, and the others that should have one.
   std::uint64_t unmatched = 0;  ///< Labels that found no picture, or cannot be used.
   Weight weight = Weight::rival;
+  Tally unexplained;  ///< Pictures that it says nothing of.
 };
 
 struct AnnotatedLayout {
@@ -68,10 +75,11 @@ extern const AnnotatedLayout cvat_layout;
 extern const AnnotatedLayout kitti_layout;
 extern const AnnotatedLayout label_studio_layout;
 extern const AnnotatedLayout labelme_layout;
-extern const AnnotatedLayout masks_layout;
 extern const AnnotatedLayout table_layout;
 extern const AnnotatedLayout voc_layout;
 extern const AnnotatedLayout webdataset_layout;
+
+[[nodiscard]] std::span<const AnnotatedLayout* const> annotated_layouts();
 
 /// Chooses the layout that `request` names or the source shows, and reads it.
 void choose_and_read(const Request& request, Catalog& catalog);

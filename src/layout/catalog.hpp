@@ -60,7 +60,6 @@ struct Catalog {
   /// theirs.
   std::vector<std::uint32_t> piles;
   bool turned = false;  ///< Whether its pictures are exceptions to `schema.upright`, which is a pack's.
-  std::string doubt;    ///< The question that `LayoutOptions::in_place` kept from being an error, if any.
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working
@@ -78,7 +77,7 @@ void complete(Catalog& catalog);
 /// The folder or archive that `read_catalog` reads for `source`, which may be a YAML file inside it.
 [[nodiscard]] std::filesystem::path source_root(const std::filesystem::path& source);
 
-/// "valid" and "Validation" give "val", "Train" gives "train", and other names are kept.
+/// "valid" and "Validation" give "val", "Training" gives "train", and other names are kept.
 [[nodiscard]] std::string split_name(std::string_view name);
 
 }  // namespace lumi_pack::layout

@@ -8,9 +8,16 @@
 
 namespace lumi_pack::layout {
 
+std::span<const Layout* const> named_layouts() {
+  static constexpr std::array all{&imagenet_layout, &yolo_layout, &idx_layout, &hdf5_layout};
+  return all;
+}
+
 std::string split_name(std::string_view name) {
   const std::string lower = io::lower(name);
   if (lower == "valid" || lower == "validation") return "val";
+  if (lower == "training") return "train";
+  if (lower == "testing") return "test";
   return std::ranges::find(usual_splits, lower) != usual_splits.end() ? lower : std::string(name);
 }
 
@@ -26,27 +33,6 @@ bool is_wnid(std::string_view name) {
 Split& split_named(std::string_view name, Catalog& catalog) {
   const auto found = std::ranges::find(catalog.splits, name, &Split::name);
   return found != catalog.splits.end() ? *found : catalog.splits.emplace_back(Split{std::string(name)});
-}
-
-void warn_of_other_pictures(Catalog& catalog) {
-  const FolderView top(catalog.listing);
-  std::vector<bool> known(top.last());
-  for (const Split& split : catalog.splits) {
-    for (const Sample& sample : split.samples) known[sample.entry] = true;
-  }
-  for (const Problem& problem : catalog.problems) {
-    if (const auto entry = top.file(problem.file)) known[*entry] = true;
-  }
-  Tally outside;
-  Tally odd_ending;
-  for (std::uint32_t entry = 0; entry < top.last(); ++entry) {
-    if (known[entry]) continue;
-    const std::string ending = extension(top.path(entry));
-    if (is_picture(top.path(entry))) outside.add(top.path(entry));
-    if (ending == "gif" || ending == "jfif" || ending == "jpe") odd_ending.add(top.path(entry));
-  }
-  outside.warn("stored, but in no split", "picture", catalog);
-  odd_ending.warn("stored, but no sample, as ImageFolder and Ultralytics skip this ending", "file", catalog);
 }
 
 void Tally::add(std::string_view example, std::uint64_t more) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 #include "layout/catalog.hpp"
 #include "layout/common/folder_view.hpp"
 
-// What a layout implements that shows itself by its names. A table in choose.cpp names them all.
+// What a layout implements that shows itself by its names. A table in layouts.cpp names them all.
 namespace lumi_pack::layout {
 
 /// What the user asked for.
@@ -35,11 +36,16 @@ struct Layout {
   void (*read)(const Request& request, Catalog& catalog);
 };
 
-extern const Layout folders_layout;
 extern const Layout hdf5_layout;
 extern const Layout idx_layout;
 extern const Layout imagenet_layout;
 extern const Layout yolo_layout;
+
+[[nodiscard]] std::span<const Layout* const> named_layouts();
+
+/// These two stand for the descriptions that propose/ finds.
+inline constexpr std::string_view folders_layout_name = "folders";
+inline constexpr std::string_view masks_layout_name = "masks";
 
 inline constexpr std::array<std::string_view, 3> usual_splits{"train", "val", "test"};
 
@@ -51,9 +57,6 @@ inline constexpr std::array<std::string_view, 3> usual_splits{"train", "val", "t
 
 /// The split of this name, which is added if it is new. Adding one moves the others.
 [[nodiscard]] Split& split_named(std::string_view name, Catalog& catalog);
-
-/// Warns of the pictures that are neither in a split nor the subject of a problem.
-void warn_of_other_pictures(Catalog& catalog);
 
 /// Counts things of one kind for a warning, and remembers the first.
 struct Tally {

@@ -19,7 +19,6 @@ struct LayoutOptions {
   std::string separator;
 
   archive::TreeOptions tree;  ///< It has the name encoding.
-  bool in_place = false;      ///< Whether class folders win where another reading fits too.
   bool quick = false;         ///< Whether a few masks may stand for all.
   /// The command that is running, less these options, for a question to repeat.
   std::vector<std::string> command;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
 
 namespace lumi_pack::layout {
 
@@ -14,6 +15,18 @@ bool is_training_split(std::string_view name) {
     if (begins_word || (lower[at - 1] != 's' && lower.compare(at + 5, 2, "ed") != 0)) return true;
   }
   return false;
+}
+
+bool is_held_out(std::string_view name) { return !is_training_split(name) && !split_of_name(name).empty(); }
+
+bool is_shuffled_split(std::string_view name, bool is_only) {
+  return is_training_split(name) || (is_only && !is_held_out(name));
+}
+
+bool can_name_split(std::string_view name) {
+  constexpr std::size_t max_bytes = 200;
+  return !name.empty() && name.size() < max_bytes && !name.starts_with('.') &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }
 
 }  // namespace lumi_pack::layout

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "io/bytes/checksum.hpp"
-#include "layout/training_split.hpp"
 #include "load/weights.hpp"
 
 namespace lumi_pack::load {
@@ -111,7 +110,7 @@ Identity identify(const dataset::Split& split, const LoaderOptions& options, con
 Selection select(const dataset::Split& split, const LoaderOptions& options, std::size_t known) {
   Shuffle shuffle = options.shuffle;
   if (shuffle == Shuffle::automatic)
-    shuffle = layout::is_training_split(split.name) || draws_samples(options) ? Shuffle::on : Shuffle::off;
+    shuffle = split.shuffles || draws_samples(options) ? Shuffle::on : Shuffle::off;
 
   const Wanted wanted = find_wanted(split, options, known);
   const std::vector<double> weights = wanted.weights.empty() ? wanted.weights : weights_by_id(wanted, known);

@@ -75,7 +75,7 @@ Packer::Packer(fs::path source, const fs::path& dest, const PackOptions& options
       stored_(settle(options, dest)),
       one_file_(is_one_file(dest)),
       task_(options.task.value_or(Task{})),
-      write_options_{options.threads > 0 ? options.threads : io::usable_cores(), options.strict},
+      write_options_{options.threads > 0 ? options.threads : io::usable_cores(), options.strict && one_file_},
       destination_(dest, options.overwrite),
       scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest) {}
 
@@ -114,15 +114,31 @@ void Packer::adopt_source_pack() {
     stored_.encode = encode;
 }
 
+void Packer::make_scratch() {
+  if (!given_) audience_.narrow(layout::source_root(source_));
+  if (source_header_) audience_.narrow_with_files(source_);
+  if (base_) audience_.narrow_with_files(destination_.folder());
+  if (one_file_) return io::make_folder(scratch_);
+  made_dest_ = made_dest_ || !io::present(scratch_);
+  io::make_folder(io::resolved(scratch_).parent_path());
+  audience_.make_folder(scratch_);
+}
+
+void Packer::refuse_if_strict(std::span<const Problem> problems, bool keeps_shards) const {
+  if (options_.strict) refuse(source_, problems, keeps_shards);
+}
+
 layout::Catalog Packer::list() {
-  io::make_folder(scratch_);
+  make_scratch();
   if (given_) return std::move(*given_);
   Meter meter(options_.progress, "listing");
   const archive::TreeOptions tree{write_options_.threads, scratch_,
-                                  [&](std::uint64_t files) { meter.reach(files); }};
+                                  [&](std::uint64_t files) { meter.reach(files); }, options_.name_encoding,
+                                  &audience_};
   std::vector<std::string> command{"pack", source_, destination_.folder()};
   if (base_) command = {"append", destination_.folder(), source_};
   layout::Catalog catalog = read_source(source_, reading_options(options_, tree, command));
+  if (made_dest_) audience_.close(scratch_);
   if (options_.progress)
     options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
   return catalog;
@@ -133,9 +149,9 @@ layout::Catalog Packer::list_and_report() {
   io::notice("found " + catalog.description);
   for (const std::string& warning : catalog.warnings) io::warn(warning);
   if (!base_) std::ranges::for_each(training_warnings(catalog), io::warn);
-  for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
-    if (options_.strict && !problems->empty()) refuse(problems->front());
-  }
+  std::vector<Problem> problems = catalog.listing.problems;
+  std::ranges::copy(catalog.problems, std::back_inserter(problems));
+  refuse_if_strict(problems, false);
   return catalog;
 }
 
@@ -146,6 +162,7 @@ Sharding Packer::sharding_for(layout::Catalog catalog) const {
 
 void Packer::write_own_shards(const Sharding& sharding) {
   const fs::path build = destination_.build_folder(sharding);
+  audience_.close(build);
   std::vector<std::uint32_t> missing;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
@@ -196,13 +213,13 @@ PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Desc
     result.problems.push_back({problem.file, problem.cause + " (not stored)"});
   result.unstored_files = unstored.size();
   std::ranges::sort(result.problems);
-  if (options_.strict && !result.problems.empty()) refuse(result.problems.front());
   for (const layout::Split& split : catalog.splits) unusable -= split.unusable;
   if (unusable == sharding.roles.size()) {
     const Problem& first = result.problems.at(0);
     throw DataError(
         fmt::format("{}: has no usable picture; {}: {}", source_.string(), first.file, first.cause));
   }
+  refuse_if_strict(result.problems, !one_file_);
   result.slow_pictures = report_remarks(descriptions, sharding.roles.size());
   return result;
 }
@@ -221,6 +238,7 @@ PackResult Packer::publish(const Sharding& sharding) {
   PackResult result = judge(sharding, descriptions);
   shards.front().description.header = sharding.header;
   result.info = dataset::to_info(dataset::write_manifest(shards, build, base_));
+  for (const std::string& name : io::names_in(build)) audience_.close(build / name);
   meter.report();  // The last chance to be stopped.
   if (base_) require_same_base();
   destination_.commit(sharding);
@@ -234,7 +252,7 @@ PackResult Packer::pack_one_file() {
   const Sharding sharding = sharding_for(list_and_report());
   return explaining_a_race(path, [&] {
     io::remove_temporaries(path);
-    io::OutputFile out(path);
+    io::OutputFile out(path, audience_.file_mode(scratch_));
     Meter meter(options_.progress, "packing", sharding.shards[0].entries.size(),
                 sharding.shards[0].source_bytes);
     const dataset::Description description = write_shard(sharding, 0, out, write_options_, meter);

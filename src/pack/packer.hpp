@@ -26,6 +26,8 @@ class Packer {
   PackResult pack_into_destination();
   void require_outside_source() const;
   void adopt_source_pack();
+  void make_scratch();
+  void refuse_if_strict(std::span<const Problem> problems, bool keeps_shards) const;
   layout::Catalog list();
   layout::Catalog list_and_report();
   [[nodiscard]] Sharding sharding_for(layout::Catalog catalog) const;
@@ -58,6 +60,8 @@ class Packer {
   std::optional<dataset::Manifest> base_;  ///< Of the pack that is appended to.
   std::optional<layout::Catalog> given_;   ///< These two are from `write`.
   std::function<void(const archive::Entry&)> release_;
+  io::Audience audience_;  ///< Of the source, as far as this process has seen it.
+  bool made_dest_ = false;
   std::size_t kept_shards_ = 0;
 };
 

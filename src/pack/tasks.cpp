@@ -17,13 +17,13 @@ PackResult Packer::pack_as_task() {
       done && !options_.overwrite && task_.index >= done->shards.size() && io::present(source_)) {
     return already_packed(*done);
   }
-  io::make_folder(destination_.folder());
+  make_scratch();
   const fs::path listing_file = destination_.listing_file(command_key());
   Meter waiting(options_.progress, "waiting for another task's listing:");
   std::optional<Sharding> sharding;
   try {
-    sharding = sharding_for(
-        shared_listing(listing_file, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
+    sharding = sharding_for(shared_listing(
+        listing_file, audience_, [&] { return list_and_report(); }, [&] { waiting.add(0, 0); }));
     return take_part(*sharding, listing_file);
   } catch (const UsageError&) {
     io::remove_tree(listing_file);

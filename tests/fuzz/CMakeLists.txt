@@ -1,6 +1,6 @@
 # With LUMI_PACK_FUZZ each is a libFuzzer program. Otherwise they are only compiled, for the linter.
 add_custom_target(fuzzers)
-foreach(target annotations:layout index:dataset label_text:layout picture:image seek_table:image zip:archive)
+foreach(target annotations:layout index:dataset label_text:layout pattern:layout picture:image seek_table:image zip:archive)
   string(REPLACE ":" ";" target ${target})
   list(POP_FRONT target name layer)
   if(LUMI_PACK_FUZZ)

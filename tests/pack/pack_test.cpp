@@ -114,10 +114,10 @@ TEST_CASE("bad pictures and links are named, and do not end the pack") {
   fs::create_symlink("nowhere", work.source / "c001/dangling.jpg");
   fs::create_directory_symlink("..", work.source / "c001/loop");
 
-  CHECK(contains(message_of<DataError>([&] { return pack(work.source, work.dest, {.strict = true}); }),
+  CHECK(contains(message_of<DataError>([&] { return pack(work.source, work.dest); }),
                  "dangling.jpg"));
   CHECK(!exists(work.dest));
-  const PackResult result = pack(work.source, work.dest);
+  const PackResult result = pack(work.source, work.dest, {.strict = false});
   std::vector<std::string> named;
   std::ranges::transform(result.problems, std::back_inserter(named), &Problem::file);
   CHECK(named == std::vector<std::string>{"c000/cut.jpg", "c000/empty.jpg", "c001/dangling.jpg", "c001/loop",
@@ -152,7 +152,7 @@ TEST_CASE("converting a pack loses nothing in silence") {
   const fs::path first = work.folder / "wrapper/first";
   pack(work.source, first, {.shard_bytes = 3000, .encode = "raw"});
   write_file(first / "notes.txt", "mine");
-  CHECK(pack(first, work.folder / "raw.h5").problems.at(0).file == "notes.txt");
+  CHECK(pack(first, work.folder / "raw.h5", {.strict = false}).problems.at(0).file == "notes.txt");
   CHECK(Dataset(work.folder / "raw.h5").read(3) == random_bytes(48, 3));
 
   const auto refusal = [&](const fs::path& source) {

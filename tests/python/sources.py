@@ -56,8 +56,9 @@ def zipped(files):
 
 
 def pack_files(folder, files, **options):
-    """Packs `files`, or the source of the last call, into folder / "pack"."""
-    return lp.pack(save(folder / "source", files), folder / "pack", progress=False, overwrite=True, **options)
+    """Packs `files`, or the source of the last call, into folder / "pack". Problems are returned."""
+    options = {"progress": False, "overwrite": True, "strict": False, **options}
+    return lp.pack(save(folder / "source", files), folder / "pack", **options)
 
 
 def opened(folder, files, split=None, **options):

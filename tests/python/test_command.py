@@ -116,9 +116,9 @@ def test_no_name_reaches_the_terminal_as_control_codes(source, tmp_path):
     name = "\x1b]0;title\x07$(touch pwned)"
     shutil.copytree(source / "valid/cat", tmp_path / "source" / name)
     (tmp_path / "source" / name / "\x1b[2J.jpg").write_text("no picture")
-    outputs = [run("pack", "source", "pack", cwd=tmp_path)]
+    outputs = [run("pack", "source", "pack", "--no-strict", cwd=tmp_path)]
     outputs += [run("info", "pack", *flag, cwd=tmp_path) for flag in [[], ["--json"]]]
-    outputs.append(run("pack", "source", "strict", "--strict", status=1, cwd=tmp_path))
+    outputs.append(run("pack", "source", "strict", status=1, cwd=tmp_path))
     for output in outputs:
         assert "pwned" in output.stdout + output.stderr
         assert not set(output.stdout + output.stderr) & {"\x1b", "\x07"}

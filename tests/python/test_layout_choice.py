@@ -40,7 +40,6 @@ READINGS = {
         {"train": 2, "test": 2},
         "hill lake",
     ),
-    "a copy inside": (pictures("cells cells/cells", "healthy ill", "1.jpg"), {"train": 2}, "healthy ill"),
     "numbered zips": (
         {
             f"birds-20240101T000000Z-00{n}.zip": zipped(pictures("birds", "owl swan", f"{n}.jpg"))
@@ -114,7 +113,7 @@ def test_an_ordinary_download_gets_its_splits_and_classes(name, tmp_path):
     ],
 )
 def test_classes_at_a_doubtful_depth_are_a_question_that_a_list_answers(files, classes, expected, tmp_path):
-    with pytest.raises(lp.UsageError, match="--classes FILE"):
+    with pytest.raises(lp.UsageError, match="within them"):
         pack_files(tmp_path, files)
     assert summary(pack_files(tmp_path, {}, classes=save(tmp_path, {"list": classes}) / "list")) == expected
 
@@ -129,29 +128,26 @@ RIVALS = {
 
 
 @pytest.mark.parametrize("layout", RIVALS)
-def test_two_readings_are_a_question_and_in_place_a_warning(layout, tmp_path, capfd):
-    with pytest.raises(lp.UsageError, match=f"--layout {layout} or --layout folders"):
+def test_two_readings_are_a_question_in_place_too(layout, tmp_path):
+    with pytest.raises(lp.UsageError, match=f"(?s)(--layout {layout}|mask=).*--layout folders"):
         pack_files(tmp_path, RIVALS[layout])
     assert pack_files(tmp_path, {}, layout=layout).info["layout"] == layout
     assert summary(pack_files(tmp_path, {}, layout="folders")) == ({"train": 4}, "cat dog")
     archive = save(tmp_path, {"own.zip": zipped(RIVALS[layout])}) / "own.zip"
-    assert lp.Dataset(archive).targets == [0, 0, 1, 1]
-    assert "Dataset(layout=)" in capfd.readouterr().err
+    with pytest.raises(lp.UsageError, match="lumi-pack index"):
+        lp.Dataset(archive)
+    assert lp.Dataset(archive, layout="folders").targets == [0, 0, 1, 1]
     assert lp.Dataset(archive, layout=layout).classes != ["cat", "dog"]
 
 
 @pytest.mark.parametrize(
     "stray",
     [
-        {"files.csv": "path,bytes\n" + "".join(f"{name},5\n" for name in PETS)},
         {
             "birds.csv": "class id,filepaths,labels\n"
             + "".join(f"0,{name},{name[:3].upper()}\n" for name in PETS)
         },
-        {"metadata.jsonl": "".join(f'{{"file_name": "{name}", "text": "a pet"}}\n' for name in PETS)},
-        {"labels.csv": "file,label\ncat/1.jpg,blurred"},
         {"results.csv": "epoch,label\n1,0.5\n2,0.4", "labels.json": "{", "info.json": {"images": 4}},
-        {"latin.csv": "file,label\ncat/1.jpg,yö".encode("cp1252")},
         {"notes.json": coco(["elsewhere.jpg"]), "cat/Thumbs.xml": "<thumbs/>"},
         {"train.txt": "\n".join(PETS)},
     ],
@@ -176,6 +172,10 @@ def test_classes_that_are_named_as_masks_stay_classes(tmp_path):
 @pytest.mark.parametrize(
     "files",
     [
+        PETS | {"files.csv": "path,bytes\n" + "".join(f"{name},5\n" for name in PETS)},
+        PETS | {"metadata.jsonl": "".join(f'{{"file_name": "{name}", "text": "a pet"}}\n' for name in PETS)},
+        PETS | {"labels.csv": "file,label\ncat/1.jpg,blurred"},
+        PETS | {"latin.csv": "file,label\ncat/1.jpg,yö".encode("cp1252")},
         pictures("images depth", "a.jpg"),
         pictures("RGB Depth", "a.jpg"),
         pictures("samples overlays", "a.jpg") | {"annotations/instances.json": coco(["b.jpg"])},
@@ -188,7 +188,7 @@ def test_classes_that_are_named_as_masks_stay_classes(tmp_path):
     ],
 )
 def test_labels_that_no_layout_reads_are_not_passed_over_in_silence(files, tmp_path):
-    with pytest.raises(lp.UsageError, match="--layout folders packs it"):
+    with pytest.raises(lp.UsageError, match="--layout folders\n"):
         pack_files(tmp_path, files)
     assert pack_files(tmp_path, {}, layout="folders").info["layout"] == "folders"
 
@@ -203,9 +203,11 @@ def test_keypoints_without_their_shape_get_a_message_that_names_it(visibility, t
 
 
 def test_yolo_labels_that_belong_to_no_picture_are_an_error(tmp_path):
-    with pytest.raises(lp.DataError, match="only 0 of its 1 picture"):
+    with pytest.raises(lp.DataError, match="no label of the split train"):
         pack_files(
-            tmp_path, pictures("train/images/a.jpg") | {"train/labels/a_old.txt": BOX, "data.yaml": YAML}
+            tmp_path,
+            pictures("train/images/a.jpg") | {"train/labels/a_old.txt": BOX, "data.yaml": YAML},
+            strict=True,
         )
 
 
@@ -257,7 +259,7 @@ def test_a_dry_run_says_what_it_found_and_writes_nothing(tmp_path):
     before = sorted(tmp_path.rglob("*"))
     for dest in (["packed"], []):
         run = subprocess.run(
-            ["lumi-pack", "pack", "source", *dest, "--dry-run"],
+            ["lumi-pack", "pack", "source", *dest, "--dry-run", "--layout", "table"],
             cwd=tmp_path,
             capture_output=True,
             text=True,

@@ -180,7 +180,7 @@ def test_a_picture_with_a_faulty_annotation_is_reported_and_is_no_background(cha
     [
         (json.dumps(coco(NAMES))[:-90], "cut short"),
         ('{"images": [{"file_name": "a.jpg"}], "annotations": ' + "[" * 100_000, "limit of 32 levels"),
-        (coco(["x.jpg", "y.jpg"]), "labels 0 of the 2 pictures"),
+        (coco(["x.jpg", "y.jpg"]), "labels none of its pictures"),
     ],
     ids=["cut", "deep", "other pictures"],
 )

@@ -20,8 +20,8 @@ def draw(root, names):
     return root
 
 
-def packed_samples(source, dest, splits=("train",)):
-    lp.pack(source, dest, progress=False)
+def packed_samples(source, dest, splits=("train",), **options):
+    lp.pack(source, dest, progress=False, **options)
     return [sample for split in splits for sample in lp.Dataset(dest, split).samples]
 
 
@@ -35,7 +35,7 @@ def test_any_tree_has_the_classes_and_order_of_image_folder(seed, tmp_path):
 
     root = draw(tmp_path / "source", [path() for _ in range(120)])
     expected = ImageFolder(root, allow_empty=True)
-    samples = packed_samples(root, tmp_path / "pack")
+    samples = packed_samples(root, tmp_path / "pack", layout="folders")
     assert [(str(root / name), label) for name, label in samples] == expected.samples
     assert lp.Dataset(tmp_path / "pack").classes == expected.classes
 

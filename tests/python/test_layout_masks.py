@@ -85,7 +85,7 @@ def test_masks_find_their_pictures_as_datasets_name_them(picture, mask, tmp_path
 )
 def test_real_masks_are_what_pillow_reads(name, picture, mask, real_data, tmp_path):
     source = real_data / "annotated" / name
-    lp.pack(source, tmp_path, progress=False)
+    lp.pack(source, tmp_path, progress=False, strict=bool(picture))  # One mask has another size.
     data = lp.Dataset(tmp_path, "train" if picture else "val")
     assert data.classes[1] == ("aeroplane" if picture else "Road")
     for name, found in data.samples:
@@ -113,8 +113,8 @@ COLOURS = np.array([[0, 0, 0], [128, 64, 128], [9, 9, 200]], np.uint8)
             {"class_dict.csv": "name,r,g,b\nvoid,0,0,0\nroad,128,64,128\nsky,9,9,200"},
         ),
         (
-            encoded(COLOURS[blocks(0, (1, 1, 1, 2))]),
-            blocks(0, (1, 1, 1, 255)),
+            encoded(COLOURS[BINARY]),
+            BINARY,
             {"labelmap.txt": "# label:color_rgb:parts\nvoid:0,0,0::\nroad:128,64,128::"},
         ),
     ],
@@ -127,7 +127,7 @@ COLOURS = np.array([[0, 0, 0], [128, 64, 128], [9, 9, 200]], np.uint8)
         "grey as RGB",
         "ignored",
         "colours",
-        "unknown colour",
+        "CVAT's colours",
     ],
 )
 def test_a_mask_holds_class_numbers_however_it_was_saved(content, expected, more, tmp_path):
@@ -151,7 +151,7 @@ def test_two_kinds_of_mask_are_a_question_that_labels_answers(tmp_path):
         "masks/road/a.png": encoded(blocks(0)),
         "masks/car/a.png": encoded(blocks(1)),
     }
-    with pytest.raises(lp.UsageError, match="--labels"):
+    with pytest.raises(lp.UsageError, match=r"(?s)mask=masks/car/.*mask=masks/road/"):
         pack_files(tmp_path, files)
     assert masks_of(opened(tmp_path, {}, labels="masks/car")) == [blocks(1).tolist()]
 
@@ -160,7 +160,7 @@ def test_two_kinds_of_mask_are_a_question_that_labels_answers(tmp_path):
 def test_a_mask_for_each_object_is_not_taken_for_the_whole_pictures(first, second, tmp_path):
     files = pictures("images", "a.jpg b.jpg c.jpg d.jpg e.jpg")
     files |= {f"masks/{name}{first}.png": encoded(blocks(0, (0, 255))) for name in "abcde"}
-    with pytest.raises(lp.UsageError, match=f"c{second}.png.*--labels"):
+    with pytest.raises(lp.UsageError, match=f"such as masks/c{second}.png"):
         pack_files(tmp_path, files | {f"masks/c{second}.png": encoded(blocks(1, (0, 255)))})
 
 

@@ -189,11 +189,15 @@ def test_a_number_with_thousands_and_decimals_is_read(table, cell, tmp_path):
 
 
 def test_captions_and_measures_stay_as_they_are(tmp_path):
-    assert opened(tmp_path, IMAGES | {"t.csv": "file,caption\na.jpg,an ant\na.jpg,it is\nb.jpg,a bee"}).label(
-        0
-    ) == ["an ant", "it is"]
+    assert opened(
+        tmp_path, IMAGES | {"t.csv": "file,caption\na.jpg,an ant\na.jpg,it is\nb.jpg,a bee\nc.jpg,a cow"}
+    ).label(0) == ["an ant", "it is"]
     assert opened(tmp_path, {"t.csv": CLEAN}, label_field="weight").label(0) == 1.5
-    assert opened(tmp_path, {"t.csv": "file,age,size\na.jpg,3,4\nb.jpg,5,6"}).targets == [-1, -1, -1]
+    assert opened(tmp_path, {"t.csv": "file,age,size\na.jpg,3,4\nb.jpg,5,6\nc.jpg,7,8"}).targets == [
+        -1,
+        -1,
+        -1,
+    ]
 
 
 def test_a_split_column_gives_the_splits(tmp_path):
@@ -207,7 +211,6 @@ def test_a_split_column_gives_the_splits(tmp_path):
 @pytest.mark.parametrize(
     ("row", "cause", "count"),
     [
-        ("d.jpg,x", "is no picture", 3),
         ("c.jpg,x,y", "has 3 cells", 3),
         ("c.jpg,y", "another label than t.csv:5", 2),
         ("twin.jpg,x", "may be", 3),
@@ -228,7 +231,7 @@ def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, coun
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"t.csv": "file,label\nx.jpg,1\ny.jpg,2"}, r"labels 0 of the 3 pictures \(t\.csv:2"),
+        ({"t.csv": "file,label\nx.jpg,1\ny.jpg,2"}, r"(?s)t\.csv:2.*labels none of its pictures"),
         ({"t.csv": 'file,label\na.jpg,1\nb.jpg,"2\nc.jpg,3'}, r"t\.csv:3: has a quote that is never closed"),
         ({"t.csv": "file,label\na.jpg,yö".encode("cp1252")}, "not UTF-8"),
         ({"t.csv": "file,label\na.jpg,x".encode("utf-16")}, "not UTF-8"),
@@ -240,7 +243,10 @@ def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, coun
         ({"t.csv": "file,xmin,ymin,xmax,ymax,xmin2\na,1,2,3,4,5"}, "further boxes"),
         ({"t.csv": "file,xmin,ymin,xmax,ymax,angle\na,1,2,3,4,5"}, "turned box"),
         ({"t.json": [{"image": "a.jpg", "annotations": [{"coordinates": {"x": 1}}]}]}, "not read as objects"),
-        ({"t.csv": "file,label\na,x\nb,y", "u.csv": "file,label\na,y\nb,y"}, "--labels FILE decides"),
+        (
+            {"t.csv": "file,label\na,x\nb,y", "u.csv": "file,label\na,y\nb,y"},
+            "(?s)--labels t.csv.*--labels u.csv",
+        ),
     ],
 )
 def test_a_table_that_cannot_label_its_pictures_is_an_error(files, message, tmp_path):

@@ -132,11 +132,11 @@ def test_drawn_sets_have_the_labels_of_ultralytics_from_the_folder_the_yaml_and_
 def test_an_unreadable_row_is_named_and_fails_a_strict_pack(tmp_path):
     root = draw_sets(tmp_path)[0].parent
     (root / "labels/val/2.txt").write_text("0 .5 .5 .1 .1\n0,0.5,0.5,0.2,0.2\n")
-    problems = lp.pack(root, tmp_path / "pack", progress=False).problems
+    problems = lp.pack(root, tmp_path / "pack", strict=False, progress=False).problems
     assert [problem.file for problem in problems] == ["labels/val/2.txt:2"]
     assert "images/val/2.jpg" not in dict(lp.Dataset(tmp_path / "pack", "val").samples)
     with pytest.raises(lp.DataError, match=r"labels/val/2\.txt:2"):
-        lp.pack(root, tmp_path / "strict", strict=True, progress=False)
+        lp.pack(root, tmp_path / "strict", progress=False)
 
 
 @pytest.fixture(scope="module")

@@ -173,7 +173,7 @@ def test_packing_waits_for_a_source_that_is_away_or_fails(run, packed, folder, t
 
         begin(EIO, ending="g")
         threading.Timer(0.3, leave).start()
-        print(lp.pack(source, source + "-pack", shard_size="64K", progress=False).problems)
+        print(lp.pack(source, source + "-pack", shard_size="64K", strict=False, progress=False).problems)
     """
     assert run(script, packed, tmp_path / "source").stdout == "[]\n"
     assert lp.info(tmp_path / "source-pack") == lp.info(packed)
@@ -205,10 +205,11 @@ def test_one_unreadable_file_is_reported_but_many_fail_the_pack(run, packed, fol
     script = """
         import json
         begin(EIO, ending="train/ant/12.jpg")
-        result = lp.pack(sys.argv[2], sys.argv[3] + "/one", retry_seconds=0, progress=False)
+        result = lp.pack(sys.argv[2], sys.argv[3] + "/one", retry_seconds=0, strict=False, progress=False)
         print(json.dumps(result.problems))
         begin(EIO, ending="0.jpg")
-        print(raised(lambda: lp.pack(sys.argv[2], sys.argv[3] + "/many", retry_seconds=0, progress=False)))
+        options = {"retry_seconds": 0, "strict": False, "progress": False}
+        print(raised(lambda: lp.pack(sys.argv[2], sys.argv[3] + "/many", **options)))
     """
     one, many = run(script, packed, folder, tmp_path).stdout.splitlines()
     assert json.loads(one) == [["train/ant/12.jpg", "cannot read: Input/output error (not stored)"]]

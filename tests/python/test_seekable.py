@@ -181,8 +181,8 @@ def test_every_kind_of_file_loads_and_unpacks_with_its_pixels(source, tmp_path, 
         paths = request.getfixturevalue("real_data").glob("formats/*/*")
         files = {f"{path.parent.name}-{path.name}": path.read_bytes() for path in paths}
     files = {f"{name}.png": content for name, content in files.items()}
-    problems = pack(tmp_path, files).problems
-    assert problems == lp.pack(tmp_path / "source", tmp_path / "kept", progress=False).problems
+    problems = pack(tmp_path, files, strict=False).problems
+    assert problems == lp.pack(tmp_path / "source", tmp_path / "kept", strict=False, progress=False).problems
     loaded, back = whole_pictures(tmp_path / "pack"), unpacked(tmp_path)
     for name, expected in whole_pictures(tmp_path / "kept").items():
         assert np.array_equal(loaded[name], expected), name

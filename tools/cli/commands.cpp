@@ -100,7 +100,8 @@ int run_info(const Arguments& arguments) {
 
 int run_verify(const Arguments& arguments) {
   const Report report =
-      verify(arguments.dest, interruptible_bar(), {arguments.source, arguments.pack.retry_seconds});
+      verify(arguments.dest, interruptible_bar(),
+             {arguments.source, arguments.pack.retry_seconds, arguments.pack.name_encoding});
   for (const std::string& name : report.hidden)
     std::cout << printable(name) << ": is hidden, and so not in the pack\n";
   const bool matches = !arguments.source.empty() && report.problems.empty();

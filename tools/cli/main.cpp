@@ -65,9 +65,9 @@ class CommandLine {
   }
 
   void add_layout_options(CLI::App& to) {
-    to.add_option(
-        "--layout", arguments_.pack.layout,
-        "auto (default), folders, coco, voc, yolo, masks, table, webdataset, imagenet, idx or hdf5");
+    to.add_option("--layout", arguments_.pack.layout,
+                  "auto (default), folders, masks, yolo, coco, voc, labelme, cvat, label-studio, kitti, "
+                  "captions, table, webdataset, imagenet, idx or hdf5");
     to.add_option("--classes", arguments_.classes, "A file with one class a line, which sets their order")
         ->type_name("FILE");
     to.add_option("--labels", arguments_.labels,
@@ -82,9 +82,12 @@ class CommandLine {
     to.add_option("--split", arguments_.pack.splits, "States a split, as val=holdout or test=test.txt do")
         ->type_name("NAME=FOLDER_OR_LIST")
         ->allow_extra_args(false);
-    to.add_option("--separator", arguments_.pack.separator, "Stands between the classes in one label cell");
+    to.add_option("--separator", arguments_.pack.separator,
+                  "Stands between the classes in one label cell, or is none");
     to.add_option("--name-encoding", arguments_.pack.name_encoding,
                   "Of the names in a zip that does not say, such as cp850 or cp932");
+    to.add_flag("--strict,!--no-strict", arguments_.pack.strict,
+                "Fail if a picture or label cannot be used (default), or go on without it");
   }
 
   void add_retry_option(CLI::App& to) {
@@ -97,16 +100,17 @@ class CommandLine {
     to.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
         ->type_name("SIZE");
     add_layout_options(to);
-    to.add_flag("--strict", arguments_.pack.strict, "Fail if a picture or label cannot be used");
     to.add_option("--threads", arguments_.pack.threads, "By default every usable core");
     add_retry_option(to);
   }
 
   void add_pack() {
-    CLI::App& pack = command(
-        "pack", run_pack, "Pack a dataset into shards",
-        {"pack imagenet packed", "pack download.zip --dry-run", "pack roboflow.zip packed --format squashfs",
-         "pack photos photos.h5 --resize 256", "pack imagenet packed --task 3/16"});
+    CLI::App& pack =
+        command("pack", run_pack, "Pack a dataset into shards",
+                {"pack imagenet packed", "pack download.zip --dry-run",
+                 "pack roboflow.zip packed --format squashfs", "pack photos photos.h5 --resize 256",
+                 "pack scans packed --match 'image=a/{id}.jpg' --match 'mask=b/{id}.png'",
+                 "pack imagenet packed --task 3/16"});
     PackOptions& options = arguments_.pack;
     pack.add_option("SOURCE", arguments_.source, "A folder, an archive, a YOLO YAML file or an earlier pack")
         ->required();
@@ -162,6 +166,7 @@ class CommandLine {
     verify.add_option("--source", arguments_.source, "Also compare with this source, before you delete it")
         ->type_name("SOURCE")
         ->check([](const std::string& text) { return text.empty() ? "is an empty name" : ""; });
+    verify.add_option("--name-encoding", arguments_.pack.name_encoding, "As it was given to pack");
     add_retry_option(verify);
     CLI::App& unpack =
         reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"});

@@ -180,6 +180,7 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
       note_part(*whole, split, id, i == 0);
     }
 
+    whole->shuffles |= split.shuffles;
     whole->stored_shuffled |= split.stored_shuffled;
     whole->checked &= split.checked;
     files.push_back(split.files);

@@ -20,6 +20,8 @@
 #include "io/messages/text.hpp"
 #include "io/storage/storage.hpp"
 #include "io/threads/parallel.hpp"
+#include "layout/question.hpp"
+#include "layout/training_split.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
@@ -82,13 +84,19 @@ class InPlaceReader final : public ShardReader {
   std::int64_t mtime_ns_ = 0;
 };
 
-// A pack that lost its footer is still an archive, but read as one its ids and labels could differ.
-layout::Catalog read_foreign_catalog(const fs::path& archive, layout::LayoutOptions options) {
-  options.in_place = true;
+layout::Catalog read_foreign_catalog(const fs::path& archive, layout::LayoutOptions options, bool strict) {
+  options.command = {"index", fs::absolute(archive)};
   layout::Catalog catalog = layout::read_catalog(archive, options);
-  if (!catalog.listing.is_shard) return catalog;
-  throw DataError(archive.string() +
-                  ": is a pack that was cut short or rewritten; pack it again as a source");
+  // A pack that lost its footer is still an archive, but read as one its ids and labels could differ.
+  if (catalog.listing.is_shard)
+    throw DataError(archive.string() +
+                    ": is a pack that was cut short or rewritten; pack it again as a source");
+  if (!strict) return catalog;
+  std::vector<Problem> problems = catalog.listing.problems;
+  std::ranges::copy(catalog.problems, std::back_inserter(problems));
+  layout::refuse_problems(archive, problems,
+                          "Dataset(strict=False) or `lumi-pack index --no-strict` reads the rest.");
+  return catalog;
 }
 
 struct Index {
@@ -125,8 +133,12 @@ std::optional<Index> read_index(const fs::path& path, const fs::path& archive) {
   return index;
 }
 
-Index find_index(const fs::path& archive, const std::string& layout) {
-  const archive::TreeOptions options{.threads = io::usable_cores()};
+Index find_index(const fs::path& archive, const DatasetOptions& given) {
+  const archive::TreeOptions options{.threads = io::usable_cores(), .name_encoding = given.name_encoding};
+  const std::string& layout = given.layout;
+  const layout::LayoutOptions reading{layout,          {},     {}, {}, given.match, given.splits,
+                                      given.separator, options};
+  if (is_described(given)) return {read_foreign_catalog(archive, reading, given.strict)};
   for (const fs::path& path : {index_beside(archive), index_in_cache(archive)}) {
     if (!io::present(path)) continue;
     std::optional<Index> index;
@@ -146,11 +158,12 @@ Index find_index(const fs::path& archive, const std::string& layout) {
     }
     io::warn(path.string() + ": is stale, since the archive has changed; `lumi-pack index` renews it");
   }
-  return {read_foreign_catalog(archive, {.layout = layout, .tree = options})};
+  return {read_foreign_catalog(archive, reading, given.strict)};
 }
 
 void report(const layout::Catalog& catalog, const fs::path& archive) {
-  if (!catalog.doubt.empty()) io::warn(catalog.doubt);
+  for (const std::string& warning : catalog.warnings)
+    io::warn(fmt::format("{}: {}", archive.string(), warning));
   for (const auto* problems : {&catalog.listing.problems, &catalog.problems}) {
     if (problems->empty()) continue;
     io::warn(fmt::format("{}: {} left out, such as {}: {}", archive.string(),
@@ -161,14 +174,18 @@ void report(const layout::Catalog& catalog, const fs::path& archive) {
 
 }  // namespace
 
-std::shared_ptr<Split> open_in_place(const fs::path& archive, const std::string& split_name,
-                                     const std::string& layout) {
+bool is_described(const DatasetOptions& options) {
+  return !options.match.empty() || !options.splits.empty() || !options.separator.empty() ||
+         !options.name_encoding.empty();
+}
+
+std::shared_ptr<Split> open_in_place(const fs::path& archive, const DatasetOptions& options) {
   const fs::path path = fs::absolute(archive);
-  const auto [catalog, shapes, flags] = find_index(path, layout);
+  const auto [catalog, shapes, flags] = find_index(path, options);
   report(catalog, archive);
   std::vector<std::string> names;
   std::ranges::transform(catalog.splits, std::back_inserter(names), &layout::Split::name);
-  const layout::Split& found = catalog.splits[choose_split(archive, names, split_name)];
+  const layout::Split& found = catalog.splits[choose_split(archive, names, options.split)];
 
   auto split = std::make_shared<Split>();
   auto reader = std::make_shared<InPlaceReader>(path, catalog.tree);
@@ -215,19 +232,20 @@ std::shared_ptr<Split> open_in_place(const fs::path& archive, const std::string&
   split->identity = identity.value();
   split->store = std::move(reader);
   split->in_place = true;
-  split->files = std::make_shared<SourceFiles>(path, [path, layout] {
-    layout::Catalog listed = find_index(path, layout).catalog;
+  split->shuffles = layout::is_shuffled_split(found.name, names.size() == 1);
+  split->files = std::make_shared<SourceFiles>(path, [path, options] {
+    layout::Catalog listed = find_index(path, options).catalog;
     return layout::Catalog{std::move(listed.tree), std::move(listed.listing)};
   });
   return split;
 }
 
-fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions& options,
+fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions& options, bool strict,
                             const std::function<void(std::size_t, std::size_t)>& tick) {
   ColumnWriter out;
   out(stamp_of(archive));
   out(options.flags());
-  const layout::Catalog catalog = read_foreign_catalog(archive, options);
+  const layout::Catalog catalog = read_foreign_catalog(archive, options, strict);
   io::notice("found " + catalog.description);
   report(catalog, archive);
   write_catalog(catalog, out);
@@ -259,7 +277,9 @@ fs::path save_archive_index(const fs::path& archive, const layout::LayoutOptions
   const bool writable = ::access(fs::absolute(archive).parent_path().c_str(), W_OK) == 0;
   fs::path path = writable ? index_beside(archive) : index_in_cache(archive);
   if (!writable) io::make_folder(path.parent_path());
-  io::publish_file(path, seal(out.take()));
+  io::Audience audience;
+  audience.narrow(archive);
+  io::publish_file(path, seal(out.take()), audience.file_mode(path.parent_path()));
   return path;
 }
 

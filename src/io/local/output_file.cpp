@@ -35,10 +35,10 @@ std::filesystem::path temporary_for(const std::filesystem::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(std::filesystem::path path)
+OutputFile::OutputFile(std::filesystem::path path, mode_t mode)
     : path_(std::move(path)),
       temporary_(temporary_for(path_)),
-      descriptor_(temporary_, O_WRONLY | O_CREAT | O_EXCL) {}
+      descriptor_(temporary_, O_WRONLY | O_CREAT | O_EXCL, mode) {}
 
 OutputFile::~OutputFile() {
   if (!published_) ::unlink(temporary_.c_str());
@@ -129,8 +129,8 @@ void remove_temporaries(const std::filesystem::path& path) {
   }
 }
 
-void publish_file(const std::filesystem::path& path, ByteSpan content) {
-  OutputFile file(path);
+void publish_file(const std::filesystem::path& path, ByteSpan content, mode_t mode) {
+  OutputFile file(path, mode);
   file.append(content);
   file.publish();
 }

@@ -16,7 +16,7 @@ class OutputFile {
   /// The first bytes, which stay open to change: some formats begin with a header that is known last.
   static constexpr std::size_t head_bytes = 4096;
 
-  explicit OutputFile(std::filesystem::path path);
+  explicit OutputFile(std::filesystem::path path, mode_t mode = 0666);
   ~OutputFile();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -58,7 +58,7 @@ class OutputFile {
 /// Removes what killed writers of `path` left.
 void remove_temporaries(const std::filesystem::path& path);
 
-void publish_file(const std::filesystem::path& path, ByteSpan content);
+void publish_file(const std::filesystem::path& path, ByteSpan content, mode_t mode = 0666);
 
 /// Throws IoError.
 void rename(const std::filesystem::path& from, const std::filesystem::path& to);

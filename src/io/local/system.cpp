@@ -34,8 +34,8 @@ void fail(const std::filesystem::path& path, std::string_view action, int error_
   throw TransientError(failure_text(path, action, error_number), error_number == EIO);
 }
 
-Descriptor::Descriptor(const std::filesystem::path& path, int flags)
-    : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(const std::filesystem::path& path, int flags, mode_t mode)
+    : number_(::open(path.c_str(), flags | O_CLOEXEC, mode)) {
   if (number_ < 0) fail(path, (flags & O_CREAT) ? "create" : "open", errno);
 }
 

@@ -33,7 +33,7 @@ SystemCalls& system_calls();
 class Descriptor {
  public:
   /// Throws IoError. The descriptor is closed on exec.
-  Descriptor(const std::filesystem::path& path, int flags);
+  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0666);
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();

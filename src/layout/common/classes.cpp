@@ -44,7 +44,18 @@ std::int32_t ClassNumbering::label(std::string_view name) {
   return found->second;
 }
 
-void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
+std::vector<std::int32_t> ClassNumbering::ranks() const {
+  std::vector<std::string_view> sorted(names_.begin(), names_.end());
+  std::ranges::sort(sorted);
+  std::vector<std::int32_t> ranks;
+  ranks.reserve(names_.size());
+  for (const std::string_view name : names_)
+    ranks.push_back(std::ranges::lower_bound(sorted, name) - sorted.begin());
+  return ranks;
+}
+
+void ClassNumbering::finish(const std::vector<Sample*>& samples, const Request& request,
+                            Catalog& catalog) const {
   std::vector<std::string>& classes = catalog.schema.classes;
   classes = request.classes;
   if (classes.empty()) {
@@ -62,16 +73,14 @@ void ClassNumbering::finish(const Request& request, Catalog& catalog) const {
     numbers[found->second] = number;
   }
 
-  for (Split& split : catalog.splits) {
-    for (Sample& sample : split.samples) {
-      if (sample.label < 0) continue;
-      if (numbers[sample.label] < 0) {
-        throw UsageError(fmt::format("{}: does not list \"{}\", the class of {}; give every class a line",
-                                     request.options.classes.string(), names_[sample.label],
-                                     catalog.listing.entries[sample.entry].name));
-      }
-      sample.label = numbers[sample.label];
+  for (Sample* sample : samples) {
+    if (sample->label < 0) continue;
+    if (numbers[sample->label] < 0) {
+      throw UnlistedClass(fmt::format("{}: does not list \"{}\", the class of {}; give every class a line",
+                                      request.options.classes.string(), names_[sample->label],
+                                      catalog.listing.entries[sample->entry].name));
     }
+    sample->label = numbers[sample->label];
   }
 }
 

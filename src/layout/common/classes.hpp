@@ -14,14 +14,22 @@ namespace lumi_pack::layout {
 
 constexpr int max_classes = 1'000'000;  ///< Where a number in a file decides how many there are.
 
+/// Thrown where `--classes` lacks the class of a sample.
+struct UnlistedClass : UsageError {
+  using UsageError::UsageError;
+};
+
 /// Numbers the classes of all splits together, once all have been seen.
 class ClassNumbering {
  public:
   /// A label that stands for this class until `finish`.
   [[nodiscard]] std::int32_t label(std::string_view name);
 
-  /// Sets the schema's classes, sorted or as `--classes` lists them, and gives the samples their numbers.
-  void finish(const Request& request, Catalog& catalog) const;
+  /// For each label, its place among the sorted names.
+  [[nodiscard]] std::vector<std::int32_t> ranks() const;
+
+  /// Sets the schema's classes, sorted or as `--classes` lists them, and gives these samples their numbers.
+  void finish(const std::vector<Sample*>& samples, const Request& request, Catalog& catalog) const;
 
  private:
   std::map<std::string, std::int32_t> labels_;  // By the name with composed accents.

@@ -1,6 +1,7 @@
 #include "layout/common/label_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -10,6 +11,8 @@
 #include "io/messages/text.hpp"
 #include "io/storage/storage.hpp"
 #include "layout/common/name_words.hpp"
+#include "layout/common/split_folders.hpp"
+#include "layout/question.hpp"
 #include "layout/read/yolo/search.hpp"
 
 namespace lumi_pack::layout {
@@ -24,8 +27,7 @@ constexpr std::size_t max_label_files = 100'000;
 Words family_of(std::string_view path) {
   Words words = name_words(file_name(path));
   std::ranges::replace_if(
-      words, [](const std::string& word) { return is_one_of(split_of_word(word), {"train", "val", "test"}); },
-      "");
+      words, [](const std::string& word) { return !is_one_of(split_of_word(word), {"", "trainval"}); }, "");
   return words;
 }
 
@@ -48,9 +50,27 @@ std::vector<LabelFile> named_family(const Request& request, const Catalog& catal
   return beside;
 }
 
+// Gives "test_a.csv" and "test_b.csv" splits of their own. Without a training file to compare with, what
+// stands before the split's word is taken for the task, as in "captions_val2017".
+std::vector<LabelFile> with_own_splits(std::vector<LabelFile> files) {
+  const bool has_training = std::ranges::count(files, "train", &LabelFile::split) > 0;
+  std::vector<std::string> telling;
+  for (const LabelFile& file : files) {
+    Words words = name_words(stem(file.name));
+    const auto is_split_word = [](const std::string& word) { return !split_of_word(word).empty(); };
+    if (!has_training) words.erase(words.begin(), std::ranges::find_if(words, is_split_word));
+    telling.push_back(file.split().empty() ? "" : fmt::to_string(fmt::join(words, "_")));
+  }
+  const std::vector<std::string> splits =
+      splits_of_names(std::vector<std::string_view>(telling.begin(), telling.end()));
+  for (std::size_t i = 0; i < files.size(); ++i) files[i].own_split = splits[i];
+  return files;
+}
+
 }  // namespace
 
 std::string_view LabelFile::split() const {
+  if (!own_split.empty()) return own_split;
   // CelebA's "list_eval_partition" is about all splits.
   return name.find("partition", folder_prefix(name).size()) == std::string::npos ? split_of_name(stem(name))
                                                                                  : "";
@@ -110,7 +130,7 @@ std::vector<LabelFile> find_label_files(const Request& request, Clues& clues, co
   if (!request.options.labels.empty()) {
     files = named_family(request, catalog);
     std::erase_if(files, [&](const LabelFile& file) { return !wanted(file.name); });
-    return files;
+    return with_own_splits(std::move(files));
   }
   for (const std::uint32_t entry : shallowest_first(catalog.listing, wanted)) {
     const LabelFile file{catalog.listing.entries[entry].name, entry};
@@ -122,7 +142,7 @@ std::vector<LabelFile> find_label_files(const Request& request, Clues& clues, co
         fmt::format("{}: is past the limit of {} files that may label several pictures; --labels names one",
                     file.name, io::count_text(max_label_files)));
   }
-  return files;
+  return with_own_splits(std::move(files));
 }
 
 std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request& request, Catalog& catalog) {
@@ -134,6 +154,9 @@ std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request&
   std::ranges::stable_sort(order, std::greater(),
                            [&](std::size_t i) { return std::pair(rank(i), claims[i].pictures.size()); });
 
+  std::vector<std::string_view> roles;
+  roles.reserve(claims.size());
+  for (const Claim& claim : claims) roles.push_back(split_of_name(claim.file->split()));
   std::vector<bool> chosen(claims.size());
   std::vector<int> owners(claims.size() > 1 ? catalog.listing.entries.size() : 0, -1);
   if (claims.size() == 1) return {true};
@@ -143,9 +166,8 @@ std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request&
     int owner = -1;
     for (const std::uint32_t picture : claim.pictures) {
       if (owners[picture] < 0) continue;
-      const std::string_view other_split = claims[owners[picture]].file->split();
-      if (!other_split.empty() && !claim.file->split().empty() && other_split != claim.file->split())
-        continue;
+      const std::string_view other_split = roles[owners[picture]];
+      if (!other_split.empty() && !roles[i].empty() && other_split != roles[i]) continue;
       owner = owners[picture];
       ++taken;
     }
@@ -153,8 +175,12 @@ std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request&
       chosen[i] = true;
       for (const std::uint32_t picture : claim.pictures) owners[picture] = static_cast<int>(i);
     } else if (rank(i) == rank(owner) && 2 * taken >= claims[owner].pictures.size()) {
-      throw UsageError(fmt::format("{}: both {} and {} label its pictures; --labels FILE decides",
-                                   request.source.string(), claims[owner].file->name, claim.file->name));
+      std::vector<LayoutOptions> answers(2, request.options);
+      answers[0].labels = claims[owner].file->name;
+      answers[1].labels = claim.file->name;
+      throw Question(fmt::format("{}: both {} and {} label its pictures", request.source.string(),
+                                 claims[owner].file->name, claim.file->name),
+                     std::move(answers));
     } else {
       catalog.warnings.push_back(fmt::format("passed over {} for {}; --labels FILE reads it",
                                              claim.file->name, claims[owner].file->name));

@@ -13,6 +13,7 @@ namespace lumi_pack::layout {
 struct LabelFile {
   std::string name;  ///< In the source or, if it has no entry, on disk.
   std::optional<std::uint32_t> entry;
+  std::string own_split;  ///< Set where the files beside it make its split more than "val" or "test".
 
   /// The folder that its paths start from.
   [[nodiscard]] std::string_view home() const { return entry ? folder_prefix(name) : ""; }
@@ -43,7 +44,7 @@ struct Claim {
 };
 
 /// Which to read. Of files that claim the same pictures for one split, that is the one with more merit, and
-/// then the one that names its split. Throws UsageError for a tie.
+/// then the one that names its split. Throws a Question for a tie.
 [[nodiscard]] std::vector<bool> settle_claims(const std::vector<Claim>& claims, const Request& request,
                                               Catalog& catalog);
 

@@ -68,18 +68,28 @@ bool is_mask_word(std::string_view word) {
                     "gts",  "groundtruth", "truth", "trimap", "trimaps",      "manual",        "pixelmaps"});
 }
 
+bool is_filler_folder(std::string_view name) {
+  return is_one_of(io::lower(name), {"images", "unknown", "unlabeled", "unlabelled"});
+}
+
 std::string_view split_of_word(std::string_view word) {
   if (is_one_of(word, {"train", "training"})) return "train";
-  if (is_one_of(word, {"val", "valid", "validation", "eval"})) return "val";
+  if (is_one_of(word, {"val", "valid", "validation", "eval", "evaluation"})) return "val";
   if (is_one_of(word, {"test", "testing"})) return "test";
-  return word == "trainval" ? "trainval" : "";
+  for (const std::string_view own : {"trainval", "dev", "holdout", "heldout", "minival"}) {
+    if (word == own) return own;
+  }
+  return "";
 }
 
 std::string_view split_of_name(std::string_view name) {
   std::string_view found;
-  for (const std::string& word : name_words(name)) {
-    const std::string_view split = split_of_word(word);
-    if (split.empty()) continue;
+  std::string before;
+  for (std::string& word : name_words(name)) {
+    const std::string_view split = split_of_word(word == "out" ? before + word : word);
+    before = std::move(word);
+    // COCO's "test-dev" is for testing.
+    if (split.empty() || (split == "dev" && !found.empty())) continue;
     if (!found.empty() && found != split) return "";
     found = split;
   }

@@ -27,7 +27,11 @@ using Words = std::vector<std::string>;
 /// Such as "masks", "labels" and "gt".
 [[nodiscard]] bool is_mask_word(std::string_view word);
 
-/// "train", "val", "test" or "trainval" if that is what the word means, and else nothing.
+/// Whether a folder of this name, if it is the only one, is there just to be a folder.
+[[nodiscard]] bool is_filler_folder(std::string_view name);
+
+/// "train", "val", "test" or "trainval" if that is what the word means, the word itself for other held-out
+/// splits such as "dev" and "holdout", and else nothing.
 [[nodiscard]] std::string_view split_of_word(std::string_view word);
 /// The split that a name such as "instances_val2017" speaks of. Nothing if of none or of several.
 [[nodiscard]] std::string_view split_of_name(std::string_view name);

@@ -51,33 +51,36 @@ bool may_be_picture(std::string_view path) {
   return is_picture(path) || is_one_of(extension(path), {"jfif", "jpe", "gif"});
 }
 
-std::span<const std::uint32_t> nearest_entries(std::span<const std::uint32_t> entries, std::string_view home,
-                                               const archive::Listing& listing) {
-  for (; entries.size() > 1 && !home.empty(); home = folder_prefix(home.substr(0, home.size() - 1))) {
-    const auto start = [&](std::uint32_t entry) {
-      return std::string_view(listing.entries[entry].name).substr(0, home.size());
-    };
-    if (const auto under = std::ranges::equal_range(entries, home, {}, start); !under.empty())
-      return entries.subspan(under.begin() - entries.begin(), under.size());
-  }
-  return entries;
-}
-
-PictureFinder::PictureFinder(const archive::Listing& listing)
-    : listing_(listing), folder_of_(listing.entries.size()) {
+PictureFinder::PictureFinder(const archive::Listing& listing, const std::function<bool(std::uint32_t)>& only)
+    : listing_(listing), folder_of_(listing.entries.size()), known_(folder_of_.size()) {
+  std::vector<std::uint32_t>* beside = nullptr;
   std::optional<std::string_view> prefix;
   for (std::uint32_t entry = 0; entry < listing.entries.size(); ++entry) {
     const std::string& path = listing.entries[entry].name;
-    if (!may_be_picture(path)) continue;
+    if (!may_be_picture(path) || (only && !only(entry))) continue;
+    known_[entry] = true;
     if (prefix != folder_prefix(path)) {
       prefix = folder_prefix(path);
       folders_.push_back({folded(parent_name(path)), split_of_folders(path), is_in_mask_folder(path)});
-      folder_names_.insert(folders_.back().name);
+      beside = &by_folder_[folders_.back().name];
       splits_.insert(folders_.back().split);
     }
     folder_of_[entry] = folders_.size() - 1;
+    beside->push_back(entry);
     by_stem_[stem_key(path)].push_back(entry);
   }
+}
+
+std::vector<std::uint32_t> PictureFinder::in_folder(std::string_view written) const {
+  std::string folder = '/' + folded(io::with_forward_slashes(written));
+  if (!folder.ends_with('/')) folder += '/';
+  const auto named = by_folder_.find(std::string(parent_name(folder)));
+  if (named == by_folder_.end() || named->first.empty()) return {};
+  std::vector<std::uint32_t> found = named->second;
+  std::erase_if(found, [&](std::uint32_t entry) {
+    return !('/' + folded(folder_prefix(listing_.entries[entry].name))).ends_with(folder);
+  });
+  return found;
 }
 
 bool PictureFinder::knows(std::string_view written) const {
@@ -94,11 +97,16 @@ PictureFinder::Match PictureFinder::find(std::string_view written, std::string_v
   if (named == by_stem_.end()) return none;
   const bool has_ending = may_be_picture(path);
   if (has_ending && named->second.size() > 1) {
-    if (const auto exact = FolderView(listing_, std::string(home)).file(path)) return {exact};
+    const auto exact = FolderView(listing_, std::string(home)).file(path);
+    if (exact && known_[*exact]) return {exact};
   }
 
   const std::string folder = folded(parent_name(path));
-  const bool folder_counts = !folder.empty() && folder_names_.contains(folder);
+  const bool folder_counts = !folder.empty() && by_folder_.contains(folder);
+  const std::string full_split = squeezed(split);
+  split = split_of_name(split);
+  // A list for validation divides the training folder, and never the one for testing.
+  const bool shuns_test = !split.empty() && split != "test";
   if (split == "trainval" || !splits_.contains(split)) split = "";
   if (const std::string_view own = split_of_folders(path); !own.empty() && splits_.contains(own)) split = own;
   std::vector<std::uint32_t> fitting;
@@ -118,7 +126,9 @@ PictureFinder::Match PictureFinder::find(std::string_view written, std::string_v
     const std::size_t nearness =
         folder_prefix(home.substr(0, std::ranges::mismatch(home, name).in1 - home.begin())).size();
     return std::tuple(shared_folders(path, name), !other.of_masks, !split.empty() && other.split == split,
-                      nearness, (has_ending ? file_name(name) : stem(name)) == file_name(path),
+                      nearness, !(shuns_test && other.split == "test"),
+                      squeezed(folder_prefix(name)).find(full_split) != std::string::npos,
+                      (has_ending ? file_name(name) : stem(name)) == file_name(path),
                       extension(name) == extension(path));
   };
   std::iter_swap(fitting.begin(), std::ranges::max_element(fitting, {}, score));

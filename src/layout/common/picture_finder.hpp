@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -17,16 +18,13 @@ namespace lumi_pack::layout {
 /// takes.
 [[nodiscard]] bool may_be_picture(std::string_view path);
 
-/// Those of the sorted `entries` that lie under the folder `home`, or else under the nearest folder above it.
-[[nodiscard]] std::span<const std::uint32_t> nearest_entries(std::span<const std::uint32_t> entries,
-                                                             std::string_view home,
-                                                             const archive::Listing& listing);
-
 /// Finds the picture that an annotation means. That may have been written on another machine, in another
 /// letter case, and without the picture's folder or ending. Any number of threads may use it.
 class PictureFinder {
  public:
-  explicit PictureFinder(const archive::Listing& listing);
+  /// With `only`, it knows no picture that fails that test.
+  explicit PictureFinder(const archive::Listing& listing,
+                         const std::function<bool(std::uint32_t)>& only = {});
 
   struct Match {
     std::optional<std::uint32_t> entry;
@@ -36,6 +34,9 @@ class PictureFinder {
   /// `home` is the annotation's folder, and `split` the split that it is for, if it says.
   [[nodiscard]] Match find(std::string_view written, std::string_view home,
                            std::string_view split = {}) const;
+
+  /// The pictures that lie right in the folders of this name or path.
+  [[nodiscard]] std::vector<std::uint32_t> in_folder(std::string_view written) const;
 
   /// Whether some picture has this name, apart from its folder and ending. It is quick.
   [[nodiscard]] bool knows(std::string_view written) const;
@@ -55,8 +56,9 @@ class PictureFinder {
   const archive::Listing& listing_;
   std::vector<Folder> folders_;
   std::vector<std::uint32_t> folder_of_;
+  std::vector<bool> known_;
   std::unordered_map<std::string, std::vector<std::uint32_t>> by_stem_;
-  std::set<std::string, std::less<>> folder_names_;
+  std::unordered_map<std::string, std::vector<std::uint32_t>> by_folder_;
   std::set<std::string_view> splits_;
 };
 

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "layout/annotated.hpp"
+#include "layout/common/orphans.hpp"
 
-// The last steps of every layout with annotations.
+// The last step of every layout, which has the one rule for splits.
 namespace lumi_pack::layout {
 
 /// The labels that a layout has read.
@@ -14,22 +15,22 @@ struct Labelled {
     Sample sample;
     std::string split;  ///< Empty unless the annotation says.
   };
-  /// A label whose picture the source lacks.
-  struct Orphan {
-    Problem problem;
-    std::string split;  ///< Empty unless the annotation says.
-  };
+  using Orphan = layout::Orphan;
+
   std::vector<Item> items;                ///< In the order that their ids will have.
   std::vector<std::uint32_t> unusable;    ///< Pictures whose label is the subject of a problem.
   std::vector<std::uint32_t> no_samples;  ///< Files with a picture's ending that are something else.
-  std::string_view list_folder;  ///< Where this layout keeps its split lists, if it has such a place.
-  /// A few of these, or a whole split for validation or testing, are only counted. Others are problems.
+  /// Where this layout keeps its split lists, if it has such a place. Samples then come in the lists' order.
+  std::string_view list_folder;
   std::vector<Orphan> orphans;
+  /// Whether the items are all that can be samples, and a folder that is named as their class is no split.
+  bool is_described = false;
+  /// Whether the items' own splits are the source's last word, so that no list or folder is looked at.
+  bool is_declared = false;
 };
 
-/// Puts the samples into splits: the one that each names, or else those of lists, or else that of its folder.
-/// A split's folder in which no picture has a label becomes an unlabelled split. It warns of all other
-/// pictures, and returns the counts of a Finding.
+/// Puts the samples into splits, judges the orphans, warns of all other pictures, and returns the counts of a
+/// Finding.
 [[nodiscard]] Finding place_samples(Labelled labelled, Clues& clues, Catalog& catalog);
 
 /// " in 3 splits", or nothing for one.

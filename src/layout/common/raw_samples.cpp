@@ -11,6 +11,9 @@
 namespace lumi_pack::layout {
 
 void add_raw_splits(const std::vector<RawSplit>& splits, const Request& request, Catalog& catalog) {
+  if (!request.options.splits.empty())
+    throw UsageError(request.source.string() +
+                     ": holds arrays, and --split needs files; lp.random_split divides it");
   const auto prefix_of = [](const RawSplit& split) { return fmt::format("{}{}/", raw_prefix, split.name); };
   std::vector<archive::Entry>& entries = catalog.listing.entries;
   for (const RawSplit& split : splits) {

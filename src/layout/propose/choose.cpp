@@ -1,268 +1,332 @@
-// Decides how a source is read. YOLO, ImageNet, IDX and HDF5 show themselves by their names. Any other source
-// is read as class folders, and then on trial by each layout that finds files of its kind. One that labels
-// most of the pictures wins where the folders are no classes, and is a question for the user where they are.
-// One that labels few has read a stray file if there are class folders, and is an error if there are none.
+// Propose, then read. Options that name a layout, patterns or labels are followed. Without them, ImageNet,
+// YOLO, IDX and HDF5 show themselves by their names. Otherwise the first of these that the source has is the
+// proposal: annotations, masks, class folders. It is taken if it explains every picture and nothing speaks
+// against it. If there is a doubt, the user gets all proposals as commands.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <exception>
-#include <utility>
 
+#include "io/local/paths.hpp"
 #include "io/messages/text.hpp"
-#include "layout/annotated.hpp"
-#include "layout/read/class_folders/class_folders.hpp"
+#include "layout/common/orphans.hpp"
+#include "layout/propose/doubts.hpp"
+#include "layout/propose/pairings.hpp"
+#include "layout/propose/trials.hpp"
+#include "layout/question.hpp"
+#include "layout/read/description/pattern.hpp"
 #include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
-using enum Finding::Weight;
+constexpr std::size_t max_offered_pairings = 5;
+constexpr std::size_t max_offered_subtrees = 3;
 
-constexpr std::array named_layouts{&folders_layout, &imagenet_layout, &yolo_layout, &idx_layout,
-                                   &hdf5_layout};
-constexpr std::array annotated_layouts{&coco_layout,         &voc_layout,      &labelme_layout, &cvat_layout,
-                                       &label_studio_layout, &captions_layout, &kitti_layout,   &masks_layout,
-                                       &webdataset_layout,   &table_layout};
-
-struct Trial {
-  std::string_view layout;
-  Finding finding;
-  Catalog reading;
-};
-
-[[noreturn]] void ask(const Request& request, std::string_view one, std::string_view one_sign,
-                      std::string_view other, std::string_view other_sign = "its folders of pictures") {
-  throw UsageError(
-      fmt::format("{0}: can be read as {1}, because of {2}, or as {3}, because of {4}; "
-                  "--layout {1} or --layout {3} decides",
-                  request.source.string(), one, one_sign, other, other_sign));
-}
-
-// Exchanges all but the tree and the listing.
-void swap_readings(Catalog& a, Catalog& b) {
-  std::swap(a, b);
-  std::swap(a.tree, b.tree);
-  std::swap(a.listing, b.listing);
-}
-
-// What `read` makes of the source, with `catalog` left as it was.
-template <class Read>
-Catalog on_trial(std::string_view layout, Catalog& catalog, Read read) {
-  Catalog other{.schema = {std::string(layout)}, .warnings = catalog.warnings};
-  swap_readings(catalog, other);
-  try {
-    read();
-  } catch (...) {
-    swap_readings(catalog, other);
-    throw;
-  }
-  swap_readings(catalog, other);
-  return other;
-}
-
-std::string shortfall(const Finding& finding) {
-  return fmt::format("{} labels {} of the {}", finding.sign, io::count_text(finding.labelled),
-                     io::count_text(finding.pictures, "picture"));
-}
-
-[[noreturn]] void refuse_unlabelled(const Request& request, const Trial& trial) {
-  const std::vector<Problem>& problems = trial.reading.problems;
-  throw UsageError(
-      fmt::format("{}: when read as {}, {}{}; mend that, or pack without these labels by --layout folders",
-                  request.source.string(), trial.layout, shortfall(trial.finding),
-                  problems.empty() ? "" : fmt::format(" ({}: {})", problems[0].file, problems[0].cause)));
-}
-
-const Layout* detect(const Request& request, const Catalog& catalog) {
-  if (is_yolo_settings(request.source)) return &yolo_layout;
-  const Layout* found = nullptr;
-  Evidence first;
-  for (const Layout* layout : named_layouts) {
-    const std::optional<Evidence> evidence = layout->detect(request, catalog);
-    if (!evidence) continue;
-    if (found != nullptr) ask(request, found->name, first.sign, layout->name, evidence->sign);
-    found = layout;
-    first = *evidence;
-  }
-  if (first.or_folders) ask(request, found->name, first.sign, folders_layout.name);
-  return found;
-}
-
-class Chooser {
- public:
-  Chooser(const Request& request, Catalog& catalog)
-      : request_(request), catalog_(catalog), clues_(catalog.listing) {
-    try {
-      const bool names_folders = request.options.layout == "auto";
-      const Request own{request.source, request.options,
-                        names_folders ? request.classes : std::vector<std::string>()};
-      clues_.folders = on_trial(folders_layout.name, catalog, [&] { read_folders_with_care(own, catalog); });
-      clues_.has_classes = has_real_classes(clues_.folders);
-    } catch (const Error&) {
-      folders_error_ = std::current_exception();
-    }
-  }
-
-  // With --layout, --labels or --label-field, the folders are no rival.
-  void read_as_told() {
-    const LayoutOptions& options = request_.options;
-    for (const AnnotatedLayout* layout : annotated_layouts) {
-      if (options.layout == "auto" || options.layout == layout->name) attempt(*layout);
-    }
-    if (trials_.empty()) {
-      throw UsageError(fmt::format(
-          "{}: has no {} for{} to read", request_.source.string(),
-          options.labels.empty() ? "annotations" : "picture that " + options.labels.string() + " labels,",
-          options.flags()));
-    }
-    Trial& trial = best();
-    const Finding& found = trial.finding;
-    if (found.labelled == 0 ||
-        10 * found.labelled < std::min(found.pictures, found.labelled + found.unmatched))
-      refuse_unlabelled(request_, trial);
-    adopt(trial.reading);
-  }
-
-  // Returns false if no annotations explain the source.
-  bool read_annotations() {
-    if (std::ranges::none_of(catalog_.listing.entries, may_be_picture, &archive::Entry::name)) return false;
-    for (const AnnotatedLayout* layout : annotated_layouts) {
-      try {
-        attempt(*layout);
-      } catch (const Error& error) {
-        if (!clues_.has_classes) failure_ = failure_ ? failure_ : std::current_exception();
-        notes_.push_back(fmt::format("passed over {}", error.what()));
-      }
-    }
-    std::optional<Trial> failed;
-    std::erase_if(trials_, [&](Trial& trial) {
-      const Finding& found = trial.finding;
-      const bool has_folders = clues_.has_classes || (found.weight == adds_fields && folders_error_);
-      const bool needs_most = has_folders || found.weight == adds_fields || found.weight == doubtful;
-      const bool enough = found.labelled > 0 && (needs_most ? 2 : 10) * found.labelled >= found.pictures;
-      if (enough && !(has_folders && found.weight == adds_fields)) return false;
-      note_unread(trial);
-      if (!needs_most && !failed) failed = std::move(trial);
-      return true;
-    });
-    const auto is_weak = [](const Trial& trial) { return trial.finding.weight == adds_fields; };
-    if (std::ranges::all_of(trials_, is_weak) && failure_) std::rethrow_exception(failure_);
-    if (std::ranges::all_of(trials_, is_weak) && failed) refuse_unlabelled(request_, *failed);
-    if (trials_.empty()) return false;
-    Trial& trial = best();
-    if (trial.finding.weight == doubtful || (trial.finding.weight == rival && clues_.has_classes))
-      ask(request_, trial.layout, trial.finding.sign, folders_layout.name);
-    adopt(trial.reading);
-    return true;
-  }
-
-  void read_folders() {
-    if (folders_error_) std::rethrow_exception(folders_error_);
-    const bool noted = !notes_.empty();
-    adopt(clues_.folders);
-    if (request_.classes.empty()) require_explained(request_, noted, clues_, catalog_);
-  }
-
- private:
-  void attempt(const AnnotatedLayout& layout) {
-    std::optional<Finding> finding;
-    Catalog reading =
-        on_trial(layout.name, catalog_, [&] { finding = layout.read(request_, clues_, catalog_); });
-    if (finding && finding->weight == agrees) finding->weight = adds_fields;
-    if (finding) trials_.push_back({layout.name, *finding, std::move(reading)});
-  }
-
-  void note_unread(const Trial& trial) {
-    notes_.push_back(
-        fmt::format("stored but not read: {}; --layout {} reads it", shortfall(trial.finding), trial.layout));
-  }
-
-  // Another that has labels of its own for half as many pictures is as good a reading.
-  Trial& best() {
-    const auto has_labels = [](const Trial& trial) {
-      return trial.finding.weight == rival || trial.finding.weight == certain;
-    };
-    Trial& first = *std::ranges::max_element(trials_, {}, [&](const Trial& trial) {
-      return std::pair(has_labels(trial), trial.finding.labelled);
-    });
-    for (const Trial& other : trials_) {
-      if (&other == &first) continue;
-      if (has_labels(other) && 2 * other.finding.labelled >= first.finding.labelled)
-        ask(request_, first.layout, first.finding.sign, other.layout, other.finding.sign);
-      note_unread(other);
-    }
-    return first;
-  }
-
-  void adopt(Catalog& reading) {
-    swap_readings(catalog_, reading);
-    std::ranges::move(notes_, std::back_inserter(catalog_.warnings));
-  }
-
-  const Request& request_;
-  Catalog& catalog_;
-  Clues clues_;
-  std::exception_ptr folders_error_;
-  std::exception_ptr failure_;  // Of the first annotations that cannot be read.
-  std::vector<Trial> trials_;
-  std::vector<std::string> notes_;
-};
-
-bool has_objects(const Catalog& catalog) {
-  return std::ranges::any_of(catalog.splits, [](const Split& split) {
+bool has_any_value(const Catalog& reading) {
+  return std::ranges::any_of(reading.splits, [](const Split& split) {
     return std::ranges::any_of(split.samples, [](const Sample& sample) { return !sample.values.empty(); });
   });
 }
 
-void read_named(const Layout& layout, const Request& request, Catalog& catalog) {
-  catalog.schema.layout = layout.name;
-  layout.read(request, catalog);
+std::string doubt_of_unexplained(const Tally& pictures, std::string_view reading) {
+  return fmt::format("read as {}, it has {} that {} no sample, such as {}", reading,
+                     io::count_text(pictures.count, "picture"), pictures.count == 1 ? "is" : "are",
+                     pictures.first);
 }
 
-void read_unaided(const Request& request, Catalog& catalog) {
-  const Layout* layout = detect(request, catalog);
-  if (layout == nullptr) {
-    Chooser chooser(request, catalog);
-    if (!chooser.read_annotations()) chooser.read_folders();
-  } else if (layout != &yolo_layout || is_yolo_settings(request.source)) {
-    read_named(*layout, request, catalog);
-  } else {
-    // A YAML file may have been put beside annotations that nobody has converted yet.
-    Catalog yolo = on_trial(layout->name, catalog, [&] { layout->read(request, catalog); });
-    if (has_objects(yolo) || !Chooser(request, catalog).read_annotations()) swap_readings(catalog, yolo);
+class Chooser {
+ public:
+  Chooser(const Request& request, Trials& trials)
+      : request_(request), options_(request.options), trials_(trials), catalog_(trials.catalog()) {}
+
+  void run() {
+    if (read_named()) return;
+    ask_about_arrays();
+    try_annotations();
+    find_evident_pairings();
+    if (read_annotated() || read_idle_yolo() || read_masks() || read_folders()) return;
+    propose_descriptions();
+    offer(fmt::format("{}: {}", request_.source.string(), doubt_), std::move(proposals_), std::move(notes_),
+          trials_);
   }
-}
+
+ private:
+  void doubt(std::string text) {
+    if (doubt_.empty()) doubt_ = std::move(text);
+  }
+
+  bool adopt_unless_doubted(Catalog& reading) {
+    if (doubt_.empty()) trials_.adopt(reading);
+    return doubt_.empty();
+  }
+
+  bool read_named() {
+    const Layout* found = is_yolo_settings(request_.source) ? &yolo_layout : nullptr;
+    for (const Layout* layout : found != nullptr ? std::span<const Layout* const>() : named_layouts()) {
+      const std::optional<Evidence> evidence = layout->detect(request_, catalog_);
+      if (!evidence) continue;
+      if (found != nullptr || evidence->or_folders)
+        doubt(fmt::format("{} suggests the layout {}, but another fits too", evidence->sign, layout->name));
+      proposals_.push_back(with_layout(options_, layout->name));
+      found = layout;
+    }
+    if (found == nullptr || !doubt_.empty()) return false;
+    Trial trial = trials_.as_told(with_layout(options_, found->name));
+    if (found != &yolo_layout || is_yolo_settings(request_.source) || has_any_value(trial.reading))
+      return adopt_unless_doubted(trial.reading);
+    // A YAML file may have been put beside annotations that nobody has converted yet.
+    idle_yolo_ = std::move(trial);
+    return false;
+  }
+
+  // An array may be a sample, a label or a whole dataset, which nothing shows.
+  void ask_about_arrays() {
+    if (std::ranges::any_of(catalog_.listing.entries, may_be_picture, &archive::Entry::name)) return;
+    for (const Match& match : describe_arrays(catalog_.listing)) {
+      doubt("has arrays and no pictures");
+      propose(match);
+    }
+  }
+
+  bool read_idle_yolo() { return idle_yolo_ && !has_masks() && adopt_unless_doubted(idle_yolo_->reading); }
+
+  void try_annotations() {
+    if (std::ranges::none_of(catalog_.listing.entries, may_be_picture, &archive::Entry::name)) return;
+    for (const AnnotatedLayout* layout : annotated_layouts()) {
+      try {
+        if (std::optional<Trial> trial = trials_.as_annotated(*layout, options_))
+          annotated_.push_back(std::move(*trial));
+      } catch (const Question& question) {
+        const std::string place = request_.source.string() + ": ";
+        doubt(question.doubt().substr(question.doubt().starts_with(place) ? place.size() : 0));
+        for (const LayoutOptions& answer : question.answers())
+          proposals_.push_back(answer.layout == "auto" ? with_layout(answer, layout->name) : answer);
+      } catch (const Error& error) {
+        if (!failure_) failure_ = std::current_exception();
+        notes_.emplace_back(error.what());
+      }
+    }
+  }
+
+  void find_evident_pairings() {
+    for (const Trial& trial : annotated_) {
+      if (trial.finding.labelled > 0)
+        std::ranges::copy(trial.reading.label_files, std::back_inserter(wishes_.read_files));
+    }
+    std::ranges::sort(wishes_.read_files);
+    wishes_.only_evident = true;
+    pairings_ = find_pairings(wishes_, catalog_);
+    std::erase_if(pairings_, [](const Pairing& pairing) { return !pairing.is_evident; });
+  }
+
+  [[nodiscard]] bool has_masks() const {
+    return std::ranges::any_of(pairings_, [](const Pairing& pairing) { return pairing.masks > 0; });
+  }
+
+  bool read_annotated() {
+    using enum Finding::Weight;
+    const bool has_classes = trials_.clues().has_classes;
+    const auto has_labels = [](const Trial& trial) {
+      return trial.finding.labelled > 0 && trial.finding.weight != adds_fields;
+    };
+    if (failure_ && !has_classes && !has_masks() && std::ranges::none_of(annotated_, has_labels))
+      std::rethrow_exception(failure_);
+    if (annotated_.empty()) return false;
+    const Trial* other = nullptr;
+    Trial& best = best_annotated(annotated_, other);
+    const Finding& found = best.finding;
+    if (found.labelled == 0) {
+      if (has_classes || has_masks() || idle_yolo_) return false;
+      refuse_problems(
+          request_.source, best.reading.problems,
+          fmt::format("So {} labels none of its pictures. --layout folders packs them without labels.",
+                      found.sign));
+      return false;
+    }
+    proposals_.push_back(with_layout(options_, best.layout));
+    for (const Trial& trial : annotated_) proposals_.push_back(with_layout(options_, trial.layout));
+    if (found.weight == agrees && other == nullptr && 2 * found.labelled >= found.pictures) {
+      agreeing_files_ = best.reading.label_files;
+      return false;
+    }
+
+    if (other != nullptr)
+      doubt(fmt::format("both {} and {} label its pictures", found.sign, other->finding.sign));
+    if (found.weight == doubtful || (has_classes && found.weight != certain))
+      doubt(fmt::format("its labels may be in {}, or may be its folders", found.sign));
+    doubt_other_pictures(best);
+    if (best.reading.splits.size() == 1 && best.reading.splits[0].name == "train") {
+      const Unread unread = find_unread(best.reading, trials_.clues(), catalog_);
+      if (unread.names_splits && options_.splits.empty()) doubt_unread(unread);
+    }
+    return adopt_unless_doubted(best.reading);
+  }
+
+  // Annotations of objects come with masks for some pictures, and their tools skip a few that show nothing.
+  void doubt_other_pictures(const Trial& trial) {
+    const Finding& found = trial.finding;
+    const bool has_objects = trial.reading.schema.own().type == FieldType::objects;
+    std::uint64_t explained = 0;
+    for (const Pairing& pairing : pairings_) {
+      if (pairing.masks == 0 || found.unexplained.count == 0) continue;
+      if (2 * pairing.masks >= found.labelled)
+        doubt(fmt::format("its labels may be in {}, or may be masks, as with {}", found.sign, pairing.sign));
+      explained = std::max(explained, pairing.masks + pairing.passed_over);
+    }
+    const std::uint64_t rest = found.unexplained.count - std::min(explained, found.unexplained.count);
+    if (has_objects ? !are_few(rest, found.labelled) : found.unexplained.count > 0)
+      doubt(doubt_of_unexplained(found.unexplained, trial.layout));
+  }
+
+  void doubt_unread(const Unread& unread) {
+    doubt(unread.doubt);
+    if (stated_splits_.empty()) stated_splits_ = unread.splits;
+  }
+
+  bool read_masks() {
+    if (pairings_.empty()) return false;
+    const Pairing& first = pairings_[0];
+    if (first.is_plain_masks && doubt_.empty()) {
+      Trial trial = trials_.as_described(first.match, with_match(options_, first.match));
+      const Finding& found = trial.finding;
+      if (found.unexplained.count > first.passed_over)
+        doubt(doubt_of_unexplained(found.unexplained, "masks"));
+      if (!are_few(found.pictures - found.labelled, found.labelled))
+        doubt(fmt::format("only some of its pictures have a mask, as with {}", first.sign));
+      doubt_unread(find_unread(trial.reading, trials_.clues(), catalog_));
+      if (adopt_unless_doubted(trial.reading)) return true;
+    }
+    doubt(fmt::format("files such as {} seem to belong together", first.sign));
+    return false;
+  }
+
+  bool read_folders() {
+    const Trials::Folders& folders = trials_.folders();
+    if (folders.error && doubt_.empty()) std::rethrow_exception(folders.error);
+    Catalog& reading = trials_.clues().folders;
+    if (folders.finding.unexplained.count > 0)
+      doubt(doubt_of_unexplained(folders.finding.unexplained, "class folders"));
+    if (request_.classes.empty()) {
+      doubt(folders.described.doubt);
+      doubt(doubt_of_spelling(reading));
+      doubt(doubt_of_parts(reading));
+    }
+    doubt(doubt_of_twins(catalog_.listing));
+    std::ranges::copy(agreeing_files_, std::back_inserter(reading.label_files));
+    if (!reading.splits.empty()) doubt_unread(find_unread(reading, trials_.clues(), catalog_));
+    if (!trials_.clues().has_classes) {
+      named_ = describe_names(catalog_.listing);
+      if (!named_.empty()) doubt("the names of its files seem to hold labels");
+      if (reading.schema.classes.empty()) doubt_unlabelled(reading);
+    }
+    for (const std::string& note : notes_) reading.warnings.push_back("passed over " + note);
+    return adopt_unless_doubted(reading);
+  }
+
+  void doubt_unlabelled(Catalog& reading) {
+    const auto has_wnid = [](const archive::Entry& entry) {
+      const std::string_view name = file_name(entry.name);
+      return is_picture(name) && is_wnid(name.substr(0, name.find('_')));
+    };
+    if (std::ranges::any_of(catalog_.listing.entries, has_wnid)) {
+      doubt("the names of its files begin with ImageNet's classes");
+      proposals_.push_back(with_layout(options_, imagenet_layout.name));
+    }
+    const std::filesystem::path source = io::resolved(request_.source);
+    for (const std::filesystem::path& images : {source, source.parent_path()}) {
+      if (images.filename() != "images" || !io::is_folder(images.parent_path() / "labels")) continue;
+      reading.warnings.push_back(fmt::format(
+          "{0}/labels lies outside the source; to read it, give {0} instead", images.parent_path().string()));
+    }
+  }
+
+  void propose(const Match& match) {
+    if (!match.empty()) proposals_.push_back(with_match(options_, match));
+  }
+
+  void propose_pairings(bool evident) {
+    std::size_t count = 0;
+    for (const Pairing& pairing : pairings_) {
+      if (pairing.is_evident == evident && ++count <= (evident ? max_offered_pairings : 1))
+        propose(pairing.match);
+    }
+  }
+
+  // The likelier ones come first.
+  void propose_descriptions() {
+    const archive::Listing& listing = catalog_.listing;
+    const Trials::Folders& folders = trials_.folders();
+    wishes_.only_evident = false;
+    pairings_ = find_pairings(wishes_, catalog_);
+    propose_pairings(true);
+    std::ranges::for_each(named_, [&](const Match& match) { propose(match); });
+    if (!doubt_of_spelling(trials_.clues().folders).empty()) {
+      Match folded = folders.described.match;
+      for (std::string& pattern : folded) {
+        if (const std::size_t at = pattern.rfind("{label}"); at != std::string::npos)
+          pattern.insert(at + 6, ":fold");
+      }
+      propose(folded);
+    }
+    proposals_.push_back(with_layout(options_, folders_layout_name));
+    if (!folders.described.doubt.empty()) {
+      propose(describe_level(ClassLevel::innermost, listing));
+      propose(describe_level(ClassLevel::outermost, listing));
+      propose(describe_level(ClassLevel::all, listing));
+      if (trials_.clues().folders.schema.classes.empty()) propose({"**/{label}/*"});
+      propose_subtrees();
+    }
+    propose(describe_level(ClassLevel::none, listing));
+    propose_pairings(false);
+
+    if (stated_splits_.empty()) return;
+    std::vector<LayoutOptions> with_splits = proposals_;
+    for (LayoutOptions& options : with_splits) options.splits = stated_splits_;
+    with_splits.resize(std::min(with_splits.size(), max_offered_pairings));
+    proposals_.insert(proposals_.begin(), with_splits.begin(), with_splits.end());
+  }
+
+  // One of several folders may be the dataset, and the others its copies or variants.
+  void propose_subtrees() {
+    FolderView root(catalog_.listing);
+    std::vector<FolderView> inner;
+    while ((inner = root.picture_folders()).size() == 1) root = inner[0];
+    std::erase_if(inner, [](const FolderView& folder) { return folder.picture_folders().empty(); });
+    if (inner.size() > max_offered_subtrees) return;
+    for (const FolderView& folder : inner) propose(describe_class_folders(folder, request_, catalog_).match);
+  }
+
+  const Request& request_;
+  const LayoutOptions& options_;
+  Trials& trials_;
+  const Catalog& catalog_;
+
+  std::string doubt_;  // The first.
+  std::vector<LayoutOptions> proposals_;
+  std::vector<std::string> notes_;
+  std::exception_ptr failure_;  // Of the first annotations that cannot be read.
+  std::optional<Trial> idle_yolo_;
+  std::vector<Trial> annotated_;
+  std::vector<std::uint32_t> agreeing_files_;
+  PairingWishes wishes_;
+  std::vector<Pairing> pairings_;
+  std::vector<Match> named_;
+  std::vector<std::string> stated_splits_;
+};
 
 }  // namespace
 
-void check_layout_name(std::string_view name) {
-  std::vector<std::string> choices{"auto"};
-  for (const Layout* layout : named_layouts) choices.emplace_back(layout->name);
-  for (const AnnotatedLayout* layout : annotated_layouts) choices.emplace_back(layout->name);
-  if (std::ranges::count(choices, name) == 0) throw UsageError(io::unknown_choice("layout", name, choices));
-}
-
 void choose_and_read(const Request& request, Catalog& catalog) {
   const LayoutOptions& options = request.options;
-  const bool names_labels = !options.labels.empty() || !options.label_field.empty();
-  if (const auto named = std::ranges::find(named_layouts, options.layout, &Layout::name);
-      named != named_layouts.end()) {
-    if (names_labels)
-      throw UsageError(fmt::format("--layout {} takes neither --labels nor --label-field", options.layout));
-    return read_named(**named, request, catalog);
-  }
-  if (options.layout != "auto" || names_labels) return Chooser(request, catalog).read_as_told();
-  if (!options.in_place) return read_unaided(request, catalog);
+  const bool is_told = options.layout != "auto" || !options.match.empty() || !options.labels.empty() ||
+                       !options.label_field.empty();
+  Trials trials(request, catalog);
   try {
-    Catalog reading = on_trial("", catalog, [&] { read_unaided(request, catalog); });
-    swap_readings(catalog, reading);
-  } catch (const Error& error) {
-    // Programs that opened this archive before there were other readings go on as they did.
-    const Layout* layout = detect(request, catalog);
-    read_named(layout != nullptr ? *layout : folders_layout, request, catalog);
-    catalog.doubt = fmt::format("{}. It is read as {} here, and Dataset(layout=) chooses", error.what(),
-                                catalog.schema.layout);
+    if (!is_told) return Chooser(request, trials).run();
+    Trial trial = trials.as_told(options);
+    trials.adopt(trial.reading);
+  } catch (const Question& question) {
+    offer(question.doubt(), question.answers(), {}, trials);
   }
 }
 

@@ -66,6 +66,12 @@ PackResult Packer::append() {
   stored_.encode = before.header.options.encode;
 
   layout::Catalog catalog = list_and_report();
+  // A pack may call a split "Training" that a source now calls "train".
+  for (layout::Split& split : catalog.splits) {
+    const std::vector<std::string>& names = before.header.splits;
+    const auto same = std::ranges::find(names, split.name, layout::split_name);
+    if (same != names.end() && std::ranges::count(names, split.name) == 0) split.name = *same;
+  }
   try {
     adopt_labels(before, catalog);
   } catch (const UsageError& error) {

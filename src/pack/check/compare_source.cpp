@@ -94,8 +94,8 @@ fs::path scratch_for(const io::Location& pack) {
 
 }  // namespace
 
-void compare_source(const Inventory& inventory, const fs::path& source, const ProgressHandler& progress,
-                    Report& report) {
+void compare_source(const Inventory& inventory, const fs::path& source, const std::string& name_encoding,
+                    const ProgressHandler& progress, Report& report) {
   if (archive::is_hdf5(source) && !dataset::is_pack(source)) {
     report.problems.push_back({source.filename(), "is an HDF5 array, which unpacking does not give back"});
     return;
@@ -107,7 +107,7 @@ void compare_source(const Inventory& inventory, const fs::path& source, const Pr
 
   Meter listed(progress, "listing");
   const archive::TreeOptions options{io::usable_cores(), scratch_for(inventory.pack->root()),
-                                     [&](std::uint64_t files) { listed.reach(files); }};
+                                     [&](std::uint64_t files) { listed.reach(files); }, name_encoding};
   std::shared_ptr<const archive::Tree> tree =
       dataset::is_pack(source)
           ? std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source))

@@ -69,8 +69,9 @@ Report verify_shard(const Inventory& inventory, std::uint32_t number, Meter& met
   return report;
 }
 
-Report verify_all(const std::filesystem::path& path, const std::filesystem::path& source,
+Report verify_all(const std::filesystem::path& path, const VerifyOptions& options,
                   const ProgressHandler& progress) {
+  const std::filesystem::path& source = options.source;
   io::require_local(source, "the source");
   if (!source.empty() && !io::Location(source).present()) throw IoError(source.string() + ": does not exist");
   if (!source.empty() && io::resolved(source) == io::resolved(path)) {
@@ -97,7 +98,7 @@ Report verify_all(const std::filesystem::path& path, const std::filesystem::path
     total.bytes += report.bytes;
     std::ranges::copy(report.problems, std::back_inserter(total.problems));
   }
-  if (!source.empty()) packing::compare_source(inventory, source, progress, total);
+  if (!source.empty()) packing::compare_source(inventory, source, options.name_encoding, progress, total);
   std::ranges::sort(total.problems);
   return total;
 }
@@ -108,7 +109,7 @@ Report verify(const std::filesystem::path& path, const ProgressHandler& progress
               const VerifyOptions& options) {
   return packing::with_retries_and_progress(
       options.retry_seconds, progress,
-      [&](const ProgressHandler& relay) { return verify_all(path, options.source, relay); });
+      [&](const ProgressHandler& relay) { return verify_all(path, options, relay); });
 }
 
 }  // namespace lumi_pack

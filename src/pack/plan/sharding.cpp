@@ -28,6 +28,7 @@ std::size_t shared_length(std::string_view a, std::string_view b) {
 // Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
 // It notes in `header` which splits are stored in a random order.
 std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog,
+                                                         const dataset::Header* base,
                                                          dataset::Header& header) {
   std::vector<std::string> shuffled;
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
@@ -45,7 +46,10 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
         placed[companion.entry] = true;
     }
     folders.push_back(folder);
-    if (!layout::is_training_split(split.name)) continue;
+    const bool was_shuffled = base != nullptr && base->is_stored_shuffled(split.name);
+    if (!was_shuffled &&
+        !layout::is_shuffled_split(split.name, base == nullptr && catalog.splits.size() == 1))
+      continue;
     io::Random{header.options.seed}.shuffle(members);
     if (!catalog.piles.empty())
       std::ranges::stable_sort(members, {}, [&](std::uint32_t entry) { return catalog.piles[entry]; });
@@ -180,7 +184,7 @@ Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& opti
   for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
   find_roles(sharding);
 
-  const auto by_split = entries_by_split(sharding.catalog, sharding.header);
+  const auto by_split = entries_by_split(sharding.catalog, before, sharding.header);
   if (before != nullptr) dataset::follow(*before, sharding.header);
   if (one_file) {
     PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});

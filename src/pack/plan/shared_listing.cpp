@@ -58,7 +58,8 @@ std::optional<layout::Catalog> saved_in(const fs::path& file) {
 
 }  // namespace
 
-layout::Catalog shared_listing(const fs::path& file, const std::function<layout::Catalog()>& list,
+layout::Catalog shared_listing(const fs::path& file, const io::Audience& audience,
+                               const std::function<layout::Catalog()>& list,
                                const std::function<void()>& tick) {
   const fs::path claim_path = file.string() + "-claim";
   // Each waiter has a patience of its own, so that the first to lose it renews the claim before the rest do.
@@ -83,7 +84,7 @@ layout::Catalog shared_listing(const fs::path& file, const std::function<layout:
   layout::Catalog catalog = list();
   dataset::ColumnWriter out;
   dataset::write_catalog(catalog, out);
-  io::publish_file(file, dataset::seal(out.take()));
+  io::publish_file(file, dataset::seal(out.take()), audience.file_mode(file.parent_path()));
   return catalog;
 }
 

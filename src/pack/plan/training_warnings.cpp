@@ -36,7 +36,8 @@ std::vector<std::string> training_warnings(const layout::Catalog& source, const 
   if (trains) {
     untrained_classes(source, base != nullptr ? base->schema.classes.size() : 0)
         .warn("numbered, but without a training picture", "class", found);
-  } else if (base == nullptr) {
+  } else if (base == nullptr &&
+             !layout::is_shuffled_split(source.splits[0].name, source.splits.size() == 1)) {
     found.warnings.emplace_back("no split has train in its name, so none is shuffled by default");
   }
   return found.warnings;

@@ -24,7 +24,7 @@ fs::path index_archive(const fs::path& path, const IndexOptions& options) {
   const archive::TreeOptions tree{.threads = io::usable_cores(),
                                   .tick = [&](std::uint64_t files) { meter->reach(files); }};
   bool measuring = false;
-  return dataset::save_archive_index(path, layout::layout_options(options, tree),
+  return dataset::save_archive_index(path, layout::layout_options(options, tree), options.strict,
                                      [&](std::size_t done, std::size_t all) {
                                        if (!std::exchange(measuring, true))
                                          meter.emplace(options.progress, "indexing", all);
@@ -58,7 +58,11 @@ fs::path index_pack(const fs::path& folder) {
     throw UsageError((folder / dataset::manifest_name).string() +
                      ": was not written by lumi-pack; move it away");
   }
-  dataset::write_manifest(found.shards, folder);
+  io::Audience audience;
+  audience.narrow(folder / found.shards.at(0).shard.name);
+  const dataset::Manifest manifest = dataset::write_manifest(found.shards, folder);
+  for (const dataset::Part& part : manifest.indexes.parts()) audience.close(folder / part.name);
+  audience.close(folder / dataset::manifest_name);
   return folder / dataset::manifest_name;
 }
 

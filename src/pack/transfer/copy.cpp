@@ -40,6 +40,7 @@ struct Item {
   bool is_shard = false;
   bool may_replace = false;  // Whether the pack at DEST has a file of this name.
   bool is_there = false;
+  mode_t mode = DEFFILEMODE;  // For a local DEST.
 };
 
 // Gives all of the file to `sink`, and says whether it is the item.
@@ -98,7 +99,7 @@ std::filesystem::path folder_of(const Item& item) { return absolute(item.to.path
 // does so only once, so the attempts end.
 void save_item(const Item& item, packing::Meter& meter) {
   while (!item.to.present() || !is_at_dest(item)) {
-    io::OutputFile out(item.to.path());
+    io::OutputFile out(item.to.path(), item.mode);
     try {
       write_item(item, out, meter);
       break;
@@ -184,10 +185,14 @@ CopyResult copy_all(const io::Location& from, const io::Location& dest, const Pr
   const std::filesystem::path lock_file =
       folder_of(items.back()) / fmt::format(".{}.lumi-pack-lock", items.back().to.path().filename().string());
 
+  io::Audience audience;
+  if (!io::is_remote(from)) audience.narrow_with_files(from.path());
   std::optional<io::Turn> turn;
   drop_finished(items);
   while (!io::is_remote(dest) && !items.empty()) {
-    io::make_folder(lock_file.parent_path());
+    io::make_folder(from.is_folder() ? lock_file.parent_path().parent_path() : lock_file.parent_path());
+    audience.make_folder(lock_file.parent_path());
+    for (Item& item : items) item.mode = audience.file_mode(lock_file.parent_path());
     if (turn.emplace(lock_file).is_mine()) {
       for (const Item& item : items) io::remove_temporaries(item.to.path());
       break;

@@ -53,7 +53,8 @@ bool has_same_content(const Content& content, std::uint64_t bytes, const fs::pat
 }
 
 // Returns the size of the file. Throws Error if it is damaged or in the way.
-std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder) {
+std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder,
+                      const io::Audience& audience) {
   if (!stays_inside(entry.name)) throw DataError("has a name that leads outside the folder");
   const fs::path path = folder / entry.name;
   std::optional<io::Bytes> compact;
@@ -67,8 +68,8 @@ std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry
   }
   std::optional<io::OutputFile> out;
   writing([&] {
-    io::make_folder(path.parent_path());
-    out.emplace(path);
+    audience.make_folder(path.parent_path());
+    out.emplace(path, audience.file_mode(path.parent_path()));
   });
   content([&](io::ByteSpan piece) { writing([&] { out->append(piece); }); });
   writing([&] { out->publish_unsynced(); });
@@ -80,9 +81,12 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
   const packing::Inventory inventory = packing::take_inventory(path);
   const dataset::PackTree tree(inventory.pack);
   const bool resumed = !io::names_in(folder).empty();
-  io::make_folder(folder);
+  io::Audience audience;
+  audience.narrow_with_files(path);
+  io::make_folder(io::resolved(folder).parent_path());
+  audience.make_folder(folder);
   for (const std::string& name : inventory.pack->manifest().header.empty_folders) {
-    if (stays_inside(name)) io::make_folder(folder / name);
+    if (stays_inside(name)) audience.make_folder(folder / name);
   }
   std::vector<std::uint32_t> files;
   for (const auto& group : inventory.files_by_shard) files.insert(files.end(), group.begin(), group.end());
@@ -95,7 +99,7 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
     const archive::Entry entry = dataset::PackTree::entry_for(inventory.files.name(files[i]), record);
     try {
       if (!entry.name.starts_with(dataset::own_folder)) {
-        const std::uint64_t bytes = restore(tree, entry, folder);
+        const std::uint64_t bytes = restore(tree, entry, folder, audience);
         const std::scoped_lock lock(mutex);
         ++report.files;
         report.bytes += bytes;

@@ -11,6 +11,7 @@
 #include "dataset/format/shard_file.hpp"
 #include "dataset/stored/pack_tree.hpp"
 #include "io/bytes/checksum.hpp"
+#include "layout/question.hpp"
 #include "pack/write/in_order.hpp"
 #include "pack/write/prepare.hpp"
 #include "pack/write/remarks.hpp"
@@ -117,7 +118,7 @@ class ShardWriter {
       throw DataError(
           fmt::format("{}: {}; `lumi-pack unpack` saves what is intact", problem.file, problem.cause));
     }
-    if (options_.strict) refuse(problem);
+    if (options_.stops_at_problem) refuse(out_.path(), {&problem, 1}, false);
     (prepared.outcome == unusable ? description.problems : description.unstored).push_back(problem);
     if (prepared.outcome == unusable) unusable_.push_back(prepared.entry);
     if (!first_pass) return;
@@ -223,9 +224,10 @@ dataset::Description write_shard(const Sharding& sharding, std::uint32_t number,
   return ShardWriter(sharding, number, out, options, meter).run();
 }
 
-void refuse(const Problem& problem) {
-  throw DataError(
-      fmt::format("{}: {}; without --strict the rest would be packed", problem.file, problem.cause));
+void refuse(const std::filesystem::path& place, std::span<const Problem> problems, bool keeps_shards) {
+  layout::refuse_problems(place, problems,
+                          fmt::format("Mend that, or add --no-strict (strict=False) to pack the rest{}.",
+                                      keeps_shards ? "; the shards that are written are then kept" : ""));
 }
 
 }  // namespace lumi_pack::packing

@@ -10,7 +10,7 @@ namespace lumi_pack::packing {
 
 struct WriteOptions {
   int threads = 1;
-  bool strict = false;
+  bool stops_at_problem = false;  ///< For a pack in one file, of which nothing can be kept.
   bool must_read_all =
       false;  ///< Whether a file that cannot be read is an error, as it is in an earlier pack.
 };
@@ -20,7 +20,7 @@ struct WriteOptions {
 dataset::Description write_shard(const Sharding& sharding, std::uint32_t number, io::OutputFile& out,
                                  const WriteOptions& options, Meter& meter);
 
-/// The error with which --strict refuses `problem`.
-[[noreturn]] void refuse(const Problem& problem);
+/// Throws the error with which a strict pack ends, if there are any problems.
+void refuse(const std::filesystem::path& place, std::span<const Problem> problems, bool keeps_shards);
 
 }  // namespace lumi_pack::packing

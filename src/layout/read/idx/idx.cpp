@@ -118,7 +118,10 @@ void read_idx(const Request& request, Catalog& catalog) {
     splits.push_back(std::move(split));
   }
   add_raw_splits(splits, request, catalog);
-  warn_of_other_pictures(catalog);
+  Tally others;
+  for (const std::uint32_t entry : FolderView(catalog.listing).pictures())
+    others.add(catalog.listing.entries[entry].name);
+  others.warn("stored, but in no split", "picture", catalog);
   catalog.description = "IDX files in " + io::count_text(splits.size(), "split");
 }
 

@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
+#include "layout/common/placing.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/imagenet/tables.hpp"
 
@@ -133,15 +135,24 @@ void read_imagenet(const Request& request, Catalog& catalog) {
   if (std::ranges::find(catalog.splits, "train", &Split::name) == catalog.splits.end()) {
     for (const auto& [picture, wnid] : tables.wnids) (void)numbering.label(wnid);
   }
-  numbering.finish(request, catalog);
-  for (Split& split : catalog.splits) sort_by_class(split, catalog);
+  std::vector<Sample*> samples;
+  for (Split& split : catalog.splits) {
+    for (Sample& sample : split.samples) samples.push_back(&sample);
+  }
+  numbering.finish(samples, request, catalog);
+  Labelled labelled{.is_declared = true};
+  for (Split& split : std::exchange(catalog.splits, {})) {
+    sort_by_class(split, catalog);
+    for (Sample& sample : split.samples) labelled.items.push_back({std::move(sample), split.name});
+  }
+  Clues clues(request, catalog.listing);
+  (void)place_samples(std::move(labelled), clues, catalog);
   name_classes(tables, catalog.schema);
 
   unlabelled.warn(tables.wnids.empty()
                       ? "given the label -1, as the source has neither the devkit nor LOC_val_solution.csv"
                       : fmt::format("given the label -1, as {} gives no class", tables.labelled_by),
                   "picture", catalog);
-  warn_of_other_pictures(catalog);
   catalog.description = "ImageNet in " + io::count_text(catalog.splits.size(), "split");
   if (!tables.wnids.empty()) catalog.description += ", with validation labels from " + tables.labelled_by;
 }

@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
@@ -62,12 +63,37 @@ struct Counts {
 
 struct Survey {
   Counts counts;
-  std::string coloured;  // A mask that has colours.
-  std::string lossy;     // One that is a JPEG.
+  std::string coloured;          // A mask that has colours.
+  std::string lossy;             // One that is a JPEG.
+  std::string with_alpha;        // One that is a PNG with an alpha channel.
+  std::vector<Problem> unknown;  // Those with a colour that the legend lacks.
 };
 
-Survey survey(std::span<const std::uint32_t> masks, std::size_t count, bool as_colours,
+// Those are the colour types 4 and 6, in the header's last bytes.
+bool has_alpha(io::ByteSpan file) {
+  constexpr std::size_t colour_type = 25;
+  return io::as_text(file).starts_with("\x89PNG") && file.size() > colour_type &&
+         (file[colour_type] & 4) != 0;
+}
+
+// The cause of a problem, or nothing.
+std::string unknown_colours(const Counts& counts, const Legend& legend) {
+  std::uint64_t pixels = 0;
+  int example = 0;
+  for (const auto& [colour, count] : counts.pixels) {
+    if (std::ranges::count(legend.colours, colour) > 0) continue;
+    pixels += count;
+    example = colour;
+  }
+  if (pixels == 0) return "";
+  return fmt::format("has {} of colours that {} lacks, such as {} {} {}, which get no class",
+                     io::count_text(pixels, "pixel"), legend.file, example >> 16, example >> 8 & 255,
+                     example & 255);
+}
+
+Survey survey(std::span<const std::uint32_t> masks, std::size_t count, const Legend* colours,
               const Request& request, const Catalog& catalog) {
+  const bool as_colours = colours != nullptr;
   Survey all;
   std::mutex mutex;
   const auto look = [&](std::size_t i) {
@@ -82,6 +108,9 @@ Survey survey(std::span<const std::uint32_t> masks, std::size_t count, bool as_c
       const std::scoped_lock lock(mutex);
       for (const auto& [value, pixels] : own.pixels) all.counts.pixels[value] += pixels;
       if (is_coloured) all.coloured = std::max(all.coloured, entry.name);
+      if (has_alpha(file)) all.with_alpha = std::max(all.with_alpha, entry.name);
+      if (const auto cause = as_colours ? unknown_colours(own, *colours) : ""; !cause.empty())
+        all.unknown.push_back({entry.name, cause});
       if (is_jpeg(file)) all.lossy = std::max(all.lossy, entry.name);
     } catch (const DataError&) {
       return;  // Packing reports it.
@@ -94,67 +123,49 @@ Survey survey(std::span<const std::uint32_t> masks, std::size_t count, bool as_c
   return all;
 }
 
-bool fits_colours(const Legend& legend, const Survey& found, Catalog& catalog) {
+bool fits_colours(const Legend& legend, const Survey& found) {
   const auto is_known = [&](int colour) { return std::ranges::count(legend.colours, colour) > 0; };
-  const double unknown = found.counts.share(std::not_fn(is_known));
   const double painted = found.counts.share([&](int colour) { return colour != 0 && is_known(colour); });
-  if (found.counts.share([&](int colour) { return colour != 0 && !is_known(colour); }) > painted ||
-      !found.lossy.empty())
-    return false;
-  if (unknown > 0)
-    catalog.warnings.push_back(
-        fmt::format("about {:.2g}% of the masks' pixels have colours that {} lacks, and are read as 255",
-                    100 * unknown, legend.file));
-  return true;
+  const double unknown = found.counts.share([&](int colour) { return colour != 0 && !is_known(colour); });
+  return unknown <= painted && found.lossy.empty();
 }
 
-std::string describe_binary(const Legend& legend, bool exact, Catalog& catalog) {
+std::string describe_binary(const Legend& legend, bool exact, std::size_t field, Catalog& catalog) {
   std::vector<std::string>& classes = catalog.schema.classes = legend.names;
   std::erase(classes, "");
   if (classes.size() == 1) classes.insert(classes.begin(), "background");
   if (classes.empty()) classes = {"background", "foreground"};
-  catalog.schema.own().mask.binary = true;
+  catalog.schema.fields[field].mask.binary = true;
   if (!exact)
     catalog.warnings.emplace_back(
         "the masks are black and white with blurred edges, so values from 128 up are read as 1");
   return "masks whose 0 and 255 are read as 0 and 1";
 }
 
-}  // namespace
-
-bool looks_like_mask(const Catalog& catalog, std::uint32_t entry) try {
-  const io::Bytes file = catalog.tree->read(catalog.listing.entries[entry], image::max_file_bytes);
-  Counts counts;
-  counts.add(is_jpeg(file) ? image::decode({file}, Mode::grey) : image::mask_values(file, false));
-  if (is_jpeg(file))
-    return counts.is_two_tone() && counts.share([](int value) { return value == 0 || value == 255; }) > 0.5;
-  return counts.pixels.size() <= few_values || 4 * counts.runs < counts.total();
-} catch (const Error&) {
-  return false;
-}
-
-std::string describe_masks(const Request& request, Catalog& catalog) {
+std::string settle_masks(const Request& request, std::size_t field, Catalog& catalog) {
   std::vector<std::uint32_t> masks;
   for (const Split& split : catalog.splits) {
     for (const Sample& sample : split.samples) {
-      if (const auto mask = sample.file(catalog.schema.own_place())) masks.push_back(*mask);
+      if (const auto mask = sample.file(field)) masks.push_back(*mask);
     }
   }
   Schema& schema = catalog.schema;
   const Legend legend = find_legend(request, catalog);
   const std::size_t few = std::min(first_masks, masks.size());
-  if (!legend.colours.empty() && fits_colours(legend, survey(masks, few, true, request, catalog), catalog)) {
+  if (!legend.colours.empty() && fits_colours(legend, survey(masks, few, &legend, request, catalog))) {
+    const Survey all = survey(masks, request.options.quick ? few : masks.size(), &legend, request, catalog);
+    std::ranges::copy(all.unknown, std::back_inserter(catalog.problems));
     schema.classes = legend.names;
-    schema.own().mask.colours = legend.colours;
+    schema.fields[field].mask.colours = legend.colours;
     return "masks with the colours of " + legend.file;
   }
-  Survey found = survey(masks, few, false, request, catalog);
+  Survey found = survey(masks, few, nullptr, request, catalog);
   const auto is_exact = [&] {
     return found.counts.share([](int value) { return value != 0 && value != 255; }) == 0;
   };
   const bool is_settled = !found.coloured.empty() || (legend.names.size() > 2 && !is_exact());
   if (!is_settled && !request.options.quick && few < masks.size())
-    found = survey(masks, masks.size(), false, request, catalog);
+    found = survey(masks, masks.size(), nullptr, request, catalog);
   if (!found.coloured.empty()) {
     throw UsageError(
         fmt::format("{}: is a mask in colour{}; give --classes FILE, with a line such as \"road 128 64 128\" "
@@ -162,10 +173,15 @@ std::string describe_masks(const Request& request, Catalog& catalog) {
                     found.coloured, legend.colours.empty() ? "" : ", but not in those of " + legend.file));
   }
   const std::map<int, std::uint64_t>& pixels = found.counts.pixels;
+  if (pixels.size() == 1 && !found.with_alpha.empty()) {
+    throw DataError(found.with_alpha +
+                    ": like the other masks has one colour, so they may be drawn in the alpha "
+                    "channel, which is not read; save that channel as a grey PNG");
+  }
   const bool is_blurred = found.counts.is_two_tone() &&
                           (!found.lossy.empty() || (pixels.size() > few_values && legend.names.size() <= 2));
   if (!pixels.empty() && pixels.rbegin()->first >= 240 && (is_exact() || is_blurred))
-    return describe_binary(legend, is_exact(), catalog);
+    return describe_binary(legend, is_exact(), field, catalog);
   if (!found.lossy.empty() && !is_exact())
     throw UsageError(found.lossy + ": is a JPEG, which cannot keep class numbers; save the masks as PNG");
 
@@ -182,6 +198,30 @@ std::string describe_masks(const Request& request, Catalog& catalog) {
     if (schema.classes[i].empty()) schema.classes[i] = std::to_string(i);
   }
   return "masks of class numbers";
+}
+
+}  // namespace
+
+std::optional<bool> looks_like_mask(const Catalog& catalog, std::uint32_t entry) try {
+  const io::Bytes file = catalog.tree->read(catalog.listing.entries[entry], image::max_file_bytes);
+  Counts counts;
+  counts.add(is_jpeg(file) ? image::decode({file}, Mode::grey) : image::mask_values(file, false));
+  if (is_jpeg(file))
+    return counts.is_two_tone() && counts.share([](int value) { return value == 0 || value == 255; }) > 0.5;
+  return counts.pixels.size() <= few_values || 4 * counts.runs < counts.total();
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::string describe_masks(const Request& request, Catalog& catalog, std::size_t field) {
+  if (catalog.schema.fields[field].own) return settle_masks(request, field, catalog);
+  // The classes, and --classes too if there are any, are another label's.
+  std::vector<std::string> classes = std::exchange(catalog.schema.classes, {});
+  Request own = request;
+  if (!classes.empty()) own.classes.clear();
+  std::string found = settle_masks(own, field, catalog);
+  catalog.schema.classes = std::move(classes);
+  return found;
 }
 
 }  // namespace lumi_pack::layout

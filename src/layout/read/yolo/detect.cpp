@@ -3,9 +3,9 @@
 #include <set>
 
 #include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
 #include "layout/read/yolo/paths.hpp"
 #include "layout/read/yolo/search.hpp"
-#include "layout/read/yolo/splits.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -52,7 +52,7 @@ bool has_class_like_folders(const FolderView& top) {
   for (const std::uint32_t entry : top.pictures()) {
     const std::string_view prefix = folder_prefix(top.path(entry));
     const std::string_view name = prefix.substr(folder_prefix(prefix.substr(0, prefix.size() - 1)).size());
-    if (name.empty() || is_under(prefix, "images") || !split_in_path(name).empty()) continue;
+    if (name.empty() || is_under(prefix, "images") || !split_of_folders(name).empty()) continue;
     if (names.insert(name); names.size() > 1) return true;
   }
   return false;
@@ -74,7 +74,7 @@ std::optional<Evidence> detect_yolo(const Request&, const Catalog& catalog) {
   if (!named && is_under(top.path(*label), "annotations") && !is_under(top.path(*label), "labels")) {
     const FolderView folder(catalog.listing, std::string(folder_prefix(top.path(*label))));
     // Class folders may have boxes in a tree of the same folders, and then the folders are labels too.
-    if (io::lower(folder.name()) != "annotations" && split_in_path(folder.prefix()).empty())
+    if (io::lower(folder.name()) != "annotations" && split_of_folders(folder.prefix()).empty())
       return Evidence{top.path(*label), true};
   }
   return Evidence{top.path(*label),

@@ -91,6 +91,17 @@ bool check_row(std::span<const float> row, const Schema& schema) {
   return outside;
 }
 
+bool has_no_area(std::span<const float> row, bool is_polygon) {
+  if (!is_polygon) return row[3] == 0 || row[4] == 0;
+  bool has_width = false;
+  bool has_height = false;
+  for (std::size_t i = 3; i < row.size(); i += 2) {
+    has_width |= row[i] != row[1];
+    has_height |= row[i + 1] != row[2];
+  }
+  return !has_width || !has_height;
+}
+
 }  // namespace
 
 Labels read_labels(const TextFile& file, const Schema& schema) {
@@ -112,11 +123,16 @@ Labels read_labels(const TextFile& file, const Schema& schema) {
       labels.repeats.add(file.place(line.number));
       continue;
     }
+    const bool is_polygon = format.keypoint_count == 0 && row.size() > box_numbers;
+    if (has_no_area(row, is_polygon)) {
+      labels.flat.add(file.place(line.number));
+      continue;
+    }
     if (outside) labels.outside.add(file.place(line.number));
     if (format.keypoint_count == 0 && is_like_pose(row)) labels.like_poses.add(file.place(line.number));
     ++labels.objects;
     labels.highest_class = std::max(labels.highest_class, static_cast<int>(row[0]));
-    labels.polygons |= format.keypoint_count == 0 && row.size() > box_numbers;
+    labels.polygons |= is_polygon;
     labels.rows.push_back(static_cast<float>(row.size()));
     labels.rows.insert(labels.rows.end(), row.begin(), row.end());
   }

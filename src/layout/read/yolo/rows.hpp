@@ -15,6 +15,7 @@ struct Labels {
   bool polygons = false;
   Tally like_poses;  ///< Polygons that could as well be a box and keypoints with their visibility.
   Tally outside;     ///< Rows with a coordinate a little outside the picture, which are kept.
+  Tally flat;        ///< Objects without area, which are dropped.
   Tally repeats;     ///< Rows that equal an earlier one, which are dropped.
 };
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
 #include "layout/read/yolo/paths.hpp"
 #include "layout/read/yolo/search.hpp"
 
@@ -22,8 +24,8 @@ PathFinder finder_for(const YoloSettings& settings, const Request& request, cons
 // Gathers the pictures of one split.
 class SplitBuilder {
  public:
-  SplitBuilder(std::string name, const Request& request, Catalog& catalog)
-      : name_(std::move(name)), root_(source_root(request.source)), catalog_(catalog) {}
+  SplitBuilder(std::string name, const Request& request, Labelled& labelled, Catalog& catalog)
+      : name_(std::move(name)), root_(source_root(request.source)), labelled_(labelled), catalog_(catalog) {}
 
   void add_folder(const FolderView& folder) {
     const std::vector<std::uint32_t> pictures = folder.pictures();
@@ -34,6 +36,7 @@ class SplitBuilder {
 
   void add_list(std::uint32_t entry) {
     const TextFile list(catalog_, entry, max_list_bytes);
+    catalog_.label_files.push_back(entry);
     PathFinder finder(catalog_.listing, root_, root_ / folder_prefix(list.name()));
     const std::vector<Line> lines = list.lines();
     if (lines.empty()) catalog_.warnings.push_back(list.name() + ": lists no picture");
@@ -43,8 +46,8 @@ class SplitBuilder {
       if (picture) {
         entries_.push_back(*picture);
       } else if (!path.starts_with('#')) {
-        catalog_.problems.push_back(
-            {list.place(line.number), excerpt(line.text) + " is no picture in the source"});
+        labelled_.orphans.push_back(
+            {{list.place(line.number), excerpt(line.text) + " is no picture in the source"}, name_});
       }
     }
   }
@@ -52,9 +55,7 @@ class SplitBuilder {
   void finish() {
     drop_repeats();
     repeats_.warn(fmt::format("named more than once for {}, and taken once", name_), "picture", catalog_);
-    Split& split = split_named(name_, catalog_);
-    split.samples.reserve(entries_.size());
-    for (const std::uint32_t entry : entries_) split.samples.push_back({entry});
+    for (const std::uint32_t entry : entries_) labelled_.items.push_back({{entry}, name_});
   }
 
  private:
@@ -70,6 +71,7 @@ class SplitBuilder {
 
   std::string name_;
   fs::path root_;
+  Labelled& labelled_;
   Catalog& catalog_;
   std::vector<std::uint32_t> entries_;
   Tally repeats_;
@@ -91,17 +93,23 @@ bool add_path(const std::string& written, const YoloSettings& settings, PathFind
   return false;
 }
 
-void add_named_splits(const YoloSettings& settings, const Request& request, Catalog& catalog) {
+void add_named_splits(const YoloSettings& settings, const Request& request, Labelled& labelled,
+                      Catalog& catalog) {
   PathFinder finder = finder_for(settings, request, catalog);
   bool any_found = false;
   for (const auto& [name, paths] : settings.splits) {
-    SplitBuilder builder(name, request, catalog);
+    SplitBuilder builder(name, request, labelled, catalog);
     for (const std::string& path : paths) {
       if (add_path(path, settings, finder, builder)) {
         any_found = true;
+        continue;
+      }
+      const std::string cause =
+          fmt::format("the source has no pictures at {}, which is named for {}", excerpt(path), name);
+      if (name == "train") {
+        catalog.problems.push_back({settings.file, cause});
       } else {
-        catalog.warnings.push_back(fmt::format("{}: the source has no pictures at {}, which is named for {}",
-                                               settings.file, excerpt(path), name));
+        catalog.warnings.push_back(fmt::format("{}: {}", settings.file, cause));
       }
     }
     builder.finish();
@@ -117,49 +125,23 @@ void add_named_splits(const YoloSettings& settings, const Request& request, Cata
                       : "correct its paths, or give this file as the source if they lead out of the folder"));
 }
 
-bool is_yolo_split_list(std::string_view path) {
-  return extension(path) == "txt" && is_split_name(stem(path)) && !is_under(path, "labels");
-}
-
-// As Ultralytics' autosplit writes them.
-bool is_autosplit_list(std::string_view path) {
-  const std::string_view name = stem(path);
-  return extension(path) == "txt" && name.starts_with("autosplit_") &&
-         is_split_name(name.substr(name.find('_') + 1));
-}
-
-// Lists such as "train.txt", all in one folder.
-void add_listed_splits(bool (*is_list)(std::string_view), const Request& request, Catalog& catalog) {
-  std::optional<std::string_view> home;
-  for (const std::uint32_t entry : shallowest_first(catalog.listing, is_list)) {
-    const std::string& path = catalog.listing.entries[entry].name;
-    const std::string name = split_name(stem(path).substr(stem(path).find('_') + 1));
-    if ((home && folder_prefix(path) != home) || std::ranges::count(catalog.splits, name, &Split::name) > 0)
-      continue;
-    const TextFile list(catalog, entry, max_list_bytes);
-    if (std::ranges::none_of(list.lines(), [](const Line& line) { return is_picture(unquoted(line.text)); }))
-      continue;
-    home = folder_prefix(path);
-    SplitBuilder builder(name, request, catalog);
-    builder.add_list(entry);
-    builder.finish();
-  }
-}
-
-void add_folder_splits(const Request& request, Catalog& catalog) {
+// A picture without a label file is a background. But a folder without any holds something else, unless it is
+// a split's.
+void add_labelled_folders(Labelled& labelled, const Catalog& catalog) {
   const FolderView top(catalog.listing);
   const std::vector<std::uint32_t> pictures = top.pictures();
-  std::string_view prefix;
-  std::string name;
-  for (const std::uint32_t entry : pictures) {
-    if (const std::string_view here = folder_prefix(top.path(entry)); here != prefix)
-      name = split_in_path(prefix = here);
-    if (!name.empty()) split_named(name, catalog).samples.push_back({entry});
+  std::set<std::string_view> folders;
+  for (const std::uint32_t picture : pictures) {
+    const std::string_view folder = folder_prefix(top.path(picture));
+    if (!folders.contains(folder) && find_label(top, top.path(picture))) folders.insert(folder);
   }
-  if (catalog.splits.empty()) add_listed_splits(is_autosplit_list, request, catalog);
-  if (!catalog.splits.empty()) return;
-  Split& train = split_named("train", catalog);
-  for (const std::uint32_t entry : pictures) train.samples.push_back({entry});
+  for (const std::uint32_t picture : pictures) {
+    const std::string& path = top.path(picture);
+    const bool is_among_labelled = folders.empty() || folders.contains(folder_prefix(path));
+    if (is_among_labelled ||
+        (!is_in_mask_folder(path) && (!split_of_folders(path).empty() || is_under(path, "images"))))
+      labelled.items.push_back({{picture}});
+  }
 }
 
 std::vector<std::string> described_classes(const YoloSettings& settings, const Request& request,
@@ -201,20 +183,18 @@ std::vector<std::string> numbered_yolo_classes(int count) {
   return names;
 }
 
-void add_yolo_splits(const YoloSettings& settings, const Request& request, Catalog& catalog) {
-  if (!settings.splits.empty()) return add_named_splits(settings, request, catalog);
-  add_listed_splits(is_yolo_split_list, request, catalog);
-  if (catalog.splits.empty()) add_folder_splits(request, catalog);
-}
-
-std::string split_in_path(std::string_view path) {
-  std::string letters(folder_prefix(path));
-  std::ranges::replace_if(
-      letters, [](char letter) { return letter == '_' || letter == '-' || (letter >= '0' && letter <= '9'); },
-      '/');
-  const std::vector<std::string_view> parts = path_parts(letters);
-  const auto found = std::find_if(parts.rbegin(), parts.rend(), is_split_name);
-  return found == parts.rend() ? "" : split_name(*found);
+Labelled yolo_pictures(const YoloSettings& settings, const Request& request, Catalog& catalog) {
+  Labelled labelled{.is_declared = !settings.splits.empty()};
+  if (labelled.is_declared) add_named_splits(settings, request, labelled, catalog);
+  // --split may name pictures that the settings do not.
+  if (!labelled.is_declared || !request.options.splits.empty()) {
+    std::vector<bool> is_named(catalog.listing.entries.size());
+    for (const Labelled::Item& item : labelled.items) is_named[item.sample.entry] = true;
+    add_labelled_folders(labelled, catalog);
+    std::erase_if(labelled.items,
+                  [&](const auto& item) { return item.split.empty() && is_named[item.sample.entry]; });
+  }
+  return labelled;
 }
 
 }  // namespace lumi_pack::layout

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layout/layouts.hpp"
+#include "layout/common/placing.hpp"
 #include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
@@ -12,11 +12,8 @@ namespace lumi_pack::layout {
 /// "class_0" and so on, as Ultralytics names them.
 [[nodiscard]] std::vector<std::string> numbered_yolo_classes(int count);
 
-/// Adds the splits that the settings name, or else those that lists and folders show, in Ultralytics' order.
-/// Their samples have no rows yet.
-void add_yolo_splits(const YoloSettings& settings, const Request& request, Catalog& catalog);
-
-/// The split that a folder in `path` is named for, as "train2017" and "obj_Train_data" are. Empty if none is.
-[[nodiscard]] std::string split_in_path(std::string_view path);
+/// The pictures, in Ultralytics' order and without rows yet. They have their splits if the settings name
+/// those.
+[[nodiscard]] Labelled yolo_pictures(const YoloSettings& settings, const Request& request, Catalog& catalog);
 
 }  // namespace lumi_pack::layout

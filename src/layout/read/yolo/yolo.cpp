@@ -2,10 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "io/messages/text.hpp"
 #include "io/threads/parallel.hpp"
+#include "layout/common/split_lists.hpp"
 #include "layout/common/values.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/yolo/paths.hpp"
@@ -17,7 +18,6 @@ namespace lumi_pack::layout {
 namespace {
 
 constexpr std::size_t pictures_per_job = 256;
-constexpr std::int32_t unreadable = -2;  // Marks a sample until it is removed.
 
 // What the label files of some pictures add up to.
 struct Totals {
@@ -25,6 +25,7 @@ struct Totals {
   std::uint64_t pictures = 0;
   std::uint64_t backgrounds = 0;
   std::vector<Problem> problems;
+  std::vector<std::uint32_t> unusable;
 
   void add(const Labels& more) {
     labels.objects += more.objects;
@@ -32,6 +33,7 @@ struct Totals {
     labels.polygons |= more.polygons;
     labels.like_poses.add(more.like_poses.first, more.like_poses.count);
     labels.outside.add(more.outside.first, more.outside.count);
+    labels.flat.add(more.flat.first, more.flat.count);
     labels.repeats.add(more.repeats.first, more.repeats.count);
   }
 };
@@ -61,23 +63,24 @@ Labels labels_of(const std::string& picture, const Catalog& catalog) {
   return {};
 }
 
-// `counted` has the pictures of earlier splits, which the totals hold already.
-void read_rows(Split& split, const std::vector<bool>& counted, const Request& request, const Catalog& catalog,
-               Totals& totals) {
-  std::vector<Totals> jobs((split.samples.size() + pictures_per_job - 1) / pictures_per_job);
+// A picture that several splits have is counted once.
+Totals read_rows(std::vector<Labelled::Item>& items, const Request& request, const Catalog& catalog) {
+  std::vector<const Labelled::Item*> first_of(catalog.listing.entries.size());
+  for (const Labelled::Item& item : items) first_of[item.sample.entry] = &item;
+  std::vector<Totals> jobs((items.size() + pictures_per_job - 1) / pictures_per_job);
   const auto work = [&](std::size_t job) {
-    const std::span<Sample> rest = std::span(split.samples).subspan(job * pictures_per_job);
-    for (Sample& sample : rest.first(std::min(rest.size(), pictures_per_job))) {
-      const std::string& picture = catalog.listing.entries[sample.entry].name;
+    const std::span<Labelled::Item> rest = std::span(items).subspan(job * pictures_per_job);
+    for (Labelled::Item& item : rest.first(std::min(rest.size(), pictures_per_job))) {
+      const std::string& picture = catalog.listing.entries[item.sample.entry].name;
       try {
-        Labels labels = labels_of(picture, catalog);
-        sample.set(catalog.schema.label, encode_rows(labels.rows));
-        if (counted[sample.entry]) continue;
+        const Labels labels = labels_of(picture, catalog);
+        item.sample.set(catalog.schema.label, encode_rows(labels.rows));
+        if (first_of[item.sample.entry] != &item) continue;
         jobs[job].add(labels);
         ++jobs[job].pictures;
         jobs[job].backgrounds += labels.rows.empty();
       } catch (const TextError& error) {
-        sample.label = unreadable;
+        jobs[job].unusable.push_back(item.sample.entry);
         jobs[job].problems.push_back(
             {error.problem().file, fmt::format("{}; so {} is no sample", error.problem().cause, picture)});
       }
@@ -87,49 +90,55 @@ void read_rows(Split& split, const std::vector<bool>& counted, const Request& re
   io::parallel_for(jobs.size(), options.threads, work, [&] {
     if (options.tick) options.tick(catalog.listing.entries.size());
   });
+  Totals totals;
   for (const Totals& job : jobs) {
     totals.add(job.labels);
     totals.pictures += job.pictures;
     totals.backgrounds += job.backgrounds;
     totals.problems.insert(totals.problems.end(), job.problems.begin(), job.problems.end());
+    totals.unusable.insert(totals.unusable.end(), job.unusable.begin(), job.unusable.end());
   }
+  return totals;
 }
 
-// The text files among labels that no picture claims. The others are added to `read`.
-Tally labels_without_picture(const FolderView& top, std::vector<std::uint32_t>& read) {
+// Adds the text files among labels that no picture claims as orphans, of the split that the labels beside
+// them have. Returns how many there are.
+std::size_t add_orphans(Labelled& labelled, Catalog& catalog) {
+  const FolderView top(catalog.listing);
+  std::vector<const std::string*> split_of(top.last());
+  for (const Labelled::Item& item : labelled.items) split_of[item.sample.entry] = &item.split;
   std::vector<bool> claimed(top.last());
-  std::set<std::string_view> label_folders;
+  for (const std::uint32_t entry : catalog.label_files) claimed[entry] = true;
+  std::map<std::string_view, const std::string*> label_folders;
   for (const std::uint32_t picture : top.pictures()) {
     const std::optional<std::uint32_t> label = find_label(top, top.path(picture));
     if (!label) continue;
     claimed[*label] = true;
-    read.push_back(*label);
-    label_folders.insert(folder_prefix(top.path(*label)));
+    catalog.label_files.push_back(*label);
+    const std::string*& split = label_folders[folder_prefix(top.path(*label))];
+    if (split == nullptr) split = split_of[picture];
   }
-  Tally orphans;
+  const std::size_t before = labelled.orphans.size();
   for (std::uint32_t entry = 0; entry < top.last(); ++entry) {
     const std::string& path = top.path(entry);
-    if (claimed[entry] || !may_be_label(path)) continue;
-    if (label_folders.empty() || is_under(path, "labels") || label_folders.contains(folder_prefix(path)))
-      orphans.add(path);
+    if (claimed[entry] || !may_be_label(path) || is_split_list(path)) continue;
+    const auto folder = label_folders.find(folder_prefix(path));
+    const Problem problem{
+        path, "belongs to no picture; the labels of images/x.jpg are in labels/x.txt or beside it"};
+    if (folder == label_folders.end()) {
+      if (label_folders.empty() || is_under(path, "labels")) labelled.orphans.push_back({problem});
+    } else if (folder->second != nullptr) {
+      labelled.orphans.push_back({problem, *folder->second});
+    }
   }
-  return orphans;
+  return labelled.orphans.size() - before;
 }
 
-// Both faults would give a pack that trains, and learns nothing.
-void require_sense(const Totals& totals, const Tally& orphans, const Request& request) {
-  const Tally& poses = totals.labels.like_poses;
-  if (poses.count > 2 && poses.count == totals.labels.objects) {
-    throw DataError(poses.first +
-                    ": seems to have keypoints, as all rows do, which need kpt_shape in the YAML file");
-  }
-  const std::uint64_t labelled = totals.pictures - totals.backgrounds + totals.problems.size();
-  if (10 * labelled >= totals.pictures || 2 * orphans.count < totals.pictures) return;
-  throw DataError(fmt::format(
-      "{}: only {} of its {} have objects, and {} belong to none, such as {}; the labels of "
-      "images/x.jpg are in labels/x.txt or beside it",
-      request.source.string(), io::count_text(labelled), io::count_text(totals.pictures, "picture"),
-      io::count_text(orphans.count, "label file"), orphans.first));
+// It would give a pack that trains, and learns nothing.
+void refuse_poses_as_polygons(const Labels& labels) {
+  if (labels.like_poses.count <= 2 || labels.like_poses.count != labels.objects) return;
+  throw DataError(labels.like_poses.first +
+                  ": seems to have keypoints, as all rows do, which need kpt_shape in the YAML file");
 }
 
 std::string_view kind_of(const ObjectsFormat& format) {
@@ -145,17 +154,10 @@ void read_yolo(const Request& request, Catalog& catalog) {
   schema.add_own(FieldType::objects);
   schema.own().objects = settings.objects;
   schema.classes = yolo_classes(settings, request, catalog);
-  add_yolo_splits(settings, request, catalog);
-  warn_of_other_pictures(catalog);
-
-  Totals totals;
-  std::vector<bool> counted(catalog.listing.entries.size());
-  for (Split& split : catalog.splits) {
-    read_rows(split, counted, request, catalog, totals);
-    for (const Sample& sample : split.samples) counted[sample.entry] = true;
-    split.unusable =
-        std::erase_if(split.samples, [](const Sample& sample) { return sample.label == unreadable; });
-  }
+  Labelled labelled = yolo_pictures(settings, request, catalog);
+  const Totals totals = read_rows(labelled.items, request, catalog);
+  refuse_poses_as_polygons(totals.labels);
+  labelled.unusable = totals.unusable;
   catalog.problems.insert(catalog.problems.end(), totals.problems.begin(), totals.problems.end());
   schema.own().objects.polygons = totals.labels.polygons;
   if (schema.classes.empty()) {
@@ -164,15 +166,11 @@ void read_yolo(const Request& request, Catalog& catalog) {
         "nothing names the classes, so they are class_0 and so on; --classes FILE does");
   }
 
-  const Tally orphans = labels_without_picture(FolderView(catalog.listing), catalog.label_files);
   if (const auto file = FolderView(catalog.listing).file(settings.file)) catalog.label_files.push_back(*file);
-  try {
-    require_sense(totals, orphans, request);
-  } catch (const DataError& error) {
-    if (!request.options.in_place) throw;
-    catalog.doubt = error.what();
-  }
-  orphans.warn("without an image", "label file", catalog);
+  const std::size_t orphans = add_orphans(labelled, catalog);
+  Clues clues(request, catalog.listing);
+  (void)place_samples(std::move(labelled), clues, catalog);
+  totals.labels.flat.warn("left out, as it has no area", "object", catalog);
   totals.labels.outside.warn("a little outside the picture, and kept", "row", catalog);
   totals.labels.repeats.warn("dropped as the repeat of an earlier row", "row", catalog);
   if (totals.labels.objects == 0) {
@@ -187,7 +185,7 @@ void read_yolo(const Request& request, Catalog& catalog) {
                   settings.file.empty() ? "" : fmt::format(" by {}", file_name(settings.file)),
                   elsewhere ? " in " + root.string() : "", io::count_text(totals.pictures, "image"),
                   io::count_text(totals.labels.objects, "object"),
-                  io::count_text(totals.backgrounds, "background"), io::count_text(orphans.count, "label"));
+                  io::count_text(totals.backgrounds, "background"), io::count_text(orphans, "label"));
 }
 
 }  // namespace

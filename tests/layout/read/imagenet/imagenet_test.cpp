@@ -68,7 +68,8 @@ TEST_CASE("Tiny ImageNet's images folders are no classes") {
 
 TEST_CASE("ImageNet's files beside renamed class folders leave the choice to the user") {
   const Source source({"train/tench/a.JPEG", "train/shark/a.JPEG", "LOC_synset_mapping.txt"});
-  CHECK(contains(source.refusal<UsageError>(), "--layout imagenet or --layout folders"));
+  CHECK(contains(source.refusal<UsageError>(), "--layout imagenet\n"));
+  CHECK(contains(source.refusal<UsageError>(), "--layout folders\n"));
 }
 
 }  // namespace lumi_pack::test

@@ -75,8 +75,8 @@ TEST_CASE("lists from any machine give their pictures in sorted order") {
         Strings{"train w/data/img/a.jpg", "train w/data/img/b 1.JPG", "train w/data/img/\xc3\xa4.jpg",
                 "val w/data/img/a.jpg"});
   CHECK(catalog.schema.classes == Strings{"air", "bird"});
-  REQUIRE(catalog.problems.size() == 1);
-  CHECK(catalog.problems[0].file == "w/data/train.txt:5");
+  CHECK(catalog.problems.empty());
+  CHECK(warns(catalog, "w/data/train.txt:5"));
   CHECK(warns(catalog, "more than once"));
   CHECK(warns(catalog, "unlisted.jpg"));
   CHECK(contains(catalog.description, "3 images, 1 object, 2 backgrounds, 0 labels without an image"));

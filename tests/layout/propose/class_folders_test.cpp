@@ -15,13 +15,12 @@ TEST_CASE("samples come by class, then folder, then name") {
 TEST_CASE("one numbering serves all splits, and unlabelled pictures get no class") {
   const Source source({"x/y/Train/cat/1.jpg", "x/y/Train/dog/1.jpg", "x/y/Train/cow/",
                        "x/y/validation/dog/2.jpg", "x/y/test/images/3.jpg", "x/y/extra/4.jpg",
-                       "x/docs/readme.md", "cover.jpg"});
+                       "x/docs/readme.md"});
   const layout::Catalog catalog = source.read();
   CHECK(samples_of(catalog) == Strings{"train x/y/Train/cat/1.jpg 0", "train x/y/Train/dog/1.jpg 2",
                                        "val x/y/validation/dog/2.jpg 2", "test x/y/test/images/3.jpg -1",
                                        "extra x/y/extra/4.jpg -1"});
   CHECK(catalog.schema.classes == Strings{"cat", "cow", "dog"});
-  CHECK(warns(catalog, "in no split: cover.jpg"));
 }
 
 TEST_CASE("splits with names of their own keep them") {
@@ -36,14 +35,14 @@ TEST_CASE("a class may be called train") {
   CHECK(Source({"bus/1.jpg", "train/1.jpg"}).read().schema.classes == Strings{"bus", "train"});
 
   const Source nested({"bus/red/1.jpg", "train/old/1.jpg", "train/new/1.jpg"});
-  CHECK(contains(nested.refusal<UsageError>(), "--classes FILE"));
+  CHECK(contains(nested.refusal<UsageError>(), "may be splits or classes"));
   CHECK(nested.read("auto", "train\nbus").splits.size() == 1);
   CHECK(nested.read("auto", "red\nold\nnew").splits.size() == 2);
 }
 
-TEST_CASE("classes that are taken for splits get a warning with the flag that decides") {
+TEST_CASE("classes that are taken for splits are a question that a list of classes answers") {
   const Source source({"car/1.jpg", "test/1.jpg", "train/1.jpg"});
-  CHECK(warns(source.read(), R"("car" and the folders beside it are read as splits)"));
+  CHECK(contains(source.refusal<UsageError>(), R"("car" and the folders beside it may be splits or classes)"));
   CHECK(source.read("auto", "car\ntest\ntrain").schema.classes == Strings{"car", "test", "train"});
   CHECK(Source({"test/1.jpg", "train/1.jpg"}).read().warnings.empty());
 }
@@ -59,15 +58,16 @@ TEST_CASE("a wrapper may be called test") {
         Strings{"train test/train/a/1.jpg 0", "val test/val/a/1.jpg 0"});
 }
 
-TEST_CASE("two folders for one split are refused") {
-  CHECK(contains(Source({"val/a/1.jpg", "valid/a/1.jpg"}).refusal<DataError>(), "rename one"));
+TEST_CASE("two folders for one split stay apart") {
+  CHECK(samples_of(Source({"val/a/1.jpg", "valid/a/1.jpg"}).read()) ==
+        Strings{"val val/a/1.jpg 0", "valid valid/a/1.jpg 0"});
 }
 
-TEST_CASE("a picture beside the class folders is reported") {
-  const layout::Catalog catalog = Source({"a/1.jpg", "b/1.jpg", "b/2.gif", "stray.jpg"}).read();
-  REQUIRE(catalog.problems.size() == 1);
-  CHECK(catalog.problems[0].file == "stray.jpg");
-  CHECK(catalog.splits[0].unusable == 1);
+TEST_CASE("a picture beside the class folders is a question, and is counted once it is answered") {
+  const Source source({"a/1.jpg", "b/1.jpg", "b/2.gif", "stray.jpg"});
+  CHECK(contains(source.refusal<UsageError>(), "such as stray.jpg"));
+  const layout::Catalog catalog = source.read("folders");
+  CHECK(warns(catalog, "stray.jpg"));
   CHECK(warns(catalog, "b/2.gif"));
 }
 
@@ -91,8 +91,8 @@ TEST_CASE("a class is the same with its accents typed or as macOS spells them") 
         Strings{"train train/a\u0308/1.jpg 1", "train train/b/1.jpg 0", "val val/\u00e4/1.jpg 1"});
 }
 
-TEST_CASE("captions, other YAML files and a backup leave class folders as they are") {
-  const Source source({"a/1.jpg", "b/1.jpg"}, {{"a/1.txt", "2 cats on a mat"},
+TEST_CASE("other YAML files and a backup leave class folders as they are") {
+  const Source source({"a/1.jpg", "b/1.jpg"}, {{"a/notes.txt", "2 cats on a mat"},
                                                {"images.zip", "never opened"},
                                                {"broken.yaml", "a: ["},
                                                {"model.yaml", "nc: 2\nbackbone: []"},
@@ -105,7 +105,8 @@ TEST_CASE("captions, other YAML files and a backup leave class folders as they a
 
 TEST_CASE("two readings get a message with both flags, and either flag decides") {
   const Source source({"cat/1.jpg", "dog/1.jpg"}, {{"cat/1.txt", "0 .5 .5 .2 .2"}});
-  CHECK(contains(source.refusal<UsageError>(), "--layout yolo or --layout folders"));
+  CHECK(contains(source.refusal<UsageError>(), "--layout yolo\n"));
+  CHECK(contains(source.refusal<UsageError>(), "--layout folders\n"));
   CHECK(source.read("yolo").schema.label_is(FieldType::objects));
   CHECK(source.read("folders").schema.classes == Strings{"cat", "dog"});
   CHECK(contains(source.refusal<UsageError>("yollo"), R"(did you mean "yolo")"));

@@ -168,10 +168,10 @@ def test_an_older_state_finishes_its_epoch_on_the_older_samples(more, dest, tmp_
 def test_a_folder_that_has_grown_adds_only_its_new_files(folder, more, tmp_path, options):
     source, dest = shutil.copytree(folder, tmp_path / "source"), tmp_path / "pack"
     (source / "train/ant/broken.jpg").write_text("no picture")
-    lp.pack(source, dest, progress=False, **options)
+    lp.pack(source, dest, strict=False, progress=False, **options)
     shutil.copytree(more, source, dirs_exist_ok=True)
-    lp.append(dest, source, progress=False)
-    lp.pack(source, tmp_path / "whole", progress=False, **options)
+    lp.append(dest, source, strict=False, progress=False)
+    lp.pack(source, tmp_path / "whole", strict=False, progress=False, **options)
     grown, whole = lp.Dataset(dest), lp.Dataset(tmp_path / "whole")
     assert sorted((grown.name(i), grown.read(i)) for i in range(len(grown))) == sorted(
         (whole.name(i), whole.read(i)) for i in range(len(whole))

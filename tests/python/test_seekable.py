@@ -40,7 +40,11 @@ def pack(root, files, **options):
     (root / "source/class").mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (root / "source/class" / name).write_bytes(content)
-    return lp.pack(root / "source", root / "pack", **{"encode": "seekable", "progress": False} | options)
+    return lp.pack(
+        root / "source",
+        root / "pack",
+        **{"layout": "folders", "encode": "seekable", "progress": False} | options,
+    )
 
 
 def members(pack):
@@ -182,7 +186,12 @@ def test_every_kind_of_file_loads_and_unpacks_with_its_pixels(source, tmp_path, 
         files = {f"{path.parent.name}-{path.name}": path.read_bytes() for path in paths}
     files = {f"{name}.png": content for name, content in files.items()}
     problems = pack(tmp_path, files, strict=False).problems
-    assert problems == lp.pack(tmp_path / "source", tmp_path / "kept", strict=False, progress=False).problems
+    assert (
+        problems
+        == lp.pack(
+            tmp_path / "source", tmp_path / "kept", layout="folders", strict=False, progress=False
+        ).problems
+    )
     loaded, back = whole_pictures(tmp_path / "pack"), unpacked(tmp_path)
     for name, expected in whole_pictures(tmp_path / "kept").items():
         assert np.array_equal(loaded[name], expected), name
@@ -197,7 +206,7 @@ def test_exif_turns_tiles_for_yolo_as_it_turns_their_original(tmp_path):
     (tmp_path / "source/images/train/a.png").write_bytes(content)
     (tmp_path / "source/labels/train/a.txt").write_text("0 0.5 0.5 0.2 0.2\n")
     (tmp_path / "source/data.yaml").write_text("train: images/train\nnames: [thing]\n")
-    lp.pack(tmp_path / "source", tmp_path / "pack.zip", encode="seekable", progress=False)
+    lp.pack(tmp_path / "source", tmp_path / "pack.zip", layout="folders", encode="seekable", progress=False)
     assert lp.Dataset(tmp_path / "pack.zip").read(0) != content
     assert np.array_equal(
         lp.Dataset(tmp_path / "pack.zip")[0][0], pillow_pixels(content, "RGB", upright=True)
@@ -210,7 +219,7 @@ def test_tiles_in_only_one_shard_or_in_an_appended_part_load(tmp_path):
     pack(tmp_path / "mixed", jpegs | png, shard_size="8K")
     pack(tmp_path / "grown", jpegs)
     (tmp_path / "grown/source/class/tiled.png").write_bytes(png["tiled.png"])
-    lp.append(tmp_path / "grown/pack", tmp_path / "grown/source", progress=False)
+    lp.append(tmp_path / "grown/pack", tmp_path / "grown/source", layout="folders", progress=False)
     for root in tmp_path / "mixed", tmp_path / "grown":
         for _ in range(2):
             assert np.array_equal(whole_pictures(root / "pack")["tiled"], picture("RGB"))

@@ -75,7 +75,7 @@ def test_seekable_pictures_pass_by_their_pixels_and_metadata(tmp_path):
         return [problem.file.removeprefix("class/") for problem in problems]
 
     draw(pixels, "one")
-    lp.pack(tmp_path / "source", tmp_path / "pack", encode="seekable", progress=False)
+    lp.pack(tmp_path / "source", tmp_path / "pack", layout="folders", encode="seekable", progress=False)
     assert differing() == []
     assert (
         "6 pictures with the same pixels" in verify(tmp_path / "pack", "--source", tmp_path / "source").stderr

@@ -107,6 +107,13 @@ def test_points_in_the_group_of_a_box_are_its_keypoints(tmp_path):
     assert data[0][1]["keypoints"][0].tolist() == [[56, 9, 2], [0, 0, 0]]
 
 
+def test_labelmes_list_of_labels_numbers_the_classes(tmp_path):
+    shapes = [shape(name, "rectangle", [1, 2], [3, 4]) for name in ("ant", "__ignore__", "bee")]
+    files = {"labels.txt": "__ignore__\n_background_\nwasp\nant", "data/a.json": labelme(*shapes)}
+    data = opened(tmp_path, pictures("data/a.jpg") | files)
+    assert data.classes == ["_background_", "wasp", "ant", "__ignore__", "bee"]
+
+
 def test_flags_alone_are_classes(tmp_path):
     files = {f"{name}.json": labelme(flags={"cat": name == "a", "dog": name == "b"}) for name in "ab"}
     opened(tmp_path, pictures("a.jpg b.jpg") | files)

@@ -239,6 +239,7 @@ def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, coun
         ({"t.csv": "file,label\na.jpg,x" + "," * 20_000}, "limit of 10,000 columns"),
         ({"t.csv": "file,label" + ",n" * 10_001 + "\na.jpg,x" + ",2" * 10_001}, "limit of 10,000 columns"),
         ({"t.csv": "file,label,Label\na,x,y\nb,y,y"}, "two columns named label"),
+        ({"t.csv": "file,label\na,Sea lion\nb,sea  lion"}, "only in letter case or spaces"),
         ({"t.csv": "a.jpg,1,2\nb.jpg,3,4"}, "no header"),
         ({"t.csv": "file,xmin,ymin,xmax,ymax,xmin2\na,1,2,3,4,5"}, "further boxes"),
         ({"t.csv": "file,xmin,ymin,xmax,ymax,angle\na,1,2,3,4,5"}, "turned box"),
@@ -271,6 +272,14 @@ def test_an_odd_cell_among_few_numbers_stops_the_pack(cells, tmp_path):
     text = "\n".join([f"file{cells[1]}label", *cells.split()])
     with pytest.raises(lp.DataError, match=r"t\.csv:5"):
         pack_files(tmp_path, pictures("0.jpg 1.jpg 2.jpg 3.jpg") | {"t.csv": text}, strict=True)
+
+
+def test_an_odd_cell_among_a_fields_decimals_is_reported_and_is_a_gap(tmp_path):
+    result = pack_files(
+        tmp_path, IMAGES | {"t.csv": "file,label,kg\na,x,\u22121.5\nb,x,2kg\nc,x,3"}, strict=False
+    )
+    assert [problem.file for problem in result.problems] == ["t.csv:3"]
+    np.testing.assert_array_equal(lp.Dataset(tmp_path / "pack").column("kg"), [-1.5, np.nan, 3])
 
 
 def test_labels_may_name_a_table_outside_the_source(tmp_path):

@@ -56,7 +56,8 @@ def test_of_several_pictures_the_photo_is_the_sample_or_else_it_is_a_question(tm
     with pytest.raises(lp.UsageError, match=r"--match '\*\*/\{id\}\.right\.jpg'"):
         pack("left.jpg", "right.jpg")
     pack("depth.png", "rgb.jpg")
-    assert lp.Dataset(tmp_path / "pack").name(0) == "1.rgb.jpg"
+    data = lp.Dataset(tmp_path / "pack")
+    assert (data.name(0), data.fields) == ("1.rgb.jpg", {"depth.png": "picture"})
 
 
 def test_a_real_shard_gives_what_webdataset_reads(real_data, tmp_path):

@@ -42,7 +42,7 @@ std::optional<std::string> as_standard_json(std::string_view text) {
     if (word == "[" || word == "{") ++depth;
     if (word == "]" || word == "}") depth = std::max(depth - 1, 0);
     if (depth > max_json_depth) return std::nullopt;
-    if (is_past_64_bits(word)) {
+    if (is_past_64_bits(word) || word == "Infinity" || word == "-Infinity") {
       out += json_string(word);
     } else {
       out += word == "NaN" ? "null" : word;

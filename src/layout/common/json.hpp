@@ -41,7 +41,7 @@ class JsonValue {
 
 class JsonDocument {
  public:
-  /// The NaN that Python writes is null, and a whole number past 64 bits is a text.
+  /// The NaN that Python writes is null. Infinity, and a whole number past 64 bits, are texts.
   explicit JsonDocument(std::string_view text);
 
   /// Null if there is a fault.

@@ -112,6 +112,9 @@ std::pair<std::string_view, std::string_view> first_cell(std::string_view row) {
 
 std::optional<double> number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  constexpr std::string_view typeset_minus = "\u2212";
+  if (text.starts_with(typeset_minus) && !text.substr(typeset_minus.size()).starts_with(typeset_minus))
+    return number('-' + std::string(text.substr(typeset_minus.size())));
   std::string dotted;
   if (const std::size_t comma = text.find(','); comma != std::string_view::npos) {
     if (comma == 0 || comma + 1 == text.size()) return std::nullopt;

@@ -32,6 +32,7 @@ std::vector<Companion> companions_of(const Sample& sample, const Schema& schema)
 
 FieldType type_of_file(std::string_view path) {
   const std::string ending = extension(path);
+  if (is_picture(path)) return FieldType::picture;
   if (ending == "txt") return FieldType::text;
   return ending == "json" ? FieldType::json : ending == "npy" ? FieldType::npy : FieldType::bytes;
 }

@@ -105,7 +105,7 @@ class Parser {
         id = id_of(value);
         file.has_text_category_ids |= is_text && id < 0;
       }
-      if (key == "name")
+      if (key == "name" && !is(value, json_type::null))
         category.name =
             is(value, json_type::string) ? text_of(value) : std::string(trimmed(value.raw_json_token()));
       if (key == "keypoints" && is(value, json_type::array))

@@ -1,6 +1,7 @@
 #include "layout/read/drawings/class_labels.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -15,8 +16,24 @@ constexpr std::uint64_t max_multi_hot_numbers = 1'000'000'000;
 
 using NumbersByName = std::map<std::string, std::int32_t>;
 
+// "Cat" beside "cat" is nearly always a slip. Single letters are classes of their own in sets of characters.
+void refuse_near_twins(const std::set<std::string>& written, const Request& request) {
+  std::map<std::string, std::string> firsts;
+  for (const std::string& name : written) {
+    const std::string spelt = io::composed(name);
+    const std::string key = io::lower(fmt::to_string(fmt::join(words(spelt), " ")));
+    const std::string& first = firsts.try_emplace(key, spelt).first->second;
+    if (first == spelt || key.size() == 1) continue;
+    throw UsageError(fmt::format(
+        "{}: the classes {} and {} differ only in letter case or spaces; spell them alike, or list all "
+        "classes with --classes FILE if they are two",
+        request.source.string(), excerpt(first), excerpt(name)));
+  }
+}
+
 NumbersByName undeclared_numbers(const std::set<std::string>& written, const Request& request,
                                  Catalog& catalog) {
+  if (request.classes.empty()) refuse_near_twins(written, request);
   const NamedClasses classes(written, request, catalog);
   NumbersByName numbers;
   for (const std::string& name : written) numbers[name] = classes[name];
@@ -54,9 +71,12 @@ NumbersByName number_classes(const std::set<std::string>& written, const Declare
   if (declared.names.empty() || !request.classes.empty())
     return undeclared_numbers(written, request, catalog);
   NumbersByName numbers;
+  NumbersByName places;
   Names& classes = catalog.schema.classes = {};
   const auto add = [&](const std::string& name) {
-    if (numbers.try_emplace(name, classes.size()).second) classes.push_back(name);
+    const auto [place, is_new] = places.try_emplace(io::composed(name), classes.size());
+    if (is_new) classes.push_back(name);
+    numbers[name] = place->second;
   };
   std::ranges::for_each(declared.names, add);
   std::ranges::for_each(written, add);

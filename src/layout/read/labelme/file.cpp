@@ -13,8 +13,6 @@
 namespace lumi_pack::layout {
 namespace {
 
-constexpr std::string_view ignored_label = "__ignore__";
-
 std::vector<Spot> labelme_points(const JsonValue& list) {
   std::vector<Spot> points;
   for (const JsonValue& item : list.items()) {

@@ -7,6 +7,8 @@ namespace lumi_pack::layout {
 
 constexpr std::uint64_t max_labelme_bytes = 512 << 20;  ///< A file may hold its picture.
 
+inline constexpr std::string_view ignored_label = "__ignore__";
+
 /// As `SidecarFormat::parse`.
 [[nodiscard]] std::optional<Sidecar> parse_labelme(const std::string& name, io::ByteSpan bytes);
 

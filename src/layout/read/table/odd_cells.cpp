@@ -12,7 +12,7 @@ namespace lumi_pack::layout {
 namespace {
 
 // Whole numbers may be classes, and so may a word among them. It is odd only if it is this rare.
-constexpr std::size_t whole_numbers_per_odd_cell = 100;
+constexpr std::size_t numbers_per_rare_word = 100;
 constexpr std::size_t flags_per_odd_cell = 4;
 constexpr std::size_t least_numbers = 3;
 
@@ -38,9 +38,11 @@ struct NumberSurvey {
 
   [[nodiscard]] bool are_words_odd(ColumnUse use) const {
     if (use == ColumnUse::flags) return only_flags && words.size() * flags_per_odd_cell <= numbers;
-    if (has_fractions) return words.size() <= numbers;
-    return numbers >= least_numbers &&
-           words.size() <= std::max<std::size_t>(1, numbers / whole_numbers_per_odd_cell);
+    return has_fractions ? words.size() <= numbers : numbers >= least_numbers && are_words_rare();
+  }
+  [[nodiscard]] bool are_words_rare() const {
+    return words.size() < numbers &&
+           words.size() <= std::max<std::size_t>(1, numbers / numbers_per_rare_word);
   }
   // Decimals would not all have three places while other numbers have no comma at all.
   [[nodiscard]] bool are_commas_unclear() const {
@@ -66,6 +68,24 @@ NumberSurvey survey_numbers(Sheet& sheet, std::size_t column) {
   return found;
 }
 
+// Whole numbers with a word among them may well be ids or sizes, which are fine as texts. Measures are not.
+void check_field(const NumberSurvey& found, Sheet& sheet, std::size_t column, Catalog& catalog) {
+  if (!found.are_words_rare()) return;
+  const std::string& name = sheet.columns[column];
+  if (!found.has_fractions) {
+    const Sheet::Record& first = *found.words[0];
+    return catalog.warnings.push_back(fmt::format("the field {} is text, since {} has {} among its numbers",
+                                                  name, sheet.place(first),
+                                                  excerpt(first.cells[column].text)));
+  }
+  for (Sheet::Record* record : found.words) {
+    catalog.problems.push_back(
+        {sheet.place(*record), fmt::format("has {} for {}, where the others are numbers; so it is NaN",
+                                           excerpt(record->cells[column].text), name)});
+    record->cells[column] = {};
+  }
+}
+
 }  // namespace
 
 void check_numbers(Sheet& sheet, std::size_t column, ColumnUse use, const Request& request,
@@ -83,13 +103,8 @@ void check_numbers(Sheet& sheet, std::size_t column, ColumnUse use, const Reques
       reject(*record, "whose comma may part thousands or decimals");
   }
   if (found.words.empty()) return;
-  if (use != ColumnUse::label && !(use == ColumnUse::flags && are_odd)) {
-    const Sheet::Record& first = *found.words[0];
-    if (!found.are_words_odd(ColumnUse::field)) return;
-    return catalog.warnings.push_back(fmt::format("the field {} is text, since {} has {} among its numbers",
-                                                  name, sheet.place(first),
-                                                  excerpt(first.cells[column].text)));
-  }
+  if (use != ColumnUse::label && !(use == ColumnUse::flags && are_odd))
+    return check_field(found, sheet, column, catalog);
   const std::set<std::string_view> listed(request.classes.begin(), request.classes.end());
   for (Sheet::Record* record : found.words) {
     const std::string& text = record->cells[column].text;

@@ -12,7 +12,8 @@ enum class ColumnUse {
 };
 
 /// Rejects the records with such a cell in a label, unless `--classes` lists it. In any column, it rejects a
-/// number whose comma may part thousands or decimals. Of an odd cell in another field it warns.
+/// number whose comma may part thousands or decimals. An odd cell among another field's decimals is a problem
+/// too, and becomes a gap.
 void check_numbers(Sheet& sheet, std::size_t column, ColumnUse use, const Request& request, Catalog& catalog);
 
 }  // namespace lumi_pack::layout

@@ -31,8 +31,9 @@ std::optional<Cells> for_each_box(const BoxCells& cells, std::span<const std::st
   for (const std::string_view name : names) {
     const auto found = cells.find(std::string(name));
     if (found == cells.end()) continue;
-    Cells values = items_of(found->second).value_or(Cells(count, found->second));
-    if (values.size() != count) throw DataError(fmt::format("has no {} for each of its boxes", name));
+    std::optional<Cells> values = items_of(found->second);
+    if (!values) return Cells(count, found->second);
+    if (values->size() != count) throw DataError(fmt::format("has no {} for each of its boxes", name));
     return values;
   }
   return std::nullopt;

@@ -24,7 +24,7 @@ def check_crops(pack, expected, size, epochs=3):
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(expected[path.stem]).save(path, "PPM")
     bare = pack.parent / f"{pack.name}-bare"
-    lp.pack(source, bare, encode="raw", progress=False)
+    lp.pack(source, bare, layout="folders", encode="raw", progress=False)
     loaders = [
         lp.Loader(path, 1, transform=[T.RandomCrop(size)], shuffle=False, seed=0) for path in (pack, bare)
     ]

@@ -59,7 +59,8 @@ def pack(root, files, folder="class"):
     (root / "source" / folder).mkdir(parents=True)
     for name, content in files.items():
         (root / "source" / folder / f"{name}.jpg").write_bytes(content)
-    result = lp.pack(root / "source", root / "pack", layout="folders", strict=False, progress=False)
+    layout = "folders" if folder == "class" else "auto"
+    result = lp.pack(root / "source", root / "pack", layout=layout, strict=False, progress=False)
     return {Path(problem.file).stem: problem.cause for problem in result.problems}
 
 

@@ -252,6 +252,22 @@ ASKED = {
         {f"{s}/{k}/{n}.npy": ARRAY for s in ("train", "val") for k in "xy" for n in "ab"},
         "train 2, val 2; ; x y",
     ),
+    "a copy of splits inside": (
+        drawn("xray/<s>/<c>/<c><s>.jpg", "xray/xray/<s>/<c>/<c><s>.jpg", s="train val test", c="ill well"),
+        "train 2, val 2, test 2; ill well",
+    ),
+    "a list with a name of its own": (
+        drawn("<c>/<n>.jpg", c="cat dog", n=N) | {"unseen.txt": "cat/1.jpg\ndog/1.jpg"},
+        "train 4, test 2; cat dog",
+    ),
+    "masks that are photos": (
+        drawn("<s>_<k>/<n>.jpg", s="train val", k="images masks", n="a b c"),
+        "train 3, val 3; ; images masks",
+    ),
+    "a table with a name of its own": (
+        drawn("img/<n>.jpg", n="a b c") | {"mine.txt": "img/a.jpg 0\nimg/b.jpg 1\nimg/c.jpg 0"},
+        "train 3; 0 1; file label row",
+    ),
     "parts": (drawn("images_part_<p>/<p><n>.jpg", p="1 2", n=N), "train 6"),
     "a cover": (drawn("<c>/<n>.jpg", "cover.jpg", c="cat dog", n=N), "train 6; cat dog"),
     "names that a shell or a pattern would misread": (

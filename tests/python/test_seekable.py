@@ -206,7 +206,7 @@ def test_exif_turns_tiles_for_yolo_as_it_turns_their_original(tmp_path):
     (tmp_path / "source/images/train/a.png").write_bytes(content)
     (tmp_path / "source/labels/train/a.txt").write_text("0 0.5 0.5 0.2 0.2\n")
     (tmp_path / "source/data.yaml").write_text("train: images/train\nnames: [thing]\n")
-    lp.pack(tmp_path / "source", tmp_path / "pack.zip", layout="folders", encode="seekable", progress=False)
+    lp.pack(tmp_path / "source", tmp_path / "pack.zip", encode="seekable", progress=False)
     assert lp.Dataset(tmp_path / "pack.zip").read(0) != content
     assert np.array_equal(
         lp.Dataset(tmp_path / "pack.zip")[0][0], pillow_pixels(content, "RGB", upright=True)

@@ -181,6 +181,9 @@ class Chooser {
   void doubt_unread(const Unread& unread) {
     doubt(unread.doubt);
     if (stated_splits_.empty()) stated_splits_ = unread.splits;
+    if (stray_list_.empty()) stray_list_ = unread.list;
+    if (!unread.table.empty() && unread.splits.empty() && unread.table != unread.list)
+      proposals_.emplace_back(options_).labels = unread.table;
   }
 
   bool read_masks() {
@@ -279,6 +282,10 @@ class Chooser {
     propose(describe_level(ClassLevel::none, listing));
     propose_pairings(false);
 
+    if (!stray_list_.empty()) {
+      LayoutOptions& options = proposals_.emplace_back(with_layout(options_, folders_layout_name));
+      options.splits.push_back("test=" + stray_list_);
+    }
     if (stated_splits_.empty()) return;
     std::vector<LayoutOptions> with_splits = proposals_;
     for (LayoutOptions& options : with_splits) options.splits = stated_splits_;
@@ -292,6 +299,7 @@ class Chooser {
     std::vector<FolderView> inner;
     while ((inner = root.picture_folders()).size() == 1) root = inner[0];
     std::erase_if(inner, [](const FolderView& folder) { return folder.picture_folders().empty(); });
+    std::erase_if(inner, [](const FolderView& folder) { return is_split_name(folder.name()); });
     if (inner.size() > max_offered_subtrees) return;
     for (const FolderView& folder : inner) propose(describe_class_folders(folder, request_, catalog_).match);
   }
@@ -312,6 +320,7 @@ class Chooser {
   std::vector<Pairing> pairings_;
   std::vector<Match> named_;
   std::vector<std::string> stated_splits_;
+  std::string stray_list_;
 };
 
 }  // namespace

@@ -175,6 +175,9 @@ Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog)
     if (is_text_table(name) && (names_splits || ++opened <= max_opened_texts)) {
       const LabelFile file{name, entry};
       const std::string head = file.head(catalog);
+      const bool is_list = extension(name) == "txt" &&
+                           clues.pictures().knows(trimmed(std::string_view(head).substr(0, head.find('\n'))));
+      if (is_list && unread.list.empty()) unread.list = name;
       const bool may_split =
           names_splits && !is_one_of(extension(name), {"json", "jsonl", "xml"}) && unread.splits.empty();
       if (may_split)
@@ -185,6 +188,7 @@ Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog)
     if (speaks && (unread.doubt.empty() || (names_splits && !unread.names_splits))) {
       unread.doubt = fmt::format("{} may hold its {}", name, names_splits ? "splits or labels" : "labels");
       unread.names_splits = names_splits;
+      unread.table = is_text_table(name) ? name : "";
     }
     if (unread.names_splits && (!unread.splits.empty() || ++opened > max_opened_texts)) break;
   }

@@ -24,6 +24,8 @@ struct Unread {
   std::string doubt;
   bool names_splits = false;        ///< Whether one of them is named for a split.
   std::vector<std::string> splits;  ///< Values for `--split` that would read that one.
+  std::string list;                 ///< A plain list of pictures, which may be held out.
+  std::string table;                ///< The file that the doubt is about, if it is text.
 };
 [[nodiscard]] Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog);
 

@@ -10,7 +10,9 @@
 #include <map>
 #include <set>
 
+#include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
+#include "layout/common/orphans.hpp"
 #include "layout/common/picture_finder.hpp"
 #include "layout/propose/likeness.hpp"
 #include "layout/propose/shape.hpp"
@@ -152,11 +154,11 @@ class Pairer {
     const std::vector<std::string> pieces = shape_.role(roles_.size());
     KinRole role{entry, fmt::to_string(fmt::join(pieces, "_"))};
     // The pieces have lost the letter case that parts "SegmentationClass".
-    for (const std::string_view part : path_parts(file)) {
-      for (const std::string& word : name_words(part)) {
-        const auto has = [&](const std::string& piece) { return piece.find(word) != std::string::npos; };
-        if (!is_digits(word) && split_of_word(word).empty() && std::ranges::any_of(pieces, has))
-          role.words.push_back(word);
+    for (const std::string& piece : pieces) {
+      const std::size_t at = io::lower(file).find(piece);
+      for (const std::string& word :
+           name_words(at == std::string::npos ? piece : file.substr(at, piece.size()))) {
+        if (!is_digits(word) && split_of_word(word).empty()) role.words.push_back(word);
       }
     }
     role.is_picture = may_be_picture(file);
@@ -229,7 +231,8 @@ class Pairer {
     };
     if (!mask && reach_.folders_may_be_classes) add(true, true);
     add(false, false);
-    if (mask && reach_.folders_may_be_classes) add(true, true);
+    if (mask && reach_.folders_may_be_classes)
+      add(true, !are_few(reach_.samples - reach_.files[*mask], reach_.files[*mask]));
     if (std::ranges::any_of(roles, may_lack)) add(false, true);
   }
 
@@ -239,6 +242,13 @@ class Pairer {
   std::vector<KinRole> roles_;
   KinShape::Reach reach_;
 };
+
+// As "cells/cells/1.jpg" is of "cells/1.jpg": no word tells the two apart.
+bool is_copy_within(const KinShape& shape, const archive::Listing& listing) {
+  const std::vector<Kin::File>& files = shape.kin().files;
+  return files.size() == 2 && shape.role(0).empty() && shape.role(1).empty() &&
+         file_name(listing.entries[files[0].entry].name) == file_name(listing.entries[files[1].entry].name);
+}
 
 // Each shape once, with the number of probes that have it.
 std::vector<std::pair<KinShape, int>> shapes_of_kin(const PairingWishes& wishes,
@@ -253,11 +263,14 @@ std::vector<std::pair<KinShape, int>> shapes_of_kin(const PairingWishes& wishes,
   std::map<std::vector<std::string>, std::size_t> places;
   for (Kin& kin : find_kin(listing, only)) {
     std::erase_if(kin.files, [&](const Kin::File& file) {
-      return !may_be_picture(listing.entries[file.entry].name) &&
-             std::ranges::binary_search(wishes.read_files, file.entry);
+      const std::string& name = listing.entries[file.entry].name;
+      const bool is_annotation = std::ranges::binary_search(wishes.read_files, file.entry) ||
+                                 (wishes.wants_masks && extension(name) == "xml");
+      return is_annotation && !may_be_picture(name);
     });
     if (kin.files.size() < 2) continue;
     KinShape shape(std::move(kin), listing);
+    if (is_copy_within(shape, listing)) continue;
     const auto [place, is_new] = places.try_emplace(shape.stems(), shapes.size());
     if (is_new) shapes.emplace_back(std::move(shape), 0);
     ++shapes[place->second].second;

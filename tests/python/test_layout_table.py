@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from sources import classes_by_name, opened, pack_files, pictures, save, sideways
+from sources import JPEG, classes_by_name, opened, pack_files, pictures, save, sideways
 
 import lumi_pack as lp
 
@@ -86,6 +86,11 @@ def test_any_text_that_pandas_writes_comes_back(tmp_path):
 def test_rows_find_their_pictures_and_classes_as_tools_write_them(files, tmp_path):
     opened(tmp_path, IMAGES | files)
     assert classes_by_name(tmp_path / "pack") == {"train": dict(zip(IMAGES, "xyx", strict=True))}
+
+
+def test_names_in_a_list_of_pictures_and_labels_may_have_spaces(tmp_path):
+    files = {"img/a 1.jpg": JPEG, "img/c.jpg": JPEG, "file_list.txt": "img/a 1.jpg 1\nimg/c.jpg 0"}
+    assert list(opened(tmp_path, files).samples) == [("img/a 1.jpg", 1), ("img/c.jpg", 0)]
 
 
 def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp_path):

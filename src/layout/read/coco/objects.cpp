@@ -65,6 +65,7 @@ Figure figure_of(const CocoFile::Annotation& annotation) {
 // Ids that are texts have no order but the file's.
 std::vector<std::pair<std::int64_t, const CocoFile::Category*>> categories_in_order(const CocoFile& file) {
   std::vector<std::pair<std::int64_t, const CocoFile::Category*>> all;
+  all.reserve(file.categories.size());
   for (const auto& [id, category] : file.categories) all.emplace_back(id, &category);
   if (file.has_text_category_ids)
     std::ranges::sort(all, {}, [](const auto& each) { return each.second->place; });

@@ -107,6 +107,7 @@ class BoxReader {
     std::vector<Cells> boxes;
     if (boxes_.columns.size() == 4) {
       std::vector<Cells> sides;
+      sides.reserve(boxes_.columns.size());
       for (const std::size_t column : boxes_.columns)
         sides.push_back(items_of(record.cells[column]).value_or(Cells{record.cells[column]}));
       boxes.resize(std::ranges::max_element(sides, {}, &Cells::size)->size());

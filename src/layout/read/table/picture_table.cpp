@@ -185,6 +185,20 @@ void take_rows(Table& table, Grid& grid, const Candidate& found) {
   }
 }
 
+// Where spaces part the cells, "img/a 1.jpg 0" is a picture and its label, if the source has that picture.
+void join_spaced_name(Row& row, const PictureFinder& finder) {
+  const auto last = std::ranges::find_if(row.cells, may_be_picture, &Cell::text);
+  if (last == row.cells.begin() || last == row.cells.end() ||
+      last->text.find_first_of("/\\") != std::string::npos)
+    return;
+  std::string name;
+  for (auto piece = row.cells.begin(); piece != last; ++piece) name += piece->text + ' ';
+  name += last->text;
+  if (!finder.knows(name)) return;
+  last->text = std::move(name);
+  row.cells.erase(row.cells.begin(), last);
+}
+
 bool is_json(const LabelFile& file) { return is_one_of(extension(file.name), {"json", "jsonl", "ndjson"}); }
 
 // Whether it is worth reading to its end.
@@ -220,6 +234,9 @@ io::Bytes parquet_rows(const LabelFile& file, const Catalog& catalog) {
 
 std::optional<Table> to_table(const LabelFile& file, Grid grid, const PictureFinder& finder) {
   if (grid.rows.empty()) return std::nullopt;
+  for (Row& row : grid.rows) {
+    if (grid.separator == ' ') join_spaced_name(row, finder);
+  }
   const std::size_t width = grid.columns.empty() ? usual_width(grid.rows) : grid.columns.size();
   const std::vector<TopRow> top = top_rows(grid);
   std::optional<Candidate> best;

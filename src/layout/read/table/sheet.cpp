@@ -23,8 +23,8 @@ bool may_be_table(std::string_view path) {
   const bool is_output = std::ranges::any_of(name_words(stem(path)), [](const std::string& word) {
     return is_one_of(word, {"submission", "submissions", "prediction", "predictions", "preds"});
   });
-  const bool is_fit_text =
-      is_named_as_labels(path) || is_split_list(path) || squeezed(stem(path)) == "captions";
+  const bool is_fit_text = is_named_as_labels(path) || is_split_list(path) ||
+                           squeezed(stem(path)) == "captions" || squeezed(stem(path)).ends_with("list");
   return !is_output && (is_one_of(ending, {"csv", "tsv", "jsonl", "ndjson", "json", "parquet"}) ||
                         (ending == "txt" && is_fit_text));
 }

@@ -8,7 +8,7 @@ debian_packages=(
   libarchive-dev libcli11-dev libfmt-dev libfuse3-dev libhdf5-dev libhwy-dev libjpeg-dev libmatio-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libsquashfuse-dev libxxhash-dev libyaml-cpp-dev libzip-dev
   libpng-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  libcurl4-openssl-dev libdeflate-dev libpugixml-dev libsimdjson-dev libssl-dev libtiff-dev
+  libavif-dev libcurl4-openssl-dev libdeflate-dev libopenjp2-7-dev libpugixml-dev libsimdjson-dev libssl-dev libtiff-dev
   catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
 pypi_packages=(

@@ -24,6 +24,9 @@ ENVIRONMENTS = {
         ["python=3.12", *_TORCH, "h5py", "python-lmdb", "py-opencv=4.*=headless*", "timm"],
         ["webdataset", "albumentations"],
     ),
+    "readers": Packages(
+        ["python=3.12", *_TORCH, "tifffile", "imagecodecs", "rasterio", "py-opencv=4.*=headless*"], []
+    ),
     "dali": Packages(["python=3.11", "nvidia-dali-python", "numpy"], []),
     "ffcv": Packages(["python=3.11", *_TORCH, *_FFCV_NEEDS], ["ffcv"]),
     "spdl": Packages(["python=3.12", "ffmpeg=8", "numpy"], ["spdl"]),

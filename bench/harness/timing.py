@@ -24,6 +24,8 @@ _ENVIRONMENT_OF = {
     "npy_files": None,
     "ultralytics": None,
     "dali": "dali",
+    "dali_bands": "dali",
+    "readers": "readers",
     "ffcv": "ffcv",
     "spdl": "spdl",
 }

@@ -16,6 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+BAND_MEAN, BAND_STD = 1500.0, 700.0
+# The bands and the side of a sample's first picture.
+SCIENCE_SHAPES = {"small_bands": (13, 56), "bands": (12, 224), "super_resolution": (3, 48), "depth": (3, 384)}
 
 
 class Stream(NamedTuple):
@@ -41,6 +44,8 @@ def labelled_files(folder: str) -> list[tuple[Path, int]]:
 
 
 def _shape(batch: Any) -> tuple[int, ...]:
+    if isinstance(batch, dict):
+        batch = list(batch.values())
     return tuple((batch[0] if isinstance(batch, list | tuple) else batch).shape)
 
 
@@ -73,6 +78,9 @@ def serve(
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
     side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640}.get(arguments["recipe"], 224)
     values = {"latents": 4 * 64 * 64, "embeddings": 768}.get(arguments["recipe"], 3 * side * side)
+    if arguments["recipe"] in SCIENCE_SHAPES:
+        bands, side = SCIENCE_SHAPES[arguments["recipe"]]
+        values = bands * side * side
     stream = load(**arguments)
     _time(stream, 0, values)
     print(versions, file=answers)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from serve import Stream, epochs, serve
+from serve import BAND_MEAN, BAND_STD, MEAN, SCIENCE_SHAPES, STD, Stream, epochs, serve
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
@@ -14,9 +14,17 @@ NATIVE = {
     "latents": [],
     "embeddings": [],
 }
+FIELDS: dict[str, dict[str, Any]] = {
+    "super_resolution": {"image_field": ["first", "second"]},
+    "depth": {"label_field": "second"},
+}
 
 
 def transform(recipe: str) -> Any:
+    if recipe in SCIENCE_SHAPES:
+        scaling = {"super_resolution": T.ToTensor(), "depth": T.Normalize(MEAN, STD)}
+        crop = T.RandomCrop(SCIENCE_SHAPES[recipe][1])
+        return [crop, T.RandomHorizontalFlip(), scaling.get(recipe, T.Normalize(BAND_MEAN, BAND_STD))]
     if recipe in NATIVE:
         return NATIVE[recipe]
     if recipe in ("simclr", "dino"):
@@ -30,7 +38,8 @@ def transform(recipe: str) -> Any:
 def load(
     path: str, recipe: str, workers: int, batch_size: int, whole_epochs: bool = True, **options: Any
 ) -> Stream:
-    loader = lp.Loader(path, batch_size, transform=transform(recipe), threads=workers, **options)
+    data = lp.Dataset(path, **FIELDS[recipe]) if recipe in FIELDS else path
+    loader = lp.Loader(data, batch_size, transform=transform(recipe), threads=workers, **options)
     return Stream(epochs(loader), period=len(loader) if whole_epochs else workers)
 
 

@@ -51,6 +51,8 @@ struct DatasetOptions {
   /// The fields that take the place of the pack's picture. All pictures among them get the same random
   /// choices. Any other field, such as an array, comes as a label does.
   std::optional<std::vector<std::string>> image_field;
+  /// The bands to read, counted from 0: one list for all image fields, or one for each. An empty one is all.
+  std::vector<std::vector<int>> bands;
 };
 
 /// A picture after a transform, with the channels of a pixel side by side, and its labels.
@@ -141,7 +143,7 @@ struct DatasetPart {
 /// have, and is grey only if all are. Throws UsageError, with the reason, if the labels do not fit together.
 [[nodiscard]] Dataset concat(std::span<const DatasetPart> parts, bool match_classes = true);
 
-/// As `Dataset::sample`, for a picture of 1 or 3 channels and one value of each field, all in memory.
+/// As `Dataset::sample`, for a picture and one value of each field, all in memory.
 /// Throws UsageError if the pixels do not fit the shape, or a value does not fit the picture.
 [[nodiscard]] Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
                                  std::uint64_t seed);

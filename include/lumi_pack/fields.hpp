@@ -42,6 +42,9 @@ struct ObjectsFormat {
 struct MaskFormat {
   bool binary = false;       ///< Whether black and white are read as 0 and 1.
   std::vector<int> colours;  ///< By class number as 0xRRGGBB, if the files are in colour.
+  /// Whether some number is below 0 or above 255. The masks are then int32, and -1 stands where others have
+  /// 255: for no value.
+  bool wide = false;
 
   friend bool operator==(const MaskFormat&, const MaskFormat&) = default;
 };
@@ -59,6 +62,9 @@ struct Field {
   Mode mode = Mode::rgb;  ///< Of a picture.
   ObjectsFormat objects;
   MaskFormat mask;
+  PixelFormat pixels;  ///< Of a picture.
+  /// The picture field whose next band this file is, if that is stacked from a file for each band.
+  std::string band_of;
 
   friend bool operator==(const Field&, const Field&) = default;
 };

@@ -9,15 +9,26 @@
 
 namespace lumi_pack {
 
-/// What pictures are converted to when read, as by Pillow's `convert("RGB")` and `convert("L")`.
-enum class Mode { rgb, grey };
+/// `rgb` and `grey` convert pictures to 8 bits, as Pillow's `convert("RGB")` and `convert("L")` do. `stored`
+/// gives their own bands and values.
+enum class Mode { rgb, grey, stored };
 
-enum class DType { uint8, float32, float16, bfloat16 };
+/// A picture is stored as uint8, uint16, int16 or float32, and a mask as uint8 or int32.
+enum class DType { uint8, float32, float16, bfloat16, uint16, int16, int32 };
 
 [[nodiscard]] constexpr std::size_t element_bytes(DType dtype) {
   if (dtype == DType::uint8) return 1;
-  return dtype == DType::float32 ? 4 : 2;
+  return dtype == DType::float32 || dtype == DType::int32 ? 4 : 2;
 }
+
+/// The values that the pictures of a field hold.
+struct PixelFormat {
+  DType dtype = DType::uint8;
+  int bands = 0;            ///< 0 for 8-bit photos, each of which may be grey or in colour.
+  std::vector<int> chosen;  ///< The bands that are read, counted from 0, or none for all.
+
+  friend bool operator==(const PixelFormat&, const PixelFormat&) = default;
+};
 
 struct Shape {
   int height = 0;
@@ -33,7 +44,8 @@ struct Shape {
 /// One picture: rows from the top, channels interleaved, no gaps.
 struct Image {
   Shape shape;
-  std::vector<std::uint8_t> pixels;
+  std::vector<std::uint8_t> pixels;  ///< The bytes of its values.
+  DType dtype = DType::uint8;
 };
 
 /// The labelled objects in one picture, in its pixels.

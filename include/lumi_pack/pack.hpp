@@ -45,6 +45,9 @@ struct PackOptions {
   std::vector<std::string> splits;  ///< Each is NAME=FOLDER_OR_LIST, and states the pictures of a split.
   std::string separator;            ///< What stands between the classes in a label cell that has several.
   std::string name_encoding;        ///< Of the names in a zip that does not say, such as "cp850".
+  int tile =
+      0;  ///< Cuts each picture, and what is aligned with it, into squares of this side. 0 leaves them.
+  int overlap = 0;  ///< The pixels that neighbouring squares share.
 };
 
 struct PackResult {

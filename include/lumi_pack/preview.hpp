@@ -12,6 +12,8 @@ struct PreviewOptions {
 };
 
 /// Writes a contact sheet, with class names, boxes, polygons and keypoints drawn, to a .png or .jpg file.
+/// A sample's pictures lie side by side. Those that are no 8-bit photos are stretched in contrast, and show
+/// their first three bands.
 void preview(const Dataset& data, const std::filesystem::path& file, const PreviewOptions& options = {});
 
 }  // namespace lumi_pack

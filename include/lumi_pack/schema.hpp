@@ -33,6 +33,8 @@ struct Schema {
   std::vector<Field> fields;  ///< All but the pack's `own` ones, which the members above describe.
   std::string label_field;    ///< Which of them is the label, if any is.
 
+  PixelFormat pixels;  ///< Of the first picture.
+
   friend bool operator==(const Schema&, const Schema&) = default;
 };
 

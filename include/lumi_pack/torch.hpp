@@ -65,7 +65,8 @@ struct TorchBatch {
 };
 
 /// A Loader that yields tensors, and whose members mean what Loader's do. For a GPU, pictures are decoded
-/// into pinned memory, cross the bus as uint8 on a side stream one batch ahead, and are converted there.
+/// into pinned memory, cross the bus in their stored type on a side stream one batch ahead, and are converted
+/// there.
 class TorchLoader {
  public:
   /// Throws UsageError for bad options, or for a GPU that libtorch does not find.
@@ -206,7 +207,7 @@ class TorchLoader {
   TorchImages send(const Images& host, const Transform& conversions, Sent& sent) const {
     const auto finish = [&](const at::Tensor& part, Shape shape) {
       const at::Tensor pictures = torch_detail::as_nchw(part, shape, host.channels_last);
-      return sent.tensors.emplace_back(torch_detail::convert(pictures, conversions, pin_));
+      return sent.tensors.emplace_back(torch_detail::convert(pictures, host.dtype, conversions, pin_));
     };
     TorchImages images;
     const at::Tensor all = to_device(torch_detail::flat(host));
@@ -238,14 +239,17 @@ class TorchLoader {
     return {sent.tensors.emplace_back(field.length > 0 ? numbers.view({-1, field.length}) : numbers)};
   }
 
-  // Masks cross as bytes, and are widened on the device.
+  // Masks cross as they are stored, and are widened on the device.
   TorchColumn send(const std::vector<Image>& host, FieldType type, Sent& sent) const {
     const bool are_masks = type == FieldType::mask;
     torch_detail::Gathered<std::uint8_t> all;
-    for (const auto& [shape, pixels] : host) all.add(pixels, {shape.height, shape.width, shape.channels});
-    const at::Tensor row = sent.tensors.emplace_back(send(all, sent).to(are_masks ? at::kLong : at::kByte));
-    return column_of(all, row, [&](const at::Tensor& part) {
-      return are_masks ? part.squeeze(-1) : part.movedim(-1, -3);
+    const DType dtype = host[0].dtype;
+    const int bytes = static_cast<int>(element_bytes(dtype));
+    for (const Image& image : host)
+      all.add(image.pixels, {image.shape.height, image.shape.width, image.shape.channels * bytes});
+    return column_of(all, send(all, sent), [&](const at::Tensor& part) {
+      const at::Tensor values = part.view(torch_detail::scalar_type(dtype));
+      return are_masks ? sent.tensors.emplace_back(values.squeeze(-1).to(at::kLong)) : values.movedim(-1, -3);
     });
   }
 

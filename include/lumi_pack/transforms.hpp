@@ -70,23 +70,48 @@ struct RandomVerticalFlip {
   double p = 0.5;
 };
 
+/// Turns the picture anticlockwise by 0, 1, 2 or 3 quarter turns, with even odds, as Albumentations does.
+struct RandomRotate90 {
+  double p = 1;
+};
+
+/// Exchanges rows and columns.
+struct Transpose {
+  double p = 0.5;
+};
+
 struct Grayscale {
   int num_output_channels = 1;
 };
 
-/// float32 from 0 to 1. This and the two below convert values, and only flips, crops without
-/// padding and RandomErasing may come after them.
+/// float32, with whole numbers divided by their type's largest. This and the two below convert values. On
+/// 8-bit photos, only flips, turns, crops without padding and RandomErasing may come after them.
 struct ToTensor {};
 
 struct ToDtype {
-  DType dtype = DType::float32;
-  bool scale = false;  ///< Whether uint8 values are divided by 255.
+  DType dtype = DType::float32;  ///< uint8 or a type of floats.
+  bool scale = false;            ///< Whether whole numbers are divided by their type's largest.
 };
 
 /// One value, or one for each channel. On uint8 pictures it implies ToTensor.
 struct Normalize {
   std::vector<float> mean;
   std::vector<float> std;
+};
+
+/// float32, in which these percentiles of each band of each picture become 0 and 1. No-data values do not
+/// count.
+struct PercentileScale {
+  double low = 1;
+  double high = 99;
+  bool clip = false;  ///< Whether values beyond them become 0 and 1 too.
+};
+
+/// Replaces NaN, the value that a GeoTIFF names as no data, and `nodata`. Later filters take `value` for no
+/// data. If the picture's type cannot hold that, the result is float32.
+struct FillNoData {
+  float value = 0;
+  std::vector<float> nodata;
 };
 
 /// Each is the range of a factor, so torchvision's `brightness=0.4` is `{0.6, 1.4}`. They apply in random
@@ -244,14 +269,16 @@ struct RandomHSV {
 
 struct RandomApply;
 struct RandomChoice;
+struct On;
 
-using Step = std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
-                          RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter,
-                          RandomGrayscale, GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize,
-                          RandomInvert, RandomAutocontrast, RandomEqualize, RandomAdjustSharpness,
-                          RandomRotation, RandomAffine, RandomPerspective, Pad, RandomErasing, RandAugment,
-                          TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply, RandomChoice, Mosaic,
-                          RandomWarp, RandomHSV, detail::AlbumentationsFilter, detail::ExifRotation>;
+using Step =
+    std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
+                 RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter, RandomGrayscale,
+                 GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize, RandomInvert, RandomAutocontrast,
+                 RandomEqualize, RandomAdjustSharpness, RandomRotation, RandomAffine, RandomPerspective, Pad,
+                 RandomErasing, RandAugment, TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply,
+                 RandomChoice, Mosaic, RandomWarp, RandomHSV, detail::AlbumentationsFilter,
+                 detail::ExifRotation, RandomRotate90, Transpose, PercentileScale, FillNoData, On>;
 
 /// Steps, applied in order.
 using Transform = std::vector<Step>;
@@ -265,6 +292,12 @@ struct RandomApply {
 struct RandomChoice {
   std::vector<Transform> transforms;
   std::vector<double> p;  ///< A weight for each, or empty for even odds.
+};
+
+/// Steps for only these image fields. None of them may move the picture.
+struct On {
+  std::vector<std::string> fields;
+  Transform transforms;
 };
 
 }  // namespace lumi_pack

@@ -94,7 +94,7 @@ struct BoxedStep {
 
 /// `keys` names those of its lists that go into `Objects::keys`.
 [[nodiscard]] Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys);
-/// From an array (H, W) or (H, W, C) of bytes.
+/// From an array (H, W) or (H, W, C).
 [[nodiscard]] Image to_image(py::handle array);
 /// With one value: a dict of objects, the content of a .npy file, or such an array.
 [[nodiscard]] Column to_column(const Field& field, py::handle value);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "image/codecs/encode.hpp"
 #include "lumi_pack/error.hpp"
 #include "sample/kind.hpp"
 
@@ -74,7 +75,8 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
              int label_offset, double retry_seconds, std::optional<std::vector<std::string>> label_field,
              const std::string& layout, const std::filesystem::path& cache_dir,
              std::optional<std::uint64_t> cache_bytes, std::optional<std::uint64_t> identity,
-             std::optional<std::vector<std::string>> image_field, const SourceWords& description) {
+             std::optional<std::vector<std::string>> image_field, const SourceWords& description,
+             std::vector<std::vector<int>> bands) {
   DatasetOptions options{
       .split = split, .label_offset = label_offset, .label_field = std::move(label_field), .layout = layout};
   options.retry_seconds = retry_seconds;
@@ -85,6 +87,7 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
   options.image_field = std::move(image_field);
   std::tie(options.match, options.splits, options.separator, options.name_encoding, options.strict) =
       description;
+  options.bands = std::move(bands);
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
   return without_gil([&] { return Dataset(path, options); });
 }
@@ -99,7 +102,10 @@ void bind_dataset(py::module_& module) {
       .def("split", [](const Dataset& data) { return file_name(data.split()); })
       .def("identity", &Dataset::identity)
       .def("schema", &Dataset::schema)
-      .def("grey", [](const Dataset& data) { return data.mode() == Mode::grey; })
+      .def("mode",
+           [](const Dataset& data) {
+             return std::array{"RGB", "L", "stored"}.at(static_cast<int>(data.mode()));
+           })
       .def("name", [](const Dataset& data, std::size_t id) { return file_name(data.name(id)); })
       .def("shape",
            [](const Dataset& data, std::size_t id) {
@@ -124,6 +130,10 @@ void bind_dataset(py::module_& module) {
       .def("sample", [](const Dataset& data, std::size_t id, const Steps& steps, std::uint64_t seed) {
         return sample_tuple(without_gil([&] { return data.sample(id, unbox(steps), seed); }));
       });
+  module.def("as_tiff", [](py::handle pixels) {
+    const Image image = to_image(pixels);
+    return to_bytes(without_gil([&] { return image::encode_values(image::Grid::of(image), NAN, "tiff"); }));
+  });
   module.def("transformed", &transform_pixels);
   module.def("random_split", [](const std::vector<std::size_t>& lengths, std::uint64_t seed) {
     return random_split(lengths, seed);

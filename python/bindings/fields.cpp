@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings.hpp"
+#include "image/picture.hpp"
 #include "lumi_pack/array.hpp"
 #include "sample/kind.hpp"
 
@@ -77,11 +78,16 @@ Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys) {
 }
 
 Image to_image(py::handle array) {
-  const auto pixels = array.cast<py::array_t<std::uint8_t, py::array::c_style>>();
+  const py::array pixels = py::array::ensure(array, py::array::c_style);
+  constexpr std::array types{DType::uint8, DType::uint16, DType::int16, DType::int32, DType::float32};
+  const auto* dtype = std::ranges::find_if(
+      types, [&](DType type) { return pixels && pixels.dtype().equal(py::dtype(dtype_name(type))); });
+  if (dtype == types.end()) throw UsageError("a picture is an array of uint8, uint16, int16 or float32");
+  const auto* bytes = static_cast<const std::uint8_t*>(pixels.data());
   const auto extent = [&](int axis) {
     return axis < pixels.ndim() ? static_cast<int>(pixels.shape(axis)) : 1;
   };
-  return {{extent(0), extent(1), extent(2)}, {pixels.data(), pixels.data() + pixels.size()}};
+  return {{extent(0), extent(1), extent(2)}, {bytes, bytes + pixels.nbytes()}, *dtype};
 }
 
 Column to_column(const Field& field, py::handle value) {
@@ -105,8 +111,10 @@ py::object values_of(Column column) {
   py::list values;
   for (const std::string& text : column.texts) values.append(py::bytes(text));
   for (const Objects& objects : column.objects) values.append(to_dict(objects, column.field.objects));
-  for (auto& [shape, pixels] : column.images)
-    values.append(to_array(std::move(pixels)).reshape({shape.height, shape.width, shape.channels}));
+  for (auto& [shape, pixels, dtype] : column.images)
+    values.append(to_array(std::move(pixels))
+                      .view(dtype_name(dtype))
+                      .reshape({shape.height, shape.width, shape.channels}));
   return values;
 }
 
@@ -122,6 +130,11 @@ void bind_fields(py::module_& module) {
       .def_property_readonly("type", [](const Field& field) { return sample::type_name(field.type); })
       .def_readonly("length", &Field::length)
       .def_readonly("own", &Field::own)
+      .def_property_readonly("wide", [](const Field& field) { return field.mask.wide; })
+      .def_property_readonly(
+          "dtype", [](const Field& field) { return dtype_name(image::dtype_of(field.mode, field.pixels)); })
+      .def_property_readonly("bands",
+                             [](const Field& field) { return image::channels_of(field.mode, field.pixels); })
       .def_property_readonly(
           "has_points",
           [](const Field& field) { return field.objects.polygons || field.objects.keypoint_count > 0; })

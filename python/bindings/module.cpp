@@ -102,6 +102,8 @@ PackOptions pack_options(const py::dict& given) {
   options.splits = given["splits"].cast<std::vector<std::string>>();
   options.separator = given["separator"].cast<std::string>();
   options.name_encoding = given["name_encoding"].cast<std::string>();
+  options.tile = given["tile"].cast<int>();
+  options.overlap = given["overlap"].cast<int>();
   options.dry_run = given["dry_run"].cast<bool>();
   if (const auto task = given["task"].cast<std::optional<std::pair<int, int>>>())
     options.task = Task{task->first, task->second};

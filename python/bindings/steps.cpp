@@ -7,12 +7,10 @@
 #include <map>
 
 #include "bindings.hpp"
+#include "image/grid.hpp"
 
 namespace lumi_pack::python {
 namespace {
-
-// In the order of the enum.
-constexpr std::array<const char*, 4> dtype_names{"uint8", "float32", "float16", "bfloat16"};
 
 // Becomes whatever type the field that it initialises has.
 struct Field {
@@ -78,7 +76,7 @@ Transform unbox(const std::vector<BoxedStep>& steps) {
   return transform;
 }
 
-const char* dtype_name(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
+const char* dtype_name(DType dtype) { return image::number_name(image::number_of(dtype)).data(); }
 
 void bind_steps(py::module_& module) {
   py::enum_<Interpolation>(module, "Interpolation")
@@ -92,11 +90,18 @@ void bind_steps(py::module_& module) {
       .value("reflect", PaddingMode::reflect)
       .value("symmetric", PaddingMode::symmetric);
   py::enum_<DType> dtypes(module, "DType");
-  for (std::size_t i = 0; i < dtype_names.size(); ++i) dtypes.value(dtype_names[i], static_cast<DType>(i));
+  for (const DType dtype :
+       {DType::uint8, DType::float32, DType::float16, DType::bfloat16, DType::uint16, DType::int16})
+    dtypes.value(dtype_name(dtype), dtype);
 
   py::class_<BoxedStep>(module, "Step")
       .def_property_readonly("random",
                              [](const BoxedStep& boxed) { return detail::traits_of(boxed.step).random; })
+      .def_property_readonly("takes",
+                             [](const BoxedStep& boxed) {
+                               return std::array{"pixels", "planes", "anything", "values"}.at(
+                                   static_cast<std::size_t>(detail::traits_of(boxed.step).takes));
+                             })
       .def_property_readonly("effect", [](const BoxedStep& boxed) {
         return std::array{"converts", "mirrors", "moves", "colours"}.at(
             static_cast<std::size_t>(detail::traits_of(boxed.step).effect));

@@ -8,6 +8,7 @@ from ._core import DataError, Error, IoError, UsageError
 from ._dataset import Dataset
 from ._loading.loader import Loader
 from ._pack import PackResult, Problem, Report, append, info, pack, unpack, verify
+from ._statistics import Statistics, statistics
 from ._subset import Subset, concat, random_split
 from ._write import write
 
@@ -28,6 +29,7 @@ __all__ = [
     "PackResult",
     "Problem",
     "Report",
+    "Statistics",
     "Subset",
     "UsageError",
     "append",
@@ -38,6 +40,7 @@ __all__ = [
     "pack",
     "random_split",
     "recipes",
+    "statistics",
     "transforms",
     "unpack",
     "verify",

@@ -3,7 +3,7 @@
 import functools
 import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from . import _arrays, _core, transforms
 from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
 from ._description import Patterns, Splits, match_words, split_words
-from ._fields import Fields, as_targets, checked_names, native_names
+from ._fields import Fields, as_targets, checked_bands, checked_names, native_names
 from ._fixed import Fixed, Targets
 from ._kinds import Kind, kind_of
 from ._log import printable
@@ -21,6 +21,7 @@ from .transforms._containers import flatten
 
 # The attributes that say what a Dataset has opened.
 _OPENING = (
+    "_bands",
     "_cache",
     "_description",
     "_image_field",
@@ -60,6 +61,7 @@ class Dataset(Fixed):
     Any number of threads may use it at once. It can be forked and pickled.
     """
 
+    _bands: Sequence[list[int]] = ()
     _own_targets: Any = None
     _description: tuple[Sequence[bytes], Sequence[bytes], str, str, bool] = ((), (), "", "", True)
 
@@ -85,6 +87,7 @@ class Dataset(Fixed):
         separator: str | None = None,
         name_encoding: str | None = None,
         strict: bool = True,
+        bands: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
@@ -101,6 +104,7 @@ class Dataset(Fixed):
         # With targets it is an empty list, since no label of the pack's is wanted.
         self._label_field = checked_names("label_field", label_field) if targets is None else []
         self._mode = mode
+        self._bands = checked_bands(bands, self._image_field)
         self._layout = str(layout or "auto")
         self._description = (
             match_words(match),
@@ -118,7 +122,7 @@ class Dataset(Fixed):
 
     def _open(self, split: str, identity: int | None = None) -> None:
         """With the `identity` that it had before an append, it has the samples that it had then."""
-        grey = choice("mode", self._mode, {None: None, "RGB": False, "L": True})
+        grey = choice("mode", self._mode, {None: None, "RGB": False, "L": True, "stored": None})
         native = _core.Dataset(
             self.root,
             os.fsencode(split),
@@ -131,6 +135,7 @@ class Dataset(Fixed):
             identity,
             native_names(self._image_field),
             self._description,
+            self._bands,
         )
         self._adopt(native)
 
@@ -170,7 +175,18 @@ class Dataset(Fixed):
 
     @property
     def mode(self) -> str:
-        return "L" if self._native.grey() else "RGB"
+        """It is "RGB" or "L" for 8-bit photos, and "stored" for pictures that keep their own values."""
+        return self._native.mode()
+
+    @property
+    def bands(self) -> int:
+        """How many channels its first image field has."""
+        return self._native.image_fields()[0].bands
+
+    @property
+    def dtype(self) -> str:
+        """The type of that field's values, such as "uint16"."""
+        return self._native.image_fields()[0].dtype
 
     @property
     def label_offset(self) -> int:
@@ -309,10 +325,10 @@ class Dataset(Fixed):
         fields, use_torch = self._fields, _arrays.torch_installed()
         steps = flatten(self._transform)
         # Only a native counterpart can make other fields follow one of torchvision's v1 steps.
-        translating = bool(fields.moving) or not fields.is_one_picture
+        translating = bool(fields.moving) or not fields.is_one_picture or fields.deep
         has_ours = any(isinstance(step, _step.Step | transforms.Views) for step in steps)
         if translating or has_ours or any(map(with_labels.needs_label, steps)):
-            branch = division.split(steps, translating=translating)
+            branch = division.split(steps, division.first_form(fields), translating)
         else:  # Called just as ImageFolder calls it.
             branch = division.Branch(rest=[self._transform] if callable(self._transform) else steps)
         rest = division.chain(branch.rest, fields, use_torch)

@@ -1,13 +1,14 @@
 """Which fields a Dataset gives as its image and its label, and under which names."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _arrays, _core
-from ._kinds import Kind, kind_of
+from ._arguments import whole
+from ._kinds import Kind, is_deep, kind_of
 
 Names = str | list[str] | None  # As a user gave them. A list asks for a dict.
 
@@ -20,6 +21,21 @@ def checked_names(option: str, names: Any) -> Names:
     if len(set(names)) < len(names):
         raise _core.UsageError(f"{option} names a field twice")
     return list(names)
+
+
+def checked_bands(bands: Any, images: Names) -> list[list[int]]:
+    """One list for all image fields, or one for each."""
+    if bands is None:
+        return []
+    if not isinstance(bands, Mapping):
+        numbers = np.asarray(bands)
+        if numbers.ndim != 1 or numbers.dtype.kind not in "iu":
+            raise _core.UsageError(f"bands must be a list of band numbers, such as [3, 2, 1], not {bands!r}")
+        return [[whole("a band", number) for number in numbers.tolist()]]
+    names = _listed(images, [])
+    if unknown := [name for name in bands if name not in names]:
+        raise _core.UsageError(f"bands names {unknown[0]!r}, which image_field does not")
+    return [checked_bands(bands[name], None)[0] if name in bands else [] for name in names]
 
 
 def native_names(names: Names) -> list[bytes] | None:
@@ -66,7 +82,9 @@ class Fields:
         self.has_targets = has_targets
         self.labels = [Kind(None)] if has_targets else list(map(kind_of, native.label_fields()))
         self.kinds = self.labels + [kind_of(field) for field in self._images if field.type != "picture"]
-        self.pictures = sum(field.type == "picture" for field in self._images)
+        self.picture_names = [field.name for field in self._images if field.type == "picture"]
+        self.pictures = len(self.picture_names)
+        self.deep = any(map(is_deep, self._images))
         self.is_one_picture = self.pictures == len(self._images) == 1
         self.moving = [place for place, kind in enumerate(self.kinds) if kind.moves]
         self.always_moves = any(kind.always_moves for kind in self.labels)

@@ -154,7 +154,7 @@ class Arrays(Kind):
 
 
 class Pictures(Arrays):
-    """A value is a Pillow image, and a batch is NCHW."""
+    """A value is a Pillow image or, if it is deep, a tensor (C, H, W). A batch is NCHW."""
 
     always_moves = True
     noun = "picture"
@@ -163,6 +163,8 @@ class Pictures(Arrays):
         return native
 
     def value(self, item: Any, use_torch: bool) -> Any:
+        if is_deep(self.field):
+            return _arrays.to_output(item.transpose(2, 0, 1).copy(), use_torch)
         return _arrays.to_pillow(item.copy())
 
     def batch(self, column: Any, ragged: bool, use_torch: bool) -> Any:
@@ -178,12 +180,14 @@ class Pictures(Arrays):
         return super().collate(values, ragged, use_torch)
 
     def to_native(self, value: Any, step: Any) -> Any:
+        if is_deep(self.field) and getattr(value, "ndim", 0) == 3:
+            return np.asarray(value).transpose(1, 2, 0)
         if not _arrays.is_plain_picture(value):
             raise _core.UsageError(f"{step} takes {self.field.name} as an RGB or L image")
         return np.asarray(value)
 
     def from_native(self, old: Any, item: Any, use_torch: bool) -> Any:
-        return _arrays.to_pillow(item)
+        return self.value(item, use_torch)
 
 
 class Masks(Pictures):
@@ -202,7 +206,7 @@ class Masks(Pictures):
 
     def to_native(self, value: Any, step: Any) -> Any:
         values = np.asarray(value)
-        narrow = np.ascontiguousarray(values, np.uint8)
+        narrow = np.ascontiguousarray(values, np.int32 if self.field.wide else np.uint8)
         if values.ndim < 2 or values.size != values.shape[-2] * values.shape[-1] or (narrow != values).any():
             raise _core.UsageError(
                 f"{step} takes a mask of one plane of whole numbers from 0 to 255; put it before the step "
@@ -226,6 +230,11 @@ _KINDS: dict[str, type[Kind]] = {
     "mask": Masks,
     "objects": Objects,
 }
+
+
+def is_deep(field: _core.Field) -> bool:
+    """Whether it is a picture that is more than an 8-bit photo."""
+    return field.type == "picture" and (field.dtype != "uint8" or field.bands not in (1, 3))
 
 
 def kind_of(field: _core.Field) -> Kind:

@@ -64,6 +64,8 @@ def pack(
     split: Splits | None = None,
     separator: str | None = None,
     name_encoding: str | None = None,
+    tile: int | None = None,
+    overlap: int = 0,
 ) -> PackResult:
     """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
 
@@ -89,6 +91,8 @@ def append(
     split: Splits | None = None,
     separator: str | None = None,
     name_encoding: str | None = None,
+    tile: int | None = None,
+    overlap: int = 0,
 ) -> PackResult:
     """Adds the dataset at `source` to the pack `dest`. Its ids, class numbers and shards stay as they are."""
     return _store({**(pack.__kwdefaults__ or {}), **locals()}, appends=True)
@@ -125,6 +129,8 @@ def native_options(arguments: dict[str, Any]) -> dict[str, Any]:
         "name_encoding": str(given.name_encoding or ""),
         "dry_run": bool(given.dry_run),
         "resize": whole("resize", given.resize or 0),
+        "tile": whole("tile", given.tile or 0),
+        "overlap": whole("overlap", given.overlap),
         "encode": str(given.encode),
         "quality": whole("quality", given.quality),
         "seed": whole("seed", given.seed, bits=64),
@@ -162,6 +168,8 @@ def verify(
     progress: bool = True,
     retry_seconds: float = 300,
     name_encoding: str | None = None,
+    tile: int | None = None,
+    overlap: int = 0,
 ) -> Report:
     """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`.
 

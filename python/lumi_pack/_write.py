@@ -198,25 +198,34 @@ def _plain(key: str, value: Any) -> Any:
 
 
 def _file(value: Any, to_pillow: Any) -> bytes:
-    """A file's own bytes, or else a PNG."""
+    """A file's own bytes, or else a PNG, or a TIFF where `to_pillow` gives an array."""
     if isinstance(value, Mapping):  # As Hugging Face's datasets hold a picture that is not decoded.
         value = value.get("bytes") or value.get("path")
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, str | os.PathLike):
         return Path(value).read_bytes()
+    picture = to_pillow(value)
+    if isinstance(picture, np.ndarray):
+        return _core.as_tiff(picture)
     content = io.BytesIO()
-    to_pillow(value).save(content, "PNG", compress_level=1)
+    picture.save(content, "PNG", compress_level=1)
     return content.getvalue()
 
 
-def _picture_image(image: Any) -> PIL.Image.Image:
+def _picture_image(image: Any) -> PIL.Image.Image | np.ndarray[Any, Any]:
+    if isinstance(image, PIL.Image.Image) and image.mode.startswith(_DEEP_MODES):
+        image = np.asarray(image)
     if _arrays.is_tensor(image) or isinstance(image, np.ndarray):
         pixels = _arrays.to_interleaved(image if image.ndim == 3 else np.asarray(image))
-        if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3, 4):
+        if pixels.ndim != 3 or pixels.shape[2] > 1024 or pixels.dtype.kind not in "iuf":
             raise TypeError(
-                f"an image needs uint8 and 1, 3 or 4 channels, not {pixels.dtype} and {pixels.shape[2]}; "
-                'other values are kept as they are if kinds= calls them an "array"'
+                "an image is numbers of shape (H, W) or (H, W, C) with up to 1,024 bands, not "
+                f'{pixels.dtype} of {pixels.shape}; kinds= can keep them as an "array"'
+            )
+        if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3, 4):
+            return pixels.astype(
+                pixels.dtype.name if pixels.dtype.name in ("uint8", "uint16", "int16") else "float32"
             )
         return _arrays.to_pillow(pixels)
     if not isinstance(image, PIL.Image.Image):
@@ -224,14 +233,18 @@ def _picture_image(image: Any) -> PIL.Image.Image:
     return image.convert("RGB") if image.mode in ("CMYK", "YCbCr") else image
 
 
-def _mask_image(mask: Any) -> PIL.Image.Image:
+def _mask_image(mask: Any) -> PIL.Image.Image | np.ndarray[Any, Any]:
     if isinstance(mask, PIL.Image.Image) and mask.mode in ("L", "P", "RGB"):
         return mask
     numbers = _numpy(mask)
     if numbers.ndim == 3 and 1 in (numbers.shape[0], numbers.shape[2]):
         numbers = numbers[0] if numbers.shape[0] == 1 else numbers[..., 0]
     # Pillow's True is 255.
-    small = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.uint8)
-    if numbers.ndim != 2 or not np.array_equal(small, numbers):
-        raise TypeError("a mask is (H, W) whole numbers from 0 to 255; give other values as an array")
+    with np.errstate(invalid="ignore"):
+        whole = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.int32)
+    if numbers.ndim != 2 or not np.array_equal(whole, numbers):
+        raise TypeError("a mask is (H, W) whole numbers of up to 32 bits; give other values as an array")
+    small = whole.astype(np.uint8)
+    if not np.array_equal(small, whole):
+        return whole
     return PIL.Image.fromarray(small)

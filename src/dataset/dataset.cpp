@@ -15,7 +15,9 @@
 #include "dataset/stored/source_files.hpp"
 #include "dataset/stored/stored_pack.hpp"
 #include "image/codecs/decode.hpp"
+#include "image/picture.hpp"
 #include "io/bytes/random.hpp"
+#include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
 #include "io/storage/retry_settings.hpp"
 #include "layout/training_split.hpp"
@@ -57,11 +59,28 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
   if (!index.earlier.empty())
     split->parts.push_back({split->samples.size(), index.identity, false, split->stored_shuffled});
   split->checked = manifest.header.options.check;
+  if (manifest.header.version < dataset::first_version_with_pixel_formats) split->settle_pixel_formats();
   split->files = std::make_shared<dataset::SourceFiles>(path, [pack] {
     const auto tree = std::make_shared<dataset::PackTree>(pack);
     return layout::Catalog{tree, tree->list()};
   });
   return split;
+}
+
+void choose_bands(Field& field, const std::vector<int>& bands, std::optional<Mode> mode) {
+  if (field.type != FieldType::picture)
+    throw UsageError(fmt::format("bands are for pictures, and {} is none", field.name));
+  const int count = field.pixels.bands > 0 ? field.pixels.bands : image::channels_of(field.mode, {});
+  for (const int band : bands) {
+    if (band >= 0 && band < count) continue;
+    throw UsageError(fmt::format("there is no band {}: {} has {}, counted from 0", band, field.name,
+                                 io::count_text(count, "band")));
+  }
+  if (bands.size() > image::max_bands) throw UsageError("bands names more than 1,024");
+  if (mode.value_or(Mode::stored) != Mode::stored && bands.size() != 1 && bands.size() != 3)
+    throw UsageError("with a mode, bands names one band, or those that are red, green and blue");
+  field.pixels.chosen = bands;
+  field.mode = Mode::stored;
 }
 
 void choose_fields(dataset::Split& split, const DatasetOptions& options) {
@@ -71,7 +90,13 @@ void choose_fields(dataset::Split& split, const DatasetOptions& options) {
   // A table's column of file names is often called "image" too.
   for (const std::string& name : options.image_field.value_or(std::vector{first.name})) {
     images.push_back(name == first.name ? first : schema.fields[schema.place(name)]);
-    images.back().mode = options.mode.value_or(images.back().mode);
+  }
+  if (options.bands.size() > 1 && options.bands.size() != images.size())
+    throw UsageError("bands needs one list for all image fields, or one for each");
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    if (!options.bands.empty() && !options.bands[i % options.bands.size()].empty())
+      choose_bands(images[i], options.bands[i % options.bands.size()], options.mode);
+    if (options.mode && options.mode != Mode::stored) images[i].mode = *options.mode;
   }
   std::optional<std::vector<Field>> labels;
   if (options.label_field) labels.emplace();
@@ -90,6 +115,7 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
   if (is_archive && !options.cache_dir.empty())
     throw UsageError(path.string() + ": is an archive, and cache_dir needs a pack");
   const auto split = is_archive ? dataset::open_in_place(path, options) : open_packed(location, options);
+  if (is_archive) split->settle_pixel_formats();
   choose_fields(*split, options);
   return split;
 }
@@ -146,7 +172,7 @@ std::int64_t Dataset::label(std::size_t id) const {
 
 Shape Dataset::shape(std::size_t id) const {
   const Shape stored = with_retries([&] { return holding(split_, id).shape(id); });
-  return {stored.height, stored.width, mode() == Mode::grey ? 1 : 3};
+  return {stored.height, stored.width, image::channels_of(mode(), split_->chosen.pictures[0].pixels)};
 }
 
 Objects Dataset::objects(std::size_t id) const { return split_->objects(id, {shape(id), label_offset_}); }
@@ -212,7 +238,8 @@ Column Dataset::column(const Field& field, std::span<const std::size_t> ids) con
 Image Dataset::image(std::size_t id) const {
   return with_run(id, [&](const io::Bytes& run) {
     const image::Source source = split_->source(id, run);
-    return split_->naming(id, [&] { return image::decode(source, mode()); });
+    return split_->naming(id,
+                          [&] { return image::decode(source, mode(), split_->chosen.pictures[0].pixels); });
   });
 }
 

@@ -25,11 +25,15 @@ std::string classes_line(const Schema& schema) {
 
 std::string labels_lines(const Schema& schema) {
   std::string text = classes_line(schema) + '\n';
+  if (schema.mode == Mode::stored)
+    text += "The pictures have " + sample::pixels_text(schema.mode, schema.pixels) + ".\n";
   if (schema.masks) text += "The labels are masks.\n";
   if (!schema.label_field.empty()) text += "The label is the field " + printable(schema.label_field) + ".\n";
   for (const Field& field : schema.fields) {
     text += &field == schema.fields.data() ? io::count_text(schema.fields.size(), "field") + ": " : ", ";
-    text += fmt::format("{} ({})", printable(field.name), sample::type_text(field));
+    const std::string pixels =
+        field.type == FieldType::picture ? ", " + sample::pixels_text(field.mode, field.pixels) : "";
+    text += fmt::format("{} ({}{})", printable(field.name), sample::type_text(field), pixels);
   }
   return schema.fields.empty() ? text : text + '\n';
 }

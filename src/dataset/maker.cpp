@@ -3,14 +3,39 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "image/codecs/decode.hpp"
+#include "io/messages/text.hpp"
+#include "transform/definition.hpp"
 #include "transform/geometry.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
 
 bool moves(const Field& field) { return sample::kind_of(field).moves(); }
+
+Transform steps_for(const Transform& transform, const Field& picture, const std::vector<Field>& all) {
+  return transform::for_field(transform, [&](const std::string& name) {
+    if (std::ranges::count(all, name, &Field::name) > 0) return name == picture.name;
+    std::vector<std::string> names;
+    std::ranges::transform(all, std::back_inserter(names), &Field::name);
+    throw UsageError("On: " + io::unknown_choice("image field", name, names));
+  });
+}
+
+int grain_of(std::span<const image::Source> sources, const Maker::Target& target, const Column& own) {
+  int grain = 1;
+  const auto add = [&](const Shape& shape) {
+    grain = std::lcm(grain, transform::coarseness(shape, sources[0].shape));
+  };
+  for (const image::Source& source : sources) add(source.shape);
+  for (const Column& column : target.columns) {
+    if (!column.images.empty()) add(column.images[target.index].shape);
+  }
+  if (!own.images.empty()) add(own.images[0].shape);
+  return grain;
+}
 
 }  // namespace
 
@@ -28,7 +53,10 @@ Maker::Maker(std::shared_ptr<const Split> split, int label_offset, const std::ve
     }
     for (const Field& picture : chosen.pictures) {
       options.mode = picture.mode;
-      samples_ = std::max(samples_, outputs_.emplace_back(view, options).wants().samples);
+      options.pixels = picture.pixels;
+      samples_ =
+          std::max(samples_,
+                   outputs_.emplace_back(steps_for(view, picture, chosen.pictures), options).wants().samples);
     }
   }
   has_own_ = chosen.own_label && moves(chosen.labels[0]);
@@ -46,7 +74,8 @@ std::vector<image::Source> Maker::sources(std::size_t id, io::ByteSpan run) cons
     image::Source& source = all.emplace_back(split_->source(id, run, picture));
     if (outputs_[0].wants().upright && !source.upright && source.encoding == image::Encoding::file) {
       source.upright = true;
-      source.shape = split_->naming(id, [&] { return image::probe(source.bytes, true); });
+      source.shape = {};
+      source.shape = split_->naming(id, [&] { return image::probe(source); });
     }
   }
   return all;
@@ -85,14 +114,12 @@ Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Sour
   }
   Column own = read(id, run, sources[0].shape, target);
   const auto follow = [&](const transform::Geometry& geometry, std::size_t output) {
-    for (std::size_t i = 1; i < sources.size() && !geometry.is_still(); ++i)
-      transform::require_same_size(sources[0].shape, sources[i].shape, split_->chosen.pictures[i].name);
-    if (picture_of(output) > 0) return;
     const std::size_t view = view_of(output);
     for (Column& column : target.columns)
       sample::kind_of(column.field).move(column, view * target.count + target.index, geometry);
     if (has_own_) sample::kind_of(own.field).move(own, view, geometry);
   };
+  const transform::Alignment alignment{sources[0].shape, grain_of(sources, target, own)};
   std::vector<transform::LabelledSource> mixed;
   if (samples_ > 0) {
     mixed.reserve(samples_);
@@ -107,7 +134,8 @@ Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Sour
       const std::size_t output = view * sources.size() + picture;
       views.push_back(target.outputs[output]);
       views[view].samples = mixed;
-      if (follows_ || sources.size() > 1)
+      views[view].alignment = alignment;
+      if (follows_ && picture == 0)
         views[view].follow = [&follow, output](const transform::Geometry& geometry) {
           follow(geometry, output);
         };
@@ -126,7 +154,8 @@ Sample Maker::sample(std::size_t id, io::ByteSpan run, std::uint64_t seed) const
   std::vector<transform::Pipeline::View> outputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     Sample& result = results[i];
-    result.shape = split_->naming(id, [&] { return outputs_[i].output_shape(pictures[i].shape, random); });
+    result.shape = split_->naming(
+        id, [&] { return outputs_[i].output_shape(pictures[i].shape, random, pictures[0].shape); });
     result.dtype = outputs_[i].dtype();
     result.data.resize(result.shape.elements() * element_bytes(result.dtype));
     outputs.push_back({&outputs_[i], random, result.data.data()});

@@ -29,6 +29,10 @@ class Maker {
   [[nodiscard]] std::size_t picture_of(std::size_t output) const {
     return output % split_->chosen.pictures.size();
   }
+  /// An output's shape, if that is the same for every sample. Only the first picture's can be.
+  [[nodiscard]] std::optional<Shape> fixed_shape(std::size_t output) const {
+    return picture_of(output) == 0 ? outputs_[output].fixed_shape() : std::nullopt;
+  }
   /// The most samples that a view is made of, as `Wants` counts them.
   [[nodiscard]] int samples() const { return samples_; }
 

@@ -12,8 +12,15 @@
 #include "io/messages/log.hpp"
 #include "io/messages/text.hpp"
 #include "layout/catalog.hpp"
+#include "sample/pixel_formats.hpp"
 
 namespace lumi_pack::dataset {
+namespace {
+
+// Every rank that opens the split reads so many.
+constexpr std::size_t few_to_open = 5;
+
+}  // namespace
 
 const Field* Chosen::label_of(FieldType type) const {
   const auto found = std::ranges::find(labels, type, &Field::type);
@@ -30,6 +37,18 @@ void Split::choose(std::vector<Field> images, std::optional<std::vector<Field>> 
   if (chosen.pictures.empty() && chosen.own_label && sample::kind_of(usual).moves())
     return choose(chosen.images, chosen.labels);
   chosen.summary = sample::summary(schema, chosen.labels);
+}
+
+void Split::settle_pixel_formats() {
+  io::Bytes run;
+  sample::settle_pixel_formats(schema, samples.size(), few_to_open, [&](std::size_t place, std::size_t id) {
+    if (place == 0 &&
+        (samples[id].encoding == image::Encoding::raw || samples[id].encoding == image::Encoding::zstd ||
+         !sample::may_be_deep(samples.name(id))))
+      return std::optional<image::Source>();
+    run = read_run(id);
+    return std::optional(value(id, schema.fields[place], run));
+  });
 }
 
 std::size_t Split::part_of(std::size_t id) const {
@@ -60,6 +79,17 @@ io::ByteSpan Split::content(std::size_t id, io::ByteSpan run) const {
 }
 
 image::Source Split::value(std::size_t id, const Field& field, io::ByteSpan run) const {
+  image::Source source = file_of(id, field, run);
+  if (field.type != FieldType::picture || source.bytes.empty()) return source;
+  for (const Field& band : schema.fields) {
+    if (band.band_of != field.name) continue;
+    source.more_bands.push_back(file_of(id, band, run).bytes);
+    source.shape = {};
+  }
+  return source;
+}
+
+image::Source Split::file_of(std::size_t id, const Field& field, io::ByteSpan run) const {
   if (!field.beside) return {io::as_bytes(naming(id, [&] { return stored_value(samples, id, field); }))};
   const Record record = samples[id];
   image::Source source{.upright = schema.upright != record.turned};
@@ -84,8 +114,7 @@ image::Source Split::picture(std::size_t id, const Field& field, io::ByteSpan ru
   image::Source source = value(id, field, run);
   if (source.bytes.empty() && !sample::is_same_field(field, schema.fields[0]))
     fail(id, "has no " + field.name);
-  if (source.shape == Shape{})
-    source.shape = naming(id, [&] { return image::probe(source.bytes, source.upright); });
+  if (source.shape == Shape{}) source.shape = naming(id, [&] { return image::probe(source); });
   return source;
 }
 
@@ -104,6 +133,11 @@ Shape Split::shape_of(std::size_t id, const Field& field, io::ByteSpan run) cons
     const Beside found = naming(id, [&] { return find_beside(samples, id, field); }).value_or(Beside{});
     known = {found.height, found.width};
   }
+  for (const Field& band : schema.fields) {
+    if (band.band_of != field.name || known.width == 0) continue;
+    const Beside found = naming(id, [&] { return find_beside(samples, id, band); }).value_or(Beside{});
+    known = {std::max(known.height, found.height), found.width > 0 ? std::max(known.width, found.width) : 0};
+  }
   if (known.width > 0) return known;
   return run.empty() ? picture(id, field, read_run(id)).shape : picture(id, field, run).shape;
 }
@@ -120,7 +154,10 @@ Shape Split::labelled_shape(std::size_t id, io::ByteSpan run) const {
 void Split::read(Column& column, std::size_t place, std::size_t id, io::ByteSpan run,
                  const sample::Reading& reading) const {
   const image::Source stored = value(id, column.field, run);
-  naming(id, [&] { sample::kind_of(column.field).read(column, place, stored, reading); });
+  sample::Reading own = reading;
+  own.is_other_picture =
+      !chosen.pictures.empty() && !sample::is_same_field(chosen.pictures[0], schema.fields[0]);
+  naming(id, [&] { sample::kind_of(column.field).read(column, place, stored, own); });
 }
 
 Objects Split::objects(std::size_t id, const sample::Reading& reading) const {

@@ -55,6 +55,9 @@ class Split {
   /// Sets `chosen`. Without `labels`, the label is the schema's.
   void choose(std::vector<Field> images, std::optional<std::vector<Field>> labels);
 
+  /// Finds out which picture fields are deep, where the schema does not say, from a few of the samples.
+  void settle_pixel_formats();
+
   /// The place of a sample's part, if there are any.
   [[nodiscard]] std::size_t part_of(std::size_t id) const;
   [[nodiscard]] bool has_checksum(std::size_t id) const {
@@ -94,6 +97,7 @@ class Split {
  private:
   /// A field's value, checked. A picture's shape is 0 if the index does not know it.
   [[nodiscard]] image::Source value(std::size_t id, const Field& field, io::ByteSpan run) const;
+  [[nodiscard]] image::Source file_of(std::size_t id, const Field& field, io::ByteSpan run) const;
   [[nodiscard]] image::Source picture(std::size_t id, const Field& field, io::ByteSpan run) const;
   [[nodiscard]] Shape shape_of(std::size_t id, const Field& field, io::ByteSpan run) const;
   [[nodiscard]] const Field& chosen_picture(std::size_t number) const;

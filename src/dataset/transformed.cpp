@@ -3,9 +3,11 @@
 
 #include <utility>
 
+#include "image/grid.hpp"
 #include "lumi_pack/dataset.hpp"
 #include "lumi_pack/error.hpp"
 #include "sample/kind.hpp"
+#include "transform/geometry.hpp"
 #include "transform/pipeline.hpp"
 
 namespace lumi_pack {
@@ -13,12 +15,15 @@ namespace {
 
 image::Source checked_source(const Image& picture) {
   const Shape& shape = picture.shape;
-  if ((shape.channels != 1 && shape.channels != 3) || shape.height < 1 || shape.width < 1 ||
-      picture.pixels.size() != shape.elements()) {
-    throw UsageError(fmt::format("{} values of shape {}x{}x{} are no picture of 1 or 3 channels",
-                                 picture.pixels.size(), shape.height, shape.width, shape.channels));
+  const bool is_stored_type = picture.dtype == image::delivered_type(image::number_of(picture.dtype));
+  if (shape.channels < 1 || shape.channels > image::max_bands || shape.height < 1 || shape.width < 1 ||
+      !is_stored_type || picture.pixels.size() != shape.elements() * element_bytes(picture.dtype)) {
+    throw UsageError(
+        fmt::format("{} bytes of shape {}x{}x{} are no picture of uint8, uint16, int16 or float32 with 1 to "
+                    "1,024 channels",
+                    picture.pixels.size(), shape.height, shape.width, shape.channels));
   }
-  return {.bytes = picture.pixels, .encoding = image::Encoding::raw, .shape = shape};
+  return {.bytes = picture.pixels, .encoding = image::Encoding::raw, .shape = shape, .dtype = picture.dtype};
 }
 
 }  // namespace
@@ -26,11 +31,14 @@ image::Source checked_source(const Image& picture) {
 Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
                    std::uint64_t seed) {
   const image::Source source = checked_source(picture);
-  const Mode mode = source.shape.channels == 1 ? Mode::grey : Mode::rgb;
-  Sample result = transform::Pipeline(transform, {.mode = mode, .channels_last = true})
-                      .sample(source, seed, [&](const transform::Geometry& geometry) {
-                        for (Column& column : fields) sample::kind_of(column.field).move(column, 0, geometry);
-                      });
+  const int bands = picture.shape.channels;
+  transform::PipelineOptions options{.mode = bands == 1 ? Mode::grey : Mode::rgb, .channels_last = true};
+  if (picture.dtype != DType::uint8 || (bands != 1 && bands != 3))
+    options = {.mode = Mode::stored, .channels_last = true, .pixels = {picture.dtype, bands}};
+  Sample result =
+      transform::Pipeline(transform, options).sample(source, seed, [&](const transform::Geometry& geometry) {
+        for (Column& column : fields) sample::kind_of(column.field).move(column, 0, geometry);
+      });
   result.fields = std::move(fields);
   return result;
 }
@@ -45,6 +53,8 @@ Sample transformed(const Image& picture, const Transform& transform, std::uint64
 }
 
 Sample transformed(const Image& picture, const Image& mask, const Transform& transform, std::uint64_t seed) {
+  if (!transform::fit_together(picture.shape, mask.shape))
+    throw UsageError("a mask needs the same size as its picture, and 1 channel");
   const std::vector<Column> fields{{.field = {.type = FieldType::mask}, .images = {mask}}};
   Sample result = transformed(picture, fields, transform, seed);
   result.mask = std::move(std::exchange(result.fields, {})[0].images[0]);

@@ -33,9 +33,19 @@ Planes read_pixels(const Source& source, const Rect& part, Scratch& scratch) {
 }  // namespace
 
 Picture::Picture(const Source& source) : source_(source) {
+  if (!source.more_bands.empty()) {
+    stack(source);
+    return;
+  }
   if (source.encoding == Encoding::raw || source.encoding == Encoding::zstd) {
-    header_ = {source.shape.width, source.shape.height, source.shape.channels};
-  } else if (source.bytes.size() > max_file_bytes) {
+    const int channels = source.shape.channels;
+    header_ = {source.shape.width, source.shape.height, channels};
+    header_.number = number_of(source.dtype);
+    header_.is_deep = source.dtype != DType::uint8 || (channels != 1 && channels != 3);
+    if (header_.is_deep && source.encoding == Encoding::raw &&
+        source.bytes.size() == source.shape.elements() * element_bytes(source.dtype))
+      header_.bands = channels;
+  } else if (source.bytes.size() > max_file_bytes && !source.is_scene) {
     throw DataError(fmt::format("is larger than {}, the limit for a picture", io::size_text(max_file_bytes)));
   } else if (source.encoding == Encoding::file && is_jpeg(source.bytes)) {
     jpeg_ = parse_jpeg(source.bytes);
@@ -44,7 +54,8 @@ Picture::Picture(const Source& source) : source_(source) {
     codec_ = source.encoding == Encoding::tiles ? &tiles_codec : &find_codec(source.bytes);
     header_ = codec_->header(source.bytes);
   }
-  check_size(header_.width, header_.height);
+  header_.is_scene = source.is_scene;
+  check_size(header_.width, header_.height, source.is_scene);
 
   const int orientation = source.upright || header_.always_upright ? header_.orientation : 1;
   transpose_ = orientation > 4;
@@ -65,11 +76,19 @@ std::pair<int, int> Picture::overhang(int reduction) const {
   return {mirror_ ? excess(shape_.width) : 0, invert_ ? excess(shape_.height) : 0};
 }
 
-Planes Picture::read(Rect part, int reduction, Scratch& scratch) const {
+Rect Picture::stored_part(Rect part, int reduction) const {
   if (mirror_) part.x = divide_up(shape_.width, reduction) - part.right();
   if (invert_) part.y = divide_up(shape_.height, reduction) - part.bottom();
-  if (transpose_) part = {part.y, part.x, part.height, part.width};
-  Planes planes = read_stored(part, reduction, scratch);
+  return transpose_ ? Rect{part.y, part.x, part.height, part.width} : part;
+}
+
+Planes Picture::read(Rect part, int reduction, Scratch& scratch) const {
+  if (!layers_.empty()) {
+    constexpr std::array first_bands{0, 1, 2};
+    return to_levels(read_bands(std::span(first_bands).first(shape_.channels), header_.number, part, scratch),
+                     scratch);
+  }
+  Planes planes = read_stored(stored_part(part, reduction), reduction, scratch);
   if (transpose_) {
     // Turning the rows over first mirrors the result for nothing.
     planes = transpose(mirror_ ? planes.upside_down() : planes, scratch);

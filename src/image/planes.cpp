@@ -29,9 +29,9 @@ std::shared_ptr<std::uint8_t[]> allocate(std::size_t bytes) {
 
 }  // namespace
 
-void check_size(std::int64_t width, std::int64_t height) {
+void check_size(std::int64_t width, std::int64_t height, bool is_scene) {
   if (width <= 0 || height <= 0) throw DataError("has no pixels");
-  if (width > max_side || height > max_side || width * height > max_pixels) {
+  if (width > max_side || height > max_side || (width * height > max_pixels && !is_scene)) {
     throw DataError(fmt::format("has {} x {} pixels; the limit is {} in all and {} a side", width, height,
                                 io::count_text(max_pixels), io::count_text(max_side)));
   }

@@ -12,8 +12,8 @@ namespace lumi_pack::image {
 /// The most pixels in a picture. Pillow refuses more, too.
 constexpr std::int64_t max_pixels = 178'956'970;
 
-/// Throws DataError for a picture without pixels or with too many.
-void check_size(std::int64_t width, std::int64_t height);
+/// Throws DataError for a picture without pixels or with too many. Of a scene, only the sides count.
+void check_size(std::int64_t width, std::int64_t height, bool is_scene = false);
 
 struct Rect {
   int x = 0;

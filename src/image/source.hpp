@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <vector>
 #include "io/bytes/bytes.hpp"
 #include "lumi_pack/image.hpp"
 
@@ -33,6 +34,10 @@ struct Source {
   /// 0.
   Shape shape;
   bool upright = false;  ///< Whether EXIF rotation is applied.
+  /// The files of further bands, if the picture is stacked from several. `shape` is then the largest one's.
+  std::vector<io::ByteSpan> more_bands;
+  bool is_scene = false;       ///< Whether it is only ever read in parts, so that its size has no limit.
+  DType dtype = DType::uint8;  ///< Of `raw` pixels.
 };
 
 }  // namespace lumi_pack::image

@@ -39,14 +39,6 @@ namespace {
       fmt::format("{}: holds no pictures when read as {}; {}", source, catalog.schema.layout, hint));
 }
 
-Request request_for(const std::filesystem::path& source, const LayoutOptions& options) {
-  Request request{source, options};
-  if (options.classes.empty()) return request;
-  request.classes = read_names(TextFile(options.classes, max_table_bytes));
-  if (request.classes.empty()) throw UsageError(options.classes.string() + ": lists no class");
-  return request;
-}
-
 std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& source,
                                                  const archive::TreeOptions& options) {
   return archive::is_hdf5(source) ? open_array_tree(source)
@@ -54,6 +46,14 @@ std::shared_ptr<const archive::Tree> open_source(const std::filesystem::path& so
 }
 
 }  // namespace
+
+Request request_for(const std::filesystem::path& source, const LayoutOptions& options) {
+  Request request{source, options};
+  if (options.classes.empty()) return request;
+  request.classes = read_names(TextFile(options.classes, max_table_bytes));
+  if (request.classes.empty()) throw UsageError(options.classes.string() + ": lists no class");
+  return request;
+}
 
 void complete(Catalog& catalog) {
   if (catalog.schema.label == 0) catalog.schema.add_own(FieldType::class_number);

@@ -68,4 +68,7 @@ struct Tally {
   void warn(std::string_view what, std::string_view noun, Catalog& catalog) const;
 };
 
+/// It reads the file of classes.
+[[nodiscard]] Request request_for(const std::filesystem::path& source, const LayoutOptions& options);
+
 }  // namespace lumi_pack::layout

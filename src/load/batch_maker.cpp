@@ -45,9 +45,11 @@ io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_
 Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t output) const {
   if (undecoded_) return undecoded_shape(item.id);
   const transform::Pipeline& pipeline = maker_.outputs()[output];
-  if (const auto fixed = pipeline.fixed_shape()) return *fixed;
+  if (const auto fixed = maker_.fixed_shape(output)) return *fixed;
   const Shape input = split_->shape(item.id, maker_.picture_of(output));
-  return split_->naming(item.id, [&] { return pipeline.output_shape(input, choices(epoch, item, output)); });
+  const Shape first = maker_.picture_of(output) == 0 ? input : split_->shape(item.id);
+  return split_->naming(item.id,
+                        [&] { return pipeline.output_shape(input, choices(epoch, item, output), first); });
 }
 
 std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) const {
@@ -130,9 +132,10 @@ Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) cons
 void BatchMaker::expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const {
   for (std::size_t output = 0; output < outputs_; ++output) {
     const transform::Pipeline& pipeline = maker_.outputs()[output];
-    if (pipeline.fixed_shape()) continue;
-    const Shape shape = pipeline.output_shape(sources[maker_.picture_of(output)].shape,
-                                              choices(draft.epoch, draft.items[index], output));
+    if (maker_.fixed_shape(output)) continue;
+    const Shape shape =
+        pipeline.output_shape(sources[maker_.picture_of(output)].shape,
+                              choices(draft.epoch, draft.items[index], output), sources[0].shape);
     Shape& planned = draft.batch.views[output].shapes[index];
     // The index does not know which pictures a step will turn upright, but they need the same room.
     if (ragged_ && pipeline.wants().upright && shape.elements() == planned.elements()) planned = shape;

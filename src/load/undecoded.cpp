@@ -56,7 +56,8 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
   for (std::size_t output = 0; output < outputs_; ++output) {
     give_room(one, output, {split_->naming(ticket.id, [&] {
                 return maker_.outputs()[output].output_shape(sources[maker_.picture_of(output)].shape,
-                                                             choices(ticket.epoch, one.items[0], output));
+                                                             choices(ticket.epoch, one.items[0], output),
+                                                             sources[0].shape);
               })});
   }
   fill(one, 0, run);

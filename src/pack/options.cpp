@@ -13,6 +13,8 @@ namespace lumi_pack {
 namespace {
 
 constexpr std::uint64_t min_shard_bytes = 1024;
+constexpr int min_tile_side = 8;
+constexpr int max_tile_side = 8192;
 constexpr int max_threads = 4096;
 
 void require(bool condition, std::string_view message) {
@@ -51,6 +53,8 @@ layout::LayoutOptions reading_options(const PackOptions& options, archive::TreeO
   };
   add("--shard-size", &PackOptions::shard_bytes);
   add("--threads", &PackOptions::threads);
+  add("--tile", &PackOptions::tile);
+  add("--overlap", &PackOptions::overlap);
   if (command[0] == "pack") {
     add("--format", &PackOptions::format);
     add("--resize", &PackOptions::resize);
@@ -84,6 +88,12 @@ dataset::StoredOptions settle(const PackOptions& options, const std::filesystem:
   require(options.shard_bytes == 0 || options.shard_bytes >= min_shard_bytes,
           "--shard-size is in bytes and must be at least 1K; give a unit, as in 512M");
   require(options.resize >= 0, "--resize must be a positive number of pixels");
+  require(options.tile == 0 || (options.tile >= min_tile_side && options.tile <= max_tile_side),
+          "--tile must be from 8 to 8192 pixels");
+  require(options.overlap == 0 || (options.overlap > 0 && options.overlap < options.tile),
+          "--overlap needs --tile, and must be less than that");
+  require(options.tile == 0 || !options.task || options.task->count == 1,
+          "--tile has one writer, so it does not go with --distributed or --task");
   require(options.quality >= 1 && options.quality <= 100, "--quality must be from 1 to 100");
   require(options.threads >= 0 && options.threads <= max_threads, "--threads must be from 1 to 4096");
   require(!options.task || (options.task->index >= 0 && options.task->index < options.task->count),

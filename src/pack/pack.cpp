@@ -12,6 +12,8 @@
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
 #include "pack/plan/dry_run.hpp"
+#include "pack/plan/pixels.hpp"
+#include "pack/plan/scenes.hpp"
 #include "pack/plan/source.hpp"
 #include "pack/plan/training_warnings.hpp"
 #include "pack/progress/retried_work.hpp"
@@ -88,6 +90,8 @@ PackResult Packer::run() {
 }
 
 PackResult Packer::write(layout::Catalog catalog, std::function<void(const archive::Entry&)> release) {
+  if (options_.tile > 0) throw UsageError("tile is for pack; cut the pictures before you write them");
+  settle_pixels(catalog);
   given_ = std::move(catalog);
   release_ = std::move(release);
   return pack_into_destination();
@@ -137,7 +141,10 @@ layout::Catalog Packer::list() {
                                   &audience_};
   std::vector<std::string> command{"pack", source_, destination_.folder()};
   if (base_) command = {"append", destination_.folder(), source_};
-  layout::Catalog catalog = read_source(source_, reading_options(options_, tree, command));
+  const layout::LayoutOptions reading = reading_options(options_, tree, command);
+  layout::Catalog catalog = read_source(source_, reading);
+  if (options_.tile > 0) catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, reading);
+  settle_pixels(catalog);
   if (made_dest_) audience_.close(scratch_);
   if (options_.progress)
     options_.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
@@ -156,8 +163,9 @@ layout::Catalog Packer::list_and_report() {
 }
 
 Sharding Packer::sharding_for(layout::Catalog catalog) const {
-  return plan_shards(std::move(catalog), stored_, one_file_, !source_header_ || source_header_->originals,
-                     base_ ? &base_->header : nullptr);
+  require_kept_pixels(catalog.schema, stored_);
+  const bool originals = options_.tile == 0 && (!source_header_ || source_header_->originals);
+  return plan_shards(std::move(catalog), stored_, one_file_, originals, base_ ? &base_->header : nullptr);
 }
 
 void Packer::write_own_shards(const Sharding& sharding) {

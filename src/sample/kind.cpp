@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include "image/picture.hpp"
 
 namespace lumi_pack::sample {
 
@@ -55,6 +56,11 @@ FieldType type_named(std::string_view name) {
 
 std::string type_text(const Field& field) {
   return std::string(type_name(field.type)) + (field.length > 0 ? fmt::format("[{}]", field.length) : "");
+}
+
+std::string pixels_text(Mode mode, const PixelFormat& format) {
+  if (mode != Mode::stored) return mode == Mode::rgb ? "RGB" : "grey";
+  return image::bands_text(image::channels_of(mode, format), image::number_of(format.dtype));
 }
 
 Column make_column(const Field& field, std::size_t count) {

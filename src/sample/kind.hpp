@@ -46,6 +46,7 @@ using ClassNumbers = std::vector<std::int32_t>;
 struct Reading {
   Shape picture;  ///< The sample's picture, or zeros if it has none.
   int label_offset = 0;
+  bool is_other_picture = false;  ///< Whether that is not the first field, and so may have any size.
 };
 
 class Kind {
@@ -115,6 +116,8 @@ class Kind {
 [[nodiscard]] FieldType type_named(std::string_view name);
 /// Such as "int64" or "float32[5]".
 [[nodiscard]] std::string type_text(const Field& field);
+/// Such as "13 bands of uint16", or "RGB".
+[[nodiscard]] std::string pixels_text(Mode mode, const PixelFormat& format);
 [[nodiscard]] inline bool is_numeric(FieldType type) { return type <= FieldType::float64; }
 
 /// With room for `count` values.

@@ -27,6 +27,10 @@ std::size_t Schema::own_place() const {
   return 0;
 }
 
+bool Schema::is_in_stack(const Field& field) const {
+  return !field.band_of.empty() || std::ranges::count(fields, field.name, &Field::band_of) > 0;
+}
+
 // A name from the source comes before one of the pack's own, and an exact spelling before another letter
 // case.
 std::size_t Schema::place(const std::string& name) const {
@@ -40,7 +44,7 @@ std::size_t Schema::place(const std::string& name) const {
   if ((name.empty() || name == "label") && label != 0) return label;
   std::vector<std::string> names;
   for (const Field& field : fields) {
-    if (std::ranges::count(names, field.name) == 0) names.push_back(field.name);
+    if (field.band_of.empty() && std::ranges::count(names, field.name) == 0) names.push_back(field.name);
   }
   throw UsageError(io::unknown_choice("field", name, names));
 }
@@ -70,9 +74,10 @@ lumi_pack::Schema summary(const Schema& schema, std::span<const Field> labels) {
                           .category_ids = own.objects.category_ids,
                           .masks = is_label && labels[0].type == FieldType::mask,
                           .binary_masks = own.mask.binary,
-                          .mask_colours = own.mask.colours};
+                          .mask_colours = own.mask.colours,
+                          .pixels = schema.fields[0].pixels};
   for (const Field& field : schema.fields) {
-    if (!field.own) brief.fields.push_back(field);
+    if (!field.own && field.band_of.empty()) brief.fields.push_back(field);
   }
   if (schema.label != 0 && !schema.fields[schema.label].own)
     brief.label_field = schema.fields[schema.label].name;

@@ -31,6 +31,8 @@ struct Schema {
   [[nodiscard]] const Field& own() const { return fields[own_place()]; }
   [[nodiscard]] Field& own() { return fields[own_place()]; }
   [[nodiscard]] bool label_is(FieldType type) const { return label != 0 && fields[label].type == type; }
+  /// Whether the field's file holds only some of a picture's bands.
+  [[nodiscard]] bool is_in_stack(const Field& field) const;
 
   /// The place of the field that a user means by `name`. Throws UsageError if there is none.
   [[nodiscard]] std::size_t place(const std::string& name) const;

@@ -11,11 +11,17 @@ void Checker::check(const Definition& step) {
   const Traits traits = step.traits();
   name_ = traits.name;
   ++steps_;
-  if (traits.takes == Takes::pixels && !converter_.empty()) {
+  const bool needs_bytes = traits.takes == Takes::pixels || traits.takes == Takes::planes;
+  if (minds_order_ && needs_bytes && !converter_.empty()) {
     throw UsageError(fmt::format(
         "{} works on 8-bit pixels and cannot follow {}; put it before, or leave it out", name_, converter_));
   }
   step.check(*this);
+  if (traits.takes != Takes::pixels || pictures_.empty()) return;
+  throw UsageError(
+      fmt::format("{} is for 8-bit photos, and has no meaning for {}; leave it out, give it to other fields "
+                  "with On, or ask for mode=\"RGB\"",
+                  traits.name, pictures_));
 }
 
 void Checker::require(bool holds, std::string_view rule) const {

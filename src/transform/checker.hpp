@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 namespace lumi_pack::transform {
@@ -12,6 +13,13 @@ class Checker {
  public:
   static constexpr int max_side = 65'535;
   static constexpr double max_number = 1e6;
+
+  /// For 8-bit photos.
+  Checker() = default;
+  /// For deep pictures, which `pictures` describes.
+  explicit Checker(std::string pictures) : pictures_(std::move(pictures)), minds_order_(false) {}
+  /// It refuses only what no picture could take.
+  [[nodiscard]] static Checker for_any_picture() { return Checker(""); }
 
   /// Checks the step's place after the steps so far, and then its arguments.
   void check(const Definition& step);
@@ -32,6 +40,8 @@ class Checker {
   void leaves_floats() { converter_ = name_; }
 
  private:
+  std::string pictures_;
+  bool minds_order_ = true;
   std::string_view name_;
   std::string_view converter_;
   int steps_ = 0;

@@ -14,6 +14,19 @@ Definitions definitions_of(const Transform& transform) {
   return definitions;
 }
 
+Takes takes_of(const Definitions& steps) {
+  for (const Takes takes : {Takes::values, Takes::pixels, Takes::planes}) {
+    if (std::ranges::any_of(steps, [&](const DefinitionPtr& step) { return step->traits().takes == takes; }))
+      return takes;
+  }
+  return Takes::anything;
+}
+
+DType dtype_after(const Definitions& steps, DType dtype) {
+  for (const DefinitionPtr& step : steps) dtype = step->dtype_after(dtype);
+  return dtype;
+}
+
 Interpolation settled(Interpolation interpolation, io::Random& random) {
   if (interpolation != Interpolation::random) return interpolation;
   return random.below(2) == 0 ? Interpolation::bilinear : Interpolation::bicubic;
@@ -28,5 +41,5 @@ lumi_pack::detail::StepTraits lumi_pack::detail::traits_of(const Step& step) {
 }
 
 void lumi_pack::detail::check(const Step& step) {
-  transform::Checker().check(*transform::definitions_of({step}).front());
+  transform::Checker::for_any_picture().check(*transform::definitions_of({step}).front());
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "lumi_pack/detail/steps.hpp"
@@ -14,6 +16,10 @@ namespace lumi_pack::transform {
 using Traits = detail::StepTraits;
 using Effect = Traits::Effect;
 using Takes = Traits::Takes;
+
+class Definition;
+using DefinitionPtr = std::shared_ptr<const Definition>;
+using Definitions = std::vector<DefinitionPtr>;
 
 /// Any number of threads may share one.
 class Definition {
@@ -30,6 +36,12 @@ class Definition {
 
   /// Adds what the step does to this picture. Throws DataError if it cannot take the picture.
   virtual void draw(Script& script, io::Random& random) const = 0;
+
+  /// The type of its result's values.
+  [[nodiscard]] virtual DType dtype_after(DType dtype) const { return dtype; }
+
+  /// The steps in it that always run.
+  [[nodiscard]] virtual std::span<const DefinitionPtr> steps() const { return {}; }
 
   /// Only a step that must come first may ask for more than the picture.
   [[nodiscard]] virtual Wants wants() const { return {}; }
@@ -53,10 +65,15 @@ class DefinedInPlace : public Defined<Arguments> {
   [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
 };
 
-using DefinitionPtr = std::shared_ptr<const Definition>;
-using Definitions = std::vector<DefinitionPtr>;
-
 [[nodiscard]] Definitions definitions_of(const Transform& transform);
+
+/// Without the steps of each `On` that names no field of which `is_meant` is true. It is asked about all.
+[[nodiscard]] Transform for_field(Transform transform,
+                                  const std::function<bool(const std::string&)>& is_meant);
+
+/// What a step that holds these takes, and the type that they leave.
+[[nodiscard]] Takes takes_of(const Definitions& steps);
+[[nodiscard]] DType dtype_after(const Definitions& steps, DType dtype);
 
 /// For the steps in which a width of 0 means a square.
 template <class Sized>

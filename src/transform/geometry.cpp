@@ -1,12 +1,14 @@
 #include "transform/geometry.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "image/kernels/channels.hpp"
+#include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 
 namespace lumi_pack::transform {
 
@@ -31,12 +33,10 @@ PixelMap nearest(const Shape& from, const Shape& to) {
   return map;
 }
 
-void require_same_size(const Shape& picture, const Shape& other, std::string_view name) {
-  if (same_size(picture, other)) return;
-  throw DataError(fmt::format(
-      "is {} x {}, but its {} is {} x {}, so they cannot move together; give them one size, or move "
-      "them in a sample_transform",
-      picture.width, picture.height, name, other.width, other.height));
+int coarseness(const Shape& coarse, const Shape& fine) {
+  const int factor = coarse.width > 0 ? fine.width / coarse.width : 0;
+  return factor > 1 && coarse.width * factor == fine.width && coarse.height * factor == fine.height ? factor
+                                                                                                    : 1;
 }
 
 bool Geometry::is_still() const {
@@ -50,45 +50,58 @@ void Geometry::move(Objects& objects, const std::vector<int>& flip_idx) const {
   for (const auto& operation : script_.operations) operation->move(objects, flip_idx);
 }
 
-template <class FillRow>
-Image Geometry::moved_plane(FillRow fill_row) const {
-  Script script{{script_.shape.height, script_.shape.width, 1}};
+Script Geometry::script_for(const Shape& shape) const {
+  Script script{{script_.shape.height, script_.shape.width, shape.channels}};
   for (const auto& operation : script_.operations) {
     std::unique_ptr<Operation> moving = operation->for_mask();
     if (!moving) continue;
-    moving->input = {operation->input.height, operation->input.width, 1};
-    moving->output = {operation->output.height, operation->output.width, 1};
+    moving->input = {operation->input.height, operation->input.width, shape.channels};
+    moving->output = {operation->output.height, operation->output.width, shape.channels};
     script.operations.push_back(std::move(moving));
   }
+  rescale(script, input_, shape);
+  return script;
+}
+
+Image Geometry::moved(const Image& picture, int fill) const {
+  const Script script = script_for(picture.shape);
   const std::vector<Rect> parts = needed_parts(script);
   const std::size_t mark = scratch_.mark();
-  const Planes from = scratch_.planes(parts[0].width, parts[0].height, 1);
-  for (int y = 0; y < from.height; ++y)
-    fill_row(std::size_t{1} * (parts[0].y + y) * input_.width + parts[0].x, from.width, from.row(0, y));
-  Image result{script.shape, io::Bytes(script.shape.elements())};
-  const Planes target = Planes::packed(result.pixels.data(), result.shape);
-  if (const auto left = run_script(script, parts, from, scratch_).finish(&target))
-    image::copy_planes(left->planes, left->mirror, target);
+  const image::Grid given = image::Grid::of(picture).crop(parts[0]);
+  Image result{script.shape, io::Bytes(script.shape.elements() * element_bytes(picture.dtype)),
+               picture.dtype};
+  if (picture.dtype == DType::uint8 && given.bands == 1 && fill == mask_fill[0]) {
+    const Planes target = Planes::packed(result.pixels.data(), result.shape);
+    if (const auto left =
+            run_script(script, parts, image::to_levels(given, scratch_), scratch_).finish(&target))
+      image::copy_planes(left->planes, left->mirror, target);
+  } else {
+    DeepCanvas canvas(given, NAN, scratch_);
+    canvas.fixed_fill = picture.dtype == DType::int32 ? std::bit_cast<float>(fill) : static_cast<float>(fill);
+    run_script(script, parts, canvas);
+    canvas.write(image::Grid::of(result));
+  }
   scratch_.rewind(mark);
   return result;
 }
 
-Image Geometry::moved(const Image& plane) const {
-  return moved_plane([&](std::size_t first, int count, std::uint8_t* out) {
-    std::copy_n(plane.pixels.data() + first, count, out);
-  });
-}
-
-// Each byte of the pixels' own numbers is moved as a mask. The four fills of 255 make -1.
+// The pixels' own numbers are moved as a mask.
 PixelMap Geometry::pixel_map() const {
-  PixelMap map{script_.shape.height, script_.shape.width};
-  map.sources.resize(std::size_t{1} * map.height * map.width);
-  for (const int shift : {0, 8, 16, 24}) {
-    const Image bytes = moved_plane([&](std::size_t first, int count, std::uint8_t* out) {
-      for (int x = 0; x < count; ++x) out[x] = static_cast<std::uint8_t>((first + x) >> shift);
-    });
-    for (std::size_t i = 0; i < map.sources.size(); ++i) map.sources[i] |= bytes.pixels[i] << shift;
+  const Script script = script_for({input_.height, input_.width, 1});
+  const std::vector<Rect> parts = needed_parts(script);
+  const Rect& held = parts[0];
+  const std::size_t mark = scratch_.mark();
+  const auto numbers = image::Grid::fresh(image::Number::int32, {held.height, held.width, 1}, scratch_);
+  for (int y = 0; y < held.height; ++y) {
+    auto* row = reinterpret_cast<std::int32_t*>(numbers.at(0, y, 0));
+    std::iota(row, row + held.width, (held.y + y) * input_.width + held.x);
   }
+  DeepCanvas canvas(numbers, NAN, scratch_);
+  canvas.fixed_fill = std::bit_cast<float>(-1);
+  run_script(script, parts, canvas);
+  PixelMap map{script.shape.height, script.shape.width, std::vector<std::int32_t>(script.shape.elements())};
+  canvas.write(image::Grid::planar(map.sources.data(), numbers.number, script.shape));
+  scratch_.rewind(mark);
   return map;
 }
 

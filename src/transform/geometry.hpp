@@ -25,8 +25,12 @@ struct PixelMap {
 [[nodiscard]] inline bool same_size(const Shape& a, const Shape& b) {
   return a.height == b.height && a.width == b.width;
 }
-/// Throws DataError, with the bare cause, unless `other`, which is named `name`, can move with `picture`.
-void require_same_size(const Shape& picture, const Shape& other, std::string_view name);
+/// How many pixels of `fine` lie along a pixel of `coarse`, if that is one whole number both ways. Else 1.
+[[nodiscard]] int coarseness(const Shape& coarse, const Shape& fine);
+/// Whether each pixel of one is a square of whole pixels of the other.
+[[nodiscard]] inline bool fit_together(const Shape& a, const Shape& b) {
+  return same_size(a, b) || coarseness(a, b) > 1 || coarseness(b, a) > 1;
+}
 
 /// How one picture moves, with every random choice made. All else in its sample follows this.
 class Geometry {
@@ -41,15 +45,15 @@ class Geometry {
 
   /// Objects that leave the picture are dropped. `flip_idx` is as in ObjectsFormat.
   void move(Objects& objects, const std::vector<int>& flip_idx) const;
-  /// One channel of the input's size, by nearest neighbour, with 255 where the picture is filled.
-  [[nodiscard]] Image moved(const Image& plane) const;
-  /// The same for pixels of any type.
+  /// A mask or a measured picture of any size, in proportion and by nearest neighbour. It has `fill` where
+  /// the picture is filled.
+  [[nodiscard]] Image moved(const Image& picture, int fill) const;
+  /// The same for pixels of any type, of the input's size.
   [[nodiscard]] PixelMap pixel_map() const;
 
  private:
-  /// `fill_row(first, count, out)` writes the bytes of so many pixels of the input, from number `first` on.
-  template <class FillRow>
-  [[nodiscard]] Image moved_plane(FillRow fill_row) const;
+  /// What moves a mask of this shape.
+  [[nodiscard]] Script script_for(const Shape& shape) const;
 
   const Script& script_;
   const Shape& input_;

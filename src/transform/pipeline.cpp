@@ -1,7 +1,8 @@
 // A picture is transformed in two sweeps over its script. The first goes backwards and asks each operation
 // which part of its input it needs, so that only that part of the file is decoded. The second goes forwards
 // and runs the operations on 8-bit planes. The conversions come last, as one table, while the result is
-// written into the batch, and then what is painted over the converted values.
+// written into the batch, and then what is painted over the converted values. A deep picture has the same
+// script, but it runs on a DeepCanvas, where a conversion is an operation like any other.
 
 #include "transform/pipeline.hpp"
 
@@ -11,14 +12,13 @@
 #include "lumi_pack/dataset.hpp"
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/geometry.hpp"
 #include "transform/operations/geometry.hpp"
 #include "transform/values.hpp"
 
 namespace lumi_pack::transform {
 namespace {
-
-int channels_of(Mode mode) { return mode == Mode::rgb ? 3 : 1; }
 
 /// A view whose choices are made.
 struct Drawn {
@@ -50,54 +50,84 @@ class Pipeline::Impl {
   Definitions steps;
   PipelineOptions options;
   Shape shape;
-  Values values;
+  DType dtype;
+  std::optional<Values> values;  ///< Only for 8-bit photos.
 
-  [[nodiscard]] Script draw(const Shape& input, io::Random& random,
+  [[nodiscard]] Script draw(const Shape& input, io::Random& random, const Alignment& alignment,
                             std::span<const LabelledSource> samples = {}) const {
     image::check_size(input.width, input.height);
-    Script script{{input.height, input.width, channels_of(options.mode)}};
+    const Shape& first = alignment.first.width > 0 ? alignment.first : input;
+    Script script{{first.height, first.width, image::channels_of(options.mode, options.pixels)}};
     script.samples = {samples, options.dct_scaling};
     script.aligned = options.aligned;
+    script.deep = !values;
+    script.dtype = image::dtype_of(options.mode, options.pixels);
+    script.grain = alignment.grain;
     script.operations.reserve(4);
     for (const DefinitionPtr& step : steps) step->draw(script, random);
+    rescale(script, first, input);
     image::check_size(script.shape.width, script.shape.height);
     return script;
+  }
+
+  void write_deep(const Drawn& view, const image::Picture& picture, std::uint8_t* out,
+                  Scratch& scratch) const {
+    const bool has_values = options.mode == Mode::stored && options.pixels.bands > 0;
+    DeepCanvas canvas(picture.read_values(options.mode, options.pixels, view.parts[0], scratch),
+                      has_values ? picture.header().nodata : NAN, scratch);
+    run_script(view.script, view.parts, canvas);
+    const auto layout = options.channels_last ? image::Grid::interleaved : image::Grid::planar;
+    canvas.write(layout(out, image::number_of(dtype), view.script.shape));
   }
 
   void write(const Drawn& view, const Planes& input, std::uint8_t* out, Scratch& scratch) const {
     Canvas canvas = run_script(view.script, view.parts, input, scratch);
     const Planes target = Planes::packed(out, view.script.shape);
-    const bool direct = values.unchanged() && (!options.channels_last || target.channels == 1);
+    const bool direct = values->unchanged() && (!options.channels_last || target.channels == 1);
     if (const auto left = canvas.finish(direct ? &target : nullptr))
-      values.write(*left, options.channels_last, out);
+      values->write(*left, options.channels_last, out);
     for (const Patch& patch : canvas.patches)
-      values.paint(patch, view.script.shape, options.channels_last, out);
+      values->paint(patch, view.script.shape, options.channels_last, out);
   }
 };
 
 Pipeline::Pipeline(const Transform& transform, const PipelineOptions& options) {
   const Definitions steps = definitions_of(transform);
+  const int bands = image::channels_of(options.mode, options.pixels);
+  const DType stored = image::dtype_of(options.mode, options.pixels);
+  const bool is_photo = stored == DType::uint8 && (bands == 1 || bands == 3);
+  const bool is_deep = !is_photo || takes_of(steps) == Takes::values;
   Checker checker;
+  if (is_deep)
+    checker = Checker(is_photo ? "a transform with PercentileScale or FillNoData"
+                               : image::bands_text(bands, image::number_of(stored)));
   for (const DefinitionPtr& step : steps) checker.check(*step);
-  Shape shape{0, 0, channels_of(options.mode)};
+  Shape shape{0, 0, bands};
   for (const DefinitionPtr& step : steps) shape = step->known_shape(shape);
   if (shape.channels == 0)
     throw UsageError(
         "the number of channels must not be left to chance; give Grayscale as many as the pictures have");
-  impl_ = std::make_shared<const Impl>(Impl{steps, options, shape, Values(steps, shape.channels)});
+  Impl impl{steps, options, shape, dtype_after(steps, stored)};
+  if (!is_deep) impl.values.emplace(steps, shape.channels);
+  std::vector<Arithmetic> trial;  // Making it refuses a wrong number of channels.
+  for (const Conversion* conversion : conversions_of(steps))
+    conversion->add_arithmetic(trial, DType::float32, shape.channels);
+  impl_ = std::make_shared<const Impl>(std::move(impl));
+  if (wants().samples > 0 && (options.mode == Mode::stored || !options.pixels.chosen.empty()))
+    throw UsageError("Mosaic is for 8-bit photos with all their bands; ask for mode=\"RGB\"");
 }
 
 Wants Pipeline::wants() const { return impl_->steps.empty() ? Wants() : impl_->steps.front()->wants(); }
 
-DType Pipeline::dtype() const { return impl_->values.dtype(); }
+DType Pipeline::dtype() const { return impl_->dtype; }
 
 std::optional<Shape> Pipeline::fixed_shape() const {
   if (impl_->shape.width == 0) return std::nullopt;
   return impl_->shape;
 }
 
-Shape Pipeline::output_shape(const Shape& input, io::Random random) const {
-  return impl_->draw(input, random).shape;
+Shape Pipeline::output_shape(const Shape& input, io::Random random, const Shape& first) const {
+  return impl_->draw(input, random, {first}).shape;
 }
 
 Sample Pipeline::sample(const image::Source& source, std::uint64_t seed, const Follower& follow) const {
@@ -113,31 +143,38 @@ void Pipeline::run(const image::Source& source, std::span<View> views) {
   const image::Picture picture(source);
   Scratch scratch;
   std::vector<Drawn> drawn;
+  std::vector<const View*> photos;  // The views that are drawn.
   drawn.reserve(views.size());
   for (View& view : views) {
     const Impl& pipeline = *view.pipeline->impl_;
-    Script script = pipeline.draw(picture.shape(), view.random, view.samples);
+    Script script = pipeline.draw(picture.shape(), view.random, view.alignment, view.samples);
     if (view.follow) view.follow(Geometry(script, picture.shape(), scratch));
     scratch.rewind(0);
+    if (script.deep) {
+      std::vector<Rect> parts = needed_parts(script);
+      pipeline.write_deep({std::move(script), 1, std::move(parts)}, picture, view.out, scratch);
+      scratch.rewind(0);
+      continue;
+    }
+    photos.push_back(&view);
     const int reduction = pipeline.options.dct_scaling ? reduce_first_resize(picture, script) : 1;
     std::vector<Rect> parts = needed_parts(script);
     drawn.push_back({std::move(script), reduction, std::move(parts)});
   }
 
+  if (drawn.empty()) return;
+  const PipelineOptions& options = views.front().pipeline->impl_->options;
   const auto decode = [&](const Rect& part, int reduction) {
-    if (part.width == 0) return Planes();
-    const Planes planes = picture.read(part, reduction, scratch);
-    return views.front().pipeline->impl_->options.mode == Mode::grey ? image::to_grey(planes, scratch)
-                                                                     : planes;
+    return part.width == 0 ? Planes() : picture.read(options.mode, options.pixels, part, reduction, scratch);
   };
   const std::optional<Rect> shared = shared_part(drawn);
   const Planes all = shared ? decode(*shared, drawn.front().reduction) : Planes();
   const std::size_t mark = scratch.mark();
-  for (std::size_t i = 0; i < views.size(); ++i, scratch.rewind(mark)) {
+  for (std::size_t i = 0; i < drawn.size(); ++i, scratch.rewind(mark)) {
     const Rect& own = drawn[i].parts[0];
     const Planes input = shared ? all.crop({own.x - shared->x, own.y - shared->y, own.width, own.height})
                                 : decode(own, drawn[i].reduction);
-    views[i].pipeline->impl_->write(drawn[i], input, views[i].out, scratch);
+    photos[i]->pipeline->impl_->write(drawn[i], input, photos[i]->out, scratch);
   }
 }
 

@@ -29,6 +29,13 @@ struct PipelineOptions {
   bool channels_last = false;
   bool dct_scaling = false;  ///< As in LoaderOptions.
   bool aligned = false;      ///< Whether pictures of other modes must get the same random choices.
+  PixelFormat pixels;        ///< With `mode`, as in Field.
+};
+
+/// How a picture lies to the others of its sample.
+struct Alignment {
+  Shape first;    ///< The picture in whose pixels the steps are stated. Zeros for this one.
+  int grain = 1;  ///< Crops fall on multiples of so many of those, and so on whole pixels of coarser fields.
 };
 
 /// Decodes what a transform needs of a picture and writes the result. Any number of threads may share one:
@@ -45,9 +52,9 @@ class Pipeline {
   /// The result's shape if it is the same for every picture.
   [[nodiscard]] std::optional<Shape> fixed_shape() const;
 
-  /// The result's shape for a picture of this height and width, with these random choices.
-  /// Throws DataError if a step cannot take such a picture.
-  [[nodiscard]] Shape output_shape(const Shape& input, io::Random random) const;
+  /// The result's shape for a picture of this height and width, with these random choices. `first` is as in
+  /// Alignment. Throws DataError if a step cannot take such a picture.
+  [[nodiscard]] Shape output_shape(const Shape& input, io::Random random, const Shape& first = {}) const;
 
   /// The result in memory of its own. `source.shape` is known.
   [[nodiscard]] Sample sample(const image::Source& source, std::uint64_t seed,
@@ -60,6 +67,7 @@ class Pipeline {
     std::uint8_t* out;                        ///< Room for the result, aligned for `dtype()`.
     Follower follow;                          ///< May be empty.
     std::span<const LabelledSource> samples;  ///< None, or as many as it `wants`.
+    Alignment alignment;
   };
 
   /// Makes several views, of one mode, and decodes only once what they share.

@@ -1,10 +1,38 @@
 #include "transform/script.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
 
 namespace lumi_pack::transform {
+
+void Operation::run_deep(DeepCanvas& /*canvas*/, const Rect& /*part*/) const {
+  throw UsageError("a step of this transform works only on 8-bit photos");
+}
+
+void rescale(Script& script, const Shape& drawn, const Shape& own) {
+  if (drawn.width == own.width && drawn.height == own.height) return;
+  const auto ratio = [](const Shape& now, const Shape& before) {
+    return Scale{1.0 * now.width / before.width, 1.0 * now.height / before.height};
+  };
+  // Every size comes from the first ratio, so that pictures which are alike come out alike.
+  Scale scale = ratio(own, drawn);
+  const auto scaled = [&](const Shape& shape) {
+    const auto side = [](double pixels) {
+      return static_cast<int>(std::clamp(std::round(pixels), 1.0, 1e9));
+    };
+    return Shape{side(shape.height * scale.y), side(shape.width * scale.x), shape.channels};
+  };
+  for (const auto& operation : script.operations) {
+    const Shape input = std::exchange(operation->input, scaled(operation->input));
+    if (operation->transposes()) std::swap(scale.x, scale.y);
+    const Shape output = std::exchange(operation->output, scaled(operation->output));
+    operation->rescale(ratio(operation->input, input), ratio(operation->output, output));
+  }
+  script.shape = scaled(script.shape);
+}
 
 std::vector<Rect> needed_parts(const Script& script) {
   const std::size_t count = script.operations.size();
@@ -22,6 +50,11 @@ Canvas run_script(const Script& script, const std::vector<Rect>& parts, const Pl
   Canvas canvas(input, scratch);
   for (std::size_t i = 0; i < script.operations.size(); ++i) script.operations[i]->run(canvas, parts[i + 1]);
   return canvas;
+}
+
+void run_script(const Script& script, const std::vector<Rect>& parts, DeepCanvas& canvas) {
+  for (std::size_t i = 0; i < script.operations.size(); ++i)
+    script.operations[i]->run_deep(canvas, parts[i + 1]);
 }
 
 }  // namespace lumi_pack::transform

@@ -16,9 +16,16 @@ using image::Rect;
 using image::Scratch;
 
 class Canvas;
+class DeepCanvas;
 
 /// What a mask shows where there is no picture.
 constexpr std::array mask_fill{255, 255, 255};
+
+/// How many pixels of one picture there are to a pixel of another.
+struct Scale {
+  double x = 1;
+  double y = 1;
+};
 
 /// One thing that is done to one picture, with every size known and every random choice made.
 class Operation {
@@ -30,6 +37,14 @@ class Operation {
 
   /// Turns `needs(part)` of the input, which is on the canvas, into `part` of the output.
   virtual void run(Canvas& canvas, const Rect& part) const = 0;
+  /// The same for a deep picture. By default it throws UsageError.
+  virtual void run_deep(DeepCanvas& canvas, const Rect& part) const;
+
+  /// Makes its places those in a picture of another size. `input` and `output` have their new sizes, which
+  /// are so many times the old ones.
+  virtual void rescale(const Scale& /*in*/, const Scale& /*out*/) {}
+  /// Whether it exchanges rows and columns.
+  [[nodiscard]] virtual bool transposes() const { return false; }
 
   /// Moves the objects as `run` moves the picture. `flip_idx` is as in Schema.
   virtual void move(Objects& objects, const std::vector<int>& flip_idx) const = 0;
@@ -52,10 +67,18 @@ class Recolouring : public Operation {
 struct Script {
   Shape shape;  ///< After the operations so far.
   std::vector<std::unique_ptr<Operation>> operations;
-  bool converted = false;  ///< Whether a step has turned the pixels into floats.
-  bool aligned = false;    ///< As in PipelineOptions.
-  int conversions = 0;     ///< The steps so far that convert values.
-  Samples samples;         ///< Empty while only the shape is asked for.
+  bool converted = false;      ///< Whether a step has turned the pixels into floats.
+  bool aligned = false;        ///< As in PipelineOptions.
+  int conversions = 0;         ///< The steps so far that convert values.
+  Samples samples;             ///< Empty while only the shape is asked for.
+  bool deep = false;           ///< Whether it is for a DeepCanvas, on which conversions are operations too.
+  DType dtype = DType::uint8;  ///< Of a deep picture, after the operations so far.
+  int grain = 1;               ///< As in Alignment.
+
+  /// The number of pixels on whose multiples a crop or border must fall here.
+  [[nodiscard]] int grain_now() const {
+    return shape.width % grain == 0 && shape.height % grain == 0 ? grain : 1;
+  }
 
   template <class Kind, class... Arguments>
   void add(Shape output, Arguments&&... arguments) {
@@ -65,11 +88,15 @@ struct Script {
   }
 };
 
+/// Makes a script that was drawn for a picture of the size `drawn` do the same to one of the size `own`.
+void rescale(Script& script, const Shape& drawn, const Shape& own);
+
 /// Item i is what is needed of the input of operation i, and the last is the whole result.
 [[nodiscard]] std::vector<Rect> needed_parts(const Script& script);
 
 /// Runs the operations on `input`, which is the first of those `parts`.
 [[nodiscard]] Canvas run_script(const Script& script, const std::vector<Rect>& parts, const Planes& input,
                                 Scratch& scratch);
+void run_script(const Script& script, const std::vector<Rect>& parts, DeepCanvas& canvas);
 
 }  // namespace lumi_pack::transform

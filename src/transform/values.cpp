@@ -22,22 +22,76 @@ std::uint32_t bits_of(DType dtype, float value) {
   return sign | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10));
 }
 
+struct ChangingValues final : Recolouring {
+  ChangingValues(DType dtype, DeepCanvas::Change change) : dtype(dtype), change(std::move(change)) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override { canvas.change(change, dtype); }
+
+  DType dtype;
+  DeepCanvas::Change change;
+};
+
+// Floats of 16 bits are rounded only once, when they are written.
+void calculate(const Arithmetic& arithmetic, std::span<float> values, int band) {
+  using enum Arithmetic::Kind;
+  const auto& [kind, dtype, numbers] = arithmetic;
+  if (kind != cast) {
+    const float number = numbers[band % numbers.size()];
+    image::scale_values(values, kind == multiply ? number : 1, kind == subtract ? number : 0,
+                        kind == divide ? number : 1);
+  }
+  if (dtype != DType::uint8) return;
+  for (float& value : values) value = round_to(DType::uint8, value);
+}
+
 }  // namespace
 
 float round_to(DType dtype, float value) {
   if (dtype == DType::uint8)
     return std::isfinite(value) ? static_cast<int>(std::fmod(value, 256.0F)) & 255 : 0;
-  if (dtype == DType::float32 || value == 0 || !std::isfinite(value)) return value;
+  if (dtype == DType::float32 || is_whole(dtype) || value == 0 || !std::isfinite(value)) return value;
   const bool half = dtype == DType::float16;
   const int last_place = half ? std::max(std::ilogb(value), -14) - 10 : std::max(std::ilogb(value), -126) - 7;
   const float rounded = std::ldexp(std::nearbyint(std::ldexp(value, -last_place)), last_place);
   return half && std::abs(rounded) > 65504 ? std::copysign(INFINITY, value) : rounded;
 }
 
-Values::Values(const Definitions& steps, int channels) : channels_(channels) {
+void change_values(Script& script, DType dtype, DeepCanvas::Change change) {
+  script.dtype = dtype;
+  script.add<ChangingValues>(script.shape, dtype, std::move(change));
+}
+
+void Conversion::draw(Script& script, io::Random& /*random*/) const {
+  if (!script.deep) {
+    script.converted |= dtype_after(DType::uint8) != DType::uint8;
+    ++script.conversions;
+    return;
+  }
+  std::vector<Arithmetic> all;
+  add_arithmetic(all, script.dtype, script.shape.channels);
+  change_values(script, dtype_after(script.dtype),
+                [all = std::move(all)](std::span<float> values, int band, float& nodata) {
+                  for (const Arithmetic& arithmetic : all) {
+                    calculate(arithmetic, values, band);
+                    calculate(arithmetic, {&nodata, 1}, band);
+                  }
+                });
+}
+
+std::vector<const Conversion*> conversions_of(std::span<const DefinitionPtr> steps) {
+  std::vector<const Conversion*> conversions;
   for (const DefinitionPtr& step : steps) {
-    const auto* conversion = dynamic_cast<const Conversion*>(step.get());
-    if (conversion == nullptr) continue;
+    if (const auto* conversion = dynamic_cast<const Conversion*>(step.get()))
+      conversions.push_back(conversion);
+    std::ranges::copy(conversions_of(step->steps()), std::back_inserter(conversions));
+  }
+  return conversions;
+}
+
+Values::Values(const Definitions& steps, int channels) : channels_(channels) {
+  for (const Conversion* conversion : conversions_of(steps)) {
     conversion->add_arithmetic(arithmetic_, dtype_, channels);
     ends_.push_back(arithmetic_.size());
     dtype_ = arithmetic_.back().dtype;

@@ -4,6 +4,7 @@
 
 #include "lumi_pack/detail/arithmetic.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/definition.hpp"
 
 namespace lumi_pack::transform {
@@ -13,15 +14,31 @@ using detail::Arithmetic;
 /// The nearest value that `dtype` holds. torch computes in float32 and rounds after every operation.
 [[nodiscard]] float round_to(DType dtype, float value);
 
-/// A step that changes each value on its own. It adds no operation: all of them together become one table.
+[[nodiscard]] inline bool is_whole(DType dtype) {
+  return dtype == DType::uint8 || dtype == DType::uint16 || dtype == DType::int16;
+}
+/// Of a type of whole numbers.
+[[nodiscard]] inline float largest_of(DType dtype) {
+  return dtype == DType::uint8 ? UINT8_MAX : dtype == DType::uint16 ? UINT16_MAX : INT16_MAX;
+}
+
+/// Adds the operation that makes a change to each value of a deep picture.
+void change_values(Script& script, DType dtype, DeepCanvas::Change change);
+
+/// A step that changes each value on its own. For photos it adds no operation: all of them together become
+/// one table.
 class Conversion : public Definition {
  public:
   [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
+  void draw(Script& script, io::Random& random) const final;
 
   /// Adds what it does to values of this type, bit for bit as torch does it. Throws UsageError if the step
   /// does not fit the number of channels.
   virtual void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const = 0;
 };
+
+/// Those among `steps` and in them, in order.
+[[nodiscard]] std::vector<const Conversion*> conversions_of(std::span<const DefinitionPtr> steps);
 
 /// What a transform's conversions make of each 8-bit level.
 class Values {

@@ -36,12 +36,24 @@ Image whole_pixels(const Picture& picture) {
   return pixels(picture, {0, 0, picture.shape().width, picture.shape().height});
 }
 
+void check_crop_of_values(const Picture& picture, const Rect& part) {
+  Scratch scratch;
+  const auto values = [&](const Rect& some) {
+    return picture.read_bands({}, Number::float32, some, scratch);
+  };
+  const Image crop = to_image(values(part), DType::float32);
+  // The second read has other memory, so it differs if some value was left unwritten.
+  if (to_image(values(part), DType::float32).pixels != crop.pixels) std::abort();
+  (void)values(picture.whole());
+}
+
 void check_crop(const Picture& picture, io::Random& random) {
   const auto [height, width, channels] = picture.shape();
   const auto below = [&](int bound) { return static_cast<int>(random.below(bound)); };
   Rect part{below(width), below(height)};
   part.width = 1 + below(width - part.x);
   part.height = 1 + below(height - part.y);
+  if (picture.header().is_deep && picture.band_count() <= 16) check_crop_of_values(picture, part);
   const Image crop = pixels(picture, part);
   const Image whole = whole_pixels(picture);
   for (int y = 0; y < part.height; ++y) {
@@ -62,7 +74,11 @@ void check_against_libpng(const Png& png) {
 }
 
 void check_tiles(const Original& original, const Image& expected, io::Random& random) {
-  io::Bytes tiles = write_tiles(original, random.below(8) == 0 ? TileSize::large : TileSize::small);
+  const Number number = original.form.number;
+  const bool as_words = original.form.value_bytes > 1 && (number != Number::uint16 || random.below(2) == 0);
+  if (number == Number::int8) return;  // It is never made seekable.
+  const TileSize size = random.below(8) == 0 ? TileSize::large : TileSize::small;
+  io::Bytes tiles = as_words ? write_words(original) : write_tiles(original, size);
   const auto open = [&] { return Picture({.bytes = tiles, .encoding = Encoding::tiles, .upright = true}); };
   try {
     check_crop(open(), random);
@@ -96,7 +112,7 @@ void try_file(io::Bytes file) {
     if (tiff.piece_bytes() > 4 * max_elements || tiff.bands > 16) return;
   }
   check_crop(picture, random);
-  (void)remarks_on(file, true);
+  (void)remarks_on(file, {}, true);
   if (const auto original = take_apart(file)) check_tiles(*original, whole_pixels(picture), random);
   if (is_png) check_against_libpng(Png(file));
 }

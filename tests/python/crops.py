@@ -26,7 +26,8 @@ def check_crops(pack, expected, size, epochs=3):
     bare = pack.parent / f"{pack.name}-bare"
     lp.pack(source, bare, layout="folders", encode="raw", progress=False)
     loaders = [
-        lp.Loader(path, 1, transform=[T.RandomCrop(size)], shuffle=False, seed=0) for path in (pack, bare)
+        lp.Loader(lp.Dataset(path, mode="RGB"), 1, transform=[T.RandomCrop(size)], shuffle=False, seed=0)
+        for path in (pack, bare)
     ]
     for _ in range(epochs):
         for index, ((ours, _), (theirs, _)) in enumerate(zip(*loaders, strict=True)):

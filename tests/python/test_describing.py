@@ -78,7 +78,6 @@ def test_a_missing_partner_is_a_problem_unless_its_field_is_optional(tmp_path):
         (["x/a/{id}.jpg", "mask=x/b/*.png"], "shares no name"),
         (["x/a/{id}.jpg", "mask=x/b/{id}.png"], "no file of .* finds its image"),
         (["x/b/{id}.png", "more=x/a/{id}_*.jpg"], "fits several files"),
-        ("x/a/{id}_{band}.jpg", "give each band a field"),
         ("*.txt", "neither a picture nor an array"),
         (5, "match must be a pattern"),
     ],

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import deep
 import h5py
 import numpy as np
 import pytest
@@ -69,6 +70,19 @@ def test_the_classification_page_runs(here, capsys):
     names = run_page("docs/classification.md")
     assert re.search(r"epoch 1: \d+ of 13 right", capsys.readouterr().out)
     assert (len(names["views"]), len(names["images"]), len(lp.Dataset("guide-packed"))) == (2, 8, 10)
+
+
+def test_the_page_on_measured_pictures_runs(here):
+    for id in range(8):
+        files = {f"fields/images/{id}.tif": deep.tiff(deep.values("uint16", 13, seed=id))}
+        files[f"fields/masks/{id}.tif"] = deep.tiff(deep.values("uint8", 1) // 64)
+        deep.save(here, files)
+        for name, side in [(f"pairs/HR/{id}.png", 64), (f"pairs/LR/{id}x4.png", 16)]:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Image.new("RGB", (side, side)).save(name)
+    names = run_page("docs/science.md")
+    assert (names["masks"].shape, names["images"]["hr"].shape) == ((8, 32, 32), (8, 3, 48, 48))
+    assert len(lp.Dataset("packed-tiles")) == 8 * 4
 
 
 def test_the_yolo_page_runs(here, monkeypatch):

@@ -246,15 +246,15 @@ def test_packing_warns_of_dropped_bands_and_pages_and_of_dark_deep_pictures(tmp_
         "a-bands.tif": written(deep[..., :3], photometric="minisblack"),
         "b-bands.tif": written(deep, photometric="rgb", extrasamples=["unspecified"]),
         "alpha.tif": written(deep, photometric="rgb", extrasamples=["unassalpha"]),
-        "stack.tif": saved(picture("L"), "TIFF", save_all=True, append_images=[picture("L")]),
+        "stack.tif": saved(picture("RGB"), "TIFF", save_all=True, append_images=[picture("RGB")]),
         "dark.png": saved(Image.fromarray(twelve_bits[..., 0]), "PNG"),
         "dark.tif": written(twelve_bits),
         "dark.pgm": saved(Image.fromarray(twelve_bits[..., 0]), "PPM"),
-        "black.png": saved(Image.new("L", (9, 9)), "PNG"),
+        **{f"black-{number}.png": saved(Image.new("L", (9, 9)), "PNG") for number in range(9)},
     }
     assert pack(tmp_path, files, encode="png", strict=True, shard_size="64K").problems == []
     warnings = [line for line in capfd.readouterr().err.splitlines() if "warning" in line]
     assert len(warnings) == 3
-    assert "class/a-bands.tif and 1 other picture: further bands" in warnings[0]
+    assert "class/a-bands.tif and 2 other pictures: further bands" in warnings[0]
     assert "class/stack.tif: further pages" in warnings[1]
     assert "class/dark.pgm and 2 other pictures: scaling to 8 bits" in warnings[2]

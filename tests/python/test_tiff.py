@@ -117,8 +117,8 @@ def test_jpeg_ycbcr_and_cmyk_have_the_pixels_of_pillow(tmp_path):
     ("cause", "make"),
     [
         ("signed or floating-point", lambda: written(values(3).astype(np.int16), photometric="rgb")),
-        ("signed or floating-point", lambda: written(values(1).astype(np.float16))),
-        ("32-bit values", lambda: written(values(1).astype(np.uint32))),
+        ("neither whole numbers nor floats", lambda: written(values(1).astype(np.complex64))),
+        ("more than 16 bits", lambda: written(values(1).astype(np.uint32))),
         ("compression 34712", lambda: with_tag(written(values(1)), "Compression", 34712)),
         ("interpretation 32803", lambda: with_tag(written(values(1)), "PhotometricInterpretation", 32803)),
         ("need 3 bands, not 1", lambda: with_tag(written(values(1)), "PhotometricInterpretation", 2)),

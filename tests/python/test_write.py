@@ -72,8 +72,8 @@ def test_written_dicts_give_objects_fields_and_splits_of_any_name(tmp_path):
 
 
 def test_a_bad_sample_is_named_and_leaves_nothing_behind(tmp_path):
-    with pytest.raises(lp.UsageError, match="sample 1 of train: an image needs uint8"):
-        written(tmp_path, [(PIXELS, 0), (PIXELS / 255, 0)])
+    with pytest.raises(lp.UsageError, match="sample 1 of train: an image"):
+        written(tmp_path, [(PIXELS, 0), (PIXELS[None], 0)])
     assert list(tmp_path.iterdir()) == []
     written(tmp_path, [(PIXELS, 0)])
     with pytest.raises(lp.UsageError, match="already holds"):

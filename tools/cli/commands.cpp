@@ -2,6 +2,7 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <sstream>
@@ -132,8 +133,25 @@ int run_index(const Arguments& arguments) {
   return exit_done;
 }
 
+// All pictures of a sample are shown. --bands is for those that have them, or else the first is asked.
 int run_preview(const Arguments& arguments) {
-  preview(Dataset(arguments.dest, {.split = arguments.split}), arguments.output, arguments.preview);
+  const std::vector<int>& bands = arguments.bands;
+  if (bands.size() == 2 || bands.size() > 3) throw UsageError("--bands names one band or three, as in 3,2,1");
+  DatasetOptions options{.split = arguments.split};
+  const Dataset plain(arguments.dest, options);
+  std::vector<Field> pictures = plain.image_fields();
+  for (const Field& field : plain.schema().fields) {
+    const bool is_further = field.type == FieldType::picture && field.name != pictures[0].name;
+    if (is_further) pictures.push_back(field);
+  }
+  options.image_field.emplace();
+  for (const Field& field : pictures) {
+    options.image_field->push_back(field.name);
+    const bool has_bands = !bands.empty() && field.pixels.bands > std::ranges::max(bands);
+    options.bands.push_back(has_bands ? bands : std::vector<int>());
+  }
+  if (std::ranges::all_of(options.bands, &std::vector<int>::empty)) options.bands[0] = bands;
+  preview(Dataset(arguments.dest, options), arguments.output, arguments.preview);
   std::cout << "Wrote " << printable(arguments.output) << '\n';
   return exit_done;
 }

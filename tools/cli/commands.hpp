@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "lumi_pack/pack.hpp"
 #include "lumi_pack/preview.hpp"
@@ -32,6 +33,7 @@ struct Arguments {
   std::string split;
   std::string output = "sheet.png";
   PreviewOptions preview;
+  std::vector<int> bands;
   bool foreground = false;
   double seconds = 20;
   std::size_t batch_size = 64;

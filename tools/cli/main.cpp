@@ -100,6 +100,11 @@ class CommandLine {
     to.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
         ->type_name("SIZE");
     add_layout_options(to);
+    to.add_option("--tile", arguments_.pack.tile,
+                  "Cut large pictures and their masks into squares of this side")
+        ->type_name("SIZE");
+    to.add_option("--overlap", arguments_.pack.overlap, "The pixels that neighbouring squares share")
+        ->type_name("N");
     to.add_option("--threads", arguments_.pack.threads, "By default every usable core");
     add_retry_option(to);
   }
@@ -194,6 +199,12 @@ class CommandLine {
         ->type_name("FILE");
     sheet.add_option("--count", arguments_.preview.count, "How many pictures (default 24)");
     sheet.add_option("--seed", arguments_.preview.seed, "Chooses other pictures");
+    sheet
+        .add_option("--bands", arguments_.bands,
+                    "The band to show, or three as red, green and blue, counted from 0")
+        ->type_name("R,G,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
 
     CLI::App& mount = reader("mount", run_mount, "Show the original tree, read-only, through FUSE",
                              {"mount packed files     (and later: fusermount3 -u files)"});

@@ -9,8 +9,10 @@ namespace lumi_pack::detail {
 
 struct StepTraits {
   enum class Takes {
-    pixels,    ///< 8-bit pixels only, so it cannot follow a conversion to floats.
-    anything,  ///< Pixels or converted values.
+    pixels,    ///< 8-bit photos only, so it cannot follow a conversion to floats.
+    planes,    ///< Those, and also deep pictures, whether they are converted or not.
+    anything,  ///< Any picture, converted or not.
+    values,    ///< The same, but a transform that has it treats photos as deep pictures.
   };
   enum class Effect {
     converts,  ///< Changes each value on its own into another type or scale.

@@ -20,7 +20,9 @@
 namespace lumi_pack::torch_detail {
 
 inline at::ScalarType scalar_type(DType dtype) {
-  return std::array{at::kByte, at::kFloat, at::kHalf, at::kBFloat16}[static_cast<int>(dtype)];
+  return std::array{
+      at::kByte, at::kFloat, at::kHalf, at::kBFloat16, at::kUInt16, at::kShort, at::kInt}[static_cast<int>(
+      dtype)];
 }
 
 template <class T>
@@ -82,11 +84,11 @@ inline Transform take_conversions(Transform& steps) {
   return taken;
 }
 
-/// Applies what `take_conversions` took to NCHW bytes, on the device that they are on.
-inline at::Tensor convert(at::Tensor images, const Transform& steps, bool pin) {
+/// Applies what `take_conversions` took to NCHW pictures of that type, on the device that they are on.
+inline at::Tensor convert(at::Tensor images, DType input, const Transform& steps, bool pin) {
   using enum detail::Arithmetic::Kind;
   if (steps.empty()) return images;
-  for (const auto& [kind, dtype, numbers] : detail::arithmetic_of(steps, DType::uint8, images.size(1))) {
+  for (const auto& [kind, dtype, numbers] : detail::arithmetic_of(steps, input, images.size(1))) {
     if (kind == cast) images = images.to(scalar_type(dtype));
     if (kind == multiply) images.mul_(numbers[0]);
     if (kind != subtract && kind != divide) continue;

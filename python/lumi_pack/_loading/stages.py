@@ -17,7 +17,7 @@ from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
 from .._native_batches import HostBatch, native_batches
-from .._translate.division import Division, divide, in_form_of
+from .._translate.division import Division, conversions_for, divide, first_form, in_form_of
 from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
 from .._workers.seeding import seeded
@@ -62,7 +62,8 @@ class Pass:
     @functools.cached_property
     def division(self) -> Division:
         user_sees_samples = self.sample_transform is not None or self.delivery.collate_fn is not None
-        return divide(self.transform, on_device=self.delivery.device is not None and not user_sees_samples)
+        on_device = self.delivery.device is not None and not user_sees_samples
+        return divide(self.transform, on_device, first_form(self.dataset._fields))
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -176,9 +177,10 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     images = []
     for branch, view, deferred in zip(division.branches, host.images, host.deferred, strict=True):
         own = [outputs.pop(0) for _ in view]
-        images.append(
-            _arrays.map_leaves(functools.partial(convert, branch.deferred), own) if deferred else own
-        )
+        for place, name in enumerate(work.dataset._fields.picture_names if deferred else []):
+            steps = conversions_for(name, branch.deferred)
+            own[place] = _arrays.map_leaves(functools.partial(convert, steps), own[place])
+        images.append(own)
     return make_batch(*others.finished(images, division.views), **attributes), taken.position
 
 

@@ -28,7 +28,7 @@ class Branch:
     native: list[Step] = field(default_factory=list)
     form: Form = field(default_factory=Form)  # What `native` leaves, and so what `rest` receives.
     rest: list[Any] = field(default_factory=list)  # From the first step that has no native counterpart.
-    deferred: list[Conversion] = field(default_factory=list)  # Left to the device.
+    deferred: list[Step] = field(default_factory=list)  # Left to the device.
     tail: list[Any] = field(default_factory=list)  # The end of `rest` that `deferred` replaces.
 
 
@@ -50,6 +50,11 @@ class Division:
         return {"transform": chains[0], "views": []}
 
 
+def first_form(fields: Fields) -> Form:
+    """If one picture is deep, all come as tensors."""
+    return Form("tensor", deep=True) if fields.deep else Form()
+
+
 def split(steps: list[Any], form: Form | None = None, translating: bool = True) -> Branch:
     """Takes the leading steps that are native, or with `translating` have a native counterpart."""
     branch = Branch(form=form or Form())
@@ -64,6 +69,14 @@ def split(steps: list[Any], form: Form | None = None, translating: bool = True) 
 
 
 def _translated(step: Any, form: Form, translating: bool) -> tuple[list[Step], Form] | None:
+    if isinstance(step, transforms.On):
+        inner = split(flatten(step.transforms), form)
+        if inner.rest:
+            raise _core.UsageError(
+                f"On takes steps that run natively, and here {describe(inner.rest[0])} does not; "
+                "do its work in a sample_transform"
+            )
+        return [transforms.On(step.fields, inner.native)], inner.form
     if is_native(step):
         return [step], _form_after(step, form)
     if not translating:
@@ -84,15 +97,17 @@ def _translated(step: Any, form: Form, translating: bool) -> tuple[list[Step], F
 
 
 def _form_after(step: Step, form: Form) -> Form:
+    if isinstance(step, transforms.PercentileScale | transforms.FillNoData):
+        return Form("tensor" if form.container == "pillow" else form.container, form.floating, deep=True)
     if not isinstance(step, Conversion):
         return form
     floating = _arrays.dtype_name(getattr(step, "dtype", "float32")) != "uint8"
-    return Form("tensor" if form.container == "pillow" else form.container, floating)
+    return Form("tensor" if form.container == "pillow" else form.container, floating, form.deep)
 
 
-def divide(transform: Any, on_device: bool) -> Division:
+def divide(transform: Any, on_device: bool, form: Form | None = None) -> Division:
     """How a Loader runs `transform`. With `on_device`, the last conversions wait until the batch is there."""
-    head = split(flatten(transform))
+    head = split(flatten(transform), form)
     # The C++ loader would make the random choices before Views anew for each view, and they are shared.
     certain = not any(step._native().random for step in head.native)
     if certain and head.rest and type(head.rest[0]) is transforms.Views:
@@ -107,19 +122,49 @@ def divide(transform: Any, on_device: bool) -> Division:
     return result
 
 
+def _converts(step: Step) -> bool:
+    return (
+        all(map(_converts, flatten(step.transforms)))
+        if isinstance(step, transforms.On)
+        else isinstance(step, Conversion)
+    )
+
+
+def _without_conversions(step: Step) -> Step:
+    """An empty On stays, so that its names are checked and the later steps draw as they would."""
+    return transforms.On(step.fields, []) if isinstance(step, transforms.On) and _converts(step) else step
+
+
+def conversions_for(name: str, steps: list[Step]) -> list[Conversion]:
+    """Those among a branch's `deferred` that are for this image field."""
+    own: list[Conversion] = []
+    for step in steps:
+        if isinstance(step, Conversion):
+            own.append(step)
+        elif isinstance(step, transforms.On) and name in step._names():
+            own += conversions_for(name, flatten(step.transforms))
+    return own
+
+
 def _defer(branch: Branch) -> None:
     if not branch.rest:
-        ending = itertools.dropwhile(lambda step: not isinstance(step, Conversion), branch.native)
-        if all(step._native().effect in ("converts", "mirrors") for step in ending):  # These commute.
-            branch.deferred = [step for step in branch.native if isinstance(step, Conversion)]
-            branch.native = [step for step in branch.native if not isinstance(step, Conversion)]
-            branch.form = Form()
+        ending = itertools.dropwhile(lambda step: not _converts(step), branch.native)
+        if all(_converts(step) or step._native().effect == "mirrors" for step in ending):  # These commute.
+            branch.deferred = list(filter(_converts, branch.native))
+            branch.native = [
+                _without_conversions(step) for step in branch.native if not isinstance(step, Conversion)
+            ]
+            branch.form = Form("tensor", deep=True) if branch.form.deep else Form()
         return
     for start in range(1, len(branch.rest)):
         ending_branch = split(branch.rest[start:])
         conversions = [step for step in ending_branch.native if isinstance(step, Conversion)]
         if not ending_branch.rest and len(conversions) == len(ending_branch.native):
-            branch.rest, branch.tail, branch.deferred = branch.rest[:start], branch.rest[start:], conversions
+            branch.rest, branch.tail, branch.deferred = (
+                branch.rest[:start],
+                branch.rest[start:],
+                list(conversions),
+            )
             return
 
 

@@ -17,6 +17,7 @@ class Form(NamedTuple):
 
     container: Literal["pillow", "tensor", "tv_tensor"] = "pillow"
     floating: bool = False
+    deep: bool = False  # Whether the native steps treat it as more than an 8-bit photo.
 
 
 def is_v2(step: Any) -> bool:
@@ -59,6 +60,8 @@ def _same_step(name: str, step: Any, form: Form) -> Step | None:
     ):
         return None
     same: Step = kind(**given)
+    if form.deep:
+        return None if same._native().takes == "pixels" else same
     takes_floats = name == "RandomErasing" or same._native().effect == "mirrors"
     return same if takes_floats or not form.floating else None
 
@@ -68,18 +71,20 @@ def _converting_steps(name: str, step: Any, form: Form) -> tuple[list[Step], For
         return [], form
     if name == "ToImage":
         return [], form._replace(container="tv_tensor")
+    if form.deep and name in ("ToTensor", "PILToTensor"):
+        return ([transforms.ToTensor()], form._replace(floating=True)) if name == "ToTensor" else ([], form)
     if form.container == "pillow":
         if name == "ToTensor":
             return [transforms.ToTensor()], Form("tensor", floating=True)
         return ([], Form("tensor")) if name == "PILToTensor" else None
     if name == "ToPureTensor":
         return [], form._replace(container="tensor")
-    if name == "ToPILImage" and not form.floating and step.mode is None:
+    if name == "ToPILImage" and not (form.floating or form.deep) and step.mode is None:
         return [], Form()
-    if name == "Normalize" and form.floating:
+    if name == "Normalize" and (form.floating or form.deep):
         return [transforms.Normalize(step.mean, step.std)], form
     if name in ("ToDtype", "ConvertImageDtype", "ConvertDtype"):
         if dtype_name(step.dtype) == "uint8":
-            return None if form.floating else ([], form)
+            return None if form.floating or form.deep else ([], form)
         return [transforms.ToDtype(step.dtype, getattr(step, "scale", True))], form._replace(floating=True)
     return None

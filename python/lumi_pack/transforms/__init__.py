@@ -17,7 +17,7 @@ from ._colour import (
     RandomPosterize,
     RandomSolarize,
 )
-from ._containers import Compose, RandomApply, RandomChoice, Views
+from ._containers import Compose, On, RandomApply, RandomChoice, Views
 from ._detection import Mosaic, RandomHSV, RandomWarp
 from ._geometry import (
     CenterCrop,
@@ -28,23 +28,28 @@ from ._geometry import (
     RandomHorizontalFlip,
     RandomPerspective,
     RandomResizedCrop,
+    RandomRotate90,
     RandomRotation,
     RandomVerticalFlip,
     Resize,
+    Transpose,
 )
-from ._values import Normalize, RandomErasing, ToDtype, ToTensor
+from ._values import FillNoData, Normalize, PercentileScale, RandomErasing, ToDtype, ToTensor
 
 __all__ = [
     "AutoAugment",
     "CenterCrop",
     "ColorJitter",
     "Compose",
+    "FillNoData",
     "GaussianBlur",
     "Grayscale",
     "Letterbox",
     "Mosaic",
     "Normalize",
+    "On",
     "Pad",
+    "PercentileScale",
     "PillowBlur",
     "RandAugment",
     "RandomAdjustSharpness",
@@ -62,6 +67,7 @@ __all__ = [
     "RandomPerspective",
     "RandomPosterize",
     "RandomResizedCrop",
+    "RandomRotate90",
     "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
@@ -70,6 +76,7 @@ __all__ = [
     "TimmRandAugment",
     "ToDtype",
     "ToTensor",
+    "Transpose",
     "TrivialAugmentWide",
     "Views",
 ]

@@ -71,6 +71,32 @@ class RandomChoice(Choice):
         return list(map(flatten, self.transforms)), weights
 
 
+@dataclass
+class On(Step):
+    """Steps for only one image field, or for a list of them. None of the steps may move the picture."""
+
+    fields: str | Sequence[str]
+    transforms: Callable[..., Any] | Sequence[Callable[..., Any]]
+
+    def _names(self) -> list[str]:
+        return [self.fields] if isinstance(self.fields, str) else list(self.fields)
+
+    def _check(self) -> None:
+        _core.step("On", self._names(), native(list(filter(is_native, flatten(self.transforms)))))
+
+    @property
+    def _is_native(self) -> bool:
+        return all(map(is_native, flatten(self.transforms)))
+
+    def _native(self) -> _core.Step:
+        return _core.step("On", self._names(), native(flatten(self.transforms)))
+
+    def __call__(self, image: Any) -> Any:
+        raise _core.UsageError(
+            "On needs the names of fields, so it works only in a Dataset's or Loader's transform"
+        )
+
+
 class Views:
     """Gives a list of pictures, one for each of `transforms`, from one read."""
 

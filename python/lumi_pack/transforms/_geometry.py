@@ -122,6 +122,26 @@ class RandomVerticalFlip(Step):
 
 
 @dataclass
+class RandomRotate90(Step):
+    """Turns the picture anticlockwise by 0, 1, 2 or 3 quarter turns, with even odds."""
+
+    p: float = 1
+
+    def _native(self) -> _core.Step:
+        return _core.step("RandomRotate90", float(self.p))
+
+
+@dataclass
+class Transpose(Step):
+    """Exchanges rows and columns."""
+
+    p: float = 0.5
+
+    def _native(self) -> _core.Step:
+        return _core.step("Transpose", float(self.p))
+
+
+@dataclass
 class Pad(Step):
     """`padding` is one number; (left and right, top and bottom); or (left, top, right, bottom)."""
 

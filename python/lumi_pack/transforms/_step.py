@@ -128,20 +128,24 @@ def _as_planar(image: Any, use_torch: bool) -> Any:
 def _move(
     steps: list[Step], image: Any, values: list[Any], kinds: Sequence[Kind], use_torch: bool
 ) -> tuple[Any, list[Any]]:
-    if _arrays.dtype_name(getattr(image, "dtype", "uint8")) != "uint8":
+    dtype = _arrays.dtype_name(getattr(image, "dtype", "uint8"))
+    takes_it = dtype in ("uint16", "int16", "float32") and all(
+        step._native().takes != "pixels" for step in steps
+    )
+    if dtype != "uint8" and not takes_it:
         for step in steps:
             image = step._on_floats(_as_planar(image, use_torch), use_torch)
         return image, values
     places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
     given = [(kinds[place].field, kinds[place].to_native(values[place], steps[0])) for place in places]
-    [(memory, shape, _)], moved = _core.transformed(
+    [(memory, shape, dtype)], moved = _core.transformed(
         native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), given
     )
-    pixels, values = memory.reshape(shape), list(values)
+    pixels, values = memory.view(dtype).reshape(shape), list(values)
     for place, column in zip(places, moved, strict=True):
         values[place] = kinds[place].from_native(values[place], kinds[place].column(column)[0], use_torch)
     if isinstance(image, PIL.Image.Image):
-        return _arrays.to_pillow(pixels), values
+        return _arrays.to_pillow(pixels) if dtype == "uint8" else _as_planar(pixels, use_torch), values
     if _arrays.is_tensor(image):
         return _arrays.to_planar(_arrays.to_tensor(pixels)), values
     return (_arrays.to_planar(pixels) if isinstance(image, _arrays.Planar) else pixels), values

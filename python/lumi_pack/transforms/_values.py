@@ -15,7 +15,7 @@ from ._step import Conversion, Step, draw_seed, native
 
 @dataclass
 class ToTensor(Conversion):
-    """float32 from 0 to 1."""
+    """float32, with whole numbers divided by their type's largest."""
 
     def _native(self) -> _core.Step:
         return _core.step("ToTensor")
@@ -23,7 +23,7 @@ class ToTensor(Conversion):
 
 @dataclass
 class ToDtype(Conversion):
-    """`dtype` is torch's, NumPy's or a name. With `scale`, uint8 values are divided by 255."""
+    """`dtype` is torch's, NumPy's or a name. With `scale`, whole numbers are divided by the largest."""
 
     dtype: Any
     scale: bool = False
@@ -43,6 +43,31 @@ class Normalize(Conversion):
 
     def _native(self) -> _core.Step:
         return _core.step("Normalize", np.ravel(self.mean).tolist(), np.ravel(self.std).tolist())
+
+
+@dataclass
+class PercentileScale(Step):
+    """float32, in which these percentiles of each band become 0 and 1. No-data values do not count."""
+
+    low: float = 1
+    high: float = 99
+    clip: bool = False
+
+    def _native(self) -> _core.Step:
+        return _core.step("PercentileScale", float(self.low), float(self.high), bool(self.clip))
+
+
+@dataclass
+class FillNoData(Step):
+    """Replaces NaN, a GeoTIFF's no-data value, and `nodata`. Later filters take `value` for no data."""
+
+    value: float = 0
+    nodata: float | None = None
+
+    def _native(self) -> _core.Step:
+        return _core.step(
+            "FillNoData", float(self.value), [] if self.nodata is None else [float(self.nodata)]
+        )
 
 
 @dataclass

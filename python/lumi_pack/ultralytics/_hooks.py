@@ -120,6 +120,8 @@ def _new_loader(kind: type, /, *args: Any, **options: Any) -> Any:
 
     try:
         check_setup()
+        if data.packed.mode == "stored":
+            raise NotNativeError(f"the pictures have {data.packed.bands} bands")
         given = dict(inspect.signature(DataLoader.__init__).bind(None, *args, **options).arguments)
         del given["self"]
         if data.augment:

@@ -65,7 +65,10 @@ def pack_root(data: object) -> str | None:
 
 
 def _open(root: str, split: str) -> Dataset:
-    data = Dataset(root, split, mode="RGB")
+    """Ultralytics takes any number of bands, but only of 8 bits."""
+    data = Dataset(root, split)
+    if data.mode != "stored" or data.dtype != "uint8" or data.bands in (1, 3) or not data.detection:
+        data = data if data.mode == "RGB" else Dataset(root, split, mode="RGB")
     if data.detection:
         data.target_transform = Objects
     return data
@@ -86,7 +89,9 @@ def describe(root: str, classify: bool, needed: list[str]) -> dict[str, Any]:
             f"{root}: labels its pictures with {label_kind(data)}, and this model needs {needs}"
         )
     description: dict[str, Any] = {name: stored(each) for name, each in splits.items()}
-    description.update(path=Path(root), names=dict(enumerate(data.classes)), nc=len(data.classes), channels=3)
+    description.update(
+        path=Path(root), names=dict(enumerate(data.classes)), nc=len(data.classes), channels=data.bands
+    )
     if data.schema.keypoint_count:
         description["kpt_shape"] = [data.schema.keypoint_count, data.schema.keypoint_dims]
     if data.schema.flip_idx:
@@ -114,6 +119,8 @@ def decoded(id: int, rgb: NDArray[Any], label: Any) -> Iterator[None]:
 
 def read_bgr(data: Dataset, id: int) -> NDArray[Any]:
     """The picture as `cv2.imread` gives it."""
+    if data.mode == "stored":
+        return np.ascontiguousarray(np.asarray(data[id][0]).transpose(1, 2, 0))
     if getattr(_ahead, "id", None) == id:
         return np.asarray(cv2.cvtColor(_ahead.rgb, cv2.COLOR_RGB2BGR))
     if label_kind(data) == "classes" and (content := data.read(id)).startswith(b"\xff\xd8\xff"):

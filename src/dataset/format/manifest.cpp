@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "dataset/format/migration.hpp"
+#include "image/grid.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/messages/text.hpp"
 #include "sample/kind.hpp"
@@ -47,10 +48,11 @@ void fields(ObjectsFormat& value, auto&& visit) {
   FIELD(polygons), FIELD(polygon_parts), FIELD(keypoint_count), FIELD(keypoint_dims), FIELD(flip_idx);
   FIELD(object_keys), FIELD(category_ids);
 }
-void fields(MaskFormat& value, auto&& visit) { FIELD(binary), FIELD(colours); }
+void fields(MaskFormat& value, auto&& visit) { FIELD(binary), FIELD(colours), FIELD_IF_SET(wide); }
+void fields(PixelFormat& value, auto&& visit) { FIELD(dtype), FIELD(bands); }
 void fields(Field& value, auto&& visit) {
   FIELD(name), FIELD(type), FIELD(length), FIELD(beside), FIELD_IF_SET(own), FIELD_IF_SET(mode);
-  FIELD_IF_SET(objects), FIELD_IF_SET(mask);
+  FIELD_IF_SET(objects), FIELD_IF_SET(mask), FIELD_IF_SET(pixels), FIELD_IF_SET(band_of);
 }
 void fields(sample::Schema& value, auto&& visit) {
   FIELD(layout), FIELD(upright), FIELD(fields), FIELD(label), FIELD(classes), FIELD(class_names);
@@ -60,6 +62,7 @@ void fields(Schema& value, auto&& visit) {
   FIELD(keypoint_dims), FIELD(flip_idx), FIELD(classes), FIELD(class_names);
   FIELD_IF_SET(polygon_parts), FIELD_IF_SET(object_keys), FIELD_IF_SET(category_ids), FIELD_IF_SET(masks);
   FIELD_IF_SET(binary_masks), FIELD_IF_SET(mask_colours), FIELD_IF_SET(fields), FIELD_IF_SET(label_field);
+  FIELD_IF_SET(pixels);
 }
 void fields(EarlierPart& value, auto&& visit) { HEX_FIELD(plan), FIELD(shard_count); }
 void fields(Header& value, auto&& visit) {
@@ -107,7 +110,9 @@ Json encode(T& value) {
   } else if constexpr (std::is_same_v<T, Hex>) {
     return fmt::format("{:016x}", value.value);
   } else if constexpr (std::is_same_v<T, Mode>) {
-    return value == Mode::rgb ? "RGB" : "L";
+    return value == Mode::stored ? "stored" : value == Mode::rgb ? "RGB" : "L";
+  } else if constexpr (std::is_same_v<T, DType>) {
+    return image::number_name(image::number_of(value));
   } else if constexpr (std::is_same_v<T, FieldType>) {
     return sample::type_name(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
@@ -140,7 +145,12 @@ void decode(const Json& json, T& value) {
     const auto& text = json.get_ref<const std::string&>();
     std::from_chars(text.data(), text.data() + text.size(), value.value, 16);
   } else if constexpr (std::is_same_v<T, Mode>) {
-    value = json == "L" ? Mode::grey : Mode::rgb;
+    value = json == "stored" ? Mode::stored : json == "L" ? Mode::grey : Mode::rgb;
+  } else if constexpr (std::is_same_v<T, DType>) {
+    value = DType::float32;
+    for (DType dtype : {DType::uint8, DType::uint16, DType::int16}) {
+      if (json == encode(dtype)) value = dtype;
+    }
   } else if constexpr (std::is_same_v<T, FieldType>) {
     value = sample::type_named(json.get<std::string>());
   } else if constexpr (std::is_same_v<T, std::string>) {
@@ -197,6 +207,9 @@ void check(const Header& header) {
   for (const Field& field : all) {
     if (field.length < 0 || field.length > max_field_length)
       throw DataError("has a field of impossible length");
+    const int bands = field.pixels.bands;
+    if (bands < 0 || bands > image::max_bands || (bands == 0 && field.mode == Mode::stored))
+      throw DataError("has a field that is out of range");
   }
 }
 

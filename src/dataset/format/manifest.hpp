@@ -14,6 +14,7 @@
 namespace lumi_pack::dataset {
 
 constexpr int newest_format_version = 3;
+constexpr int first_version_with_pixel_formats = 3;
 
 constexpr std::string_view manifest_name = "manifest.json";
 /// The folder inside a shard that holds all but the source's files.

@@ -70,11 +70,23 @@ class JoinedShards final : public dataset::ShardReader {
   std::vector<std::uint32_t> firsts_{0};
 };
 
+void require_same_bands(const Field& first, const Field& second) {
+  const bool are_photos = first.mode != Mode::stored && second.mode != Mode::stored;
+  if (first.pixels.chosen != second.pixels.chosen) throw UsageError("they have different values of bands");
+  if (are_photos || (first.mode == second.mode && first.pixels.bands == second.pixels.bands)) return;
+  throw UsageError(fmt::format("the pictures of one are {}, and of the other {}; open both with mode=\"RGB\"",
+                               sample::pixels_text(first.mode, first.pixels),
+                               sample::pixels_text(second.mode, second.pixels)));
+}
+
 // Makes each of the chosen fields describe that of another dataset too.
 void join_chosen(std::vector<Field>& fields, const std::vector<Field>& added, std::string_view what) {
   if (!std::ranges::equal(fields, added, sample::can_join))
     throw UsageError(fmt::format("their {} are not the same fields", what));
-  for (std::size_t i = 0; i < fields.size(); ++i) sample::kind_of(fields[i]).join(fields[i], added[i]);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    require_same_bands(fields[i], added[i]);
+    sample::kind_of(fields[i]).join(fields[i], added[i]);
+  }
 }
 
 // Keeps the fields that both have, and returns the new numbers of the classes of `added`.

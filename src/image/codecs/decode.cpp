@@ -9,6 +9,10 @@ namespace {
 
 Shape decoded_shape(const Picture& picture) {
   Scratch scratch;
+  if (picture.header().is_deep) {
+    (void)picture.read_bands({}, picture.header().number, picture.whole(), scratch);
+    return picture.shape();
+  }
   const Planes planes = picture.read(scratch);
   return {planes.height, planes.width,
           picture.shape().channels != 0 ? picture.shape().channels : planes.channels};
@@ -16,8 +20,10 @@ Shape decoded_shape(const Picture& picture) {
 
 }  // namespace
 
-Shape probe(io::ByteSpan file, bool upright) {
-  const Picture picture({.bytes = file, .upright = upright});
+Shape probe(io::ByteSpan file, bool upright) { return probe({.bytes = file, .upright = upright}); }
+
+Shape probe(const Source& source) {
+  const Picture picture(source);
   return picture.shape().channels != 0 ? picture.shape() : decoded_shape(picture);
 }
 
@@ -33,10 +39,12 @@ Inspection inspect(io::ByteSpan file, bool upright) {
   return {decoded_shape(picture), {}};
 }
 
-Image decode(const Source& source, Mode mode) {
+Image decode(const Source& source, Mode mode, const PixelFormat& format) {
   Scratch scratch;
-  const Planes planes = Picture(source).read(scratch);
-  return to_image(mode == Mode::grey ? to_grey(planes, scratch) : planes, mode);
+  const Picture picture(source);
+  if (mode == Mode::stored)
+    return to_image(picture.read_values(mode, format, picture.whole(), scratch), format.dtype);
+  return to_image(picture.read(mode, format, picture.whole(), 1, scratch), mode);
 }
 
 }  // namespace lumi_pack::image

@@ -6,6 +6,7 @@ namespace lumi_pack::image {
 
 /// The shape of a picture file as `Source::shape` wants it, from its header alone where the codec allows.
 [[nodiscard]] Shape probe(io::ByteSpan file, bool upright);
+[[nodiscard]] Shape probe(const Source& source);
 
 struct Inspection {
   Shape shape;
@@ -15,7 +16,7 @@ struct Inspection {
 /// Reads a picture file through, and throws DataError unless `decode` will accept it.
 [[nodiscard]] Inspection inspect(io::ByteSpan file, bool upright);
 
-/// The whole picture, as Pillow's `convert` gives it.
-[[nodiscard]] Image decode(const Source& source, Mode mode);
+/// The whole picture, as a field with that mode and format gives it.
+[[nodiscard]] Image decode(const Source& source, Mode mode, const PixelFormat& format = {});
 
 }  // namespace lumi_pack::image

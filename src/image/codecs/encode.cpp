@@ -9,6 +9,7 @@
 #include <string>
 
 #include "image/jpeg/jpeg.hpp"
+#include "image/tiles/original.hpp"
 #include "io/messages/text.hpp"
 
 namespace lumi_pack::image {
@@ -49,6 +50,19 @@ Encoded encode(const Image& image, std::string_view how, int quality) {
   if (quality < 1 || quality > 100)
     throw UsageError(fmt::format("quality must be from 1 to 100, not {}", quality));
   return {write_jpeg(image, quality), Encoding::file, image.shape};
+}
+
+io::Bytes encode_values(const Grid& values, float nodata, std::string_view how) {
+  if (how == "raw") return write_tiff(values, false, nodata, TiffCompression::none);
+  if (how == "zstd") return write_tiff(values, false, nodata, TiffCompression::zstd);
+  if (how == "tiff") return write_tiff(values, false, nodata, TiffCompression::deflate);
+  const bool is_unsigned = values.number == Number::uint8 || values.number == Number::uint16;
+  if (how != "png" || !is_unsigned || values.bands > 4 || !std::isnan(nodata)) {
+    throw UsageError(fmt::format("--encode {} cannot keep {}{}; choose seekable, zstd or raw", how,
+                                 bands_text(values.bands, values.number),
+                                 std::isnan(nodata) ? "" : " with a no-data value"));
+  }
+  return put_together(png_of(values), true);
 }
 
 }  // namespace lumi_pack::image

@@ -1,10 +1,12 @@
 #include "image/codecs/mask.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/png.hpp"
+#include "image/picture.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -25,15 +27,48 @@ std::optional<Image> png_values(io::ByteSpan file) {
     return mask;
   }
   copy_bands(raster, 0, 0, planes);
-  // Of 16 bits those were the upper 8. They are all ones in white, and otherwise the number is in the
-  // lower 8.
-  if (raster.bits == 16) {
-    if (std::ranges::any_of(mask.pixels, [](std::uint8_t upper) { return upper != 0 && upper != 255; }))
-      throw DataError("has a value above 255, which is the limit for a class in a mask");
-    raster.big_endian = false;
-    copy_bands(raster, 0, 0, planes);
-  }
   return mask;
+}
+
+// NaN is no class.
+Image whole_numbers(const Picture& picture) {
+  Scratch scratch;
+  const std::array first_band{0};
+  const Number stored = picture.header().number;
+  if (number_bytes(stored) <= 2 && delivered_type(stored) != DType::float32) {
+    Image mask{{picture.shape().height, picture.shape().width, 1}, {}, DType::int32};
+    mask.pixels.resize(4 * mask.shape.elements());
+    copy_values(picture.read_bands(first_band, stored, picture.whole(), scratch), Grid::of(mask));
+    return mask;
+  }
+  const Grid exact = picture.read_bands(first_band, Number::float64, picture.whole(), scratch);
+  for (double& value : std::span(reinterpret_cast<double*>(exact.data), exact.shape().elements())) {
+    if (std::isnan(value)) value = no_wide_class;
+    if (value != std::floor(value) || value < INT32_MIN || value > INT32_MAX)
+      throw DataError("has a value that is no whole number of 32 bits, as those of a mask are");
+  }
+  return to_image(exact, DType::int32);
+}
+
+// In 16 bits, white has all ones above its lower 8, and still means 255.
+Image narrowed_if_it_fits(Image mask, bool has_white) {
+  const std::span<const std::int32_t> numbers = wide_numbers(mask);
+  const auto fits = [&](std::int32_t number) {
+    return number >> 8 == 0 || (has_white && number >> 8 == 255);
+  };
+  if (!std::ranges::all_of(numbers, fits)) return mask;
+  return {mask.shape, {numbers.begin(), numbers.end()}};
+}
+
+// Nothing unless the file is deep, and has no colours.
+std::optional<Picture> deep_mask(io::ByteSpan file) {
+  Picture picture({file});
+  const Header& header = picture.header();
+  const bool is_png = io::as_text(file).starts_with("\x89PNG");
+  if (!header.is_deep || (is_png && header.channels == 3)) return std::nullopt;
+  if (header.bands > 1 && !is_png)
+    throw DataError("has " + bands_text(header.bands, header.number) + ", and a mask has one");
+  return picture;
 }
 
 void drop_equal_channels(Image& image) {
@@ -67,18 +102,27 @@ Image classes_of_colours(const Image& colours, const std::vector<int>& table) {
 
 Image mask_values(io::ByteSpan file, bool as_colours) {
   if (as_colours) return decode({file}, Mode::rgb);
+  if (const std::optional<Picture> deep = deep_mask(file))
+    return narrowed_if_it_fits(whole_numbers(*deep), deep->header().number == Number::uint16);
   if (io::as_text(file).starts_with("\x89PNG")) {
     if (std::optional<Image> values = png_values(file)) return std::move(*values);
-  } else if (!io::as_text(file).starts_with("\xff\xd8") && find_codec(file).header(file).bits > 8) {
-    throw DataError("has more than 8 bits, which only a mask that is a PNG may have");
   }
   Image values = decode({file}, probe(file, false).channels == 1 ? Mode::grey : Mode::rgb);
   if (values.shape.channels == 3) drop_equal_channels(values);
   return values;
 }
 
+std::span<const std::int32_t> wide_numbers(const Image& mask) {
+  return {reinterpret_cast<const std::int32_t*>(mask.pixels.data()), mask.shape.elements()};
+}
+
+Image widened(const Image& mask) { return to_image(Grid::of(mask), DType::int32); }
+
 Image decode_mask(io::ByteSpan file, const MaskFormat& format) {
+  if (const std::optional<Picture> deep = format.wide ? deep_mask(file) : std::nullopt)
+    return whole_numbers(*deep);
   Image mask = mask_values(file, !format.colours.empty());
+  if (mask.dtype != DType::uint8) throw DataError("has a value below 0 or above 255, unlike the other masks");
   if (!format.colours.empty()) return classes_of_colours(mask, format.colours);
   // A JPEG of black and white can have a tint.
   if (mask.shape.channels == 3 && format.binary) mask = decode({file}, Mode::grey);
@@ -86,7 +130,7 @@ Image decode_mask(io::ByteSpan file, const MaskFormat& format) {
   if (format.binary) {
     for (std::uint8_t& value : mask.pixels) value >>= 7;
   }
-  return mask;
+  return format.wide ? widened(mask) : mask;
 }
 
 }  // namespace lumi_pack::image

@@ -8,10 +8,9 @@
 #include <libdeflate.h>
 
 #include <algorithm>
-#include <memory>
-#include <new>
 #include <optional>
 
+#include "image/codecs/inflate.hpp"
 #include "image/kernels/unfilter.hpp"
 
 namespace lumi_pack::image {
@@ -53,27 +52,6 @@ io::ByteSpan deflated_rows(const Png& png, Scratch& scratch) {
   return {joined, regular && (palettes == 1 || png.colour_type != palette_type) ? size : 0};
 }
 
-/// Inflates at least the first `wanted` of the stream's `total` bytes into `to`, which has room for all.
-bool inflate(io::ByteSpan stream, std::uint8_t* to, std::size_t wanted, std::size_t total) {
-  thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!state) throw std::bad_alloc();
-  const auto run = [&](std::size_t room) {
-    return libdeflate_zlib_decompress(state.get(), stream.data(), stream.size(), to, room, nullptr);
-  };
-  // libdeflate stops early only for lack of room, and then does not say how far it came. It writes in order,
-  // since later bytes are copied from earlier ones, and scribbles at most a few words ahead. So a mark well
-  // past the wanted bytes tells. A match has at most 258 bytes, but a stored block can leave the mark whole.
-  constexpr std::string_view mark = "\x9d lumi-pack \xe3";
-  constexpr std::size_t margin = 300;
-  if (wanted + 2 * margin < total) {
-    std::ranges::copy(mark, to + wanted + margin);
-    if (run(wanted + 2 * margin) != LIBDEFLATE_INSUFFICIENT_SPACE) return false;
-    if (io::as_text({to + wanted + margin, mark.size()}) != mark) return true;
-  }
-  return run(total) == LIBDEFLATE_SUCCESS;
-}
-
 std::optional<Raster> read_regular(const Png& png, const Rect& part, Scratch& scratch) {
   const io::ByteSpan stream = has_regular_header(png) ? deflated_rows(png, scratch) : io::ByteSpan();
   if (stream.empty()) return std::nullopt;
@@ -83,7 +61,7 @@ std::optional<Raster> read_regular(const Png& png, const Rect& part, Scratch& sc
   const std::ptrdiff_t step = raster.row_step = 1 + raster.row_bytes(png.width);
   auto* const values = scratch.take<std::uint8_t>(step * (png.height + 1) + unfilter_lead) + step;
   std::uint8_t* const rows = values + unfilter_lead;
-  if (!inflate(stream, rows, step * part.bottom(), step * png.height)) return std::nullopt;
+  if (!inflate_start(stream, rows, step * part.bottom(), step * png.height)) return std::nullopt;
   std::fill_n(values - step, step, 0);
   int first = part.y;
   while (first > 0 && rows[first * step] > 1) --first;
@@ -131,7 +109,10 @@ Header Png::header() const {
           .height = height,
           .channels = colour_type == palette_type ? 3 : colour_bands(),
           .orientation = exif_orientation(find("eXIf")),
-          .bits = layout.bits};
+          .bits = layout.bits,
+          .bands = colour_type != palette_type && layout.bits >= 8 ? layout.bands : 0,
+          .number = layout.bits == 16 ? Number::uint16 : Number::uint8,
+          .is_deep = colour_type != palette_type && layout.bits == 16};
 }
 
 Palette Png::palette() const {
@@ -155,6 +136,15 @@ Planes read_png(io::ByteSpan file, const Header& /*header*/, const Rect& part, S
   const Planes planes = scratch.planes(part.width, part.height, png.colour_bands());
   copy_bands(png.read(part, scratch), part.x, part.y, planes);
   return png.palette().paint(planes, scratch);
+}
+
+void read_png_values(io::ByteSpan file, const Header& header, const Wanted& wanted, Scratch& scratch) {
+  const Raster raster = Png(file).read(wanted.part, scratch);
+  Grid values = Grid::interleaved(raster.data, header.number,
+                                  {wanted.part.bottom(), wanted.part.right(), raster.bands});
+  values.y_step = raster.row_step;
+  values.big_endian = true;
+  wanted.put(values, 0, 0, 0);
 }
 
 }  // namespace lumi_pack::image

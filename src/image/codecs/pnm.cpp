@@ -16,7 +16,24 @@ class PnmReader {
     if (maximum_ < 1 || maximum_ > 65'535)
       throw DataError("is a damaged PNM: its maximum is not from 1 to 65535");
     header.bits = maximum_ > 255 ? 16 : bitmap_ ? 1 : 8;
+    header.is_deep = maximum_ > 255;
+    header.bands = header.is_deep ? header.channels : 0;
+    header.number = header.is_deep ? Number::uint16 : Number::uint8;
     ++at_;
+  }
+
+  /// The first `rows` rows of a file with 16 bits.
+  Grid words(int rows, Scratch& scratch) {
+    const Shape shape{rows, static_cast<int>(header.width), header.channels};
+    if (at_ + (text_ ? 1 : 2) * shape.elements() > file_.size()) throw DataError("is cut short");
+    if (!text_) {
+      Grid stored = Grid::interleaved(&file_[at_], Number::uint16, shape);
+      stored.big_endian = true;
+      return stored;
+    }
+    auto* values = scratch.take<std::uint16_t>(shape.elements());
+    std::generate_n(values, shape.elements(), [&] { return std::min(number(), maximum_); });
+    return Grid::interleaved(values, Number::uint16, shape);
   }
 
   /// The next value, from 0 to 255. `x` is its column.
@@ -82,6 +99,10 @@ Planes read_pnm(io::ByteSpan file, const Header& header, const Rect& part, Scrat
     for (int x = 0; x < planes.width; ++x)
       for (int channel = 0; channel < planes.channels; ++channel) planes.row(channel, y)[x] = reader.level(x);
   return planes.crop(part);
+}
+
+void read_pnm_values(io::ByteSpan file, const Header& /*header*/, const Wanted& wanted, Scratch& scratch) {
+  wanted.put(PnmReader(file).words(wanted.part.bottom(), scratch), 0, 0, 0);
 }
 
 }  // namespace lumi_pack::image

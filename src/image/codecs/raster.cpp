@@ -41,6 +41,18 @@ void copy_bands(const Raster& from, int x, int y, const Planes& to) {
   }
 }
 
+Planes from_cmyk(Planes inks) {
+  inks.channels = 3;
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int y = 0; y < inks.height; ++y) {
+      std::uint8_t* own = inks.row(channel, y);
+      std::transform(own, own + inks.width, inks.row(3, y), own,
+                     [](int ink, int black) { return through_inks(255 - ink, 255 - black); });
+    }
+  }
+  return inks;
+}
+
 Palette Palette::greys(int bits, bool inverted) {
   if (bits >= 8 && !inverted) return {};
   Palette palette{1};

@@ -40,4 +40,7 @@ inline std::uint8_t through_inks(int own_white, int black_white) {
   return black_white - (((ink >> 8) + ink) >> 8);
 }
 
+/// Turns four planes of ink into RGB, in place.
+[[nodiscard]] Planes from_cmyk(Planes inks);
+
 }  // namespace lumi_pack::image

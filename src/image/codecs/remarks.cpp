@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "image/codecs/codec.hpp"
+#include "image/codecs/tiff_pages.hpp"
 #include "image/jpeg/jpeg.hpp"
+#include "image/picture.hpp"
+#include "image/tiles/original.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -24,10 +27,19 @@ bool is_almost_black(const Planes& planes) {
   return 1000 * brighter <= std::int64_t{planes.width} * planes.height * planes.channels;
 }
 
+// Those that `make_seekable` takes apart. A deep TIFF without compression is as quick as it gets.
+bool is_slow_form(io::ByteSpan file, const Codec& codec) {
+  if (codec.header != tiff_header) return can_take_apart(file);
+  const TiffPage page(file);
+  return page.next == 0 && (page.compression != 1 || !page.has_values() || page.is_photo());
+}
+
 }  // namespace
 
-std::vector<Remark> remarks_on(io::ByteSpan file, bool decode) {
+std::vector<Remark> remarks_on(io::ByteSpan file, const PixelFormat& format, bool decode) {
   std::vector<Remark> remarks;
+  const bool is_among_photos = format.bands == 0;
+  if (!is_among_photos && !Picture({file}).misfit(format).empty()) remarks.push_back(Remark::misfit);
   if (is_jpeg(file)) {
     const Jpeg jpeg = parse_jpeg(file);
     if (!jpeg.sequential_huffman && jpeg.max_reduction > 1 && jpeg.width * jpeg.height >= least_slow_pixels)
@@ -37,15 +49,20 @@ std::vector<Remark> remarks_on(io::ByteSpan file, bool decode) {
   const Codec& codec = find_codec(file);
   const Header header = codec.header(file);
   check_size(header.width, header.height);
+  if (is_among_photos && header.number != Number::uint8 && header.number != Number::uint16)
+    throw DataError(
+        "has signed or floating-point pixels or more than 16 bits, and most of the others are photos");
   const bool stack = codec.header == tiff_header && tiff_is_stack(file);
-  if (header.dropped_bands > 0) remarks.push_back(Remark::dropped_bands);
+  const bool has_alpha = codec.header == png_header || !header.is_deep;
+  if (is_among_photos && header.bands > header.channels && !has_alpha)
+    remarks.push_back(Remark::dropped_bands);
   if (stack) remarks.push_back(Remark::dropped_pages);
-  if (decode && header.bits > 8) {
+  if (is_among_photos && decode && header.bits > 8) {
     Scratch scratch;
     const Rect whole{0, 0, static_cast<int>(header.width), static_cast<int>(header.height)};
     if (is_almost_black(codec.read(file, header, whole, scratch))) remarks.push_back(Remark::dark);
   }
-  if (!stack && codec.header != gif_header && header.bits % 8 == 0 &&
+  if (!stack && is_slow_form(file, codec) && header.bits % 8 == 0 &&
       header.width * header.height >= least_slow_pixels)
     remarks.push_back(Remark::slow);
   return remarks;

@@ -29,6 +29,16 @@ std::optional<Seekable> as_tiles(io::ByteSpan file) {
   const std::uint64_t file_bytes = plain_file_bytes(original->form, around);
   if (file_bytes > max_file_bytes) return std::nullopt;
 
+  const auto seekable = [&](io::Bytes tiles) {
+    return Seekable{std::move(tiles), Encoding::tiles, static_cast<std::uint32_t>(file_bytes)};
+  };
+  const Form& form = original->form;
+  if (form.value_bytes > 1) {
+    io::Bytes words = write_words(*original);
+    if (4 * words.size() <= 5 * file.size()) return seekable(std::move(words));
+  }
+  if (form.number != Number::uint8 && form.number != Number::uint16) return std::nullopt;
+
   // A PNG is its own measure unless it is hardly compressed, as are those that `file_of_tiles` gives.
   const bool is_png = file[0] == 0x89;
   std::size_t png_bytes = file.size();
@@ -38,7 +48,7 @@ std::optional<Seekable> as_tiles(io::ByteSpan file) {
   io::Bytes tiles = write_tiles(*original, TileSize::small);
   if (!small_enough(tiles)) tiles = write_tiles(*original, TileSize::large);
   if (!small_enough(tiles)) return std::nullopt;
-  return Seekable{std::move(tiles), Encoding::tiles, static_cast<std::uint32_t>(file_bytes)};
+  return seekable(std::move(tiles));
 }
 
 }  // namespace

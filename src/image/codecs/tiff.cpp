@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "image/codecs/tiff_pages.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -24,13 +25,6 @@ Palette colour_map(const TiffFile& tiff) {
   for (int channel = 0; channel < 3; ++channel)
     for (int i = 0; i < count; ++i) palette.levels[channel][i] = map[channel][i] >> (wide ? 8 : 0);
   return palette;
-}
-
-int alpha_bands(const TiffFile& tiff) {
-  std::uint16_t count = 0;
-  const std::uint16_t* kinds = nullptr;
-  if (TIFFGetField(tiff.handle(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 1) return 0;
-  return std::any_of(kinds, kinds + count, [](int kind) { return kind != EXTRASAMPLE_UNSPECIFIED; }) ? 1 : 0;
 }
 
 Planes read_bands(TiffFile& tiff, int bands, const Rect& part, Scratch& scratch) {
@@ -52,6 +46,7 @@ Planes read_bands(TiffFile& tiff, int bands, const Rect& part, Scratch& scratch)
 }
 
 Planes read_converted(const TiffFile& tiff, const Rect& part, Scratch& scratch) {
+  check_size(tiff.width, tiff.height);
   const std::size_t count = static_cast<std::size_t>(tiff.width) * tiff.height;
   auto* pixels = scratch.take<std::uint32_t>(count);
   std::fill_n(pixels, count, 0);
@@ -64,16 +59,9 @@ Planes read_converted(const TiffFile& tiff, const Rect& part, Scratch& scratch) 
   return planes;
 }
 
-Planes from_cmyk(Planes inks) {
-  inks.channels = 3;
-  for (int channel = 0; channel < 3; ++channel) {
-    for (int y = 0; y < inks.height; ++y) {
-      std::uint8_t* own = inks.row(channel, y);
-      std::transform(own, own + inks.width, inks.row(3, y), own,
-                     [](int ink, int black) { return through_inks(255 - ink, 255 - black); });
-    }
-  }
-  return inks;
+bool is_unsigned_up_to_16_bits(const TiffPage& page) {
+  return (page.format == SAMPLEFORMAT_UINT || page.format == SAMPLEFORMAT_VOID) && page.bits >= 1 &&
+         page.bits <= 16;
 }
 
 }  // namespace
@@ -107,19 +95,34 @@ TiffColours::TiffColours(TiffFile& tiff) {
 
 // As in Pillow and OpenCV, a TIFF is always turned upright.
 Header tiff_header(io::ByteSpan file) {
+  const std::vector<TiffPage> pages = tiff_stack(file);
+  const TiffPage& page = pages[0];
+  Header header{.width = page.width,
+                .height = page.height,
+                .channels = page.photometric == PHOTOMETRIC_RGB ? 3 : 1,
+                .orientation = page.orientation,
+                .always_upright = true,
+                .bits = page.bits};
+  if (page.has_values()) {
+    header.bands = static_cast<int>(std::min<std::int64_t>(page.samples * std::ssize(pages), INT32_MAX));
+    header.number = page.number();
+    header.is_deep = !page.is_photo() || pages.size() > 1;
+    header.nodata = page.nodata;
+    return header;
+  }
+  if (!is_unsigned_up_to_16_bits(page))
+    throw DataError("has signed or floating-point values that stand for colours; convert it to grey or RGB");
+  header.channels = page.photometric <= PHOTOMETRIC_MINISBLACK ? 1 : 3;
+  if (page.width * page.height > max_pixels) return header;  // Only a scene gets any further.
   TiffFile tiff(file);
-  const TiffColours colours(tiff);
-  return {.width = tiff.width,
-          .height = tiff.height,
-          .channels = colours.channels(),
-          .orientation = tiff.tag(TIFFTAG_ORIENTATION, 1),
-          .always_upright = true,
-          .bits = tiff.bits,
-          .dropped_bands = std::max(tiff.bands - colours.bands - alpha_bands(tiff), 0)};
+  header.channels = TiffColours(tiff).channels();
+  return header;
 }
 
-Planes read_tiff(io::ByteSpan file, const Header& /*header*/, const Rect& part, Scratch& scratch) {
-  TiffFile tiff(file);
+Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
+  if (header.bands > 0 && header.number != Number::uint8 && header.number != Number::uint16)
+    return read_scaled(read_tiff_values, file, header, part, scratch);
+  TiffFile tiff(file, 0, header.is_scene);
   const TiffColours colours(tiff);
   if (colours.by_libtiff) return read_converted(tiff, part, scratch);
   const Planes planes = read_bands(tiff, colours.bands, part, scratch);
@@ -127,16 +130,11 @@ Planes read_tiff(io::ByteSpan file, const Header& /*header*/, const Rect& part, 
 }
 
 bool tiff_is_stack(io::ByteSpan file) {
-  const TiffFile tiff(file);
-  const auto size = [&](int number) {
-    std::uint32_t value = 0;
-    TIFFGetField(tiff.handle(), number, &value);
-    return value;
-  };
-  if (size(TIFFTAG_IMAGEDEPTH) > 1) return true;
-  return TIFFReadDirectory(tiff.handle()) == 1 &&
-         (size(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0 &&
-         size(TIFFTAG_IMAGEWIDTH) == tiff.width && size(TIFFTAG_IMAGELENGTH) == tiff.height;
+  const std::vector<TiffPage> pages = tiff_stack(file);
+  if (pages[0].depth > 1) return true;
+  if (pages.back().next == 0) return false;
+  const TiffPage next(file, pages.back().next);
+  return !next.is_aside && next.width == pages[0].width && next.height == pages[0].height;
 }
 
 }  // namespace lumi_pack::image

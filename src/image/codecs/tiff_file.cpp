@@ -11,17 +11,15 @@
 
 namespace lumi_pack::image {
 
-TiffFile::TiffFile(io::ByteSpan file) : file_(file) {
+TiffFile::TiffFile(io::ByteSpan file, std::uint64_t directory, bool is_scene)
+    : file_(file), is_scene_(is_scene) {
   // libtiff makes its list of pieces while it opens a file, so the size is checked before.
   const auto early = [&](int number) { return static_cast<std::int64_t>(tiff_tag(file, number)); };
-  check_size(early(TIFFTAG_IMAGEWIDTH), early(TIFFTAG_IMAGELENGTH));
+  check_size(early(TIFFTAG_IMAGEWIDTH), early(TIFFTAG_IMAGELENGTH), is_scene);
   open();
-  const int format = tag(TIFFTAG_SAMPLEFORMAT);
-  if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID)
-    throw DataError("has signed or floating-point pixels; convert it to 8 or 16 unsigned bits");
+  const bool is_later_page = directory != 0 && directory != TIFFCurrentDirOffset(handle());
+  if (is_later_page && TIFFSetSubDirectory(handle(), directory) != 1) fail();
   bits = tag(TIFFTAG_BITSPERSAMPLE);
-  if (bits < 1 || bits > 16)
-    throw DataError(fmt::format("has {}-bit values; convert it to 8 or 16 unsigned bits", bits));
   if (const int compression = tag(TIFFTAG_COMPRESSION); TIFFIsCODECConfigured(compression) == 0) {
     const TIFFCodec* codec = TIFFFindCODEC(compression);
     throw DataError(fmt::format("has TIFF compression {}, which this build of libtiff does not decode",
@@ -74,7 +72,7 @@ void TiffFile::measure() {
   };
   const std::int64_t columns = size(TIFFTAG_IMAGEWIDTH);
   const std::int64_t rows = size(TIFFTAG_IMAGELENGTH);
-  check_size(columns, rows);
+  check_size(columns, rows, is_scene_);
   const bool tiled = TIFFIsTiled(handle()) != 0;
   const std::int64_t across = tiled ? size(TIFFTAG_TILEWIDTH) : columns;
   const std::int64_t down = tiled ? size(TIFFTAG_TILELENGTH) : std::min(size(TIFFTAG_ROWSPERSTRIP), rows);
@@ -88,7 +86,7 @@ void TiffFile::measure() {
   if (pieces == 0 || piece_bytes() == 0) fail();
   // A last strip is not padded.
   const double count = tiled ? pieces : 1.0 * height / piece_height * (separate ? bands : 1);
-  if (count * static_cast<double>(piece_bytes()) > max_tiff_bytes)
+  if ((is_scene_ ? 1 : count) * static_cast<double>(piece_bytes()) > max_tiff_bytes)
     throw DataError(
         fmt::format("decodes to more than {}, the limit for a TIFF", io::size_text(max_tiff_bytes)));
   if (TIFFGetStrileOffset(handle(), pieces - 1) >= file_.size()) throw DataError("is cut short");

@@ -12,11 +12,12 @@ namespace lumi_pack::image {
 /// The most that a TIFF's strips or tiles may decode to, with every band and the tiles' padding.
 constexpr std::int64_t max_tiff_bytes = std::int64_t{2} << 30;
 
-/// The first page of a TIFF, opened with libtiff, which prints nothing. A piece is a strip or a tile.
+/// One page of a TIFF, opened with libtiff, which prints nothing. A piece is a strip or a tile.
 class TiffFile {
  public:
-  /// Throws DataError if the page is damaged, is past a limit or holds no unsigned values of 1 to 16 bits.
-  explicit TiffFile(io::ByteSpan file);
+  /// The page whose directory is at that offset, or else the first. Throws DataError if it is damaged, or is
+  /// past a limit and no scene.
+  explicit TiffFile(io::ByteSpan file, std::uint64_t directory = 0, bool is_scene = false);
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
 
@@ -49,6 +50,7 @@ class TiffFile {
   void measure();
 
   io::ByteSpan file_;
+  bool is_scene_;
   std::uint64_t position_ = 0;
   bool cut_short_ = false;
   char complaint_[200] = {};

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "image/codecs/tiff_pages.hpp"
 #include "image/codecs/zstd.hpp"
 #include "image/kernels/unpredict.hpp"
+#include "image/kernels/word_rows.hpp"
 #include "image/source.hpp"
 #include "image/tiles/tiles.hpp"
 
@@ -17,7 +19,9 @@ class Tiles {
  public:
   explicit Tiles(io::ByteSpan stored) {
     io::ByteReader in(stored);
-    require(io::as_text(in.get_bytes(tiles_signature.size())) == tiles_signature);
+    const std::string_view signature = io::as_text(in.get_bytes(tiles_signature.size()));
+    has_words = signature == words_signature;
+    require(has_words || signature == tiles_signature);
     const std::int64_t width = in.get<std::uint32_t>();
     const std::int64_t height = in.get<std::uint32_t>();
     check_size(width, height);
@@ -38,7 +42,7 @@ class Tiles {
     const auto one_or_three = [](int count) { return count == 1 || count == 3; };
     require(side >= 32 && side <= 256 && side % 32 == 0 && one_or_three(form.colour_bands) &&
             form.bands >= form.colour_bands && form.bands <= max_bands && form.value_bytes >= 1 &&
-            form.value_bytes <= 2 && form.orientation >= 1 && form.orientation <= 8 &&
+            form.value_bytes <= (has_words ? 8 : 2) && form.orientation >= 1 && form.orientation <= 8 &&
             form.wrapping <= Wrapping::png &&
             (form.palette.channels == 0 || (form.colour_bands == 1 && one_or_three(form.palette.channels))) &&
             plain_file_bytes(form, head_bytes + tail_bytes) <= max_file_bytes);
@@ -46,7 +50,15 @@ class Tiles {
       std::ranges::copy(in.get_bytes(256), form.palette.levels[channel].begin());
     count = divide_up(form.width, side) * divide_up(form.height, side);
     last_part = form.pixel_bytes() > form.colour_bands ? 2 * count : count;
-    ends_ = in.get_bytes(4 * (last_part + 1));
+    form.number = form.value_bytes == 2 ? Number::uint16 : Number::uint8;
+    if (has_words) {
+      form.number = static_cast<Number>(byte());
+      form.nodata = in.get<float>();
+      require(side == row_words && form.number <= Number::float64 && form.value_bytes >= 2 &&
+              number_bytes(form.number) == form.value_bytes);
+      last_part = count * (form.pixel_bytes() / 2);
+    }
+    ends_ = in.get_bytes(4 * (last_part + std::size_t{1}));
     parts_ = in.get_bytes(in.remaining());
   }
 
@@ -66,14 +78,55 @@ class Tiles {
   }
 
   /// Returns the part's prediction.
-  int inflate(int part, std::span<std::uint8_t> to) const {
-    const std::size_t begin = part == 0 ? 0 : number_at(ends_, 4 * (part - 1), 4, false);
-    const std::size_t end = number_at(ends_, 4 * part, 4, false);
-    require(begin < end && end <= parts_.size());
-    require(inflate_zstd(parts_.subspan(begin + 1, end - begin - 1), to) == to.size());
-    return parts_[begin];
+  int inflate(int number, std::span<std::uint8_t> to) const {
+    const io::ByteSpan stored = part(number);
+    require(inflate_zstd(stored.subspan(1), to) == to.size());
+    return stored[0];
   }
 
+  /// Calls `visit` with each tile that `wanted` touches.
+  template <class Visit>
+  void each_tile(const Rect& wanted, Visit visit) const {
+    for (int y = wanted.y / side * side; y < wanted.bottom(); y += side) {
+      for (int x = wanted.x / side * side; x < wanted.right(); x += side)
+        visit(Rect{x, y, std::min(side, form.width - x), std::min(side, wanted.bottom() - y)});
+    }
+  }
+
+  /// One plane of a tile of words, in `room`.
+  Grid read_words(const Rect& tile, int plane, std::uint16_t* room) const {
+    const int number = tile.y / side * divide_up(form.width, side) + tile.x / side;
+    require(unpack_word_rows(part(number * (form.pixel_bytes() / 2) + plane), tile.height, room));
+    return Grid::planar(room, Number::uint16, {side, side, 1}).crop({0, 0, tile.width, tile.height});
+  }
+
+  /// A tile of bytes, with each pixel's in the order that the file has.
+  void weave(const Rect& tile, std::uint8_t* to, std::ptrdiff_t row_step, Scratch& scratch) const {
+    const std::size_t mark = scratch.mark();
+    const std::vector<int> order = form.byte_order();
+    Grid bytes = Grid::interleaved(to, Number::uint8, {tile.height, tile.width, form.pixel_bytes()});
+    bytes.y_step = row_step;
+    const auto weave_part = [&](int first_part, std::span<const int> places) {
+      if (places.empty()) return;
+      const Planes planes =
+          scratch.planes(side, side, static_cast<int>(places.size())).crop({0, 0, tile.width, tile.height});
+      read(first_part, tile.x, tile.y, planes, scratch.take<std::uint8_t>(places.size() * side * side));
+      for (int plane = 0; plane < planes.channels; ++plane)
+        copy_values(Grid::of(planes).band(plane), bytes.band(places[plane]));
+    };
+    weave_part(0, std::span(order).first(form.colour_bands));
+    weave_part(count, std::span(order).subspan(form.colour_bands));
+    scratch.rewind(mark);
+  }
+
+  /// The file's head and then its tail.
+  [[nodiscard]] io::Bytes surroundings() const {
+    io::Bytes both(head_bytes + tail_bytes);
+    inflate(last_part, both);
+    return both;
+  }
+
+  bool has_words = false;
   Form form;
   std::size_t head_bytes = 0;
   std::size_t tail_bytes = 0;
@@ -82,18 +135,71 @@ class Tiles {
   int last_part = 0;
 
  private:
+  [[nodiscard]] io::ByteSpan part(std::size_t number) const {
+    const std::size_t begin = number == 0 ? 0 : number_at(ends_, 4 * (number - 1), 4, false);
+    const std::size_t end = number_at(ends_, 4 * number, 4, false);
+    require(begin < end && end <= parts_.size());
+    return parts_.subspan(begin, end - begin);
+  }
+
   io::ByteSpan ends_;
   io::ByteSpan parts_;
 };
 
 Header tiles_header(io::ByteSpan stored) {
-  const Form form = Tiles(stored).form;
-  return {form.width,       form.height,         std::max(form.colour_bands, form.palette.channels),
-          form.orientation, form.always_upright, 8 * form.value_bytes};
+  const Tiles tiles(stored);
+  const Form& form = tiles.form;
+  Header header{form.width,       form.height,         std::max(form.colour_bands, form.palette.channels),
+                form.orientation, form.always_upright, 8 * form.value_bytes};
+  if (form.palette.channels != 0 && form.value_bytes == 1) return header;
+  header.bands = form.bands;
+  header.number = form.number;
+  header.nodata = form.nodata;
+  header.is_deep = form.value_bytes > 1;
+  // Only a TIFF's own tags tell alpha from a further band, and name a no-data value.
+  const bool is_tiff = form.always_upright;
+  if (is_tiff && !tiles.has_words && form.pixel_bytes() > form.colour_bands) {
+    const TiffPage page(tiles.surroundings());
+    header.is_deep = !page.is_photo();
+    header.nodata = page.nodata;
+  }
+  return header;
 }
 
-Planes read_tiles(io::ByteSpan stored, const Header& /*header*/, const Rect& part, Scratch& scratch) {
+void read_tile_values(io::ByteSpan stored, const Header& /*header*/, const Wanted& wanted, Scratch& scratch) {
   const Tiles tiles(stored);
+  const Form& form = tiles.form;
+  const Shape square{tiles.side, tiles.side, tiles.has_words ? 1 : form.bands};
+  auto* room = scratch.take<std::uint8_t>(square.elements() * form.value_bytes);
+  auto* words = scratch.take<std::uint16_t>(row_words * row_words);
+  const int planes = form.value_bytes / 2;
+  tiles.each_tile(wanted.part, [&](const Rect& tile) {
+    const Rect corner{0, 0, tile.width, tile.height};
+    Grid values = Grid::interleaved(planes == 1 && tiles.has_words ? static_cast<void*>(words) : room,
+                                    form.number, square)
+                      .crop(corner);
+    if (!tiles.has_words) {
+      tiles.weave(tile, room, values.y_step, scratch);
+      values.big_endian = form.big_endian;
+      return wanted.put(values, tile.x, tile.y, 0);
+    }
+    const Grid joined =
+        Grid::interleaved(room, Number::uint16, {tiles.side, tiles.side, planes}).crop(corner);
+    for (int band = 0; band < form.bands; ++band) {
+      if (!wanted.has_any(band, 1)) continue;
+      for (int plane = 0; plane < planes; ++plane) {
+        const Grid unpacked = tiles.read_words(tile, band * planes + plane, words);
+        if (planes > 1) copy_values(unpacked, joined.band(plane));
+      }
+      wanted.put(values, tile.x, tile.y, band);
+    }
+  });
+}
+
+Planes read_tiles(io::ByteSpan stored, const Header& header, const Rect& part, Scratch& scratch) {
+  const Tiles tiles(stored);
+  if (tiles.has_words)
+    return tiles.form.palette.paint(read_scaled(read_tile_values, stored, header, part, scratch), scratch);
   const int side = tiles.side;
   const int left = part.x / side * side;
   const int top = part.y / side * side;
@@ -106,41 +212,29 @@ Planes read_tiles(io::ByteSpan stored, const Header& /*header*/, const Rect& par
 
 }  // namespace
 
-const Codec tiles_codec{[](std::string_view stored) { return stored.starts_with(tiles_signature); },
-                        tiles_header, read_tiles};
+const Codec tiles_codec{[](std::string_view stored) {
+                          return stored.starts_with(tiles_signature) || stored.starts_with(words_signature);
+                        },
+                        tiles_header, read_tiles, read_tile_values};
 
 Original read_original(io::ByteSpan stored) {
   const Tiles tiles(stored);
   const Form& form = tiles.form;
-  Original original{form, io::Bytes(tiles.head_bytes + tiles.tail_bytes),
-                    io::Bytes(form.row_bytes() * form.height)};
-  tiles.inflate(tiles.last_part, original.head);
+  Original original{form, tiles.surroundings(), io::Bytes(form.row_bytes() * form.height)};
   original.tail.assign(original.head.data() + tiles.head_bytes, original.head.data() + original.head.size());
   original.head.resize(tiles.head_bytes);
 
-  const std::vector<int> order = form.byte_order();
-  const std::size_t step = order.size();
-  const auto weave = [&](int first_part, std::span<const int> places) {
-    if (places.empty()) return;
-    Scratch scratch;
-    const Planes room = scratch.planes(tiles.side, tiles.side, static_cast<int>(places.size()));
-    auto* buffer = scratch.take<std::uint8_t>(places.size() * tiles.side * tiles.side);
-    for (int top = 0; top < form.height; top += tiles.side) {
-      for (int left = 0; left < form.width; left += tiles.side) {
-        const Planes tile = room.crop(
-            {0, 0, std::min(tiles.side, form.width - left), std::min(tiles.side, form.height - top)});
-        tiles.read(first_part, left, top, tile, buffer);
-        for (int plane = 0; plane < tile.channels; ++plane) {
-          for (int y = 0; y < tile.height; ++y) {
-            std::uint8_t* out = &original.values[(top + y) * form.row_bytes() + left * step + places[plane]];
-            for (int x = 0; x < tile.width; ++x) out[x * step] = tile.row(plane, y)[x];
-          }
-        }
-      }
+  Scratch scratch;
+  auto* words = scratch.take<std::uint16_t>(row_words * row_words);
+  tiles.each_tile({0, 0, form.width, form.height}, [&](const Rect& tile) {
+    std::uint8_t* corner = &original.values[tile.y * form.row_bytes() + tile.x * form.pixel_bytes()];
+    if (!tiles.has_words) return tiles.weave(tile, corner, form.row_bytes(), scratch);
+    for (int plane = 0; plane < form.pixel_bytes() / 2; ++plane) {
+      Grid unpacked = tiles.read_words(tile, plane, words);
+      unpacked.big_endian = form.big_endian;  // Exchanging two bytes is its own reverse.
+      copy_values(unpacked, original.words().crop(tile).band(form.word_place(plane)));
     }
-  };
-  weave(0, std::span(order).first(form.colour_bands));
-  weave(tiles.count, std::span(order).subspan(form.colour_bands));
+  });
   return original;
 }
 

@@ -20,7 +20,8 @@ Form form_of(const Header& header, int bands) {
           .value_bytes = header.bits / 8,
           .big_endian = true,
           .colour_bands = bands < 3 ? 1 : 3,
-          .orientation = header.orientation};
+          .orientation = header.orientation,
+          .number = header.number};
 }
 
 /// A PNG's signature and header.
@@ -123,6 +124,22 @@ void Original::copy_values(const std::uint8_t* first_row, std::ptrdiff_t row_ste
   values.resize(form.row_bytes() * form.height);
   for (int y = 0; y < form.height; ++y)
     std::copy_n(first_row + y * row_step, form.row_bytes(), &values[y * form.row_bytes()]);
+}
+
+Original png_of(const Grid& values) {
+  const int value_bytes = number_bytes(values.number);
+  Original original{
+      form_of({.width = values.width, .height = values.height, .bits = 8 * value_bytes}, values.bands)};
+  original.values = to_image(values, delivered_type(values.number)).pixels;
+  for (std::size_t at = 0; value_bytes == 2 && at < original.values.size(); at += 2)
+    std::swap(original.values[at], original.values[at + 1]);
+  original.head = png_head(original.form, (values.bands >= 3 ? 2 : 0) + (values.bands % 2 == 0 ? 4 : 0));
+  put_png_chunk(original.tail, "IEND", {});
+  return original;
+}
+
+bool can_take_apart(io::ByteSpan file) {
+  return !file.empty() && "\x89IMPBR"sv.find(io::as_text(file)[0]) != std::string_view::npos;
 }
 
 std::optional<Original> take_apart(io::ByteSpan file) {

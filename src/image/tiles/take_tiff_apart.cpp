@@ -154,13 +154,15 @@ io::Bytes read_values(TiffFile& tiff, const Form& form) {
 std::optional<Original> take_tiff_apart(io::ByteSpan file) {
   TiffFile tiff(file);
   const TiffColours colours(tiff);
+  const Header header = tiff_header(file);
   const int compression = tiff.tag(TIFFTAG_COMPRESSION);
   if (tiff.bits % 8 != 0 || colours.by_libtiff || colours.bands == 4 || tiff.bands > max_bands ||
       compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG)
     return std::nullopt;
   Original original{{tiff.width, tiff.height, tiff.bands, tiff.bits / 8, file[0] == 'M', colours.bands,
                      tiff.tag(TIFFTAG_ORIENTATION), true,
-                     tiff.separate ? Wrapping::planar : Wrapping::interleaved, colours.palette}};
+                     tiff.separate ? Wrapping::planar : Wrapping::interleaved, colours.palette, header.number,
+                     header.nodata}};
   if (plain_file_bytes(original.form, 0) > max_file_bytes) return std::nullopt;
   try {
     original.head = HeadWriter(file).write(original.form);

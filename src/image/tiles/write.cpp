@@ -1,5 +1,5 @@
 // Each byte of a pixel gets a plane of its own. The planes that the loader shows make one part for each tile,
-// and the others (alpha, further bands, the lower bytes of 16-bit values) a second, which it never decodes.
+// and the others (alpha, further bands, the lower bytes of 16-bit values) a second, which photos never need.
 // In a part, neighbours are subtracted from each other in whichever way zstd then compresses best. PNG's best
 // filter is not among the ways, because it can only be undone a pixel at a time. Subtracting green from red
 // and blue makes up for that.
@@ -11,6 +11,7 @@
 #include <new>
 
 #include "image/kernels/unpredict.hpp"
+#include "image/kernels/word_rows.hpp"
 #include "image/tiles/tiles.hpp"
 
 namespace lumi_pack::image {
@@ -102,13 +103,10 @@ io::Bytes cut_planes(const Original& original, const Rect& tile, std::span<const
   return planes;
 }
 
-}  // namespace
-
-io::Bytes write_tiles(const Original& original, TileSize size) {
+io::ByteWriter front_of(const Original& original, std::string_view signature, int side) {
   const Form& form = original.form;
-  const int side = static_cast<int>(size);
   io::ByteWriter out;
-  out.put_bytes(io::as_bytes(tiles_signature));
+  out.put_bytes(io::as_bytes(signature));
   for (const std::size_t number :
        {std::size_t(form.width), std::size_t(form.height), original.head.size(), original.tail.size()})
     out.put<std::uint32_t>(number);
@@ -118,7 +116,49 @@ io::Bytes write_tiles(const Original& original, TileSize size) {
     out.put<std::uint8_t>(number);
   for (int channel = 0; channel < form.palette.channels; ++channel)
     out.put_bytes(form.palette.levels[channel]);
+  return out;
+}
 
+io::Bytes last_part(const Original& original) {
+  io::Bytes rest = original.head;
+  rest.insert(rest.end(), original.tail.begin(), original.tail.end());
+  return PartWriter().compress(rest, 3, 0);
+}
+
+}  // namespace
+
+io::Bytes write_words(const Original& original) {
+  const Form& form = original.form;
+  io::ByteWriter out = front_of(original, words_signature, row_words);
+  out.put<std::uint8_t>(static_cast<std::uint8_t>(form.number));
+  out.put<float>(form.nodata);
+  io::Bytes parts;
+  const Grid values = original.words();
+  for (int y = 0; y < form.height; y += row_words) {
+    for (int x = 0; x < form.width; x += row_words) {
+      const Grid tile =
+          values.crop({x, y, std::min(row_words, form.width - x), std::min(row_words, form.height - y)});
+      for (int plane = 0; plane < values.bands; ++plane) {
+        std::array<std::uint16_t, row_words * row_words> words{};
+        copy_values(tile.band(form.word_place(plane)),
+                    Grid::planar(words.data(), Number::uint16, {row_words, row_words, 1})
+                        .crop({0, 0, tile.width, tile.height}));
+        pack_word_rows(words.data(), tile.height, parts);
+        out.put<std::uint32_t>(parts.size());
+      }
+    }
+  }
+  const io::Bytes last = last_part(original);
+  out.put<std::uint32_t>(parts.size() + last.size());
+  out.put_bytes(parts);
+  out.put_bytes(last);
+  return std::move(out.bytes());
+}
+
+io::Bytes write_tiles(const Original& original, TileSize size) {
+  const Form& form = original.form;
+  const int side = static_cast<int>(size);
+  io::ByteWriter out = front_of(original, tiles_signature, side);
   PartWriter writer;
   io::ByteWriter parts;
   const auto add = [&](const io::Bytes& part) {
@@ -137,9 +177,7 @@ io::Bytes write_tiles(const Original& original, TileSize size) {
   };
   add_tiles(std::span(order).first(form.colour_bands), form.colour_bands == 3);
   add_tiles(std::span(order).subspan(form.colour_bands), false);
-  io::Bytes rest = original.head;
-  rest.insert(rest.end(), original.tail.begin(), original.tail.end());
-  add(writer.compress(rest, 3, 0));
+  add(last_part(original));
   out.put_bytes(parts.bytes());
   return std::move(out.bytes());
 }

@@ -41,9 +41,9 @@ std::vector<std::string_view> path_parts(std::string_view path) {
 }
 
 bool is_picture(std::string_view path) {
-  constexpr std::array<std::string_view, 16> endings{"jpg",  "jpeg", "png", "bmp",     "webp", "tif",
-                                                     "tiff", "ppm",  "pgm", "mpo",     "avif", "dng",
-                                                     "heic", "heif", "jp2", "jpeg2000"};
+  constexpr std::array<std::string_view, 17> endings{"jpg",  "jpeg", "png", "bmp", "webp",    "tif",
+                                                     "tiff", "ppm",  "pgm", "mpo", "avif",    "dng",
+                                                     "heic", "heif", "jp2", "j2k", "jpeg2000"};
   return std::ranges::find(endings, extension(path)) != endings.end();
 }
 

@@ -57,6 +57,14 @@ void require_fit(const dataset::Manifest& pack, const layout::Catalog& source) {
 void adopt_labels(const dataset::Manifest& pack, layout::Catalog& source) {
   require_fit(pack, source);
   sample::Schema schema = pack.header.schema;
+  // An older pack does not say whether its pictures are deep, unless storing them anew has made them photos.
+  const bool is_unsettled = pack.header.version < dataset::first_version_with_pixel_formats &&
+                            pack.header.options.resize == 0 &&
+                            (pack.header.originals || pack.header.options.encode == "seekable");
+  if (is_unsettled && source.schema.fields[0].mode == Mode::stored) {
+    schema.fields[0].mode = Mode::stored;
+    schema.fields[0].pixels = source.schema.fields[0].pixels;
+  }
   const std::vector<std::size_t> places = join_fields(schema, source.schema);
   const sample::ClassNumbers numbers = sample::join_classes(schema, source.schema);
   for (layout::Split& split : source.splits) {

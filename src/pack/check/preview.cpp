@@ -78,12 +78,47 @@ void draw_objects(cv::Mat picture, const Objects& objects, const Schema& schema)
 }
 
 // Tints the pixels of every class but 0.
-void draw_mask(cv::Mat picture, Image mask) {
-  const cv::Mat classes(picture.size(), CV_8UC1, mask.pixels.data());
-  for (const std::uint8_t label : std::set(mask.pixels.begin(), mask.pixels.end())) {
-    if (label == 0 || label == image::no_class) continue;
-    cv::Mat(0.4 * picture + 0.6 * colour_of(label)).copyTo(picture, classes == label);
+void draw_mask(cv::Mat picture, const Image& mask) {
+  Image wide = image::widened(mask);
+  cv::Mat classes;
+  cv::resize(cv::Mat(wide.shape.height, wide.shape.width, CV_32SC1, wide.pixels.data()), classes,
+             picture.size(), 0, 0, cv::INTER_NEAREST);
+  const int no_class = mask.dtype == DType::uint8 ? image::no_class : image::no_wide_class;
+  for (int y = 0; y < picture.rows; ++y) {
+    for (int x = 0; x < picture.cols; ++x) {
+      const int label = classes.at<int>(y, x);
+      if (label == 0 || label == no_class) continue;
+      const cv::Scalar colour = colour_of(label);
+      auto& pixel = picture.at<cv::Vec3b>(y, x);
+      for (int i = 0; i < 3; ++i)
+        pixel[i] = cv::saturate_cast<std::uint8_t>(0.4 * pixel[i] + 0.6 * colour[i]);
+    }
   }
+}
+
+// Its first three bands, or else its first.
+void draw_picture(cv::Mat to, const Sample& sample) {
+  const image::Grid all = image::Grid::interleaved(sample.data.data(), image::Number::uint8, sample.shape);
+  image::Grid shown = all.band(0, 3);
+  if (all.bands < 3) shown.band_step = 0;
+  Image rgb = image::to_image(shown, DType::uint8);
+  cv::resize(cv::Mat(rgb.shape.height, rgb.shape.width, CV_8UC3, rgb.pixels.data()), to, to.size(), 0, 0,
+             cv::INTER_NEAREST);
+}
+
+std::vector<Field> pictures_of(const Dataset& data) {
+  std::vector<Field> fields = data.image_fields();
+  std::erase_if(fields, [](const Field& field) { return field.type != FieldType::picture; });
+  return fields;
+}
+
+// Deep pictures get the contrast that their values allow.
+Transform fitting(const std::vector<Field>& pictures) {
+  On stretch{{}, {PercentileScale{2, 98, true}, FillNoData{}, ToDtype{DType::uint8, true}}};
+  for (const Field& field : pictures) {
+    if (field.mode == Mode::stored && field.pixels.bands > 0) stretch.fields.push_back(field.name);
+  }
+  return {stretch, Letterbox{.height = tile_side, .fill = {background, background, background}}};
 }
 
 // With the pack's own label too, which a Sample keeps apart, and COCO's captions.
@@ -107,11 +142,14 @@ std::string write_line(cv::Mat& tile, const std::string& text, int y) {
 
 void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
   const Schema& schema = data.schema();
-  const Letterbox fit{.height = tile_side, .fill = {background, background, background}};
-  Sample sample = data.sample(id, {fit}, 0);
-  const cv::Mat pixels(tile_side, tile_side, CV_8UC(sample.shape.channels), sample.data.data());
-  const cv::Mat picture = tile.rowRange(0, tile_side);
-  sample.shape.channels == 1 ? cv::cvtColor(pixels, picture, cv::COLOR_GRAY2RGB) : pixels.copyTo(picture);
+  const std::vector<Field> fields = pictures_of(data);
+  Sample sample = data.sample(id, fitting(fields), 0);
+  const cv::Mat picture = tile(cv::Rect(0, 0, tile_side, tile_side));
+  draw_picture(picture, sample);
+  for (int i = 1; i < fields.size(); ++i) {
+    draw_picture(tile(cv::Rect(i * tile_side, 0, tile_side, tile_side)), sample.others[i - 1]);
+    write(tile, ascii(fields[i].name), {i * tile_side + 2, tile_side + 14}, cv::Scalar::all(160));
+  }
 
   std::string label;
   for (const Column& column : labels_to_show(sample, data, id)) {
@@ -122,7 +160,7 @@ void draw_tile(cv::Mat tile, const Dataset& data, std::size_t id) {
   // A caption that needs a second line takes the picture's last rows.
   label = ascii(label);
   if (size_of(label.substr(0, 100)).width > tile_side - 4) {
-    tile.rowRange(tile_side - 14, tile_side) = cv::Scalar::all(background);
+    tile(cv::Rect(0, tile_side - 14, tile_side, 14)) = cv::Scalar::all(background);
     label = write_line(tile, label, tile_side - 2);
   }
   write_line(tile, label, tile_side + 14);
@@ -140,16 +178,16 @@ void preview(const Dataset& data, const std::filesystem::path& file, const Previ
   }
   if (options.count == 0 || options.count > max_count)
     throw UsageError("a contact sheet has 1 to 400 pictures");
-  if (std::ranges::count(data.image_fields(), FieldType::picture, &Field::type) == 0)
-    throw UsageError("the split " + data.split() + " has no pictures to show");
+  const int pictures = static_cast<int>(pictures_of(data).size());
+  if (pictures == 0) throw UsageError("the split " + data.split() + " has no pictures to show");
   if (data.size() == 0) throw DataError("the split " + data.split() + " has no samples");
   const std::size_t count = std::min(options.count, data.size());
   std::vector<std::size_t> ids = random_split(std::array{count, data.size() - count}, options.seed)[0];
   std::ranges::sort(ids);
 
-  const int columns = std::min<int>(count, std::ceil(std::sqrt(1.5 * count)));
+  const int columns = std::min<int>(count, std::ceil(std::sqrt(1.5 * count / pictures)));
   const int rows = (count + columns - 1) / columns;
-  const cv::Size tile(tile_side, tile_side + caption_height);
+  const cv::Size tile(pictures * tile_side, tile_side + caption_height);
   Image sheet{{gap + rows * (tile.height + gap), gap + columns * (tile.width + gap), 3}};
   sheet.pixels.assign(sheet.shape.elements(), background);
   const cv::Mat canvas(sheet.shape.height, sheet.shape.width, CV_8UC3, sheet.pixels.data());

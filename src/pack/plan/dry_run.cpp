@@ -12,6 +12,7 @@
 #include "layout/layouts.hpp"
 #include "lumi_pack/log.hpp"
 #include "pack/options.hpp"
+#include "pack/plan/pixels.hpp"
 #include "pack/plan/source.hpp"
 #include "pack/plan/training_warnings.hpp"
 #include "pack/progress/meter.hpp"
@@ -97,7 +98,8 @@ PackResult dry_run(const std::filesystem::path& source, const PackOptions& optio
                                   [&](std::uint64_t files) { meter.reach(files); }};
   layout::LayoutOptions reading = reading_options(options, tree, {"pack", source});
   reading.quick = true;
-  const layout::Catalog catalog = read_source(source, reading);
+  layout::Catalog catalog = read_source(source, reading);
+  settle_pixels(catalog);
   if (options.progress)
     options.progress({"listing", catalog.listing.entries.size(), catalog.listing.entries.size()});
 

@@ -56,12 +56,12 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
 }  // namespace
 
 layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options) {
-  if (!is_pack_source(source)) return layout::read_catalog(source, options);
-  if (!options.flags().empty()) {
+  const bool is_pack = is_pack_source(source);
+  if (is_pack && !options.flags().empty()) {
     throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
                      options.flags());
   }
-  return catalog_of_pack(source);
+  return is_pack ? catalog_of_pack(source) : layout::read_catalog(source, options);
 }
 
 std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,

@@ -26,12 +26,17 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   const bool too_large =
       options.resize > 0 && std::min(record.shape.height, record.shape.width) > options.resize;
   std::string_view how = options.encode;
-  if (how == "keep" || how == "seekable") {
-    if (!too_large) return;
-    how = !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
-  }
+  const bool keeps_form = how == "keep" || how == "seekable";
+  if (keeps_form && !too_large) return;
+  const bool is_deep = header.schema.fields[0].mode == Mode::stored;
+  if (keeps_form) how = is_deep ? "tiff" : !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
   const image::Source source{
       content, {}, record.encoding, record.shape, header.schema.upright != record.turned};
+  if (is_deep) {
+    content = transform::encoded_deep(source, transform::shrunk_shape(record.shape, options.resize), how);
+    record = {.shape = image::probe(content, false)};
+    return;
+  }
   // Bare pixels are stored as they will be read, so that pictures of one size make one array.
   const bool grey = how == "raw" ? header.schema.fields[0].mode == Mode::grey : record.shape.channels == 1;
   const Mode mode = grey ? Mode::grey : Mode::rgb;
@@ -42,14 +47,6 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   record.encoding = encoded.encoding;
   record.shape = encoded.shape;
   record.turned = false;
-}
-
-void make_seekable(io::Bytes& content, dataset::Record& record) {
-  std::optional<image::Seekable> seekable = image::make_seekable(content);
-  if (!seekable) return;
-  content = std::move(seekable->bytes);
-  record.encoding = seekable->encoding;
-  record.file_bytes = seekable->file_bytes;
 }
 
 // Returns the seek table. Throws DataError with the bare cause.
@@ -67,8 +64,7 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
   } else {
     record.turned = sharding.catalog.turned;
     record.shape = image::probe(content, header.schema.upright != record.turned);
-    prepared.remarks = image::remarks_on(content, header.options.check);
-    if (!header.originals) std::erase(prepared.remarks, image::Remark::slow);
+    prepared.remarks = remarks_on(header, header.schema.fields[0], content);
   }
   check_fields(sharding, prepared);
   const dataset::Record before = record;

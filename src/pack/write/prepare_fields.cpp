@@ -6,9 +6,11 @@
 
 #include "dataset/format/field_columns.hpp"
 #include "image/codecs/decode.hpp"
+#include "image/codecs/seekable.hpp"
 #include "io/messages/naming.hpp"
 #include "io/messages/text.hpp"
 #include "sample/kind.hpp"
+#include "transform/geometry.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -27,6 +29,7 @@ void match(const sample::Frame& frame, const Field& field, bool upright, Prepare
     }
   }
   if (frame.checked) return;
+  if (field.type == FieldType::mask && transform::fit_together(shape, {frame.height, frame.width})) return;
   throw DataError(fmt::format("is {} x {}, but its {} {} x {}", shape.width, shape.height,
                               field.beside ? field.name + " is" : "annotation is for", frame.width,
                               frame.height));
@@ -43,6 +46,21 @@ auto needing(const Sharding& sharding, std::uint32_t entry, Work work) try {
 
 }  // namespace
 
+std::vector<image::Remark> remarks_on(const dataset::Header& header, const Field& field, io::ByteSpan file) {
+  if (field.type != FieldType::picture || header.schema.is_in_stack(field)) return {};
+  std::vector<image::Remark> remarks = image::remarks_on(file, field.pixels, header.options.check);
+  if (!header.originals || &field != header.schema.fields.data()) std::erase(remarks, image::Remark::slow);
+  return remarks;
+}
+
+void make_seekable(io::Bytes& content, dataset::Record& record) {
+  std::optional<image::Seekable> seekable = image::make_seekable(content);
+  if (!seekable) return;
+  content = std::move(seekable->bytes);
+  record.encoding = seekable->encoding;
+  record.file_bytes = seekable->file_bytes;
+}
+
 void check_fields(const Sharding& sharding, Prepared& sample) {
   const sample::Schema& schema = sharding.header.schema;
   const auto frame_of = [&](const Field& field, io::ByteSpan value) {
@@ -57,8 +75,10 @@ void check_fields(const Sharding& sharding, Prepared& sample) {
       throw DataError("has files beside it past the limit of " + io::size_text(dataset::max_companion_bytes));
     Prepared companion{.entry = entry, .field = place};
     const sample::Frame frame = needing(sharding, entry, [&] {
-      return frame_of(schema.fields[companion.field],
-                      companion.content.emplace(sharding.catalog.tree->read(file, file.size)));
+      const Field& field = schema.fields[companion.field];
+      companion.content = sharding.catalog.tree->read(file, file.size);
+      companion.remarks = remarks_on(sharding.header, field, *companion.content);
+      return frame_of(field, *companion.content);
     });
     match(frame, schema.fields[place], schema.upright, sample);
     sample.companions.push_back(std::move(companion));
@@ -87,7 +107,13 @@ void fit_fields(const Sharding& sharding, Prepared& sample, const Shape& before,
       const bool upright = schema.upright != sample.record.turned;
       return sample::kind_of(field).frame(field, {.bytes = content, .upright = upright}, false);
     });
-    companion.record = {.size = content.size(), .checksum = io::checksum(content)};
+    dataset::Record& record = companion.record;
+    if (field.type == FieldType::picture && sharding.header.options.encode == "seekable") {
+      needing(sharding, companion.entry, [&] { make_seekable(content, record); });
+      if (record.encoding == image::Encoding::tiles) record.shape = image::probe(content, false);
+    }
+    record.size = content.size();
+    record.checksum = io::checksum(content);
     companion.frame = frame;
   }
   for (const Role& role : sharding.roles_of(sample.entry)) {

@@ -17,16 +17,18 @@ struct Kind {
 };
 
 // In the order of image::Remark.
-constexpr std::array<Kind, 4> kinds{{
+constexpr std::array<Kind, 5> kinds{{
     {"dropped_bands",
-     "further bands are stored but not loaded: a grey picture gives its first band, and an RGB one its first "
-     "three"},
-    {"dropped_pages", "further pages are stored but not loaded: a TIFF gives its first page"},
+     "further bands are stored but not loaded, since most of the pictures are photos: a grey picture gives "
+     "its first band, and an RGB one its first three"},
+    {"dropped_pages", "further pages are stored but not loaded: this TIFF gives its first page"},
     {"dark",
-     "scaling to 8 bits leaves almost only black, because the values are small for their depth; stretch them "
-     "to the "
-     "full range before packing"},
+     "scaling to 8 bits, which most of the pictures have, leaves almost only black, because the values are "
+     "small for their depth"},
     {"slow", ""},
+    {"misfit",
+     "the bands or the type differ from those of most pictures, so loading needs bands= that all of them "
+     "have, or mode=\"RGB\""},
 }};
 
 // A tenth of the pictures at three times the cost make loading a fifth slower.

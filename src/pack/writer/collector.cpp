@@ -14,6 +14,7 @@
 #include "layout/common/classes.hpp"
 #include "layout/training_split.hpp"
 #include "sample/kinds/objects.hpp"
+#include "transform/geometry.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -270,10 +271,16 @@ void Collector::check(std::size_t place, const std::string& value, Shape& pictur
       if (place == 0) picture = shape;
     }
     if (field.type != FieldType::mask) return;
-    const Image mask = image::decode_mask(io::as_bytes(value), {});
-    if (picture.width > 0 && (mask.shape.width != picture.width || mask.shape.height != picture.height)) {
+    const bool is_wide = image::mask_values(io::as_bytes(value), false).dtype != DType::uint8;
+    const Image mask = image::decode_mask(io::as_bytes(value), {.wide = is_wide});
+    field.mask.wide |= is_wide;
+    if (picture.width > 0 && !transform::fit_together(mask.shape, picture)) {
       throw DataError(fmt::format("is {} x {}, but its picture is {} x {}", mask.shape.width,
                                   mask.shape.height, picture.width, picture.height));
+    }
+    if (is_wide) {
+      seen.only_black_and_white = false;
+      return;
     }
     std::uint8_t highest = 0;
     for (const std::uint8_t number : mask.pixels) highest = std::max<std::uint8_t>(highest, number + 1);

@@ -59,11 +59,13 @@ struct Encoder {
   Given operator()(const std::string& text) const { return {{.type = FieldType::text}, text}; }
   Given operator()(const Image& picture) const {
     const Shape& shape = picture.shape;
-    if ((shape.channels != 1 && shape.channels != 3) || picture.pixels.empty() ||
-        picture.pixels.size() != shape.elements())
-      throw UsageError("is no picture of 1 or 3 channels");
-    return (*this)(
-        Encoded{FieldType::picture, std::string(io::as_text(image::encode(picture, "png", 0).bytes))});
+    if (picture.pixels.empty() || shape.channels > image::max_bands || picture.dtype == DType::bfloat16 ||
+        picture.pixels.size() != shape.elements() * element_bytes(picture.dtype))
+      throw UsageError("is no picture of 1 to 1,024 channels");
+    const bool is_photo = picture.dtype == DType::uint8 && (shape.channels == 1 || shape.channels == 3);
+    const io::Bytes file = is_photo ? image::encode(picture, "png", 0).bytes
+                                    : image::encode_values(image::Grid::of(picture), NAN, "tiff");
+    return (*this)(Encoded{FieldType::picture, std::string(io::as_text(file))});
   }
   Given operator()(const Encoded& file) const {
     const FieldType type = file.type;

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <functional>
 #include <numeric>
 
+#include "image/codecs/codec.hpp"
 #include "io/messages/text.hpp"
 #include "sample/kind.hpp"
 #include "transform/geometry.hpp"
@@ -17,26 +17,7 @@
 namespace lumi_pack::sample {
 namespace {
 
-constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::size_t npy_alignment = 64;
-constexpr std::size_t max_axes = 64;
-
-// What follows `key` in the header, which is a Python dict, up to and without the first of `ends`.
-std::string_view header_item(std::string_view header, std::string_view key, std::string_view ends) {
-  const std::size_t found = header.find(key);
-  const std::size_t start =
-      header.find_first_not_of(": '(", found == header.npos ? found : found + key.size());
-  return start == header.npos ? "" : header.substr(start, header.find_first_of(ends, start) - start);
-}
-
-std::vector<std::size_t> numbers_in(std::string_view text) {
-  std::vector<std::size_t> numbers;
-  for (const char* next = text.data(); next < text.data() + text.size(); ++next) {
-    if (*next < '0' || *next > '9') continue;
-    next = std::from_chars(next, text.data() + text.size(), numbers.emplace_back()).ptr;
-  }
-  return numbers;
-}
 
 std::size_t product(std::span<const std::size_t> numbers) {
   return std::accumulate(numbers.begin(), numbers.end(), std::size_t{1}, std::multiplies());
@@ -45,7 +26,7 @@ std::size_t product(std::span<const std::size_t> numbers) {
 std::string npy_header(const Array& array) {
   std::string dict = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}", array.dtype,
                                  fmt::join(array.shape, ", "));
-  const std::string start = std::string(npy_magic) + number_value<std::uint16_t>(1);
+  const std::string start = std::string(image::npy_signature) + number_value<std::uint16_t>(1);
   dict.append(npy_alignment - 1 - (start.size() + 2 + dict.size()) % npy_alignment, ' ').push_back('\n');
   return start + number_value<std::uint16_t>(dict.size()) + dict;
 }
@@ -126,27 +107,3 @@ const Kind& array_kind() {
 }
 
 }  // namespace lumi_pack::sample
-
-std::optional<lumi_pack::Array> lumi_pack::parse_array(std::string_view content) try {
-  using namespace sample;
-  if (!content.starts_with(npy_magic)) return std::nullopt;
-  io::ByteReader in(io::as_bytes(content.substr(npy_magic.size())));
-  const bool is_short = in.get<std::uint16_t>() == 1;  // Only version 1.0 has a length of 16 bits.
-  const std::string_view header =
-      io::as_text(in.get_bytes(is_short ? in.get<std::uint16_t>() : in.get<std::uint32_t>()));
-  Array array{.dtype = std::string(header_item(header, "'descr'", "'")),
-              .shape = numbers_in(header_item(header, "'shape'", ")")),
-              .fortran_order = header_item(header, "'fortran_order'", ",") == "True"};
-  const std::vector<std::size_t> sizes = numbers_in(array.dtype);
-  const bool is_number =
-      sizes.size() == 1 && array.dtype.size() <= 4 && array.dtype.find_first_of("biufc") == 1;
-  if (!is_number || array.shape.size() > max_axes) return std::nullopt;
-  std::size_t bytes = array.item_bytes = sizes[0];
-  for (const std::size_t length : array.shape) {
-    if (__builtin_mul_overflow(bytes, length, &bytes)) return std::nullopt;
-  }
-  array.data = io::as_text(in.get_bytes(bytes));
-  return array;
-} catch (const DataError&) {
-  return std::nullopt;
-}

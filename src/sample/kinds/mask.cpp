@@ -1,5 +1,6 @@
 // A mask is a picture file with a number for each pixel of the sample's picture. It follows that by nearest
-// neighbour, and is 255 where the picture is filled.
+// neighbour, and is 255 where the picture is filled, or -1 if it is wide. It may be a whole number of times
+// coarser or finer than the picture.
 #include "image/codecs/mask.hpp"
 
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/encode.hpp"
+#include "image/grid.hpp"
 #include "sample/kind.hpp"
 #include "transform/geometry.hpp"
 
@@ -26,18 +28,29 @@ class MaskKind final : public Kind {
   [[nodiscard]] std::optional<std::string> fitted(const Field& field, const image::Source& value,
                                                   const Shape& before, const Shape& after) const override {
     if (transform::same_size(before, after)) return std::nullopt;
-    const Image from = image::mask_values(value.bytes, !field.mask.colours.empty());
-    const int channels = from.shape.channels;
-    const Image to{{after.height, after.width, channels},
-                   transform::nearest(from.shape, after).apply(from.pixels, channels)};
-    return std::string(io::as_text(image::encode(to, "png", 0).bytes));
+    const Image from = field.mask.wide ? image::decode_mask(value.bytes, field.mask)
+                                       : image::mask_values(value.bytes, !field.mask.colours.empty());
+    const auto scaled = [&](int Shape::* side) {
+      return std::max<int>(1, std::int64_t{from.shape.*side} * after.*side / before.*side);
+    };
+    const Shape shape{scaled(&Shape::height), scaled(&Shape::width), from.shape.channels};
+    if (!transform::fit_together(shape, after))
+      throw DataError("would no longer fit its picture's pixels; choose another --resize");
+    const Image to{
+        shape,
+        transform::nearest(from.shape, shape).apply(from.pixels, shape.channels * element_bytes(from.dtype)),
+        from.dtype};
+    return std::string(io::as_text(field.mask.wide ? image::encode_values(image::Grid::of(to), NAN, "tiff")
+                                                   : image::encode(to, "png", 0).bytes));
   }
 
   [[nodiscard]] std::string meaning(const Field& field) const override {
     return field.mask.binary ? "black and white masks" : "masks";
   }
   void join(Field& into, const Field& added) const override {
-    if (into.mask != added.mask) throw UsageError("their masks give the classes different colours");
+    if (into.mask.colours != added.mask.colours || into.mask.binary != added.mask.binary)
+      throw UsageError("their masks give the classes different colours");
+    into.mask.wide |= added.mask.wide;
   }
   [[nodiscard]] bool can_renumber() const override { return false; }
 
@@ -47,7 +60,8 @@ class MaskKind final : public Kind {
     const Shape wanted{reading.picture.height, reading.picture.width, 1};
     Image& mask = column.images[place];
     if (value.bytes.empty()) {
-      mask = {wanted, io::Bytes(wanted.elements(), image::no_class)};
+      const DType dtype = column.field.mask.wide ? DType::int32 : DType::uint8;
+      mask = {wanted, io::Bytes(wanted.elements() * element_bytes(dtype), 0xff), dtype};
       return;
     }
     try {
@@ -55,7 +69,7 @@ class MaskKind final : public Kind {
     } catch (const DataError& error) {
       throw DataError(fmt::format("has a mask that {}", error.what()));
     }
-    if (mask.shape == wanted || wanted.width == 0) return;
+    if (wanted.width == 0 || transform::fit_together(mask.shape, wanted) || reading.is_other_picture) return;
     throw DataError(fmt::format("is {} x {}, but its mask is {} x {}", wanted.width, wanted.height,
                                 mask.shape.width, mask.shape.height));
   }
@@ -63,17 +77,19 @@ class MaskKind final : public Kind {
   [[nodiscard]] bool moves() const override { return true; }
   void move(Column& column, std::size_t place, const transform::Geometry& geometry) const override {
     Image& mask = column.images[place];
-    if (mask.shape != Shape{geometry.input().height, geometry.input().width, 1} ||
-        mask.pixels.size() != mask.shape.elements())
+    if (mask.shape.channels != 1 || mask.pixels.size() != mask.shape.elements() * element_bytes(mask.dtype))
       throw UsageError("a mask needs the same size as its picture, and 1 channel");
-    if (!geometry.is_still()) mask = geometry.moved(mask);
+    if (!geometry.is_still())
+      mask = geometry.moved(mask, mask.dtype == DType::uint8 ? image::no_class : image::no_wide_class);
   }
 
   [[nodiscard]] std::string text(const Column& column, const lumi_pack::Schema& schema) const override {
     std::vector<std::string> names;
-    const io::Bytes& pixels = column.images[0].pixels;
-    for (const std::uint8_t label : std::set(pixels.begin(), pixels.end())) {
-      if (label == 0 || label == image::no_class) continue;
+    const Image wide = image::widened(column.images[0]);
+    const std::span<const std::int32_t> numbers = image::wide_numbers(wide);
+    const int no_class = column.images[0].dtype == DType::uint8 ? image::no_class : image::no_wide_class;
+    for (const std::int32_t label : std::set(numbers.begin(), numbers.end())) {
+      if (label == 0 || label == no_class) continue;
       names.push_back(column.field.own ? class_text(label, schema) : std::to_string(label));
     }
     return fmt::to_string(fmt::join(names, ", "));

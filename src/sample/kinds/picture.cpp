@@ -1,12 +1,14 @@
 // A picture is a picture file. Among the image fields it goes through a transform's steps. This is for one
 // among the labels, which is a measurement: it gets only the geometry, by nearest neighbour, and is 0 where
 // the picture is filled.
+#include "image/picture.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/encode.hpp"
 #include "lumi_pack/dataset.hpp"
 #include "sample/kind.hpp"
 #include "transform/geometry.hpp"
 #include "transform/pipeline.hpp"
+#include "transform/shrink.hpp"
 
 namespace lumi_pack::sample {
 namespace {
@@ -21,7 +23,7 @@ class PictureKind final : public Kind {
   }
 
   // It shrinks in proportion, and without loss: it may be a target.
-  [[nodiscard]] std::optional<std::string> fitted(const Field& /*field*/, const image::Source& value,
+  [[nodiscard]] std::optional<std::string> fitted(const Field& field, const image::Source& value,
                                                   const Shape& before, const Shape& after) const override {
     if (transform::same_size(before, after)) return std::nullopt;
     image::Source source = value;
@@ -29,6 +31,10 @@ class PictureKind final : public Kind {
     const auto scaled = [&](int Shape::* side) {
       return std::max<int>(1, std::int64_t{source.shape.*side} * after.*side / before.*side);
     };
+    if (field.mode == Mode::stored) {
+      const Shape size{scaled(&Shape::height), scaled(&Shape::width)};
+      return std::string(io::as_text(transform::encoded_deep(source, size, "tiff")));
+    }
     const transform::Pipeline resize(
         {Resize{scaled(&Shape::height), scaled(&Shape::width)}},
         {.mode = source.shape.channels == 1 ? Mode::grey : Mode::rgb, .channels_last = true});
@@ -37,26 +43,27 @@ class PictureKind final : public Kind {
   }
 
   void join(Field& into, const Field& added) const override {
-    if (added.mode == Mode::rgb) into.mode = Mode::rgb;
+    if (into.mode == Mode::grey && added.mode == Mode::rgb) into.mode = Mode::rgb;
+    if (into.pixels.bands == added.pixels.bands)
+      into.pixels.dtype = image::common_type(into.pixels.dtype, added.pixels.dtype);
   }
 
   void make_room(Column& column, std::size_t count) const override { column.images.resize(count); }
   void read(Column& column, std::size_t place, const image::Source& value,
             const Reading& reading) const override {
-    const Mode mode = column.field.mode;
-    const Shape black{reading.picture.height, reading.picture.width, mode == Mode::grey ? 1 : 3};
-    column.images[place] =
-        value.bytes.empty() ? Image{black, io::Bytes(black.elements())} : image::decode(value, mode);
+    const Field& field = column.field;
+    const Shape shape{reading.picture.height, reading.picture.width,
+                      image::channels_of(field.mode, field.pixels)};
+    const DType dtype = image::dtype_of(field.mode, field.pixels);
+    column.images[place] = value.bytes.empty()
+                               ? Image{shape, io::Bytes(shape.elements() * element_bytes(dtype)), dtype}
+                               : image::decode(value, field.mode, field.pixels);
   }
 
   [[nodiscard]] bool moves() const override { return true; }
   void move(Column& column, std::size_t place, const transform::Geometry& geometry) const override {
     Image& picture = column.images[place];
-    if (geometry.is_still()) return;
-    transform::require_same_size(geometry.input(), picture.shape, column.field.name);
-    const transform::PixelMap map = geometry.pixel_map();
-    const int channels = picture.shape.channels;
-    picture = {{map.height, map.width, channels}, map.apply(picture.pixels, channels)};
+    if (!geometry.is_still()) picture = geometry.moved(picture, 0);
   }
 
   [[nodiscard]] std::string text(const Column& column, const lumi_pack::Schema& /*schema*/) const override {

@@ -7,23 +7,41 @@
 #include "image/kernels/blur.hpp"
 #include "image/kernels/channels.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 
 namespace lumi_pack::transform {
 namespace {
 
 constexpr int whole_picture = 1 << 30;
 
+Rect within_reach(const Rect& part, int reach, const Shape& shape) {
+  const int left = std::max(part.x - reach, 0);
+  const int top = std::max(part.y - reach, 0);
+  return {left, top, part.right() + std::min(reach, shape.width - part.right()) - left,
+          part.bottom() + std::min(reach, shape.height - part.bottom()) - top};
+}
+
+struct DeepBlurring final : Recolouring {
+  DeepBlurring(const Shape& kernel, double sigma) : kernel(kernel), sigma(sigma) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override {
+    return within_reach(part, std::max(kernel.width, kernel.height) / 2, input);
+  }
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    canvas.remap(image::blurring(input, kernel, sigma, needs(part), part));
+  }
+
+  Shape kernel;
+  double sigma;
+};
+
 /// Runs `Paint` on the canvas. A pixel of its result depends on those up to `reach` away.
 template <class Paint>
 struct Painting final : Recolouring {
   Painting(int reach, Paint paint) : reach(reach), paint(std::move(paint)) {}
 
-  [[nodiscard]] Rect needs(const Rect& part) const override {
-    const int left = std::max(part.x - reach, 0);
-    const int top = std::max(part.y - reach, 0);
-    return {left, top, part.right() + std::min(reach, input.width - part.right()) - left,
-            part.bottom() + std::min(reach, input.height - part.bottom()) - top};
-  }
+  [[nodiscard]] Rect needs(const Rect& part) const override { return within_reach(part, reach, input); }
 
   void run(Canvas& canvas, const Rect& part) const override {
     paint(canvas);
@@ -147,6 +165,7 @@ void rgb_to_grayscale(Script& script, int channels) {
 }
 
 void gaussian_blur(Script& script, int width, int height, double sigma) {
+  if (script.deep) return script.add<DeepBlurring>(script.shape, Shape{height, width}, sigma);
   const auto across = image::gaussian_weights(width, sigma);
   const auto down = image::gaussian_weights(height, sigma);
   const int reach = static_cast<int>(std::max(across.size(), down.size())) - 1;

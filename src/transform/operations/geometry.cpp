@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
@@ -17,6 +21,12 @@ struct Cropping final : Operation {
   }
   // Only what it needs was ever made.
   void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void rescale(const Scale& in, const Scale& /*out*/) override {
+    rect = {std::min<int>(std::lround(rect.x * in.x), input.width - output.width),
+            std::min<int>(std::lround(rect.y * in.y), input.height - output.height), output.width,
+            output.height};
+  }
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1, -rect.x);
     map_axis(objects, 1, 1, -rect.y);
@@ -34,6 +44,12 @@ struct Resizing final : Operation {
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return resample.needs(part); }
   void run(Canvas& canvas, const Rect& part) const override { canvas.resize(resample, part); }
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    canvas.remap(image::resizing(resample, part));
+  }
+  void rescale(const Scale& /*in*/, const Scale& /*out*/) override {
+    resample = {{input.width, output.width}, {input.height, output.height}, resample.interpolation};
+  }
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1.0 * output.width / input.width, 0);
     map_axis(objects, 1, 1.0 * output.height / input.height, 0);
@@ -48,12 +64,21 @@ struct Resizing final : Operation {
 }  // namespace
 
 void crop(Script& script, const Rect& rect) {
-  script.add<Cropping>({rect.height, rect.width, script.shape.channels}, rect);
+  const int grain = script.grain_now();
+  if (rect.width % grain != 0 || rect.height % grain != 0) {
+    throw UsageError(
+        fmt::format("a crop of {} x {} would split the pixels of a field that is {} times coarser; choose "
+                    "multiples of {}",
+                    rect.width, rect.height, grain, grain));
+  }
+  script.add<Cropping>({rect.height, rect.width, script.shape.channels},
+                       Rect{rect.x - rect.x % grain, rect.y - rect.y % grain, rect.width, rect.height});
 }
 
 void crop_anywhere(Script& script, int width, int height, io::Random& random) {
-  const int y = static_cast<int>(random.below(script.shape.height - height + 1));
-  const int x = static_cast<int>(random.below(script.shape.width - width + 1));
+  const int grain = script.grain_now();
+  const int y = grain * static_cast<int>(random.below((script.shape.height - height) / grain + 1));
+  const int x = grain * static_cast<int>(random.below((script.shape.width - width) / grain + 1));
   crop(script, {x, y, width, height});
 }
 

@@ -9,7 +9,7 @@
 // Cropping and resizing, from which many steps are built. Each adds an operation to a script.
 namespace lumi_pack::transform {
 
-/// `rect` lies inside the picture.
+/// `rect` lies inside the picture. It is moved onto the script's grain, and its size must fit that.
 void crop(Script& script, const Rect& rect);
 void crop_anywhere(Script& script, int width, int height, io::Random& random);
 /// `interpolation` is not `random`.

@@ -1,10 +1,12 @@
 #include "transform/operations/padding.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "image/kernels/border.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
@@ -55,6 +57,16 @@ struct Padding final : Operation {
     canvas.replace(to);
   }
 
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    const Rect shown{part.x - border.left, part.y - border.top, part.width, part.height};
+    canvas.remap(image::bordering(input, border.mode, needs(part), shown), border.fill);
+  }
+
+  void rescale(const Scale& in, const Scale& /*out*/) override {
+    border.left = std::min<int>(std::lround(border.left * in.x), output.width - input.width);
+    border.top = std::min<int>(std::lround(border.top * in.y), output.height - input.height);
+  }
+
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1, border.left);
     map_axis(objects, 1, 1, border.top);
@@ -71,8 +83,11 @@ struct Padding final : Operation {
 
 void pad(Script& script, const Border& border, int more_x, int more_y) {
   const Shape& shape = script.shape;
+  Border on_grain = border;
+  on_grain.left -= border.left % script.grain_now();
+  on_grain.top -= border.top % script.grain_now();
   if (more_x + more_y > 0)
-    script.add<Padding>({shape.height + more_y, shape.width + more_x, shape.channels}, border);
+    script.add<Padding>({shape.height + more_y, shape.width + more_x, shape.channels}, on_grain);
 }
 
 }  // namespace lumi_pack::transform

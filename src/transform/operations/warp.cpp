@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
@@ -51,6 +52,12 @@ struct Warping final : Operation {
     kernel().run(from, part, to, canvas.scratch());
     canvas.replace(to);
   }
+
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    canvas.remap(image::warping(kernel(), needs(part), part), sampling.fill);
+  }
+
+  void rescale(const Scale& in, const Scale& out) override { to_source = rescaled(to_source, out, in); }
 
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     clip(objects, input);  // What lies outside the picture might be beyond the horizon.

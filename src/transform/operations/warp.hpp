@@ -28,4 +28,10 @@ void rotate(Script& script, double degrees, const Sampling& sampling, bool expan
 /// The same, for a shift across that grows downwards, and one downwards that grows across.
 [[nodiscard]] inline Homography sheared(double x, double y) { return {{1, x, 0, y, 1, 0, 0, 0, 1}}; }
 
+/// A map between two pictures, once its own coordinates are scaled by `from` and its results by `to`.
+[[nodiscard]] inline Homography rescaled(const Homography& map, const Scale& from, const Scale& to) {
+  return Homography{{to.x, 0, 0, 0, to.y, 0, 0, 0, 1}}.after(map).after(
+      {{1 / from.x, 0, 0, 0, 1 / from.y, 0, 0, 0, 1}});
+}
+
 }  // namespace lumi_pack::transform

@@ -10,7 +10,7 @@ struct GaussianBlurStep final : DefinedInPlace<GaussianBlur> {
   using DefinedInPlace::DefinedInPlace;
 
   [[nodiscard]] Traits traits() const override {
-    return {"GaussianBlur", true, Effect::colours, Takes::pixels};
+    return {"GaussianBlur", true, Effect::colours, Takes::planes};
   }
 
   void check(Checker& checker) const override {

@@ -20,8 +20,7 @@ class Choice final : public Definition {
 
   [[nodiscard]] Traits traits() const override {
     const bool moves = any_step(&Traits::effect, Effect::moves) || any_step(&Traits::effect, Effect::mirrors);
-    return {name_, true, moves ? Effect::moves : Effect::colours,
-            any_step(&Traits::takes, Takes::pixels) ? Takes::pixels : Takes::anything};
+    return {name_, true, moves ? Effect::moves : Effect::colours, takes_of(steps_)};
   }
 
   void check(Checker& checker) const override {
@@ -31,7 +30,8 @@ class Choice final : public Definition {
                         total() > 0 && std::isfinite(total());
     checker.require(usable, name_ == "RandomApply" ? "p must be from 0 to 1"
                                                    : "p must be weights of 0 or more, not all 0");
-    checker.require(!any_step(&Traits::effect, Effect::converts),
+    const bool keeps_type = transform::dtype_after(steps_, DType::uint8) == DType::uint8;
+    checker.require(keeps_type && !any_step(&Traits::effect, Effect::converts),
                     "no step in it may convert values; put those after it");
     for (const DefinitionPtr& step : steps_) Checker(checker).check(*step);
   }

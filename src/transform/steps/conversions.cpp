@@ -10,29 +10,34 @@
 namespace lumi_pack::transform {
 namespace {
 
-// Returns the type that the values then have.
-DType to_unit_range(std::vector<Arithmetic>& all, DType input) {
-  const DType output = input == DType::uint8 ? DType::float32 : input;
-  all.push_back({Arithmetic::Kind::cast, output});
-  if (input == DType::uint8) all.push_back({Arithmetic::Kind::divide, output, {255}});
-  return output;
+DType as_float(DType dtype) { return is_whole(dtype) ? DType::float32 : dtype; }
+
+/// By which torchvision's v2 multiplies to scale one type to another.
+float scaling_factor(DType from, DType to) {
+  if (is_whole(from) && is_whole(to)) return (largest_of(to) + 1) / (largest_of(from) + 1);
+  if (is_whole(from)) return static_cast<float>(1.0 / largest_of(from));
+  return is_whole(to) ? 255.999F : 1;
 }
 
-void note(Script& script, bool gives_floats) {
-  script.converted |= gives_floats;
-  ++script.conversions;
+// Bytes are divided by 255, and other values stay as they are. Returns the type that they then have.
+DType to_floats(std::vector<Arithmetic>& all, DType input) {
+  all.push_back({Arithmetic::Kind::cast, as_float(input)});
+  if (input == DType::uint8) all.push_back({Arithmetic::Kind::divide, DType::float32, {255}});
+  return as_float(input);
 }
 
 struct ToTensorStep final : Defined<ToTensor, Conversion> {
   using Defined::Defined;
 
   [[nodiscard]] Traits traits() const override {
-    return {"ToTensor", false, Effect::converts, Takes::pixels};
+    return {"ToTensor", false, Effect::converts, Takes::planes};
   }
   void check(Checker& checker) const override { checker.leaves_floats(); }
-  void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
+  [[nodiscard]] DType dtype_after(DType dtype) const override { return as_float(dtype); }
   void add_arithmetic(std::vector<Arithmetic>& all, DType input, int /*channels*/) const override {
-    to_unit_range(all, input);
+    to_floats(all, input);
+    if (input == DType::uint16 || input == DType::int16)
+      all.push_back({Arithmetic::Kind::multiply, DType::float32, {scaling_factor(input, DType::float32)}});
   }
 };
 
@@ -43,19 +48,16 @@ struct ToDtypeStep final : Defined<ToDtype, Conversion> {
     return {"ToDtype", false, Effect::converts, Takes::anything};
   }
   void check(Checker& checker) const override {
+    checker.require(step.dtype <= DType::bfloat16, "dtype must be uint8, float32, float16 or bfloat16");
     if (step.dtype != DType::uint8) checker.leaves_floats();
   }
-  void draw(Script& script, io::Random& /*random*/) const override {
-    note(script, step.dtype != DType::uint8);
-  }
+  [[nodiscard]] DType dtype_after(DType /*dtype*/) const override { return step.dtype; }
 
   void add_arithmetic(std::vector<Arithmetic>& all, DType input, int /*channels*/) const override {
-    if (step.scale && input == DType::uint8 && step.dtype != DType::uint8) {
-      all.push_back({Arithmetic::Kind::cast, DType::float32});
-      all.push_back({Arithmetic::Kind::multiply, DType::float32, {static_cast<float>(1.0 / 255)}});
+    if (const float factor = scaling_factor(input, step.dtype); step.scale && factor != 1) {
+      all.push_back({Arithmetic::Kind::cast, as_float(input)});
+      all.push_back({Arithmetic::Kind::multiply, as_float(input), {factor}});
     }
-    if (step.scale && input != DType::uint8 && step.dtype == DType::uint8)
-      all.push_back({Arithmetic::Kind::multiply, input, {255.999F}});
     all.push_back({Arithmetic::Kind::cast, step.dtype});
   }
 };
@@ -75,10 +77,10 @@ struct NormalizeStep final : Defined<Normalize, Conversion> {
     checker.leaves_floats();
   }
 
-  void draw(Script& script, io::Random& /*random*/) const override { note(script, true); }
+  [[nodiscard]] DType dtype_after(DType dtype) const override { return as_float(dtype); }
 
   void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const override {
-    const DType dtype = to_unit_range(all, input);
+    const DType dtype = to_floats(all, input);
     const auto add = [&](Arithmetic::Kind kind, std::vector<float> numbers) {
       if (numbers.size() != 1 && numbers.size() != channels) {
         throw UsageError(

@@ -35,7 +35,7 @@ struct RandomCropStep final : Defined<RandomCrop> {
 
   [[nodiscard]] Traits traits() const override {
     if (step.pad_if_needed || step.padding != std::array<int, 4>{})
-      return {"RandomCrop with padding", true, Effect::moves, Takes::pixels};
+      return {"RandomCrop with padding", true, Effect::moves, Takes::planes};
     return {"RandomCrop", true, Effect::moves, Takes::anything};
   }
 

@@ -66,7 +66,7 @@ struct ExifRotationStep final : Defined<detail::ExifRotation> {
   using Defined::Defined;
 
   [[nodiscard]] Traits traits() const override {
-    return {"ExifRotation", false, Effect::moves, Takes::pixels};
+    return {"ExifRotation", false, Effect::moves, Takes::planes};
   }
   void check(Checker& checker) const override { checker.first(); }
   [[nodiscard]] Shape known_shape(const Shape& input) const override { return input; }

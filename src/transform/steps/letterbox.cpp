@@ -11,7 +11,7 @@ struct LetterboxStep final : Defined<Letterbox> {
   using Defined::Defined;
 
   [[nodiscard]] Traits traits() const override {
-    return {"Letterbox", step.interpolation == Interpolation::random, Effect::moves, Takes::pixels};
+    return {"Letterbox", step.interpolation == Interpolation::random, Effect::moves, Takes::planes};
   }
 
   void check(Checker& checker) const override {

@@ -42,5 +42,10 @@ DefinitionPtr define(const RandomWarp& step);
 DefinitionPtr define(const RandomHSV& step);
 DefinitionPtr define(const detail::AlbumentationsFilter& step);
 DefinitionPtr define(const detail::ExifRotation& step);
+DefinitionPtr define(const RandomRotate90& step);
+DefinitionPtr define(const Transpose& step);
+DefinitionPtr define(const PercentileScale& step);
+DefinitionPtr define(const FillNoData& step);
+DefinitionPtr define(const On& step);
 
 }  // namespace lumi_pack::transform

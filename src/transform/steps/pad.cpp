@@ -8,7 +8,7 @@ namespace {
 struct PadStep final : Defined<Pad> {
   using Defined::Defined;
 
-  [[nodiscard]] Traits traits() const override { return {"Pad", false, Effect::moves, Takes::pixels}; }
+  [[nodiscard]] Traits traits() const override { return {"Pad", false, Effect::moves, Takes::planes}; }
 
   void check(Checker& checker) const override {
     for (const int side : step.padding) checker.between("padding", side, 0, Checker::max_side);

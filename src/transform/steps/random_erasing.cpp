@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "image/kernels/channels.hpp"
+#include "io/messages/text.hpp"
 #include "lumi_pack/error.hpp"
 #include "transform/steps/list.hpp"
 #include "transform/values.hpp"
@@ -10,16 +11,44 @@ namespace lumi_pack::transform {
 namespace {
 
 struct Erasing final : Recolouring {
-  Erasing(const Patch& patch, bool converted) : patch(patch), converted(converted) {}
+  Erasing(const Patch& patch, bool converted, DType dtype)
+      : patch(patch), converted(converted), dtype(dtype) {}
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
 
-  void run(Canvas& canvas, const Rect& part) const override {
+  [[nodiscard]] Patch within(const Rect& part) const {
     const int left = std::max(patch.rect.x, part.x);
     const int top = std::max(patch.rect.y, part.y);
     Patch seen = patch;
     seen.rect = {left - part.x, top - part.y, std::min(patch.rect.right(), part.right()) - left,
                  std::min(patch.rect.bottom(), part.bottom()) - top};
+    return seen;
+  }
+
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    const auto erase = [&](std::span<float> values, int band, float& /*nodata*/) {
+      Patch own = within(part);
+      own.values[0] = patch.values[band % 3];
+      if (own.noise) *own.noise += band;
+      own.each(
+          1, [&](int /*channel*/, std::size_t y, int x, float value) { values[y * part.width + x] = value; });
+    };
+    canvas.change(erase, dtype);
+    canvas.settle();
+  }
+
+  void rescale(const Scale& in, const Scale& /*out*/) override {
+    const auto scaled = [](int place, double factor) {
+      return static_cast<int>(std::lround(place * factor));
+    };
+    const Rect old = patch.rect;
+    patch.rect = {scaled(old.x, in.x), scaled(old.y, in.y)};
+    patch.rect.width = scaled(old.right(), in.x) - patch.rect.x;
+    patch.rect.height = scaled(old.bottom(), in.y) - patch.rect.y;
+  }
+
+  void run(Canvas& canvas, const Rect& part) const override {
+    const Patch seen = within(part);
     if (converted) return canvas.patches.push_back(seen);
     const Planes to = canvas.scratch().planes(part.width, part.height, output.channels);
     image::copy_planes(canvas.pixels(), false, to);
@@ -31,6 +60,7 @@ struct Erasing final : Recolouring {
 
   Patch patch;
   bool converted;
+  DType dtype;  ///< Of a deep picture.
 };
 
 struct RandomErasingStep final : DefinedInPlace<RandomErasing> {
@@ -52,8 +82,9 @@ struct RandomErasingStep final : DefinedInPlace<RandomErasing> {
   }
 
   void draw(Script& script, io::Random& random) const override {
-    if (step.value.size() > script.shape.channels)
-      throw UsageError("RandomErasing: value has 3 numbers, but the pictures have 1 channel");
+    if (step.value.size() == 3 && script.shape.channels != 3)
+      throw UsageError("RandomErasing: value has 3 numbers, but the pictures have " +
+                       io::count_text(script.shape.channels, "channel"));
     if (random.uniform() >= step.p) return;
     const int count = step.count[0] + static_cast<int>(random.below(step.count[1] - step.count[0] + 1));
     for (int i = 0; i < count; ++i)
@@ -72,13 +103,13 @@ struct RandomErasingStep final : DefinedInPlace<RandomErasing> {
       const int y = static_cast<int>(random.below(shape.height - height + 1));
       const int x = static_cast<int>(random.below(shape.width - width + 1));
       Patch patch{.rect = {x, y, width, height}, .conversions = script.conversions};
-      for (int channel = 0; channel < (script.aligned ? 3 : shape.channels); ++channel) {
+      for (int channel = 0; channel < (script.aligned || script.deep ? 3 : shape.channels); ++channel) {
         patch.values[channel] = step.noise == RandomErasing::Noise::per_channel
                                     ? static_cast<float>(draw_normal(random))
                                     : step.value[channel % step.value.size()];
       }
       if (step.noise == RandomErasing::Noise::per_pixel) patch.noise = random.next();
-      return script.add<Erasing>(shape, patch, script.converted);
+      return script.add<Erasing>(shape, patch, script.converted, script.dtype);
     }
   }
 };

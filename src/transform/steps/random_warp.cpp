@@ -3,6 +3,7 @@
 
 #include "image/kernels/paste.hpp"
 #include "transform/canvas.hpp"
+#include "transform/deep_canvas.hpp"
 #include "transform/object_lists.hpp"
 #include "transform/operations/collage.hpp"
 #include "transform/operations/warp.hpp"
@@ -39,6 +40,13 @@ struct Pasting final : Operation {
     if (const image::Paste paste = kernel(part); !paste.empty()) paste.run(from, to, canvas.scratch());
   }
 
+  void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    const image::Warp plain{warp.map.inverse(), input.width, input.height, sampling.interpolation};
+    canvas.remap(image::warping(plain, needs(part), part), sampling.fill);
+  }
+
+  void rescale(const Scale& in, const Scale& out) override { warp.map = rescaled(warp.map, in, out); }
+
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     warp_objects(objects, input, warp.map, warp.scale, output, warp.cut_polygons);
   }
@@ -54,7 +62,7 @@ struct Pasting final : Operation {
 struct RandomWarpStep final : Defined<RandomWarp> {
   using Defined::Defined;
 
-  [[nodiscard]] Traits traits() const override { return {"RandomWarp", true, Effect::moves, Takes::pixels}; }
+  [[nodiscard]] Traits traits() const override { return {"RandomWarp", true, Effect::moves, Takes::planes}; }
 
   void check(Checker& checker) const override {
     checker.sizes(step.size, 0);

@@ -10,7 +10,7 @@ struct ResizeStep final : Defined<Resize> {
   using Defined::Defined;
 
   [[nodiscard]] Traits traits() const override {
-    return {"Resize", step.interpolation == Interpolation::random, Effect::moves, Takes::pixels};
+    return {"Resize", step.interpolation == Interpolation::random, Effect::moves, Takes::planes};
   }
 
   void check(Checker& checker) const override {

@@ -17,7 +17,7 @@ struct RandomRotationStep final : Defined<RandomRotation> {
   using Defined::Defined;
 
   [[nodiscard]] Traits traits() const override {
-    return {"RandomRotation", true, Effect::moves, Takes::pixels};
+    return {"RandomRotation", true, Effect::moves, Takes::planes};
   }
 
   void check(Checker& checker) const override {
@@ -40,7 +40,7 @@ struct RandomAffineStep final : DefinedInPlace<RandomAffine> {
   using DefinedInPlace::DefinedInPlace;
 
   [[nodiscard]] Traits traits() const override {
-    return {"RandomAffine", true, Effect::moves, Takes::pixels};
+    return {"RandomAffine", true, Effect::moves, Takes::planes};
   }
 
   void check(Checker& checker) const override {
@@ -94,7 +94,7 @@ struct RandomPerspectiveStep final : DefinedInPlace<RandomPerspective> {
   using DefinedInPlace::DefinedInPlace;
 
   [[nodiscard]] Traits traits() const override {
-    return {"RandomPerspective", true, Effect::moves, Takes::pixels};
+    return {"RandomPerspective", true, Effect::moves, Takes::planes};
   }
 
   void check(Checker& checker) const override {

@@ -18,11 +18,19 @@
 #include "layout/common/placing.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
+#include "layout/read/description/bands.hpp"
 #include "layout/read/description/description.hpp"
 #include "layout/read/masks/meaning.hpp"
 
 namespace lumi_pack::layout {
 namespace {
+
+bool holds_picture(std::uint32_t entry, const Catalog& catalog) try {
+  (void)image::probe(catalog.tree->read(catalog.listing.entries[entry], image::max_file_bytes), false);
+  return true;
+} catch (const DataError&) {
+  return false;
+}
 
 FieldType type_by_content(std::uint32_t entry, const Catalog& catalog) {
   const archive::Entry& file = catalog.listing.entries[entry];
@@ -36,12 +44,7 @@ FieldType type_by_content(std::uint32_t entry, const Catalog& catalog) {
     const bool is_nested = trimmed(text).starts_with('{') || trimmed(text).starts_with('[');
     return is_nested && JsonDocument(text).fault().empty() ? FieldType::json : FieldType::text;
   }
-  try {
-    (void)image::probe(bytes, false);
-    return FieldType::picture;
-  } catch (const DataError&) {
-    return FieldType::bytes;
-  }
+  return holds_picture(entry, catalog) ? FieldType::picture : FieldType::bytes;
 }
 
 template <class Number>
@@ -72,13 +75,11 @@ bool convert_to_numbers(std::size_t field, std::vector<Labelled::Item>& items) {
 class DescriptionReader {
  public:
   DescriptionReader(const std::vector<std::string>& match, const Request& request, Catalog& catalog)
-      : description_(match), parts_(description_.parts()), request_(request), catalog_(catalog) {
-    if (description_.place_of("band")) {
-      throw UsageError(
-          "{band} stacks files as the bands of one picture, which this release cannot store; give each band "
-          "a "
-          "field, as in --match 'red={id}_B04.tif' --match 'green={id}_B03.tif'");
-    }
+      : bands_(spell_bands(match, catalog.listing)),
+        description_(bands_.match),
+        parts_(description_.parts()),
+        request_(request),
+        catalog_(catalog) {
     for (const Description::Part& part : parts_)
       folds_label_ |= std::ranges::any_of(part.patterns, &Pattern::folds_label);
   }
@@ -169,12 +170,25 @@ class DescriptionReader {
     }
     Field& field = schema().fields[part];
     field.type = type_by_content(*examples_[part], catalog_);
+    if (const auto stack = bands_.band_of.find(field.name); stack != bands_.band_of.end())
+      field.band_of = stack->second;
+    const auto is_its_band = [&](const auto& band) { return band.second == field.name; };
+    if (!field.band_of.empty() || std::ranges::any_of(bands_.band_of, is_its_band)) {
+      field.type = FieldType::picture;
+      return;
+    }
     if (part == 0 && field.type != FieldType::picture && field.type != FieldType::npy) {
       throw UsageError(fmt::format("{}: is neither a picture nor an array, which the first pattern must give",
                                    name_of(*examples_[0])));
     }
+    const bool is_named_picture = field.name == "image" || field.name.ends_with("_image");
+    if (field.type == FieldType::npy && is_named_picture && holds_picture(*examples_[part], catalog_))
+      field.type = FieldType::picture;
     const bool is_mask = is_one_of(field.name, {"mask", "label"}) || field.name.ends_with("_mask");
-    if (part > 0 && is_mask && field.type == FieldType::picture) field.type = FieldType::mask;
+    const bool is_array_mask = is_mask && field.type == FieldType::npy && field.name != "label" &&
+                               holds_picture(*examples_[part], catalog_);
+    if (part > 0 && is_mask && (field.type == FieldType::picture || is_array_mask))
+      field.type = FieldType::mask;
   }
 
   [[noreturn]] void refuse_unmatched(const Pattern& pattern) {
@@ -226,7 +240,7 @@ class DescriptionReader {
       schema().label = mask - fields.begin();
     } else if (named != fields.end()) {
       schema().label = named - fields.begin();
-    } else if (parts_.size() == 2 && fields[1].type != FieldType::picture) {
+    } else if (parts_.size() - bands_.band_of.size() == 2 && fields[1].type != FieldType::picture) {
       schema().label = 1;
     }
     const LayoutOptions& options = request_.options;
@@ -261,16 +275,17 @@ class DescriptionReader {
     for (std::size_t field = 1; field < schema().fields.size(); ++field) {
       if (schema().fields[field].type == FieldType::mask) {
         found.push_back(describe_masks(request_, catalog_, field));
-      } else if (!schema().fields[field].own) {
+      } else if (!schema().fields[field].own && schema().fields[field].band_of.empty()) {
         found.push_back("the field " + schema().fields[field].name);
       }
     }
     const char* first = schema().fields[0].type == FieldType::npy ? "arrays" : "pictures";
     catalog_.description = found.empty() ? fmt::format("unlabelled {}", first)
                                          : fmt::format("{} with {}", first, fmt::join(found, ", "));
-    catalog_.description += in_splits(catalog_);
+    catalog_.description += in_splits(catalog_) + bands_.description;
   }
 
+  const SpeltBands bands_;
   const Description description_;
   const std::vector<Description::Part>& parts_;
   const Request& request_;

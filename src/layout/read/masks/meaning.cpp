@@ -14,6 +14,7 @@
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
+#include "image/picture.hpp"
 #include "io/messages/text.hpp"
 #include "io/threads/parallel.hpp"
 #include "layout/read/masks/legend.hpp"
@@ -32,8 +33,9 @@ struct Counts {
   std::uint64_t runs = 0;
 
   void add(const Image& image) {
-    const int step = image.shape.channels;
-    const auto at = [&](std::size_t i) {
+    const int step = image.shape.channels * static_cast<int>(element_bytes(image.dtype));
+    const auto at = [&](std::size_t i) -> int {
+      if (image.dtype == DType::int32) return image::wide_numbers(image)[i / step];
       return step == 1 ? image.pixels[i]
                        : image.pixels[i] << 16 | image.pixels[i + 1] << 8 | image.pixels[i + 2];
     };
@@ -63,6 +65,8 @@ struct Counts {
 
 struct Survey {
   Counts counts;
+  bool is_deep = false;          // Whether some mask has room for numbers past 255.
+  bool is_wide = false;          // Whether some mask has one, or one below 0.
   std::string coloured;          // A mask that has colours.
   std::string lossy;             // One that is a JPEG.
   std::string with_alpha;        // One that is a PNG with an alpha channel.
@@ -103,11 +107,14 @@ Survey survey(std::span<const std::uint32_t> masks, std::size_t count, const Leg
       const Image values = is_jpeg(file) && !as_colours ? image::decode({file}, Mode::grey)
                                                         : image::mask_values(file, as_colours);
       const bool is_coloured = values.shape.channels == 3 && !as_colours;
+      const bool is_deep = image::Picture({file}).header().is_deep;
       Counts own;
       if (!is_coloured) own.add(values);
       const std::scoped_lock lock(mutex);
       for (const auto& [value, pixels] : own.pixels) all.counts.pixels[value] += pixels;
       if (is_coloured) all.coloured = std::max(all.coloured, entry.name);
+      all.is_wide |= values.dtype != DType::uint8;
+      all.is_deep |= is_deep;
       if (has_alpha(file)) all.with_alpha = std::max(all.with_alpha, entry.name);
       if (const auto cause = as_colours ? unknown_colours(own, *colours) : ""; !cause.empty())
         all.unknown.push_back({entry.name, cause});
@@ -163,7 +170,8 @@ std::string settle_masks(const Request& request, std::size_t field, Catalog& cat
   const auto is_exact = [&] {
     return found.counts.share([](int value) { return value != 0 && value != 255; }) == 0;
   };
-  const bool is_settled = !found.coloured.empty() || (legend.names.size() > 2 && !is_exact());
+  const bool is_settled =
+      !found.coloured.empty() || found.is_wide || (legend.names.size() > 2 && !is_exact() && !found.is_deep);
   if (!is_settled && !request.options.quick && few < masks.size())
     found = survey(masks, masks.size(), nullptr, request, catalog);
   if (!found.coloured.empty()) {
@@ -171,6 +179,11 @@ std::string settle_masks(const Request& request, std::size_t field, Catalog& cat
         fmt::format("{}: is a mask in colour{}; give --classes FILE, with a line such as \"road 128 64 128\" "
                     "for each class",
                     found.coloured, legend.colours.empty() ? "" : ", but not in those of " + legend.file));
+  }
+  if (found.is_wide) {
+    schema.classes = legend.names;
+    schema.fields[field].mask.wide = true;
+    return "masks of whole numbers, some of them below 0 or above 255";
   }
   const std::map<int, std::uint64_t>& pixels = found.counts.pixels;
   if (pixels.size() == 1 && !found.with_alpha.empty()) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "image/grid.hpp"
 #include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/common/values.hpp"
@@ -60,8 +61,9 @@ class YamlReader {
     }
     if (has("nc")) settings.class_count = whole(keys_["nc"], "nc", 1, max_classes);
     if (has("names")) settings.schema.classes = names(keys_["names"]);
-    if (has("channels") && whole(keys_["channels"], "channels", 1, INT32_MAX) == 1)
-      settings.schema.fields[0].mode = Mode::grey;
+    const int channels = has("channels") ? whole(keys_["channels"], "channels", 1, image::max_bands) : 3;
+    if (channels == 1) settings.schema.fields[0].mode = Mode::grey;
+    if (channels != 1 && channels != 3) settings.schema.fields[0].pixels.bands = channels;
     if (has("kpt_shape")) read_keypoints(settings.objects);
     if (!has("kpt_shape") && has("flip_idx") && keys_["flip_idx"].size() > 0)
       fail(keys_["flip_idx"], "has flip_idx, so its keypoints need kpt_shape too, such as [17, 3]");

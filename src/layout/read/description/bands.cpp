@@ -1,0 +1,96 @@
+// {band} stacks files as the bands of one picture. Each band's file is stored as a field of its own, so the
+// files are joined, checked and unpacked like any others.
+#include "layout/read/description/bands.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "layout/read/description/description.hpp"
+
+namespace lumi_pack::layout {
+namespace {
+
+constexpr std::size_t max_band_files = 200;
+
+// With each run of digits made equally long, B2 comes before B10, and B8A between B8 and B9.
+std::string natural_key(std::string_view band) {
+  constexpr std::string_view digits = "0123456789";
+  constexpr std::size_t longest = 20;
+  std::string key;
+  while (!band.empty()) {
+    const std::size_t count = std::min(band.find_first_not_of(digits), band.size());
+    if (count > 0) key.append(longest - std::min(count, longest), '0');
+    key += band.substr(0, std::max<std::size_t>(count, 1));
+    band.remove_prefix(std::max<std::size_t>(count, 1));
+  }
+  return key;
+}
+
+std::string with_band(std::string text, const std::string& band) {
+  const std::string literal = literal_pattern(band);
+  for (std::size_t at = 0; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    if (text.compare(at, 6, "{band}") != 0 && text.compare(at, 6, "{band:") != 0) continue;
+    text.replace(at, text.find('}', at) + 1 - at, literal);
+  }
+  return text;
+}
+
+// A file that another field's pattern spells out more is no band.
+std::vector<std::string> bands_found(const Description& description, const Description::Part& part,
+                                     const archive::Listing& listing) {
+  std::set<std::string> found;
+  std::vector<std::string> values;
+  for (const Pattern& pattern : part.patterns) {
+    const std::size_t place = std::ranges::find(pattern.names(), "band") - pattern.names().begin();
+    if (place == pattern.names().size()) continue;
+    for (const archive::Entry& entry : listing.entries) {
+      if (!pattern.match(entry.name, values)) continue;
+      const std::string band = values[place];
+      const auto claims = [&](const Pattern& other) {
+        return other.spelt_bytes() > pattern.spelt_bytes() && other.match(entry.name, values);
+      };
+      const auto takes = [&](const Description::Part& other) {
+        return &other != &part && std::ranges::any_of(other.patterns, claims);
+      };
+      if (found.contains(band) || std::ranges::any_of(description.parts(), takes)) continue;
+      found.insert(band);
+      if (found.size() <= max_band_files) continue;
+      throw UsageError(fmt::format(
+          "{{band}} in \"{}\" finds more than {} bands, such as \"{}\"; spell out more of the name around it",
+          pattern.text(), max_band_files, band));
+    }
+  }
+  std::vector<std::string> bands(found.begin(), found.end());
+  std::ranges::stable_sort(bands, {}, natural_key);
+  return bands;
+}
+
+}  // namespace
+
+SpeltBands spell_bands(const std::vector<std::string>& match, const archive::Listing& listing) {
+  const Description description(match);
+  if (!description.place_of("band")) return {match};
+  SpeltBands spelt;
+  std::vector<std::string> further;
+  for (const Description::Part& part : description.parts()) {
+    std::vector<std::string> bands = bands_found(description, part, listing);
+    if (!bands.empty())
+      spelt.description += fmt::format("; the bands of {} are {}", part.field, fmt::join(bands, ", "));
+    for (std::size_t i = 0; i < std::max<std::size_t>(bands.size(), 1); ++i) {
+      const std::string field = i == 0 ? part.field : fmt::format("{}_band_{}", part.field, i);
+      if (i > 0) spelt.band_of[field] = part.field;
+      for (const Pattern& pattern : part.patterns) {
+        const std::string text = bands.empty() ? pattern.text() : with_band(pattern.text(), bands[i]);
+        (i == 0 ? spelt.match : further)
+            .push_back(fmt::format("{}{}={}", field, part.is_optional ? "?" : "", text));
+      }
+    }
+  }
+  std::ranges::move(further, std::back_inserter(spelt.match));
+  return spelt;
+}
+
+}  // namespace lumi_pack::layout

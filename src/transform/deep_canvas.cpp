@@ -1,0 +1,68 @@
+#include "transform/deep_canvas.hpp"
+
+namespace lumi_pack::transform {
+
+using image::Grid;
+using image::Number;
+
+void DeepCanvas::change(Change change, DType dtype) {
+  changes_.push_back(std::move(change));
+  number_ = dtype == DType::float16 || dtype == DType::bfloat16 ? Number::float32 : image::number_of(dtype);
+}
+
+std::span<float> DeepCanvas::load(int band, const Grid& plane) {
+  image::copy_values(grid_.band(band), plane);
+  const std::span values(reinterpret_cast<float*>(plane.data), plane_shape().elements());
+  for (const Change& change : changes_) change(values, band, nodata_[band]);
+  return values;
+}
+
+void DeepCanvas::write(const Grid& to) {
+  if (changes_.empty()) return image::copy_values(grid_, to);
+  const bool is_planar_float = to.number == Number::float32 && to.x_step == sizeof(float);
+  const Grid spare = is_planar_float ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
+  for (int band = 0; band < to.bands; ++band) {
+    load(band, is_planar_float ? to.band(band) : spare);
+    if (!is_planar_float) image::copy_values(spare, to.band(band));
+  }
+  changes_.clear();
+}
+
+void DeepCanvas::settle() {
+  if (changes_.empty()) return;
+  const Grid changed = Grid::fresh(number_, grid_.shape(), scratch_);
+  write(changed);
+  grid_ = changed;
+}
+
+void DeepCanvas::keep(const Rect& part, const Rect& held) {
+  grid_ = grid_.crop({part.x - held.x, part.y - held.y, part.width, part.height});
+}
+
+void DeepCanvas::flip(bool horizontal) { grid_ = horizontal ? grid_.mirrored() : grid_.upside_down(); }
+
+void DeepCanvas::transpose() {
+  const Grid turned = grid_.transposed();
+  grid_ = Grid::fresh(grid_.number, turned.shape(), scratch_);
+  image::copy_values(turned, grid_);
+}
+
+void DeepCanvas::remap(const image::Remap& remap, const std::array<int, 3>& fill) {
+  // A float cannot hold every int32, but nothing blends those, so their bits pass for floats.
+  const Number working = number_ == Number::int32 ? Number::int32 : Number::float32;
+  const Grid to = Grid::fresh(number_, {remap.height, remap.width, grid_.bands}, scratch_);
+  const Grid in = Grid::fresh(working, plane_shape(), scratch_);
+  const Grid out = number_ == working ? Grid() : Grid::fresh(working, to.band(0).shape(), scratch_);
+  const std::size_t mark = scratch_.mark();
+  for (int band = 0; band < to.bands; ++band, scratch_.rewind(mark)) {
+    const std::span<float> values = load(band, in);
+    const float own_fill = fixed_fill.value_or(static_cast<float>(fill[to.bands == 3 ? band : 0]));
+    auto* result = reinterpret_cast<float*>(number_ == working ? to.at(band, 0, 0) : out.data);
+    remap.run(values, in.width, own_fill, nodata_[band], result, scratch_);
+    if (number_ != working) image::copy_values(out, to.band(band));
+  }
+  changes_.clear();
+  grid_ = to;
+}
+
+}  // namespace lumi_pack::transform

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "image/grid.hpp"
+#include "image/kernels/remap.hpp"
+#include "transform/script.hpp"
+
+namespace lumi_pack::transform {
+
+/// The values of a deep picture between two operations. Crops and flips only change the view, so they are
+/// exact. All else takes one band at a time as float32. Changes of value are put off, so that the last ones
+/// are made in the batch itself. Nothing changes the grid in place, since other views may share it.
+class DeepCanvas {
+ public:
+  /// `nodata` is NaN if nothing else stands for no data.
+  DeepCanvas(const image::Grid& grid, float nodata, Scratch& scratch)
+      : grid_(grid), number_(grid.number), nodata_(grid.bands, nodata), scratch_(scratch) {}
+
+  /// If set, it takes the place of every operation's fill.
+  std::optional<float> fixed_fill;
+
+  /// Changes a band's values, row by row, and the value that stands for no data among them.
+  using Change = std::function<void(std::span<float> values, int band, float& nodata)>;
+  /// The values then count as `dtype`.
+  void change(Change change, DType dtype);
+  /// Makes the changes that were put off, which one that depends on a value's place needs.
+  void settle();
+
+  /// Drops all but `part` of the picture, of which the canvas holds `held`.
+  void keep(const Rect& part, const Rect& held);
+  void flip(bool horizontal);
+  void transpose();
+  /// Whole numbers are rounded afterwards, as in torchvision.
+  void remap(const image::Remap& remap, const std::array<int, 3>& fill = {});
+
+  /// `to` has the canvas's shape.
+  void write(const image::Grid& to);
+
+ private:
+  [[nodiscard]] Shape plane_shape() const { return {grid_.height, grid_.width, 1}; }
+  /// `plane` has no gaps.
+  std::span<float> load(int band, const image::Grid& plane);
+
+  image::Grid grid_;
+  image::Number number_;  ///< That the values have after the changes.
+  std::vector<float> nodata_;
+  std::vector<Change> changes_;
+  Scratch& scratch_;
+};
+
+}  // namespace lumi_pack::transform

@@ -1,0 +1,154 @@
+"""Pictures and masks of one sample stay aligned, whatever their sizes and types."""
+
+import random
+
+import numpy as np
+import PIL.Image
+import pytest
+import torch
+from deep import batches, npy, packed, tiff, values
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+HEIGHT, WIDTH, SCALE = 24, 32, 4
+# Each coarse pixel is marked with its own number, in every field.
+MARKS = np.arange(1, HEIGHT * WIDTH + 1).reshape(HEIGHT, WIDTH)
+
+
+def enlarged(array):
+    return array.repeat(SCALE, -2).repeat(SCALE, -1)
+
+
+def as_colours(marks):
+    return np.stack([marks % 256, marks // 256, 0 * marks], -1).astype(np.uint8)
+
+
+def marks_in(colours):
+    return colours[:, 0].astype(int) + 256 * colours[:, 1].astype(int)
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    sample = {
+        "image": as_colours(enlarged(MARKS)),
+        "lr": PIL.Image.fromarray(as_colours(MARKS)),
+        "radar": np.stack([MARKS, -MARKS], -1).astype(np.float32),
+        "depth": enlarged(MARKS).astype(np.uint16),
+        "mask": enlarged(MARKS) + 2**30,
+    }
+    dest = tmp_path_factory.mktemp("marked") / "pack"
+    kinds = {"radar": "picture", "depth": "picture", "mask": "mask"}
+    lp.write(dest, {"train": [sample] * 3}, kinds=kinds, encode="seekable", progress=False)
+    return dest
+
+
+def exact_steps(chance, unit):
+    """`unit` is a coarse pixel in the first field's pixels."""
+    some = [
+        T.RandomHorizontalFlip(),
+        T.RandomVerticalFlip(),
+        T.RandomRotate90(),
+        T.Transpose(),
+        T.Pad(
+            [unit * chance.randrange(3) for _ in range(4)], padding_mode=chance.choice(["edge", "constant"])
+        ),
+        T.RandomCrop(20 * unit, padding=chance.randrange(4) * unit, pad_if_needed=True),
+        T.RandomApply([T.CenterCrop(21 * unit)]),
+        T.On("lr", [T.RandomInvert(0)]),
+    ]
+    return [*chance.sample(some, 4), T.RandomCrop((9 * unit, 12 * unit))]
+
+
+@pytest.mark.parametrize("first", ["image", "lr"])
+def test_marked_pixels_stay_together_through_random_crops_turns_and_borders(marked, first):
+    names = [first, *({"image", "lr", "radar"} - {first})]
+    data = lp.Dataset(marked, image_field=names, label_field=["mask", "depth"])
+    for seed in range(25):
+        steps = exact_steps(random.Random(seed), SCALE if first == "image" else 1)
+        [(images, labels)] = batches(data, steps, seed=seed, output="numpy")
+        coarse = marks_in(images["lr"])
+        assert coarse.shape == (3, 9, 12)
+        assert np.array_equal(images["radar"], np.stack([coarse, -coarse], 1)), steps
+        assert np.array_equal(marks_in(images["image"]), enlarged(coarse)), steps
+        assert labels["depth"].dtype == np.uint16
+        assert np.array_equal(labels["depth"][:, 0], enlarged(coarse)), steps
+        assert np.array_equal(labels["mask"], enlarged(np.where(coarse == 0, -1, coarse + 2**30))), steps
+
+
+def test_fields_show_one_place_through_random_resizes_and_warps(marked):
+    data = lp.Dataset(marked, image_field=["image", "radar"], label_field=["mask", "depth"])
+    warps = [
+        T.RandomAffine(40, (0.1, 0.1), (0.9, 1.3), 10),
+        T.RandomRotation(180, expand=True),
+        T.RandomPerspective(0.3, 1, "nearest"),
+    ]
+    for seed in range(15):
+        steps = [
+            warps[seed % 3],
+            T.RandomRotate90(),
+            T.RandomResizedCrop(96, (0.4, 1), interpolation="nearest"),
+        ]
+        [(images, labels)] = batches(data, steps, seed=seed, output="numpy")
+        fine, coarse = marks_in(images["image"]), images["radar"][:, 0].astype(int)
+        assert (labels["depth"][:, 0] == fine).mean() > 0.999
+        assert np.array_equal(labels["depth"][:, 0], np.maximum(labels["mask"] - 2**30, 0))
+        middles = fine[:, 2::SCALE, 2::SCALE]
+        shown = (middles > 0) & (coarse > 0)
+        shifts = np.subtract(np.divmod(middles[shown] - 1, WIDTH), np.divmod(coarse[shown] - 1, WIDTH))
+        assert shown.mean() > 0.2
+        assert np.abs(shifts).max() <= 2
+        assert np.abs(shifts.mean(1)).max() < 0.5
+
+
+def test_on_gives_steps_to_some_fields_and_changes_no_other_draw(marked):
+    data = lp.Dataset(marked, image_field=["lr", "image", "radar"])
+
+    def load(blur, **options):
+        steps = [T.On("lr", blur), T.RandomCrop(8), T.On(["lr", "image"], T.ToTensor())]
+        return next(iter(batches(data, [*steps, T.On("radar", T.Normalize([1, 2], 4))], **options)))[0]
+
+    plain, blurred, on_device = load([]), load([T.GaussianBlur(3, 2)]), load([], device="cpu")
+    assert [torch.equal(plain[name], blurred[name]) for name in plain] == [False, True, True]
+    assert all(torch.equal(plain[name], on_device[name]) for name in plain)
+    assert np.array_equal(plain["radar"][:, 0] * 4 + 1, marks_in((plain["lr"] * 255).round().numpy()))
+
+
+def test_what_would_break_the_alignment_is_refused(marked):
+    data = lp.Dataset(marked, image_field=["image", "lr", "radar"])
+    with pytest.raises(lp.UsageError, match="multiples of 4"):
+        list(batches(data, [T.RandomCrop(30)]))
+    with pytest.raises(lp.UsageError, match="move a picture"):
+        T.On("lr", [T.RandomHorizontalFlip()])
+    with pytest.raises(lp.UsageError, match="image field"):
+        batches(data, [T.On("hr", [T.GaussianBlur(3)])])
+    with pytest.raises(lp.UsageError, match="with On"):
+        batches(data, [T.ColorJitter(0.3)])
+
+
+def test_each_field_has_its_own_bands_and_statistics(marked):
+    data = lp.Dataset(marked, image_field=["lr", "radar"], label_field="depth", bands={"radar": [1]})
+    images, depth = data[0]
+    assert np.array_equal(images["radar"], -MARKS[None])
+    assert (depth.dtype, depth.shape) == (torch.uint16, (1, SCALE * HEIGHT, SCALE * WIDTH))
+    found = lp.statistics(data)
+    assert found["radar"].mean == pytest.approx([-MARKS.mean()])
+    assert found["lr"].mean == pytest.approx(as_colours(MARKS).mean((0, 1)) / 255)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "int64", "float32"])
+def test_a_mask_file_keeps_any_whole_numbers(tmp_path, dtype):
+    mask = (MARKS - (0 if dtype == "uint16" else 2)).astype(dtype)
+    picture = tiff(values("uint16", 2, HEIGHT, WIDTH))
+    for ending, encode in [("tif", lambda array: tiff(array[None])), ("npy", npy)]:
+        files = {
+            "a.tif": picture,
+            "b.tif": picture,
+            f"m/a.{ending}": encode(mask * 0),
+            f"m/b.{ending}": encode(mask),
+        }
+        pack = packed(tmp_path / ending, files, match={"image": "{id}.tif", "mask": f"m/{{id}}.{ending}"})
+        [(_, masks)] = batches(pack, [T.Pad(1)], shuffle=False)
+        assert masks.dtype == torch.int64
+        assert np.array_equal(masks[1], np.pad(mask.astype(int), 1, constant_values=-1))
+        assert np.array_equal(lp.Dataset(pack)[1][1], mask)

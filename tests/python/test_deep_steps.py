@@ -1,0 +1,153 @@
+"""Native steps on deep pictures, against torchvision's v2, Pillow and NumPy."""
+
+import numpy as np
+import PIL.Image
+import pytest
+import torch
+from deep import batches, packed, same, tiff, values
+from torchvision.transforms import v2
+
+import lumi_pack as lp
+from lumi_pack import transforms as T
+
+BANDS = 9
+MEAN, STD = [100.0 * band for band in range(BANDS)], [50.0 + band for band in range(BANDS)]
+
+
+@pytest.fixture(scope="module", params=["uint16", "int16", "float32"])
+def picture(request, tmp_path_factory):
+    array = values(request.param, BANDS)
+    return packed(tmp_path_factory.mktemp("deep"), {"a.tif": tiff(array, compression="lzw")}), array
+
+
+def loaded(pack, steps, **options):
+    return next(iter(batches(pack, steps, **options)))[0][0].cpu()
+
+
+def test_crops_flips_turns_and_borders_are_exact_and_keep_the_type(picture):
+    pack, array = picture
+    cases = [
+        ([T.RandomHorizontalFlip(1), T.CenterCrop((11, 21))], array[:, 13:24, ::-1][..., 16:37]),
+        ([T.RandomVerticalFlip(1), T.Transpose(1)], array[:, ::-1].transpose(0, 2, 1)),
+        ([T.Pad((1, 2, 3, 4), 7)], np.pad(array, [(0, 0), (2, 4), (1, 3)], constant_values=7)),
+        ([T.Pad(5, padding_mode="reflect")], np.pad(array, [(0, 0), (5, 5), (5, 5)], "reflect")),
+        ([T.RandomRotation((90, 90), expand=True)], np.rot90(array, 1, (1, 2))),
+    ]
+    for steps, expected in cases:
+        assert same(loaded(pack, steps), expected), steps
+        assert same(loaded(pack, steps, channels_last=True), expected), steps
+        assert same(T.Compose(steps)(torch.from_numpy(array)), expected), steps
+    turns = [np.rot90(array, count, (1, 2)) for count in range(4)]
+    seen = [loaded(pack, [T.RandomRotate90()], seed=seed) for seed in range(16)]
+    assert {[same(found, turn) for turn in turns].index(True) for found in seen} == {0, 1, 2, 3}
+
+
+def test_conversions_have_the_bits_of_torchvision(picture):
+    pack, array = picture
+    given = torch.from_numpy(array)
+    floats, scaled = given.float(), v2.ToDtype(torch.float32, scale=True)(given)
+    cases = [
+        ([T.ToTensor()], scaled),
+        (
+            [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5], [0.2])],
+            (scaled - 0.5) / 0.2,
+        ),
+        ([T.Normalize(MEAN, STD), T.RandomHorizontalFlip(1)], v2.Normalize(MEAN, STD)(floats).flip(-1)),
+        ([T.ToDtype(torch.bfloat16)], floats.bfloat16()),
+        ([T.Normalize(0, 1e4), T.ToDtype(torch.float16)], (floats / 1e4).half()),
+    ]
+    if array.dtype == np.uint16:
+        cases.append(([T.ToDtype(torch.uint8, scale=True)], v2.ToDtype(torch.uint8, scale=True)(given)))
+    for steps, expected in cases:
+        for found in (
+            loaded(pack, steps),
+            loaded(pack, steps, device="cpu"),
+            lp.Dataset(pack, None, steps)[0][0],
+        ):
+            assert found.dtype == expected.dtype, steps
+            assert torch.equal(found, expected), steps
+
+
+def test_filters_have_the_values_of_torchvision_and_pillow(picture):
+    pack, array = picture
+    floats = torch.from_numpy(array).float()
+
+    def by_pillow(change):
+        return torch.tensor(np.stack([change(PIL.Image.fromarray(band)) for band in floats.numpy()]))
+
+    bicubic = v2.InterpolationMode.BICUBIC
+    cases = [
+        (v2.Resize((20, 71)), v2.Resize((20, 71))(floats)),
+        (v2.Resize(24, bicubic), v2.Resize(24, bicubic)(floats)),
+        (v2.GaussianBlur((5, 7), 1.3), v2.GaussianBlur((5, 7), 1.3)(floats)),
+        (T.Resize((50, 20), "nearest"), by_pillow(lambda band: band.resize((20, 50), 0))),
+        (T.RandomRotation((25, 25), "bilinear"), by_pillow(lambda band: band.rotate(25, 2))),
+        (T.RandomRotation((25, 25), "bicubic"), by_pillow(lambda band: band.rotate(25, 3))),
+    ]
+    for step, expected in cases:
+        assert (loaded(pack, [T.ToDtype(torch.float32), step]) - expected).abs().max() < 0.5, step
+        found = loaded(pack, [step, T.CenterCrop(12)]).numpy()
+        if array.dtype.kind != "f":
+            expected = expected.clamp(np.iinfo(array.dtype).min, np.iinfo(array.dtype).max)
+        assert found.dtype == array.dtype
+        assert np.abs(found - v2.CenterCrop(12)(expected).numpy()).max() < 1, step
+
+
+def test_percentiles_are_those_of_numpy_over_the_whole_picture(picture):
+    pack, array = picture
+    low, high = np.percentile(array, [2, 97], axis=(1, 2), keepdims=True)
+    expected = ((array - low) / (high - low))[:, 13:24, 21:32]
+    assert np.allclose(loaded(pack, [T.PercentileScale(2, 97), T.CenterCrop(11)]), expected, atol=1e-5)
+    clipped = loaded(pack, [T.PercentileScale(2, 97, clip=True), T.CenterCrop(11)])
+    assert np.allclose(clipped, expected.clip(0, 1), atol=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "hole", "tag"), [("float32", np.nan, None), ("int16", -9999, -9999)])
+def test_no_data_never_leaks_into_its_neighbours(tmp_path, dtype, hole, tag):
+    array = np.full((2, 40, 40), 500, dtype)
+    array[:, 10:22, 15:27] = array[1, ::7, ::5] = hole
+    pack = packed(tmp_path, {"a.tif": tiff(array, nodata=tag)})
+    filters = [T.Resize(23), T.Resize(61, "bicubic"), T.GaussianBlur(7, 2), T.RandomRotation(40, "bilinear")]
+    for step in filters:
+        found = loaded(pack, [step, T.CenterCrop(20)]).numpy()
+        holes = np.isnan(found) | (found == hole)
+        assert 0.03 < holes.mean() < 0.9, step
+        assert np.allclose(found[~holes], 500), step
+        for steps in (
+            [T.FillNoData(-1), T.Normalize(1, 2), step],
+            [step, T.FillNoData(-1), T.Normalize(1, 2)],
+        ):
+            filled = loaded(pack, [*steps, T.CenterCrop(20)]).numpy()
+            assert set(np.unique(filled.round(2))) == {-1, 249.5}, steps
+
+
+def test_a_colour_step_and_a_wrong_number_of_means_are_refused(picture):
+    pack, _ = picture
+    for step in (T.ColorJitter(0.2), T.RandomApply([T.RandomGrayscale()]), T.RandAugment()):
+        with pytest.raises(lp.UsageError, match="no meaning for 9 bands"):
+            loaded(pack, [step])
+    with pytest.raises(lp.UsageError, match="the pictures have 9"):
+        loaded(pack, [T.Normalize([1, 2, 3], 1)])
+
+
+def test_python_steps_get_tensors_and_erasing_reaches_every_band(picture):
+    pack, array = picture
+    found = loaded(pack, [T.CenterCrop(11), lambda image: image.float() + 1, T.RandomVerticalFlip(1)])
+    assert same(found, array[:, 13:24, 21:32][:, ::-1].astype(np.float32) + 1)
+    erased = loaded(pack, [T.RandomErasing(1, value=77), T.RandomHorizontalFlip(1)]).numpy()[..., ::-1]
+    changed = (erased != array).any(0)
+    assert changed.any()
+    assert (erased[:, changed] == 77).all()
+
+
+def test_16_bit_values_cross_to_the_device_as_16_bits(tmp_path, monkeypatch):
+    from lumi_pack._loading import gpu
+
+    pack = packed(tmp_path, {"a.tif": tiff(values("uint16", BANDS))})
+    crossed, send = [], gpu.sent
+    monkeypatch.setattr(
+        gpu, "sent", lambda tree, *rest: crossed.append(tree[0][0].dtype) or send(tree, *rest)
+    )
+    steps = [T.RandomCrop(16), T.On("image", [T.Normalize(MEAN, STD)]), T.RandomRotate90()]
+    assert next(iter(batches(pack, steps, device="meta")))[0].dtype == torch.float32
+    assert crossed == [torch.uint16]

@@ -93,6 +93,28 @@ def test_names_in_a_list_of_pictures_and_labels_may_have_spaces(tmp_path):
     assert list(opened(tmp_path, files).samples) == [("img/a 1.jpg", 1), ("img/c.jpg", 0)]
 
 
+def test_a_column_like_classes_under_another_name_is_a_question(tmp_path):
+    files = pictures("a.jpg b.jpg c.jpg d.jpg") | {"t.csv": "file,dx,age\na,x,1\nb,y,2\nc,x,3\nd,y,4"}
+    with pytest.raises(lp.UsageError, match=r"(?s)--label-field dx.*--layout table"):
+        pack_files(tmp_path, files)
+    assert opened(tmp_path, {}, layout="table").targets == [-1] * 4
+
+
+def test_a_table_that_labels_more_than_the_class_folders_is_not_passed_over(tmp_path):
+    files = pictures("train/0/a.jpg train/1/b.jpg test/c.jpg") | {
+        "train.csv": "path,label\ntrain/0/a.jpg,0\ntrain/1/b.jpg,1",
+        "test.csv": "path,label\ntest/c.jpg,1",
+    }
+    with pytest.raises(lp.UsageError, match="--layout table"):
+        pack_files(tmp_path, files)
+    assert opened(tmp_path, {}, "test", layout="table").targets == [1]
+
+
+def test_a_count_above_the_header_is_not_the_picture_of_that_number(tmp_path):
+    files = pictures("01.jpg 02.jpg") | {"labels.txt": "2\nBald Male\n01.jpg -1  1\n02.jpg  1  1"}
+    assert opened(tmp_path, files).column("multi_hot").tolist() == [[0, 1], [1, 1]]
+
+
 def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp_path):
     files = {"train.csv": "id,label,site\n1,10,7\n2,2,8", "test.csv": "id,site\n1,9"}
     data = opened(tmp_path, pictures("train_images/001.jpg train_images/002.jpg test_images/001.jpg") | files)
@@ -104,6 +126,7 @@ def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp
 @pytest.mark.parametrize(
     "text",
     [
+        "3\ncat dog\na.jpg  1 -1\nb.jpg  1  1\nc.jpg -1  1",
         "filename, cat, dog\na.jpg, 1, 0\nb.jpg, 1, 1\nc.jpg, 0, 1",
         "image,label\na,['cat']\nb,\"['cat', 'dog']\"\nc,['dog']",
     ],

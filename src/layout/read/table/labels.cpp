@@ -155,6 +155,18 @@ bool splits_cells(const Request& request) {
   return !request.options.separator.empty() && request.options.separator != no_separator;
 }
 
+bool could_be_label(const Sheet& sheet, std::size_t column) {
+  std::set<std::string> values;
+  for (const Sheet::Record& record : sheet.records) {
+    for (const Cell& item : items_of(record.cells[column]).value_or(std::vector{record.cells[column]})) {
+      if (!is_gap(item) && !number_in(item, sheet)) values.insert(item.text);
+    }
+  }
+  const auto names_split = [](const std::string& value) { return !split_of_name(value).empty(); };
+  if (values.size() < 2 || std::ranges::all_of(values, names_split)) return false;
+  return 2 * values.size() <= sheet.records.size() || are_sentences(values, values.size());
+}
+
 std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
                             const Request& request, Catalog& catalog) {
   const std::string& name = sheet.columns[column];
@@ -187,14 +199,17 @@ std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalo
   Names names;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
     const auto is_empty = [&](const Sheet::Record& record) { return record.cells[i] == Cell{}; };
-    const auto is_flag = [&](const Sheet::Record& record) {
-      const std::optional<double> value = number_in(record.cells[i], sheet);
-      return is_empty(record) || value == 0 || value == 1;
+    // CelebA writes -1 for "no". Beside 0 it would mean "unsure".
+    const auto holds_only = [&](double no) {
+      return std::ranges::all_of(sheet.records, [&](const Sheet::Record& record) {
+        const std::optional<double> value = number_in(record.cells[i], sheet);
+        return is_empty(record) || value == no || value == 1;
+      });
     };
     const bool is_counter = sheet.columns[i].starts_with("column_") ||
                             is_one_of(squeezed(sheet.columns[i]), {"unnamed0", "index", "id", "fold", "row"});
     if (sheet.names_pictures[i] || is_counter || std::ranges::all_of(sheet.records, is_empty) ||
-        !std::ranges::all_of(sheet.records, is_flag))
+        !(holds_only(0) || holds_only(-1)))
       continue;
     columns.push_back(i);
     names.push_back(sheet.columns[i]);
@@ -207,7 +222,7 @@ std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalo
     bool any = false;
     for (const std::size_t column : columns) {
       const std::optional<double> value = number_in(sheet.records[i].cells[column], sheet);
-      flags.push_back(static_cast<float>(value.value_or(0)));
+      flags.push_back(value == 1 ? 1 : 0);
       any |= value.has_value();
     }
     if (any) samples[i].set(field, std::string(io::as_text(io::bytes_of(flags))));

@@ -11,6 +11,9 @@ namespace lumi_pack::layout {
 /// Whether `--separator` says that a cell holds several classes.
 [[nodiscard]] bool splits_cells(const Request& request);
 
+/// Whether a column holds texts that recur as classes do, or sentences.
+[[nodiscard]] bool could_be_label(const Sheet& sheet, std::size_t column);
+
 /// Classes, several classes for each picture, or else the field as it is.
 [[nodiscard]] std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
                                           const Request& request, Catalog& catalog);

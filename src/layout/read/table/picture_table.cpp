@@ -97,7 +97,9 @@ Candidate weigh(const Grid& grid, const std::vector<TopRow>& top, std::size_t co
   const std::size_t step = 1 + grid.rows.size() / sniffed_rows;
   for (std::size_t i = 0; i < grid.rows.size(); i += first && i > max_title_rows ? step : 1) {
     const std::string_view text = cell(grid.rows[i], column);
-    if (text.empty() || text.size() > 4096) continue;
+    // CelebA begins with the count of its pictures, which is also the name of the last.
+    const bool is_count = i == 0 && grid.columns.empty() && grid.rows[i].cells.size() == 1;
+    if (text.empty() || text.size() > 4096 || is_count) continue;
     const bool is_known =
         finder.knows(text) && (i > 0 || !grid.columns.empty() || fitness_for_files(text) == 0);
     if (!is_known && !may_be_picture(text)) continue;
@@ -155,7 +157,11 @@ void name_columns(Table& table, const Row* header, bool has_endings, std::size_t
 
 void take_rows(Table& table, Grid& grid, const Candidate& found) {
   const std::optional<std::size_t>& header_place = found.header;
-  const Row header = header_place ? grid.rows[*header_place] : Row{};
+  Row header = header_place ? grid.rows[*header_place] : Row{};
+  // R and CelebA give the first column no name, nor a cell for one.
+  if (header_place && found.column == 0 && found.fitness == 0 &&
+      header.cells.size() + 1 == usual_width(grid.rows))
+    header.cells.insert(header.cells.begin(), {"file"});
   std::size_t width = header_place ? header.cells.size() : usual_width(grid.rows);
   const std::span<Row> rows = std::span(grid.rows).subspan(header_place ? *header_place + 1 : 0);
   // A spreadsheet may add empty columns at the end.
@@ -218,7 +224,8 @@ bool begins_as_table(const LabelFile& file, const PictureFinder& finder, const C
   const TextFile start(file.name, io::as_bytes(head));
   const std::string_view text = trimmed(start.text());
   // The names in a plain list of pictures may have spaces.
-  if (extension(file.name) == "txt" && finder.knows(text.substr(0, text.find('\n')))) return false;
+  const std::string_view first = text.substr(0, text.find('\n'));
+  if (extension(file.name) == "txt" && !is_digits(first) && finder.knows(first)) return false;
   return to_table(file, read_separated(start, true), finder).has_value();
 }
 

@@ -132,10 +132,12 @@ class TableReader {
     }
   }
 
-  [[noreturn]] void ask_for_label(std::string_view doubt, const std::vector<std::size_t>& columns) const {
+  [[noreturn]] void ask_for_label(std::string_view doubt, const std::vector<std::size_t>& columns,
+                                  bool or_none = false) const {
     std::vector<LayoutOptions> answers;
     for (const std::size_t column : columns | std::views::take(max_offered_columns))
       answers.emplace_back(request_.options).label_field = sheet_.columns[column];
+    if (or_none) answers.emplace_back(request_.options).layout = table_layout.name;
     throw Question(fmt::format("{} {}", sheet_.files[0].name, doubt), answers);
   }
 
@@ -153,6 +155,20 @@ class TableReader {
       ask_for_label("has shapes in a form that is not read as objects; they can stay JSON", with_shapes);
     if (sheet_.lacks_header && !others.empty() && !clues_.has_classes)
       ask_for_label("has no header that says which column is the label", others);
+    if (request_.options.layout != "auto" || !request_.options.match.empty() || !is_all_that_labels()) return;
+    std::erase_if(others, [&](std::size_t column) { return !could_be_label(sheet_, column); });
+    if (!others.empty()) ask_for_label("has no column that is named as a label", others, true);
+  }
+
+  // Whether it has a row for nearly every picture, and neither folders nor other files could label those.
+  [[nodiscard]] bool is_all_that_labels() const {
+    std::size_t pictures = 0;
+    std::size_t annotations = 0;
+    for (const archive::Entry& entry : catalog_.listing.entries) {
+      pictures += is_picture(entry.name);
+      annotations += is_one_of(extension(entry.name), {"json", "xml"});
+    }
+    return !clues_.has_classes && annotations == 0 && 10 * sheet_.records.size() >= 9 * pictures;
   }
 
   // Returns whether the column names files, which it has then found.
@@ -282,7 +298,16 @@ class TableReader {
       return rival;
     if (schema.label_is(FieldType::objects) || (schema.label != 0 && !schema.classes.empty())) return rival;
     if (!has_label || schema.label != 0) return adds_fields;
-    return clues_.agrees_with_folders(catalog_) ? agrees : rival;
+    return clues_.agrees_with_folders(catalog_) && !labels_more_than_folders() ? agrees : rival;
+  }
+
+  // As where the test pictures lie in one folder, and only the table knows their classes.
+  bool labels_more_than_folders() {
+    return std::ranges::any_of(catalog_.splits, [&](const Split& split) {
+      return std::ranges::any_of(split.samples, [&](const Sample& sample) {
+        return sample.label >= 0 && clues_.folder_label(sample.entry) < 0;
+      });
+    });
   }
 
   Sheet sheet_;

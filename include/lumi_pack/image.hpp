@@ -62,6 +62,7 @@ struct Objects {
   /// More numbers for each object, such as "iscrowd". They stay in step when objects are dropped.
   std::map<std::string, std::vector<std::int64_t>> keys;
   std::int64_t image_id = -1;  ///< The picture's id in its COCO file.
+  std::string text_id;         ///< That id, if the file's ids are texts.
 };
 
 }  // namespace lumi_pack

@@ -37,6 +37,7 @@ py::dict to_dict(const Objects& objects, const ObjectsFormat& format) {
   }
   for (const auto& [name, values] : objects.keys) dict[name.c_str()] = to_array(values);
   if (!format.category_ids.empty()) dict["image_id"] = objects.image_id;
+  if (!objects.text_id.empty()) dict["image_id"] = objects.text_id;
   return dict;
 }
 
@@ -70,7 +71,11 @@ Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys) {
   read("polygons", objects.polygons);
   read("keypoints", objects.keypoints);
   read("polygon_parts", objects.polygon_parts);
-  read("image_id", objects.image_id);
+  if (dict.contains("image_id") && py::isinstance<py::str>(dict["image_id"])) {
+    read("image_id", objects.text_id);
+  } else {
+    read("image_id", objects.image_id);
+  }
   for (const std::string& key : keys) {
     if (dict.contains(key)) read(key.c_str(), objects.keys[key]);
   }

@@ -123,7 +123,7 @@ void map_points(Objects& objects, const image::Homography& map) {
 }
 
 void keep_only(Objects& objects, const Places& places) {
-  Objects all = std::exchange(objects, {.image_id = objects.image_id});
+  Objects all = std::exchange(objects, {.image_id = objects.image_id, .text_id = objects.text_id});
   each_list(objects, all, [&](auto& to, auto& from) { to = chosen(std::move(from), places); });
 }
 

@@ -231,6 +231,9 @@ def test_ids_that_are_texts_stay_texts(tmp_path):
     )
     assert (data.classes, data.column("image_id")) == (["wasp", "ant", "bee"], ids)
     assert [label["labels"].tolist() for label in data.targets] == [[], [1]]
+    for steps in ([T.CenterCrop(32)], [lambda image, label: (image, label), T.CenterCrop(32)]):
+        [(_, labels)] = lp.Loader(data, 2, transform=steps, shuffle=False)
+        assert [label["image_id"] for label in labels] == ids
 
 
 def test_many_categories_may_come_first(tmp_path):

@@ -153,6 +153,7 @@ std::string encode_objects(const Objects& objects, const Frame& frame, const Obj
     for (const std::int64_t count : objects.polygon_parts[i]) append_number<std::uint32_t>(count, out);
     for (const auto& point : objects.polygons[i]) append_number(point, out);
   }
+  out += objects.text_id;
   out.shrink_to_fit();
   return out;
 }
@@ -202,6 +203,7 @@ Objects decode_objects(std::string_view value, const ObjectsFormat& format, cons
       total += parts.emplace_back(in.get<std::uint32_t>());
     while (points.size() < total) points.push_back({x(), y()});
   }
+  objects.text_id = io::as_text(in.get_bytes(in.remaining()));
   return objects;
 }
 

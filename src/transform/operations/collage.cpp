@@ -86,7 +86,7 @@ void Collage::run(Canvas& canvas, const Rect& part) const {
 }
 
 void Collage::move(Objects& objects, const std::vector<int>& /*flip_idx*/) const {
-  objects = {.image_id = objects.image_id};
+  objects = {.image_id = objects.image_id, .text_id = objects.text_id};
   for (const Layer& layer : layers) {
     Objects all;
     for (const auto& [sample, place] : tiles(layer)) {

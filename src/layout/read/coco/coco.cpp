@@ -200,6 +200,7 @@ void add_pictures(const Parsed& parsed, const CocoClasses& classes, CocoTotals& 
     if (parsed.entries[i] == no_entry) continue;
     const std::string id = picture.text_id.empty() ? std::to_string(picture.id) : picture.text_id;
     Objects objects{.image_id = std::max<std::int64_t>(picture.id, -1)};
+    if (schema.fields[id_field].type == FieldType::text) objects.text_id = id;
     const CocoFile::Annotation* current = nullptr;
     try {
       if (id_counts[picture.id] > 1 || entry_counts[parsed.entries[i]] > 1)

@@ -95,8 +95,12 @@ def _draw_masks(photos: Path, folder: Path) -> None:
         mask.save(folder / "masks" / f"{photo.stem}.png")
 
 
+def with_masks(job: Job) -> Path:
+    return made("data/masks", lambda target: _draw_masks(data.photos(job.data), target))
+
+
 def masks(job: Job) -> Result:
-    folder = made("data/masks", lambda target: _draw_masks(data.photos(job.data), target))
+    folder = with_masks(job)
     peers = [
         Contender(
             f"torchvision v2, {decoder}", "torchvision_masks", folder, "train", options={"decoder": decoder}

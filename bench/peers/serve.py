@@ -38,12 +38,24 @@ def epochs(loader: Iterable[Any]) -> Iterator[Any]:
             yield images
 
 
+class Counted(NamedTuple):
+    """Stands for a batch whose pictures have no fixed size."""
+
+    shape: tuple[int]
+
+
+def counted(batches: Iterator[Any]) -> Iterator[Counted]:
+    return (Counted((len(images),)) for images in batches)
+
+
 def labelled_files(folder: str) -> list[tuple[Path, int]]:
     classes = sorted(Path(folder).iterdir())
     return [(path, label) for label, members in enumerate(classes) for path in sorted(members.iterdir())]
 
 
 def _shape(batch: Any) -> tuple[int, ...]:
+    if isinstance(batch, Counted):
+        return batch.shape
     if isinstance(batch, dict):
         batch = list(batch.values())
     return tuple((batch[0] if isinstance(batch, list | tuple) else batch).shape)
@@ -76,8 +88,12 @@ def serve(
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
-    side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640}.get(arguments["recipe"], 224)
-    values = {"latents": 4 * 64 * 64, "embeddings": 768}.get(arguments["recipe"], 3 * side * side)
+    side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640, "deeplab": 480}.get(
+        arguments["recipe"], 224
+    )
+    values = {"latents": 4 * 64 * 64, "embeddings": 768, "detr": 1, "mask_rcnn": 1}.get(
+        arguments["recipe"], 3 * side * side
+    )
     if arguments["recipe"] in SCIENCE_SHAPES:
         bands, side = SCIENCE_SHAPES[arguments["recipe"]]
         values = bands * side * side

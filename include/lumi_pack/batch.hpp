@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "lumi_pack/fields.hpp"
 #include "lumi_pack/image.hpp"
 
@@ -26,6 +27,11 @@ struct Images {
   /// These two hold the pack's own label, if it is of their kind and no `label_field` was chosen.
   std::vector<Objects> objects;  ///< Of each picture, in its pixels.
   std::vector<Image> masks;      ///< Of each picture, with its size and one channel.
+  /// The same as `shapes`, but without what `pad_to` has added on the right and at the bottom.
+  std::vector<Shape> sizes;
+  /// For each picture a 3 x 3 matrix, by rows. It takes (x, y, 1) from the picture in the source to this one.
+  /// It is NaN after Mosaic, and where the original size is not known.
+  std::vector<std::array<double, 9>> geometry;
 };
 
 /// The place after a batch, for `Loader::confirm`. It means something only to the loader that made it.
@@ -48,6 +54,8 @@ struct Batch {
   /// masks, pictures and arrays follow the pictures' geometry, so with `views` they have each view in turn.
   std::vector<Column> fields;
   std::vector<std::string> names;  ///< As `Dataset::name` gives them.
+  /// Of each sample's first picture in the source, before `--resize`. Zeros if the pack has not kept that.
+  std::vector<Shape> original_sizes;
 
   [[nodiscard]] std::size_t size() const { return ids.size(); }
   [[nodiscard]] const Images& images() const { return views.at(0); }

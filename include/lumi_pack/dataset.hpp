@@ -53,6 +53,10 @@ struct DatasetOptions {
   std::optional<std::vector<std::string>> image_field;
   /// The bands to read, counted from 0: one list for all image fields, or one for each. An empty one is all.
   std::vector<std::vector<int>> bands;
+  /// Whether objects come with `Objects::masks`. By default they do if the source gave any that is no crowd
+  /// as run lengths.
+  std::optional<bool> masks;
+  bool crowds = true;  ///< Whether the objects that are marked "iscrowd" are given.
 };
 
 /// A picture after a transform, with the channels of a pixel side by side, and its labels.

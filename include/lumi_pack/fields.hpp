@@ -34,6 +34,9 @@ struct ObjectsFormat {
   std::vector<int> flip_idx;   ///< Which keypoint each one becomes in a mirror; may be empty.
   std::vector<std::string> object_keys;    ///< The names in `Objects::keys`.
   std::vector<std::int64_t> category_ids;  ///< By class number, the id that a COCO file gives the class.
+  bool run_lengths = false;  ///< Whether the source gave any object that is no crowd as run lengths.
+  bool masks = false;        ///< These two are not stored. They are as in DatasetOptions.
+  bool crowds = true;
 
   friend bool operator==(const ObjectsFormat&, const ObjectsFormat&) = default;
 };

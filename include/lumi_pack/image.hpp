@@ -63,6 +63,12 @@ struct Objects {
   std::map<std::string, std::vector<std::int64_t>> keys;
   std::int64_t image_id = -1;  ///< The picture's id in its COCO file.
   std::string text_id;         ///< That id, if the file's ids are texts.
+  /// In pixels: as a COCO file states it, or else that of the outline or box. It follows the object's size.
+  std::vector<float> areas;
+  /// If the dataset has instance masks, a plane of 0 and 1 for each object, back to back. `mask_shape` has
+  /// the picture's height and width.
+  std::vector<std::uint8_t> masks;
+  Shape mask_shape;
 };
 
 }  // namespace lumi_pack

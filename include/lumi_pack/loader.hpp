@@ -66,6 +66,9 @@ struct LoaderOptions {
   /// `BucketCrop` gives them that shape.
   std::vector<Shape> buckets;
   bool listed = false;  ///< Whether the caller gives each pass its batches, through `Loader::list_batches`.
+  /// Unless it is 0 or the loader is `ragged`, a batch's pictures are padded with zeros to its largest height
+  /// and width, rounded up to a multiple of this. Masks and other labels keep their own sizes.
+  int pad_to = 0;
 };
 
 /// Batches that the caller has chosen for this rank.

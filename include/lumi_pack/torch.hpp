@@ -33,6 +33,8 @@ struct TorchObjects {
   std::vector<std::vector<std::int64_t>> polygon_parts;  ///< As in Objects.
   std::map<std::string, at::Tensor> keys;                ///< int64 (N) each.
   std::int64_t image_id = -1;
+  at::Tensor area;   ///< float32 (N).
+  at::Tensor masks;  ///< uint8 (N, H, W). Undefined unless the dataset has instance masks.
 };
 
 struct TorchImages {
@@ -40,7 +42,9 @@ struct TorchImages {
   std::vector<at::Tensor> ragged;        ///< CHW each, in place of `data`, if the loader is `ragged`.
   std::vector<TorchObjects> objects;     ///< Of each picture. Empty unless the dataset is for detection.
   at::Tensor masks;                      ///< int64 (N, H, W). Undefined unless labels are masks.
-  std::vector<at::Tensor> ragged_masks;  ///< (H, W) each, in place of `masks`, if the loader is `ragged`.
+  std::vector<at::Tensor> ragged_masks;  ///< (H, W) each, in place of `masks`, with `ragged` or `pad_to`.
+  std::vector<Shape> sizes;              ///< These two are as in Images.
+  std::vector<std::array<double, 9>> geometry;
 };
 
 /// The values of a Column as tensors. It is empty for texts, and for arrays of a type that torch lacks.
@@ -59,7 +63,8 @@ struct TorchBatch {
   std::size_t padding = 0;
   std::vector<Column> fields;  ///< These two are as in Batch, and stay in host memory.
   std::vector<std::string> names;
-  std::vector<TorchColumn> columns;  ///< One for each of `fields`, on the device.
+  std::vector<TorchColumn> columns;   ///< One for each of `fields`, on the device.
+  std::vector<Shape> original_sizes;  ///< As in Batch.
 
   [[nodiscard]] const at::Tensor& images() const { return views.at(0).data; }
 };
@@ -74,6 +79,7 @@ class TorchLoader {
       : side_(side_stream(torch.device)),
         pin_(torch.pin_memory.value_or(torch.device.is_cuda()) && at::hasCUDA()),
         ragged_(options.ragged),
+        padded_(options.pad_to > 0),
         keypoint_count_(dataset.schema().keypoint_count),
         loader_(dataset, host_options(dataset, std::move(options))) {}
 
@@ -159,7 +165,7 @@ class TorchLoader {
     }
     if (options.views.empty()) options.views.emplace_back();
     conversions_.resize(options.views.size());
-    if (!side_) return options;
+    if (!side_ || padded_) return options;   // Padding is zero after the conversions.
     std::ignore = Loader(dataset, options);  // Checks the steps that are about to be taken out.
     for (std::size_t view = 0; view < options.views.size(); ++view) {
       Transform& steps = options.views[view];
@@ -200,6 +206,7 @@ class TorchLoader {
     for (const Column& column : host->fields) batch.columns.push_back(send(column, sent));
     batch.fields = std::move(host->fields);
     batch.names = std::move(host->names);
+    batch.original_sizes = std::move(host->original_sizes);
     if (side_) sent.done.emplace(side_->device_type()).record(*side_);
     return sent;
   }
@@ -209,7 +216,7 @@ class TorchLoader {
       const at::Tensor pictures = torch_detail::as_nchw(part, shape, host.channels_last);
       return sent.tensors.emplace_back(torch_detail::convert(pictures, host.dtype, conversions, pin_));
     };
-    TorchImages images;
+    TorchImages images{.sizes = host.sizes, .geometry = host.geometry};
     const at::Tensor all = to_device(torch_detail::flat(host));
     if (!ragged_) images.data = finish(all, host.shapes.front());
     for (std::int64_t i = 0, start = 0; ragged_ && i < std::ssize(host.shapes); ++i) {
@@ -221,8 +228,8 @@ class TorchLoader {
     if (host.masks.empty()) return images;
 
     const TorchColumn masks = send(host.masks, FieldType::mask, sent);
-    if (!ragged_) images.masks = masks.data;
-    if (ragged_) images.ragged_masks = masks.data.defined() ? masks.data.unbind() : masks.ragged;
+    if (!ragged_ && !padded_) images.masks = masks.data;
+    if (ragged_ || padded_) images.ragged_masks = masks.data.defined() ? masks.data.unbind() : masks.ragged;
     return images;
   }
 
@@ -287,6 +294,7 @@ class TorchLoader {
     for (const Objects& host : pictures) {
       const std::int64_t count = std::ssize(host.labels);
       floats.add(host.boxes, {count, 4});
+      floats.add(host.areas, {count});
       for (const auto& points : host.polygons) floats.add(points, {std::ssize(points), 2});
       std::vector<std::array<float, 3>> points;
       for (const auto& own : host.keypoints) points.insert(points.end(), own.begin(), own.end());
@@ -303,6 +311,9 @@ class TorchLoader {
     for (const Objects& host : pictures) {
       TorchObjects& objects = result.emplace_back();
       objects.boxes = *next_floats++;
+      objects.area = *next_floats++;
+      if (const Shape& shape = host.mask_shape; shape.width > 0)
+        objects.masks = send(host.masks.data(), {std::ssize(host.labels), shape.height, shape.width}, sent);
       while (objects.polygons.size() < host.polygons.size()) objects.polygons.push_back(*next_floats++);
       if (keypoint_count > 0) objects.keypoints = *next_floats++;
       objects.labels = *next_integers++;
@@ -330,6 +341,7 @@ class TorchLoader {
   std::optional<c10::Stream> side_;  // Empty for the CPU.
   bool pin_;
   bool ragged_;
+  bool padded_;
   std::int64_t keypoint_count_;
   std::vector<Transform> conversions_;  // For each view, the steps that are left to the device.
   Loader loader_;

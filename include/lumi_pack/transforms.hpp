@@ -12,12 +12,13 @@
 // Boxes, polygons and keypoints follow every step that moves the picture.
 namespace lumi_pack {
 
-/// In a resize, `bilinear` and `bicubic` are antialiased, as in Pillow.
+/// In a resize, all but `nearest` are antialiased, as in Pillow.
 enum class Interpolation {
   bilinear,
   bicubic,
   nearest,
-  random,  ///< `bilinear` or `bicubic`, drawn for each picture, as in timm.
+  random,   ///< `bilinear` or `bicubic`, drawn for each picture, as in timm.
+  lanczos,  ///< Only for resizing.
 };
 
 enum class PaddingMode { constant, edge, reflect, symmetric };
@@ -267,6 +268,82 @@ struct RandomHSV {
   double value = 0.4;
 };
 
+/// Scales the picture to cover its batch's bucket, and crops it to that. It needs a Loader with `buckets`.
+struct BucketCrop {
+  bool random = false;  ///< Whether the crop lies anywhere, and not in the middle.
+  Interpolation interpolation = Interpolation::bilinear;
+};
+
+/// Scales the shorter side to one of `min_size`, or to less if the longer would pass `max_size`.
+struct RandomShortestSize {
+  std::vector<int> min_size;
+  int max_size = 0;  ///< 0 for no limit.
+  Interpolation interpolation = Interpolation::bilinear;
+};
+
+/// Scales the shorter side to a size from `min_size` up to, but without, `max_size`.
+struct RandomResize {
+  int min_size = 0;
+  int max_size = 0;
+  Interpolation interpolation = Interpolation::bilinear;
+};
+
+/// Scales the picture to fit `target_size`, and then by a factor from `scale_range`.
+struct ScaleJitter {
+  std::array<int, 2> target_size{};  ///< Width and height, which is how torchvision uses them.
+  std::array<double, 2> scale_range{0.1, 2.0};
+  Interpolation interpolation = Interpolation::bilinear;
+};
+
+/// DETR's crop. Its width and its height are each drawn from `min_size` to `max_size` or the picture's own.
+struct RandomSizeCrop {
+  int min_size = 0;
+  int max_size = 0;
+};
+
+/// SSD's crop, which overlaps some object by at least one of `sampler_options`. An option of 1 means no crop.
+/// It drops the objects whose middle it leaves out.
+struct RandomIoUCrop {
+  double min_scale = 0.3;
+  double max_scale = 1;
+  double min_aspect_ratio = 0.5;
+  double max_aspect_ratio = 2;
+  std::vector<double> sampler_options{0, 0.1, 0.3, 0.5, 0.7, 0.9, 1};
+  int trials = 40;
+};
+
+struct RandomZoomOut {
+  std::array<int, 3> fill{};
+  std::array<double, 2> side_range{1, 4};
+  double p = 0.5;
+};
+
+/// Each of the four changes, and a shuffle of the channels, happens with the chance `p`.
+struct RandomPhotometricDistort {
+  std::array<double, 2> brightness{0.875, 1.125};
+  std::array<double, 2> contrast{0.5, 1.5};
+  std::array<double, 2> saturation{0.5, 1.5};
+  std::array<double, 2> hue{-0.05, 0.05};
+  double p = 0.5;
+};
+
+/// Gives a grey picture three channels.
+struct RGB {};
+
+/// Drops the objects whose box is smaller than this, or reaches out of the picture.
+struct SanitizeBoundingBoxes {
+  double min_size = 1;
+  double min_area = 1;
+};
+
+/// Two corners; a corner, the width and the height; or the middle, the width and the height.
+enum class BoxFormat { xyxy, xywh, cxcywh };
+
+/// The form of the boxes in the result, wherever in the transform it stands.
+struct ConvertBoundingBoxFormat {
+  BoxFormat format = BoxFormat::xyxy;
+};
+
 struct RandomApply;
 struct RandomChoice;
 struct On;
@@ -276,7 +353,9 @@ using Step =
                  RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter, RandomGrayscale,
                  GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize, RandomInvert, RandomAutocontrast,
                  RandomEqualize, RandomAdjustSharpness, RandomRotation, RandomAffine, RandomPerspective, Pad,
-                 RandomErasing, RandAugment, TrivialAugmentWide, AutoAugment, TimmRandAugment, RandomApply,
+                 RandomErasing, RandAugment, TrivialAugmentWide, AutoAugment, TimmRandAugment, BucketCrop,
+                 RandomShortestSize, RandomResize, ScaleJitter, RandomSizeCrop, RandomIoUCrop, RandomZoomOut,
+                 RandomPhotometricDistort, RGB, SanitizeBoundingBoxes, ConvertBoundingBoxFormat, RandomApply,
                  RandomChoice, Mosaic, RandomWarp, RandomHSV, detail::AlbumentationsFilter,
                  detail::ExifRotation, RandomRotate90, Transpose, PercentileScale, FillNoData, On>;
 

@@ -76,7 +76,7 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
              const std::string& layout, const std::filesystem::path& cache_dir,
              std::optional<std::uint64_t> cache_bytes, std::optional<std::uint64_t> identity,
              std::optional<std::vector<std::string>> image_field, const SourceWords& description,
-             std::vector<std::vector<int>> bands) {
+             std::vector<std::vector<int>> bands, std::optional<bool> masks, bool crowds) {
   DatasetOptions options{
       .split = split, .label_offset = label_offset, .label_field = std::move(label_field), .layout = layout};
   options.retry_seconds = retry_seconds;
@@ -88,6 +88,8 @@ Dataset open(const std::filesystem::path& path, const std::string& split, std::o
   std::tie(options.match, options.splits, options.separator, options.name_encoding, options.strict) =
       description;
   options.bands = std::move(bands);
+  options.masks = masks;
+  options.crowds = crowds;
   if (grey) options.mode = *grey ? Mode::grey : Mode::rgb;
   return without_gil([&] { return Dataset(path, options); });
 }

@@ -16,10 +16,14 @@ py::array to_rows(const std::vector<std::array<float, Width>>& rows) {
 }
 
 // With the same keys for every picture of a dataset.
-py::dict to_dict(const Objects& objects, const ObjectsFormat& format) {
+py::dict to_dict(Objects objects, const ObjectsFormat& format) {
   py::dict dict;
   dict["boxes"] = to_rows(objects.boxes);
   dict["labels"] = to_array(objects.labels);
+  dict["area"] = to_array(objects.areas);
+  if (const Shape& shape = objects.mask_shape; shape.width > 0)
+    dict["masks"] =
+        to_array(std::move(objects.masks)).attr("reshape")(objects.labels.size(), shape.height, shape.width);
   if (format.polygons) {
     py::list polygons;
     for (const auto& polygon : objects.polygons) polygons.append(to_rows(polygon));
@@ -68,6 +72,13 @@ Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys) {
   };
   read("labels", objects.labels);
   read("boxes", objects.boxes);
+  read("area", objects.areas);
+  if (dict.contains("masks")) {
+    // An array (N, H, W) arrives as a picture that is N high.
+    Image masks = to_image(dict["masks"]);
+    objects.mask_shape = {masks.shape.width, masks.shape.channels, 1};
+    objects.masks = std::move(masks.pixels);
+  }
   read("polygons", objects.polygons);
   read("keypoints", objects.keypoints);
   read("polygon_parts", objects.polygon_parts);
@@ -115,7 +126,7 @@ py::object values_of(Column column) {
   }
   py::list values;
   for (const std::string& text : column.texts) values.append(py::bytes(text));
-  for (const Objects& objects : column.objects) values.append(to_dict(objects, column.field.objects));
+  for (Objects& objects : column.objects) values.append(to_dict(std::move(objects), column.field.objects));
   for (auto& [shape, pixels, dtype] : column.images)
     values.append(to_array(std::move(pixels))
                       .view(dtype_name(dtype))

@@ -69,6 +69,7 @@ BoundLoader make_loader(const Dataset& data, const py::dict& given) {
   read("samples_per_epoch", options.samples_per_epoch);
   read("repeats", options.repeats);
   read("listed", options.listed);
+  read("pad_to", options.pad_to);
   for (const auto& [height, width] : given["buckets"].cast<std::vector<std::array<int, 2>>>())
     options.buckets.push_back({height, width});
   options.subset = from_array<std::size_t>(given["subset"]);
@@ -90,18 +91,17 @@ void set_options(BoundLoader& bound, const py::dict& given, const py::object& al
   bound.allocate = allocate;
 }
 
+py::array to_array_of(const std::vector<Shape>& shapes) {
+  return py::array_t<int>({shapes.size(), std::size_t{3}}, reinterpret_cast<const int*>(shapes.data()));
+}
+
 py::tuple to_view(const Images& images) {
-  std::vector<int> shapes;
   std::size_t bytes = 0;
-  for (const Shape& shape : images.shapes) {
-    shapes.insert(shapes.end(), {shape.height, shape.width, shape.channels});
-    bytes += shape.elements() * element_bytes(images.dtype);
-  }
+  for (const Shape& shape : images.shapes) bytes += shape.elements() * element_bytes(images.dtype);
   const Lease* lease = std::get_deleter<Lease>(images.data);
   py::object memory = lease != nullptr ? py::reinterpret_borrow<py::object>(lease->owner)
                                        : py::object(array_over(images.data, images.data.get(), bytes));
-  return py::make_tuple(memory, py::array_t<int>({images.shapes.size(), std::size_t{3}}, shapes.data()),
-                        dtype_name(images.dtype));
+  return py::make_tuple(memory, to_array_of(images.shapes), dtype_name(images.dtype));
 }
 
 py::list to_views(const Batch& batch) {
@@ -110,20 +110,33 @@ py::list to_views(const Batch& batch) {
   return views;
 }
 
+// The sizes and the geometry of each of the views.
+py::list to_places(const Batch& batch) {
+  py::list places;
+  for (const Images& images : batch.views) {
+    const auto* numbers = reinterpret_cast<const double*>(images.geometry.data());
+    places.append(py::make_tuple(
+        to_array_of(images.sizes),
+        py::array_t<double>({images.geometry.size(), std::size_t{3}, std::size_t{3}}, numbers)));
+  }
+  return places;
+}
+
 py::object take_batch(BoundLoader& bound) {
   std::optional<Batch> batch = without_gil([&] { return bound.loader.take(); });
   if (!batch) return py::none();
   py::list names;
   for (const std::string& name : batch->names) names.append(file_name(name));
   return py::make_tuple(to_views(*batch), to_array(std::move(batch->ids)), to_array(std::move(batch->seeds)),
-                        batch->padding, batch->position, values_of(std::move(batch->fields)), names);
+                        batch->padding, batch->position, values_of(std::move(batch->fields)), names,
+                        to_array_of(batch->original_sizes), to_places(*batch));
 }
 
 py::tuple decode_views(const detail::Decoder& decoder,
                        const py::array_t<std::uint8_t, py::array::c_style>& bytes) {
   const std::span<const std::uint8_t> undecoded(bytes.data(), bytes.size());
   Batch batch = without_gil([&] { return decoder.decode(undecoded); });
-  return py::make_tuple(to_views(batch), values_of(std::move(batch.fields)));
+  return py::make_tuple(to_views(batch), values_of(std::move(batch.fields)), to_places(batch));
 }
 
 py::dict totals(const BoundLoader& bound) {

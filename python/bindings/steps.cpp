@@ -83,7 +83,8 @@ void bind_steps(py::module_& module) {
       .value("bilinear", Interpolation::bilinear)
       .value("bicubic", Interpolation::bicubic)
       .value("nearest", Interpolation::nearest)
-      .value("random", Interpolation::random);
+      .value("random", Interpolation::random)
+      .value("lanczos", Interpolation::lanczos);
   py::enum_<PaddingMode>(module, "PaddingMode")
       .value("constant", PaddingMode::constant)
       .value("edge", PaddingMode::edge)
@@ -103,7 +104,7 @@ void bind_steps(py::module_& module) {
                                    static_cast<std::size_t>(detail::traits_of(boxed.step).takes));
                              })
       .def_property_readonly("effect", [](const BoxedStep& boxed) {
-        return std::array{"converts", "mirrors", "moves", "colours"}.at(
+        return std::array{"converts", "mirrors", "moves", "colours", "labels"}.at(
             static_cast<std::size_t>(detail::traits_of(boxed.step).effect));
       });
   bind_kinds(module, std::type_identity<Step>());

@@ -3,6 +3,7 @@
 import sys
 from typing import Any, NamedTuple
 
+from ._placement import Placed
 from ._transfer import transferred
 
 # These take a named tuple apart, change its tensors, and call its class with the results.
@@ -14,8 +15,8 @@ class _Pair(NamedTuple):
     labels: Any
 
 
-class Batch(_Pair):
-    """A pair of images and labels, with `ids`, `names` and `padding`. It belongs to whoever holds it."""
+class Batch(_Pair, Placed):
+    """A pair of images and labels, and what is known of them. It belongs to whoever holds it."""
 
     ids: Any  # In the dataset, not in the subset. They stay in host memory.
     padding: int  # How many samples at the end are repeats that make the ranks equally long.
@@ -43,8 +44,9 @@ class Batch(_Pair):
         return make_batch(*pair, **vars(self))
 
     def __getattr__(self, name: str) -> Any:
+        name = "geometry" if name == "_placement" else name
         # A default would be a wrong answer: with a padding of 0, an evaluation would count repeats.
-        if name in ("ids", "names", "padding"):
+        if name in ("ids", "names", "padding", "sizes", "original_sizes", "geometry"):
             raise AttributeError(
                 f"this Batch was rebuilt from its images and labels, which loses .{name}; "
                 "read it before that, or move the batch with batch.to(device)"

@@ -22,6 +22,8 @@ _Batch: TypeAlias = tuple[
     PassPosition,
     list[Any],
     list[str],
+    NDArray[np.int32],
+    list[tuple[Any, Any]],
 ]
 
 class Error(Exception): ...
@@ -118,6 +120,8 @@ class Dataset:
         image_field: list[bytes] | None,
         description: tuple[Sequence[bytes], Sequence[bytes], str, str, bool],
         bands: Sequence[list[int]],
+        masks: bool | None,
+        crowds: bool,
         /,
     ) -> None: ...
     def size(self) -> int: ...
@@ -184,6 +188,8 @@ class Loader:
 class Decoder:
     def __init__(self, data: Dataset, options: dict[str, Any], /) -> None: ...
     def has_fixed_size(self) -> bool: ...
-    def decode(self, undecoded: NDArray[np.uint8], /) -> tuple[list[_View], list[Any]]: ...
+    def decode(
+        self, undecoded: NDArray[np.uint8], /
+    ) -> tuple[list[_View], list[Any], list[tuple[Any, Any]]]: ...
 
 def map_file(descriptor: int, size: int, populate: bool, /) -> NDArray[np.uint8]: ...

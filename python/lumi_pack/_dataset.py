@@ -23,9 +23,11 @@ from .transforms._containers import flatten
 _OPENING = (
     "_bands",
     "_cache",
+    "_crowds",
     "_description",
     "_image_field",
     "_label_field",
+    "_masks",
     "_mode",
     "_label_offset",
     "_layout",
@@ -62,6 +64,8 @@ class Dataset(Fixed):
     """
 
     _bands: Sequence[list[int]] = ()
+    _crowds = True
+    _masks: bool | None = None
     _own_targets: Any = None
     _description: tuple[Sequence[bytes], Sequence[bytes], str, str, bool] = ((), (), "", "", True)
 
@@ -88,6 +92,8 @@ class Dataset(Fixed):
         name_encoding: str | None = None,
         strict: bool = True,
         bands: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
+        masks: bool | None = None,
+        crowds: bool = True,
     ) -> None:
         if not isinstance(split, str | None):
             raise _core.UsageError("the second argument of Dataset is the split's name; write transform=...")
@@ -104,6 +110,7 @@ class Dataset(Fixed):
         # With targets it is an empty list, since no label of the pack's is wanted.
         self._label_field = checked_names("label_field", label_field) if targets is None else []
         self._mode = mode
+        self._masks, self._crowds = None if masks is None else bool(masks), bool(crowds)
         self._bands = checked_bands(bands, self._image_field)
         self._layout = str(layout or "auto")
         self._description = (
@@ -136,6 +143,8 @@ class Dataset(Fixed):
             native_names(self._image_field),
             self._description,
             self._bands,
+            self._masks,
+            self._crowds,
         )
         self._adopt(native)
 

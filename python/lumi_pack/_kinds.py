@@ -115,6 +115,7 @@ class Objects(Kind):
         keys = (
             "boxes",
             "labels",
+            "area",
             "polygons",
             "polygon_parts",
             "keypoints",
@@ -122,7 +123,10 @@ class Objects(Kind):
             *self.field.object_keys,
         )
         lists = {key: value[key] for key in keys if key in value}
-        return _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), lists)
+        if getattr(getattr(value["boxes"], "format", None), "name", "XYXY") != "XYXY":
+            raise _core.UsageError(f"{step} takes boxes as corners; put ConvertBoundingBoxFormat after it")
+        masks = {"masks": np.asarray(value["masks"]).astype(np.uint8)} if "masks" in value else {}
+        return _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), lists) | masks
 
     def from_native(self, old: Any, item: Any, use_torch: bool) -> Any:
         return {**old, **_arrays.to_output(item, use_torch)}

@@ -18,6 +18,8 @@ class Taken(NamedTuple):
     position: _core.PassPosition
     fields: list[Any]
     names: list[str]
+    original_sizes: NDArray[np.int32]
+    places: list[tuple[Any, Any]]  # The sizes and the geometry of each of `views`.
 
 
 class HostBatch(NamedTuple):

@@ -28,7 +28,7 @@ _KINDS = {
     "objects": "objects",
 }
 _DEEP_MODES = ("I", "F")  # How Pillow's modes of more than 8 bits begin.
-_SHAPES = ("boxes", "polygons", "polygon_parts", "keypoints")
+_SHAPES = ("boxes", "area", "polygons", "polygon_parts", "keypoints")
 
 _Form = tuple[str, Any]
 
@@ -161,7 +161,8 @@ def _npy(array: Any) -> bytes:
 
 def _objects(label: Mapping[str, Any]) -> tuple[dict[str, Any], list[str], list[str] | None]:
     """The lists, the keys of those with further integers, and the classes' names if it has those."""
-    lists = _plain("objects", label)
+    # Masks are drawn from the polygons.
+    lists = _plain("objects", {key: label[key] for key in label if key != "masks" or "polygons" not in label})
     classes = lists.pop("labels")
     names = classes if any(isinstance(each, str) for each in classes) else None
     keys = [key for key in lists if key not in (*_SHAPES, "image_id")]

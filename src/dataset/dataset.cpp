@@ -59,6 +59,7 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
   if (!index.earlier.empty())
     split->parts.push_back({split->samples.size(), index.identity, false, split->stored_shuffled});
   split->checked = manifest.header.options.check;
+  split->shrunk_to = manifest.header.options.resize;
   if (manifest.header.version < dataset::first_version_with_pixel_formats) split->settle_pixel_formats();
   split->files = std::make_shared<dataset::SourceFiles>(path, [pack] {
     const auto tree = std::make_shared<dataset::PackTree>(pack);
@@ -81,6 +82,19 @@ void choose_bands(Field& field, const std::vector<int>& bands, std::optional<Mod
     throw UsageError("with a mode, bands names one band, or those that are red, green and blue");
   field.pixels.chosen = bands;
   field.mode = Mode::stored;
+}
+
+void choose_form_of_objects(dataset::Split& split, const DatasetOptions& options) {
+  bool has_outlines = false;
+  for (Field& field : split.schema.fields) {
+    if (field.type != FieldType::objects) continue;
+    field.objects.masks = field.objects.polygons && options.masks.value_or(field.objects.run_lengths);
+    field.objects.crowds = options.crowds;
+    has_outlines |= field.objects.polygons;
+  }
+  if (options.masks.value_or(false) && !has_outlines)
+    throw UsageError(
+        fmt::format("masks needs objects with outlines or run lengths, and {} has none", split.name));
 }
 
 void choose_fields(dataset::Split& split, const DatasetOptions& options) {
@@ -116,6 +130,7 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
     throw UsageError(path.string() + ": is an archive, and cache_dir needs a pack");
   const auto split = is_archive ? dataset::open_in_place(path, options) : open_packed(location, options);
   if (is_archive) split->settle_pixel_formats();
+  choose_form_of_objects(*split, options);
   choose_fields(*split, options);
   return split;
 }
@@ -175,7 +190,9 @@ Shape Dataset::shape(std::size_t id) const {
   return {stored.height, stored.width, image::channels_of(mode(), split_->chosen.pictures[0].pixels)};
 }
 
-Objects Dataset::objects(std::size_t id) const { return split_->objects(id, {shape(id), label_offset_}); }
+Objects Dataset::objects(std::size_t id) const {
+  return split_->objects(id, {.picture = shape(id), .label_offset = label_offset_, .is_final = true});
+}
 
 std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
   const Field& field = holding(split_, id).schema.own();
@@ -225,7 +242,8 @@ Column Dataset::column(const Field& field, std::span<const std::size_t> ids) con
   const auto read = [&](std::size_t place, io::ByteSpan run) {
     const dataset::Split& split = holding(split_, ids[place]);
     const Shape picture = needs_shape ? split.labelled_shape(ids[place], run) : Shape{};
-    split.read(column, place, ids[place], run, {picture, label_offset_});
+    split.read(column, place, ids[place], run,
+               {.picture = picture, .label_offset = label_offset_, .is_final = true});
   };
   with_retries([&] {
     for (std::size_t i = 0; i < ids.size() && !field.beside; ++i) read(i, {});

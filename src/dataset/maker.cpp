@@ -81,6 +81,11 @@ std::vector<image::Source> Maker::sources(std::size_t id, io::ByteSpan run) cons
   return all;
 }
 
+transform::Setting Maker::setting(std::size_t id, const Shape& bucket) const {
+  if (split_->chosen.label_of(FieldType::objects) == nullptr) return {bucket};
+  return {bucket, [this, id](const Shape& shape) { return split_->objects(id, {shape}); }};
+}
+
 std::size_t Maker::views_of(const Field& field) const { return moves(field) ? views_ : 1; }
 
 std::vector<Column> Maker::columns(std::size_t count) const {
@@ -91,7 +96,8 @@ std::vector<Column> Maker::columns(std::size_t count) const {
 }
 
 Column Maker::read(std::size_t id, io::ByteSpan run, const Shape& picture, const Target& target) const {
-  const sample::Reading reading{picture, label_offset_};
+  const sample::Reading reading{
+      .picture = picture, .label_offset = label_offset_, .is_final = split_->chosen.pictures.empty()};
   for (Column& column : target.columns) {
     for (std::size_t view = 0; view < views_of(column.field); ++view)
       split_->read(column, view * target.count + target.index, id, run, reading);
@@ -150,15 +156,17 @@ Sample Maker::sample(std::size_t id, io::ByteSpan run, std::uint64_t seed) const
     throw UsageError("Mosaic needs other samples, so it works only as the first step of a Loader");
   const std::vector<image::Source> pictures = sources(id, run);
   const io::Random random{seed};
+  const transform::Setting around = setting(id);
   std::vector<Sample> results(std::max<std::size_t>(pictures.size(), 1));
   std::vector<transform::Pipeline::View> outputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     Sample& result = results[i];
     result.shape = split_->naming(
-        id, [&] { return outputs_[i].output_shape(pictures[i].shape, random, pictures[0].shape); });
+        id, [&] { return outputs_[i].output_shape(pictures[i].shape, random, pictures[0].shape, &around); });
     result.dtype = outputs_[i].dtype();
     result.data.resize(result.shape.elements() * element_bytes(result.dtype));
-    outputs.push_back({&outputs_[i], random, result.data.data()});
+    outputs.push_back(
+        {.pipeline = &outputs_[i], .random = random, .out = result.data.data(), .setting = &around});
   }
   std::vector<Column> fields = columns(1);
   Column own = make(id, run, pictures, {.columns = fields, .outputs = outputs});

@@ -39,6 +39,9 @@ class Maker {
   /// A sample's chosen pictures, checked, as the steps will see them.
   [[nodiscard]] std::vector<image::Source> sources(std::size_t id, io::ByteSpan run) const;
 
+  /// What steps may ask about a sample.
+  [[nodiscard]] transform::Setting setting(std::size_t id, const Shape& bucket = {}) const;
+
   /// As `Batch::fields`, with room for `count` samples.
   [[nodiscard]] std::vector<Column> columns(std::size_t count) const;
 
@@ -47,7 +50,7 @@ class Maker {
     std::span<Column> columns;  ///< From `columns(count)`.
     std::size_t index = 0;
     std::size_t count = 1;
-    /// One for each output, with `pipeline`, `random` and `out` set.
+    /// One for each output, with `pipeline`, `random`, `out` and `setting` set.
     std::span<transform::Pipeline::View> outputs;
   };
   /// Returns the pack's own label in each view, if that moves and has no column. `partners` are further

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "dataset/format/field_columns.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "image/codecs/decode.hpp"
@@ -149,6 +150,19 @@ Shape Split::shape(std::size_t id, std::size_t number) const {
 Shape Split::labelled_shape(std::size_t id, io::ByteSpan run) const {
   const Field& field = chosen.pictures.empty() ? schema.fields[0] : chosen.pictures[0];
   return field.type == FieldType::picture ? shape_of(id, field, run) : Shape{};
+}
+
+Shape Split::original_size(std::size_t id, const Shape& stored) const {
+  if (shrunk_to == 0) return stored;
+  const Record record = samples[id];
+  const auto [height, width] = record.source_size;
+  if (height <= 0) return std::min(record.shape.height, record.shape.width) == shrunk_to ? Shape{} : stored;
+  // The other pictures of a sample have shrunk as its first has.
+  const auto scaled = [](int side, int before, int after) {
+    return static_cast<int>(std::lround(1.0 * side * before / std::max(after, 1)));
+  };
+  return {scaled(stored.height, height, record.shape.height), scaled(stored.width, width, record.shape.width),
+          stored.channels};
 }
 
 void Split::read(Column& column, std::size_t place, std::size_t id, io::ByteSpan run,

@@ -51,6 +51,7 @@ class Split {
   std::shared_ptr<const SourceFiles> files;
   std::vector<Part> parts;  ///< Empty unless it was appended to, or joined from several.
   Chosen chosen;
+  int shrunk_to = 0;  ///< The pack's `--resize`.
 
   /// Sets `chosen`. Without `labels`, the label is the schema's.
   void choose(std::vector<Field> images, std::optional<std::vector<Field>> labels);
@@ -77,6 +78,9 @@ class Split {
   /// The same for the picture that labels belong to: the first chosen one, or else the first field. Zeros if
   /// that is no picture. `run` may be empty.
   [[nodiscard]] Shape labelled_shape(std::size_t id, io::ByteSpan run) const;
+
+  /// The size in the source of a sample's picture that is stored with this size. Zeros if that was not kept.
+  [[nodiscard]] Shape original_size(std::size_t id, const Shape& stored) const;
 
   /// Puts a sample's value at `place` in a column. `run` may be empty unless the field lies `beside`.
   void read(Column& column, std::size_t place, std::size_t id, io::ByteSpan run,

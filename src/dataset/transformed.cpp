@@ -35,10 +35,15 @@ Sample transformed(const Image& picture, std::vector<Column> fields, const Trans
   transform::PipelineOptions options{.mode = bands == 1 ? Mode::grey : Mode::rgb, .channels_last = true};
   if (picture.dtype != DType::uint8 || (bands != 1 && bands != 3))
     options = {.mode = Mode::stored, .channels_last = true, .pixels = {picture.dtype, bands}};
-  Sample result =
-      transform::Pipeline(transform, options).sample(source, seed, [&](const transform::Geometry& geometry) {
-        for (Column& column : fields) sample::kind_of(column.field).move(column, 0, geometry);
-      });
+  transform::Setting setting;
+  for (const Column& column : fields) {
+    if (!column.objects.empty())
+      setting.objects = [&column](const Shape& /*picture*/) { return column.objects[0]; };
+  }
+  const auto follow = [&](const transform::Geometry& geometry) {
+    for (Column& column : fields) sample::kind_of(column.field).move(column, 0, geometry);
+  };
+  Sample result = transform::Pipeline(transform, options).sample(source, seed, follow, &setting);
   result.fields = std::move(fields);
   return result;
 }

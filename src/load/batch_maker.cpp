@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <new>
 
+#include <cmath>
+#include <cstring>
+#include "image/kernels/warp.hpp"
 #include "load/buffer_pool.hpp"
 
 namespace lumi_pack::load {
@@ -22,6 +25,32 @@ std::vector<Transform> steps_of_views(const LoaderOptions& options) {
   return views;
 }
 
+int checked_pad_to(const LoaderOptions& options) {
+  constexpr int most = 4096;
+  if (options.pad_to < 0 || options.pad_to > most)
+    throw UsageError(fmt::format("pad_to must be from 1 to {}", most));
+  return options.ragged || options.undecoded ? 0 : options.pad_to;
+}
+
+Shape room_for(std::span<const Shape> sizes, int multiple) {
+  const auto side = [&](int Shape::* which) {
+    return image::divide_up(std::ranges::max(sizes, {}, which).*which, multiple) * multiple;
+  };
+  return {side(&Shape::height), side(&Shape::width), sizes.front().channels};
+}
+
+void clear_padding(const Images& images, std::size_t index, std::uint8_t* picture) {
+  const Shape& size = images.sizes[index];
+  const Shape& room = images.shapes[index];
+  if (size == room) return;
+  const std::size_t pixel_bytes = element_bytes(images.dtype) * (images.channels_last ? room.channels : 1);
+  const int rows = room.height * (images.channels_last ? 1 : room.channels);
+  for (int row = 0; row < rows; ++row, picture += room.width * pixel_bytes) {
+    const int used = row % room.height < size.height ? size.width : 0;
+    std::memset(picture + used * pixel_bytes, 0, (room.width - used) * pixel_bytes);
+  }
+}
+
 }  // namespace
 
 BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, int label_offset,
@@ -31,6 +60,7 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, int label_of
       seed_(options.seed),
       channels_last_(options.channels_last),
       ragged_(options.ragged || options.undecoded),
+      pad_to_(checked_pad_to(options)),
       undecoded_(options.undecoded),
       decodes_on_trial_(options.max_bad_samples > 0 && !split_->checked),
       allocator_(options.allocator ? options.allocator : plain_allocator()),
@@ -42,14 +72,20 @@ io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_
   return {seed_, epoch, item.id, item.repeat, maker_.view_of(output)};
 }
 
-Shape BatchMaker::output_shape(std::uint64_t epoch, const Item& item, std::size_t output) const {
+Shape BatchMaker::shape_from(const Draft& draft, const Item& item, std::size_t output, const Shape& input,
+                             const Shape& first) const {
+  const transform::Setting setting = maker_.setting(item.id, draft.bucket);
+  return split_->naming(item.id, [&] {
+    return maker_.outputs()[output].output_shape(input, choices(draft.epoch, item, output), first, &setting);
+  });
+}
+
+Shape BatchMaker::output_shape(const Draft& draft, const Item& item, std::size_t output) const {
   if (undecoded_) return undecoded_shape(item.id);
-  const transform::Pipeline& pipeline = maker_.outputs()[output];
   if (const auto fixed = maker_.fixed_shape(output)) return *fixed;
   const Shape input = split_->shape(item.id, maker_.picture_of(output));
-  const Shape first = maker_.picture_of(output) == 0 ? input : split_->shape(item.id);
-  return split_->naming(item.id,
-                        [&] { return pipeline.output_shape(input, choices(epoch, item, output), first); });
+  return shape_from(draft, item, output, input,
+                    maker_.picture_of(output) == 0 ? input : split_->shape(item.id));
 }
 
 std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) const {
@@ -57,19 +93,21 @@ std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) c
   std::optional<std::size_t> first_good;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     try {
-      shapes[i] = output_shape(draft.epoch, draft.items[i], output);
+      shapes[i] = output_shape(draft, draft.items[i], output);
+    } catch (const UsageError&) {
+      throw;  // No other sample would do better.
     } catch (const Error&) {
       draft.errors[i] = std::current_exception();
       continue;
     }
     if (!first_good) first_good = i;
     const Shape& first = shapes[*first_good];
-    if (ragged_ || shapes[i] == first) continue;
-    throw UsageError(
-        fmt::format("{} comes out {}x{} and {} comes out {}x{}, but a batch has one size; end the "
-                    "transform with a crop, Letterbox, or Resize to a height and width",
-                    split_->samples.name(draft.items[*first_good].id), first.width, first.height,
-                    split_->samples.name(draft.items[i].id), shapes[i].width, shapes[i].height));
+    if (ragged_ || pad_to_ > 0 || shapes[i] == first) continue;
+    throw UsageError(fmt::format(
+        "{} comes out {}x{} and {} comes out {}x{}, but a batch has one size; end the "
+        "transform with a crop, Letterbox, or Resize to a height and width, or give pad_to or ragged",
+        split_->samples.name(draft.items[*first_good].id), first.width, first.height,
+        split_->samples.name(draft.items[i].id), shapes[i].width, shapes[i].height));
   }
   // A sample whose size is unknown keeps room for a replacement.
   std::ranges::replace(shapes, Shape{}, first_good ? Shape(shapes[*first_good]) : Shape{1, 1, 1});
@@ -84,19 +122,23 @@ void BatchMaker::assign(Draft& draft, std::size_t index, const Item& item) const
   draft.batch.seeds[index] = io::Random{seed_, draft.epoch, item.id, item.repeat, callers_stream}.next();
 }
 
-Draft BatchMaker::blank(std::uint64_t epoch, std::size_t count) const {
-  Draft draft{
-      .epoch = epoch, .items = std::vector<Item>(count), .errors = std::vector<std::exception_ptr>(count)};
+Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const {
+  Draft draft{.epoch = epoch,
+              .bucket = bucket,
+              .items = std::vector<Item>(count),
+              .errors = std::vector<std::exception_ptr>(count)};
   draft.batch.ids.resize(count);
   draft.batch.labels.resize(count);
   draft.batch.seeds.resize(count);
   draft.batch.names.resize(count);
+  draft.batch.original_sizes.resize(count);
   draft.batch.fields = maker_.columns(count);
   draft.targets.resize(outputs_);
   const dataset::Chosen& chosen = split_->chosen;
   for (std::size_t output = 0; output < outputs_; ++output) {
     Images& images = draft.batch.views.emplace_back(Images{.channels_last = channels_last_});
     if (undecoded_) continue;
+    images.geometry.resize(count);
     images.dtype = maker_.outputs()[output].dtype();
     if (!chosen.own_label || maker_.picture_of(output) > 0) continue;
     if (chosen.summary.detection) images.objects.resize(count);
@@ -107,7 +149,9 @@ Draft BatchMaker::blank(std::uint64_t epoch, std::size_t count) const {
 
 void BatchMaker::give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const {
   Images& images = draft.batch.views[output];
+  images.sizes = shapes;
   images.shapes = std::move(shapes);
+  if (pad_to_ > 0) std::ranges::fill(images.shapes, room_for(images.sizes, pad_to_));
   std::size_t elements = 0;
   for (const Shape& shape : images.shapes) elements += shape.elements();
   images.data = allocator_(elements * element_bytes(images.dtype));
@@ -120,8 +164,8 @@ void BatchMaker::give_room(Draft& draft, std::size_t output, std::vector<Shape> 
   }
 }
 
-Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits) const {
-  Draft draft = blank(epoch, visits.size());
+Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits, const Shape& bucket) const {
+  Draft draft = blank(epoch, bucket, visits.size());
   for (std::size_t i = 0; i < visits.size(); ++i) assign(draft, i, visits[i].item);
   for (std::size_t output = 0; output < outputs_; ++output)
     give_room(draft, output, output_shapes(output, draft));
@@ -133,13 +177,32 @@ void BatchMaker::expect_sizes(Draft& draft, std::size_t index, std::span<const i
   for (std::size_t output = 0; output < outputs_; ++output) {
     const transform::Pipeline& pipeline = maker_.outputs()[output];
     if (maker_.fixed_shape(output)) continue;
+    const Item& item = draft.items[index];
     const Shape shape =
-        pipeline.output_shape(sources[maker_.picture_of(output)].shape,
-                              choices(draft.epoch, draft.items[index], output), sources[0].shape);
-    Shape& planned = draft.batch.views[output].shapes[index];
+        shape_from(draft, item, output, sources[maker_.picture_of(output)].shape, sources[0].shape);
+    Images& images = draft.batch.views[output];
     // The index does not know which pictures a step will turn upright, but they need the same room.
-    if (ragged_ && pipeline.wants().upright && shape.elements() == planned.elements()) planned = shape;
-    if (shape != planned) throw DataError("has changed its size");
+    if (ragged_ && pipeline.wants().upright && shape.elements() == images.sizes[index].elements())
+      images.shapes[index] = images.sizes[index] = shape;
+    if (shape != images.sizes[index])
+      split_->naming(item.id, [] { throw DataError("has changed its size"); });
+  }
+}
+
+// The steps have begun with the stored pictures, which may have been shrunk.
+void BatchMaker::place_in_source(Draft& draft, std::size_t index,
+                                 std::span<const image::Source> sources) const {
+  const std::uint32_t id = draft.items[index].id;
+  if (!sources.empty()) draft.batch.original_sizes[index] = split_->original_size(id, sources[0].shape);
+  for (std::size_t output = 0; output < outputs_ && !undecoded_; ++output) {
+    const Shape& stored = sources[maker_.picture_of(output)].shape;
+    const Shape original = split_->original_size(id, stored);
+    if (original == stored) continue;
+    const image::Homography shrinking{
+        {1.0 * stored.width / original.width, 0, 0, 0, 1.0 * stored.height / original.height, 0, 0, 0, 1}};
+    std::array<double, 9>& matrix = draft.batch.views[output].geometry[index];
+    matrix = image::Homography{matrix}.after(shrinking).m;
+    if (original.width == 0) matrix.fill(NAN);
   }
 }
 
@@ -171,12 +234,20 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
   draft.batch.names[index] = split_->samples.name(item.id);
   if (undecoded_) return fill_undecoded(draft, index, run);
   const std::vector<image::Source> sources = maker_.sources(item.id, run);
-  split_->naming(item.id, [&] { expect_sizes(draft, index, sources); });
+  expect_sizes(draft, index, sources);
+  const transform::Setting setting = maker_.setting(item.id, draft.bucket);
   std::vector<transform::Pipeline::View> outputs;
   outputs.reserve(outputs_);
-  for (std::size_t output = 0; output < outputs_; ++output)
-    outputs.push_back(
-        {&maker_.outputs()[output], choices(draft.epoch, item, output), draft.targets[output][index]});
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    Images& images = draft.batch.views[output];
+    clear_padding(images, index, draft.targets[output][index]);
+    outputs.push_back({.pipeline = &maker_.outputs()[output],
+                       .random = choices(draft.epoch, item, output),
+                       .out = draft.targets[output][index],
+                       .setting = &setting,
+                       .room = images.shapes[index],
+                       .map = &images.geometry[index]});
+  }
   const dataset::Maker::Target target{draft.batch.fields, index, draft.items.size(), outputs};
 
   Column own;
@@ -188,6 +259,7 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
     if (partners.empty()) throw;
     own = maker_.make(item.id, run, sources, target);
   }
+  place_in_source(draft, index, sources);
   for (std::size_t view = 0; view < own.objects.size(); ++view)
     draft.batch.views[view * sources.size()].objects[index] = std::move(own.objects[view]);
   for (std::size_t view = 0; view < own.images.size(); ++view)

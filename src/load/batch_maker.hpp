@@ -16,6 +16,7 @@ namespace lumi_pack::load {
 struct Draft {
   Batch batch;
   std::uint64_t epoch = 0;
+  Shape bucket;  ///< Zeros without buckets.
   std::vector<Item> items;
   std::vector<std::vector<std::uint8_t*>> targets;  ///< By output, as a Maker counts them, and sample.
   std::vector<std::exception_ptr> errors;           ///< By sample.
@@ -39,7 +40,8 @@ class BatchMaker {
   [[nodiscard]] int partners() const { return std::max(maker_.samples() - 1, 0); }
 
   /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
-  [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits) const;
+  [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits,
+                            const Shape& bucket = {}) const;
 
   /// Writes sample `index` from its run. Threads may fill different samples of one draft at once.
   /// The sample itself stands in for partners that are missing or damaged.
@@ -60,15 +62,18 @@ class BatchMaker {
 
   [[nodiscard]] std::vector<transform::LabelledSource> read_partners(std::span<const Partner> partners,
                                                                      std::vector<io::Bytes>& runs) const;
+  [[nodiscard]] Shape shape_from(const Draft& draft, const Item& item, std::size_t output, const Shape& input,
+                                 const Shape& first) const;
   void expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
-  [[nodiscard]] Draft blank(std::uint64_t epoch, std::size_t count) const;
+  [[nodiscard]] Draft blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const;
+  void place_in_source(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
   void give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const;
   [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Item& item) const;
   void make_room(Draft& draft, std::size_t index, const Item& item) const;
   [[nodiscard]] Shape undecoded_shape(std::uint32_t id) const;
   void fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const;
   [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t output) const;
-  [[nodiscard]] Shape output_shape(std::uint64_t epoch, const Item& item, std::size_t output) const;
+  [[nodiscard]] Shape output_shape(const Draft& draft, const Item& item, std::size_t output) const;
   [[nodiscard]] std::vector<Shape> output_shapes(std::size_t output, Draft& draft) const;
   void assign(Draft& draft, std::size_t index, const Item& item) const;
 
@@ -77,6 +82,7 @@ class BatchMaker {
   std::uint64_t seed_;
   bool channels_last_;
   bool ragged_;
+  int pad_to_;  ///< 0 for no padding.
   bool undecoded_;
   bool decodes_on_trial_;
   Allocator allocator_;

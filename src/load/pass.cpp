@@ -52,7 +52,8 @@ void Pass::draft_ahead() {
     const auto visits = visits_.subspan(drafted_, options_.batching.end_of_batch(drafted_) - drafted_);
     Slot slot{.first_visit = drafted_};
     try {
-      slot.draft = maker_.draft(options_.epoch, visits);
+      const Shape bucket = options_.buckets != nullptr ? options_.buckets->of_batch(visits) : Shape{};
+      slot.draft = maker_.draft(options_.epoch, visits, bucket);
       drafted_ += visits.size();
     } catch (...) {
       if (retry_budget_->stopped()) throw;  // Ctrl-C must not wait for its turn.

@@ -14,7 +14,9 @@ constexpr int replacement_attempts = 64;
 
 bool BatchMaker::fits(const Draft& draft, std::size_t index, const Item& item) const try {
   for (std::size_t output = 0; output < outputs_; ++output) {
-    if (output_shape(draft.epoch, item, output) != draft.batch.views[output].shapes[index]) return false;
+    const Shape size = output_shape(draft, item, output);
+    const Shape& room = draft.batch.views[output].shapes[index];
+    if (pad_to_ > 0 ? size.height > room.height || size.width > room.width : size != room) return false;
   }
   return true;
 } catch (const Error&) {
@@ -25,9 +27,9 @@ void BatchMaker::make_room(Draft& draft, std::size_t index, const Item& item) co
   for (std::size_t output = 0; output < outputs_; ++output) {
     const Images old = draft.batch.views[output];
     const std::vector<std::uint8_t*> sources = draft.targets[output];
-    std::vector<Shape> shapes = old.shapes;
-    shapes[index] = output_shape(draft.epoch, item, output);
-    if (shapes == old.shapes) continue;
+    std::vector<Shape> shapes = old.sizes;
+    shapes[index] = output_shape(draft, item, output);
+    if (shapes == old.sizes) continue;
     if (!ragged_) std::ranges::fill(shapes, Shape(shapes[index]));
     give_room(draft, output, shapes);
     for (std::size_t i = 0; i < shapes.size(); ++i) {
@@ -55,6 +57,8 @@ bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> 
     }
     try {
       if (any_size) make_room(draft, index, {found->id, repeat});
+      for (std::size_t output = 0; output < outputs_; ++output)
+        draft.batch.views[output].sizes[index] = output_shape(draft, {found->id, repeat}, output);
       assign(draft, index, {found->id, repeat});
       fill(draft, index, split_->read_run(found->id));
       draft.errors[index] = nullptr;

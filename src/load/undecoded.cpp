@@ -15,6 +15,8 @@ struct Ticket {
   std::uint64_t epoch;
   std::uint32_t id;
   std::uint32_t repeat;
+  std::int32_t bucket_height;
+  std::int32_t bucket_width;
 };
 
 }  // namespace
@@ -28,11 +30,13 @@ Shape BatchMaker::undecoded_shape(std::uint32_t id) const {
 void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const {
   const Item& item = draft.items[index];
   // Damage must be found here, where the sample can still be replaced.
-  for (const image::Source& source : maker_.sources(item.id, run)) {
+  const std::vector<image::Source> sources = maker_.sources(item.id, run);
+  place_in_source(draft, index, sources);
+  for (const image::Source& source : sources) {
     if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
   }
   maker_.read(item.id, run, {draft.batch.fields, index, draft.items.size()});
-  const Ticket ticket{draft.epoch, item.id, item.repeat};
+  const Ticket ticket{draft.epoch, item.id, item.repeat, draft.bucket.height, draft.bucket.width};
   std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
   std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());
 }
@@ -50,15 +54,12 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
     throw UsageError("these bytes are no undecoded picture of this dataset");
   }
   const io::ByteSpan run = undecoded.subspan(sizeof ticket);
-  Draft one = blank(ticket.epoch, 1);
+  Draft one = blank(ticket.epoch, {ticket.bucket_height, ticket.bucket_width}, 1);
   assign(one, 0, {ticket.id, ticket.repeat});
   const std::vector<image::Source> sources = maker_.sources(ticket.id, run);
   for (std::size_t output = 0; output < outputs_; ++output) {
-    give_room(one, output, {split_->naming(ticket.id, [&] {
-                return maker_.outputs()[output].output_shape(sources[maker_.picture_of(output)].shape,
-                                                             choices(ticket.epoch, one.items[0], output),
-                                                             sources[0].shape);
-              })});
+    const Shape& input = sources[maker_.picture_of(output)].shape;
+    give_room(one, output, {shape_from(one, one.items[0], output, input, sources[0].shape)});
   }
   fill(one, 0, run);
   return std::move(one.batch);

@@ -46,6 +46,7 @@ using ClassNumbers = std::vector<std::int32_t>;
 struct Reading {
   Shape picture;  ///< The sample's picture, or zeros if it has none.
   int label_offset = 0;
+  bool is_final = false;          ///< Whether the value is handed out as it is, and no `move` follows.
   bool is_other_picture = false;  ///< Whether that is not the first field, and so may have any size.
 };
 

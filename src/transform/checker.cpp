@@ -46,6 +46,11 @@ void Checker::sizes(int height, int width) const {
           fmt::format("size must not pass {} pixels", image::max_pixels));
 }
 
+void Checker::sampling(Interpolation interpolation, const std::array<int, 3>& colour) const {
+  require(interpolation != Interpolation::lanczos, "lanczos is only for resizing; use bicubic");
+  fill(colour);
+}
+
 void Checker::fill(const std::array<int, 3>& colour) const {
   for (const int level : colour) between("fill", level, 0, 255);
 }

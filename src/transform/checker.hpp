@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include "lumi_pack/transforms.hpp"
 
 namespace lumi_pack::transform {
 
@@ -32,6 +33,8 @@ class Checker {
   /// A width of 0 means a square.
   void sizes(int height, int width) const;
   void fill(const std::array<int, 3>& colour) const;
+  /// Of a step that warps.
+  void sampling(Interpolation interpolation, const std::array<int, 3>& colour) const;
 
   /// Refuses the step unless no other comes before it or holds it.
   void first() const { require(steps_ == 1, "must be the first step, and cannot stand inside another"); }

@@ -65,6 +65,14 @@ class DefinedInPlace : public Defined<Arguments> {
   [[nodiscard]] Shape known_shape(const Shape& input) const final { return input; }
 };
 
+/// The base of a step whose result has a size that only drawing tells.
+template <class Arguments>
+class DefinedAnySize : public Defined<Arguments> {
+ public:
+  using Defined<Arguments>::Defined;
+  [[nodiscard]] Shape known_shape(const Shape& input) const final { return {0, 0, input.channels}; }
+};
+
 [[nodiscard]] Definitions definitions_of(const Transform& transform);
 
 /// Without the steps of each `On` that names no field of which `is_meant` is true. It is asked about all.

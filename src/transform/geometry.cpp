@@ -9,6 +9,7 @@
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
 #include "transform/deep_canvas.hpp"
+#include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
 
@@ -48,6 +49,7 @@ void Geometry::move(Objects& objects, const std::vector<int>& flip_idx) const {
   if (std::ranges::any_of(flip_idx, [&](int index) { return index < 0 || index >= flip_idx.size(); }))
     throw UsageError("flip_idx names a keypoint that does not exist");
   for (const auto& operation : script_.operations) operation->move(objects, flip_idx);
+  drop_flat(objects);
 }
 
 Script Geometry::script_for(const Shape& shape) const {

@@ -43,6 +43,11 @@ class Geometry {
   /// Whether every pixel stays in its place.
   [[nodiscard]] bool is_still() const;
 
+  /// Whether the result is made of several samples.
+  [[nodiscard]] bool is_mixed() const { return !script_.samples.all.empty(); }
+  [[nodiscard]] const Shape& output() const { return script_.shape; }
+  [[nodiscard]] BoxFormat box_format() const { return script_.box_format; }
+
   /// Objects that leave the picture are dropped. `flip_idx` is as in ObjectsFormat.
   void move(Objects& objects, const std::vector<int>& flip_idx) const;
   /// A mask or a measured picture of any size, in proportion and by nearest neighbour. It has `fill` where

@@ -8,9 +8,19 @@
 namespace lumi_pack::transform {
 namespace {
 
-using Point = std::array<float, 2>;
-using Polygon = std::vector<Point>;
-using Box = std::array<float, 4>;
+double enclosed_by(std::span<const Point> polygon) {
+  double twice = 0;
+  for (std::size_t i = 0, last = polygon.size() - 1; i < polygon.size(); last = i++)
+    twice += 1.0 * polygon[last][0] * polygon[i][1] - 1.0 * polygon[i][0] * polygon[last][1];
+  return std::abs(twice) / 2;
+}
+
+/// The area of an object's outline, or else of its box.
+double extent_of(const Objects& objects, std::size_t i) {
+  double sum = 0;
+  for (const std::span<const Point> part : parts_of(objects, i)) sum += enclosed_by(part);
+  return sum > 0 ? sum : area_of(objects.boxes[i]);
+}
 
 /// The part of a polygon where `side * (coordinate - limit)` is not negative (Sutherland and Hodgman).
 Polygon cut(const Polygon& polygon, int axis, float limit, float side) {
@@ -89,7 +99,27 @@ Box cut_parts(Polygon& outline, std::vector<std::int64_t>& parts, const Point& s
 
 }  // namespace
 
+std::vector<std::span<const Point>> parts_of(const Objects& objects, std::size_t i) {
+  if (objects.polygons.empty() || objects.polygons[i].empty()) return {};
+  std::span<const Point> rest = objects.polygons[i];
+  if (objects.polygon_parts.empty()) return {rest};
+  std::vector<std::span<const Point>> parts;
+  for (const std::int64_t count : objects.polygon_parts[i]) {
+    parts.push_back(rest.first(std::clamp<std::int64_t>(count, 0, std::ssize(rest))));
+    rest = rest.subspan(parts.back().size());
+  }
+  return parts;
+}
+
+void measure(Objects& objects) {
+  if (objects.areas.size() != objects.boxes.size()) objects.areas.assign(objects.boxes.size(), 0);
+  for (std::size_t i = 0; i < objects.areas.size(); ++i) {
+    if (!(objects.areas[i] > 0)) objects.areas[i] = static_cast<float>(extent_of(objects, i));
+  }
+}
+
 void map_axis(Objects& objects, int axis, double factor, double offset) {
+  for (float& area : objects.areas) area *= static_cast<float>(std::abs(factor));
   const auto map = [&](float& value) { value = static_cast<float>(value * factor + offset); };
   for (Box& box : objects.boxes) {
     map(box[axis]);
@@ -108,9 +138,11 @@ void map_points(Objects& objects, const image::Homography& map) {
     const auto [u, v] = map(x, y);
     return Point{static_cast<float>(u), static_cast<float>(v)};
   };
-  for (Box& box : objects.boxes) {
-    const std::array corners{mapped(box[0], box[1]), mapped(box[2], box[1]), mapped(box[0], box[3]),
-                             mapped(box[2], box[3])};
+  for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
+    Box& box = objects.boxes[i];
+    const std::array corners{mapped(box[0], box[1]), mapped(box[2], box[1]), mapped(box[2], box[3]),
+                             mapped(box[0], box[3])};
+    if (!objects.areas.empty()) objects.areas[i] *= static_cast<float>(enclosed_by(corners) / area_of(box));
     for (const int axis : {0, 1})
       std::tie(box[axis], box[axis + 2]) =
           std::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
@@ -127,17 +159,35 @@ void keep_only(Objects& objects, const Places& places) {
   each_list(objects, all, [&](auto& to, auto& from) { to = chosen(std::move(from), places); });
 }
 
+void drop_flat(Objects& objects) {
+  keep_if(objects, [&](std::size_t i) {
+    const auto [x1, y1, x2, y2] = objects.boxes[i];
+    return x1 < x2 && y1 < y2;
+  });
+}
+
+void convert_boxes(Objects& objects, BoxFormat format) {
+  for (Box& box : objects.boxes) {
+    const auto [x1, y1, x2, y2] = box;
+    if (format == BoxFormat::xywh) box = {x1, y1, x2 - x1, y2 - y1};
+    if (format == BoxFormat::cxcywh) box = {(x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1};
+  }
+}
+
 Places clip(Objects& objects, const Shape& shape) {
   const Point size{static_cast<float>(shape.width), static_cast<float>(shape.height)};
   Places kept;
   for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
     Box& box = objects.boxes[i];
+    const bool sticks_out = box[0] < 0 || box[1] < 0 || box[2] > size[0] || box[3] > size[1];
+    const double whole = sticks_out && !objects.areas.empty() ? extent_of(objects, i) : 0;
     for (int side = 0; side < 4; ++side) box[side] = std::clamp(box[side], 0.0F, size[side % 2]);
     if (!objects.polygons.empty() && !objects.polygons[i].empty()) {
       Polygon& polygon = objects.polygons[i];
       box = objects.polygon_parts.empty() ? bounds(polygon = cut_to(std::move(polygon), size), size)
                                           : cut_parts(polygon, objects.polygon_parts[i], size);
     }
+    if (whole > 0) objects.areas[i] *= static_cast<float>(std::min(extent_of(objects, i) / whole, 1.0));
     if (box[0] < box[2] && box[1] < box[3]) kept.push_back(i);
   }
   if (kept.size() < objects.boxes.size()) keep_only(objects, kept);

@@ -2,11 +2,24 @@
 
 #include <vector>
 
+#include <span>
 #include "image/kernels/warp.hpp"
 #include "lumi_pack/image.hpp"
 
 // What operations do to boxes, polygons and keypoints.
 namespace lumi_pack::transform {
+
+using Point = std::array<float, 2>;
+using Polygon = std::vector<Point>;
+using Box = std::array<float, 4>;
+
+[[nodiscard]] inline float area_of(const Box& box) { return (box[2] - box[0]) * (box[3] - box[1]); }
+
+/// The polygons of one object. None if it has only a box.
+[[nodiscard]] std::vector<std::span<const Point>> parts_of(const Objects& objects, std::size_t i);
+
+/// Gives each object that lacks an area that of its outline or box.
+void measure(Objects& objects);
 
 /// Maps one coordinate of everything, 0 for x and 1 for y. Absent keypoints have no place to move.
 void map_axis(Objects& objects, int axis, double factor, double offset);
@@ -19,6 +32,7 @@ template <class Visit>
 void each_list(Objects& objects, Objects& other, Visit visit) {
   visit(objects.labels, other.labels);
   visit(objects.boxes, other.boxes);
+  visit(objects.areas, other.areas);
   visit(objects.polygons, other.polygons);
   visit(objects.keypoints, other.keypoints);
   visit(objects.polygon_parts, other.polygon_parts);
@@ -37,6 +51,20 @@ template <class Item>
   return result;
 }
 void keep_only(Objects& objects, const Places& places);
+/// `keeps` gets an object's place.
+template <class Keeps>
+void keep_if(Objects& objects, Keeps keeps) {
+  Places kept;
+  for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
+    if (keeps(i)) kept.push_back(i);
+  }
+  if (kept.size() < objects.boxes.size()) keep_only(objects, kept);
+}
+/// Drops the objects whose box has no area.
+void drop_flat(Objects& objects);
+
+/// The boxes are corners until then.
+void convert_boxes(Objects& objects, BoxFormat format);
 
 /// Cuts everything to a picture of `shape`, and drops the objects that lie outside it. Returns the former
 /// places of those that are left.

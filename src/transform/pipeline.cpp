@@ -54,12 +54,13 @@ class Pipeline::Impl {
   std::optional<Values> values;  ///< Only for 8-bit photos.
 
   [[nodiscard]] Script draw(const Shape& input, io::Random& random, const Alignment& alignment,
-                            std::span<const LabelledSource> samples = {}) const {
+                            const Setting* setting, std::span<const LabelledSource> samples = {}) const {
     image::check_size(input.width, input.height);
     const Shape& first = alignment.first.width > 0 ? alignment.first : input;
     Script script{{first.height, first.width, image::channels_of(options.mode, options.pixels)}};
     script.samples = {samples, options.dct_scaling};
     script.aligned = options.aligned;
+    script.setting = setting;
     script.deep = !values;
     script.dtype = image::dtype_of(options.mode, options.pixels);
     script.grain = alignment.grain;
@@ -70,24 +71,22 @@ class Pipeline::Impl {
     return script;
   }
 
-  void write_deep(const Drawn& view, const image::Picture& picture, std::uint8_t* out,
-                  Scratch& scratch) const {
+  void write_deep(const Drawn& view, const image::Picture& picture, const View& to, Scratch& scratch) const {
     const bool has_values = options.mode == Mode::stored && options.pixels.bands > 0;
     DeepCanvas canvas(picture.read_values(options.mode, options.pixels, view.parts[0], scratch),
                       has_values ? picture.header().nodata : NAN, scratch);
     run_script(view.script, view.parts, canvas);
     const auto layout = options.channels_last ? image::Grid::interleaved : image::Grid::planar;
-    canvas.write(layout(out, image::number_of(dtype), view.script.shape));
+    canvas.write(layout(to.out, image::number_of(dtype), to.room).crop(view.parts.back()));
   }
 
-  void write(const Drawn& view, const Planes& input, std::uint8_t* out, Scratch& scratch) const {
+  void write(const Drawn& view, const Planes& input, const View& to, Scratch& scratch) const {
     Canvas canvas = run_script(view.script, view.parts, input, scratch);
-    const Planes target = Planes::packed(out, view.script.shape);
+    const Planes target = Planes::packed(to.out, to.room).crop(view.parts.back());
     const bool direct = values->unchanged() && (!options.channels_last || target.channels == 1);
     if (const auto left = canvas.finish(direct ? &target : nullptr))
-      values->write(*left, options.channels_last, out);
-    for (const Patch& patch : canvas.patches)
-      values->paint(patch, view.script.shape, options.channels_last, out);
+      values->write(*left, to.room, options.channels_last, to.out);
+    for (const Patch& patch : canvas.patches) values->paint(patch, to.room, options.channels_last, to.out);
   }
 };
 
@@ -126,15 +125,18 @@ std::optional<Shape> Pipeline::fixed_shape() const {
   return impl_->shape;
 }
 
-Shape Pipeline::output_shape(const Shape& input, io::Random random, const Shape& first) const {
-  return impl_->draw(input, random, {first}).shape;
+Shape Pipeline::output_shape(const Shape& input, io::Random random, const Shape& first,
+                             const Setting* setting) const {
+  return impl_->draw(input, random, {first}, setting).shape;
 }
 
-Sample Pipeline::sample(const image::Source& source, std::uint64_t seed, const Follower& follow) const {
+Sample Pipeline::sample(const image::Source& source, std::uint64_t seed, const Follower& follow,
+                        const Setting* setting) const {
   const io::Random random{seed};
-  Sample result{output_shape(source.shape, random), dtype()};
+  Sample result{output_shape(source.shape, random, {}, setting), dtype()};
   result.data.resize(result.shape.elements() * element_bytes(result.dtype));
   View view{this, random, result.data.data(), follow};
+  view.setting = setting;
   run(source, {&view, 1});
   return result;
 }
@@ -147,12 +149,14 @@ void Pipeline::run(const image::Source& source, std::span<View> views) {
   drawn.reserve(views.size());
   for (View& view : views) {
     const Impl& pipeline = *view.pipeline->impl_;
-    Script script = pipeline.draw(picture.shape(), view.random, view.alignment, view.samples);
+    Script script = pipeline.draw(picture.shape(), view.random, view.alignment, view.setting, view.samples);
+    if (view.room.width == 0) view.room = script.shape;
+    if (view.map != nullptr) *view.map = map_of(script).m;
     if (view.follow) view.follow(Geometry(script, picture.shape(), scratch));
     scratch.rewind(0);
     if (script.deep) {
       std::vector<Rect> parts = needed_parts(script);
-      pipeline.write_deep({std::move(script), 1, std::move(parts)}, picture, view.out, scratch);
+      pipeline.write_deep({std::move(script), 1, std::move(parts)}, picture, view, scratch);
       scratch.rewind(0);
       continue;
     }
@@ -174,7 +178,7 @@ void Pipeline::run(const image::Source& source, std::span<View> views) {
     const Rect& own = drawn[i].parts[0];
     const Planes input = shared ? all.crop({own.x - shared->x, own.y - shared->y, own.width, own.height})
                                 : decode(own, drawn[i].reduction);
-    photos[i]->pipeline->impl_->write(drawn[i], input, photos[i]->out, scratch);
+    photos[i]->pipeline->impl_->write(drawn[i], input, *photos[i], scratch);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include <array>
 #include "image/planes.hpp"
 #include "image/source.hpp"
 #include "io/bytes/random.hpp"
@@ -54,11 +55,12 @@ class Pipeline {
 
   /// The result's shape for a picture of this height and width, with these random choices. `first` is as in
   /// Alignment. Throws DataError if a step cannot take such a picture.
-  [[nodiscard]] Shape output_shape(const Shape& input, io::Random random, const Shape& first = {}) const;
+  [[nodiscard]] Shape output_shape(const Shape& input, io::Random random, const Shape& first = {},
+                                   const Setting* setting = nullptr) const;
 
   /// The result in memory of its own. `source.shape` is known.
-  [[nodiscard]] Sample sample(const image::Source& source, std::uint64_t seed,
-                              const Follower& follow = {}) const;
+  [[nodiscard]] Sample sample(const image::Source& source, std::uint64_t seed, const Follower& follow = {},
+                              const Setting* setting = nullptr) const;
 
   /// One result of a picture.
   struct View {
@@ -68,6 +70,11 @@ class Pipeline {
     Follower follow;                          ///< May be empty.
     std::span<const LabelledSource> samples;  ///< None, or as many as it `wants`.
     Alignment alignment;
+    const Setting* setting = nullptr;
+    /// The shape that `out` has, if that is larger than the result, which then lies in its top left corner.
+    Shape room;
+    std::array<double, 9>* map =
+        nullptr;  ///< Unless null, it gets the matrix from the picture to the result.
   };
 
   /// Makes several views, of one mode, and decodes only once what they share.

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include <functional>
 #include "image/source.hpp"
 
 namespace lumi_pack::transform {
@@ -21,6 +22,13 @@ struct Wants {
 struct Samples {
   std::span<const LabelledSource> all;  ///< The sample's own, and then its partners.
   bool dct_scaling = false;             ///< As in LoaderOptions.
+};
+
+/// What steps may ask about a sample besides its picture.
+struct Setting {
+  Shape bucket;  ///< That of its batch, or zeros.
+  /// Its objects, for a picture of the given size. Empty if its labels are no objects.
+  std::function<Objects(const Shape&)> objects;
 };
 
 }  // namespace lumi_pack::transform

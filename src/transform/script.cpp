@@ -34,6 +34,12 @@ void rescale(Script& script, const Shape& drawn, const Shape& own) {
   script.shape = scaled(script.shape);
 }
 
+image::Homography map_of(const Script& script) {
+  image::Homography map;
+  for (const auto& operation : script.operations) map = operation->map().after(map);
+  return map;
+}
+
 std::vector<Rect> needed_parts(const Script& script) {
   const std::size_t count = script.operations.size();
   std::vector<Rect> parts(count + 1);

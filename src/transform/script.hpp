@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "image/kernels/warp.hpp"
 #include "image/planes.hpp"
 #include "io/bytes/random.hpp"
 #include "transform/samples.hpp"
@@ -49,6 +50,9 @@ class Operation {
   /// Moves the objects as `run` moves the picture. `flip_idx` is as in Schema.
   virtual void move(Objects& objects, const std::vector<int>& flip_idx) const = 0;
 
+  /// Takes a place in the input to that in the output. NaN if there is no one such map.
+  [[nodiscard]] virtual image::Homography map() const = 0;
+
   /// The operation that moves a mask in the same way and makes up no class, or null if nothing moves.
   [[nodiscard]] virtual std::unique_ptr<Operation> for_mask() const = 0;
 
@@ -61,16 +65,19 @@ class Recolouring : public Operation {
  public:
   void move(Objects& /*objects*/, const std::vector<int>& /*flip_idx*/) const final {}
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const final { return nullptr; }
+  [[nodiscard]] image::Homography map() const final { return {}; }
 };
 
 /// What a transform does to one picture.
 struct Script {
   Shape shape;  ///< After the operations so far.
   std::vector<std::unique_ptr<Operation>> operations;
-  bool converted = false;      ///< Whether a step has turned the pixels into floats.
-  bool aligned = false;        ///< As in PipelineOptions.
-  int conversions = 0;         ///< The steps so far that convert values.
-  Samples samples;             ///< Empty while only the shape is asked for.
+  bool converted = false;                  ///< Whether a step has turned the pixels into floats.
+  bool aligned = false;                    ///< As in PipelineOptions.
+  int conversions = 0;                     ///< The steps so far that convert values.
+  Samples samples;                         ///< Empty while only the shape is asked for.
+  const Setting* setting = nullptr;        ///< May be null.
+  BoxFormat box_format = BoxFormat::xyxy;  ///< Of the result. Operations always see corners.
   bool deep = false;           ///< Whether it is for a DeepCanvas, on which conversions are operations too.
   DType dtype = DType::uint8;  ///< Of a deep picture, after the operations so far.
   int grain = 1;               ///< As in Alignment.
@@ -90,6 +97,9 @@ struct Script {
 
 /// Makes a script that was drawn for a picture of the size `drawn` do the same to one of the size `own`.
 void rescale(Script& script, const Shape& drawn, const Shape& own);
+
+/// The maps of all operations, one after another.
+[[nodiscard]] image::Homography map_of(const Script& script);
 
 /// Item i is what is needed of the input of operation i, and the last is the whole result.
 [[nodiscard]] std::vector<Rect> needed_parts(const Script& script);

@@ -117,26 +117,32 @@ std::uint32_t Values::converted(float number, int channel, std::size_t first) co
 }
 
 template <class T>
-void Values::look_up(Planes from, bool mirror, const Bits& table, bool channels_last, T* out) const {
+void Values::look_up(Planes from, bool mirror, const Bits& table, const Shape& room, bool channels_last,
+                     T* out) const {
   const std::ptrdiff_t width = from.width;
+  const std::ptrdiff_t row_step = room.width;
   const std::ptrdiff_t in_step = mirror ? -1 : 1;
   const std::ptrdiff_t out_step = channels_last ? channels_ : 1;
   for (int y = 0; y < from.height; ++y) {
     for (int channel = 0; channel < channels_; ++channel) {
       const std::uint32_t* bits = table[channel].data();
       const std::uint8_t* in = from.row(channel, y) + (mirror ? width - 1 : 0);
-      T* to = out + (channels_last ? y * width * channels_ + channel : (channel * from.height + y) * width);
+      T* to =
+          out + (channels_last ? y * row_step * channels_ + channel : (channel * room.height + y) * row_step);
 #pragma GCC unroll 8
       for (std::ptrdiff_t x = 0; x < width; ++x) to[x * out_step] = static_cast<T>(bits[in[x * in_step]]);
     }
   }
 }
 
-void Values::write(const Canvas::Result& from, bool channels_last, std::uint8_t* out) const {
+void Values::write(const Canvas::Result& from, const Shape& room, bool channels_last,
+                   std::uint8_t* out) const {
   const auto& [planes, mirror, tables] = from;
   if (unchanged_ && tables == nullptr) {
-    if (channels_last && channels_ == 3) return image::merge_channels(planes, mirror, out);
-    return image::copy_planes(planes, mirror, Planes::packed(out, {planes.height, planes.width, channels_}));
+    if (!channels_last || channels_ == 1)
+      return image::copy_planes(planes, mirror,
+                                Planes::packed(out, room).crop({0, 0, planes.width, planes.height}));
+    if (room.width == planes.width) return image::merge_channels(planes, mirror, out);
   }
   std::optional<Bits> fused;
   for (int channel = 0; tables != nullptr && channel < channels_; ++channel) {
@@ -145,10 +151,10 @@ void Values::write(const Canvas::Result& from, bool channels_last, std::uint8_t*
     for (int level = 0; level < 256; ++level) (*fused)[channel][level] = bits_[channel][levels[level]];
   }
   const Bits& table = fused ? *fused : bits_;
-  if (dtype_ == DType::uint8) return look_up(planes, mirror, table, channels_last, out);
+  if (dtype_ == DType::uint8) return look_up(planes, mirror, table, room, channels_last, out);
   if (dtype_ == DType::float32)
-    return look_up(planes, mirror, table, channels_last, reinterpret_cast<std::uint32_t*>(out));
-  look_up(planes, mirror, table, channels_last, reinterpret_cast<std::uint16_t*>(out));
+    return look_up(planes, mirror, table, room, channels_last, reinterpret_cast<std::uint32_t*>(out));
+  look_up(planes, mirror, table, room, channels_last, reinterpret_cast<std::uint16_t*>(out));
 }
 
 void Values::paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const {

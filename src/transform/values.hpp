@@ -51,7 +51,8 @@ class Values {
   /// Whether the result is the pixels themselves.
   [[nodiscard]] bool unchanged() const { return unchanged_; }
 
-  void write(const Canvas::Result& from, bool channels_last, std::uint8_t* out) const;
+  /// Into the top left corner of `out`, which has the shape `room`.
+  void write(const Canvas::Result& from, const Shape& room, bool channels_last, std::uint8_t* out) const;
   /// Over what `write` wrote, which has this `shape`.
   void paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const;
 
@@ -59,7 +60,8 @@ class Values {
   using Bits = std::array<std::array<std::uint32_t, 256>, 3>;
 
   template <class T>
-  void look_up(Planes from, bool mirror, const Bits& table, bool channels_last, T* out) const;
+  void look_up(Planes from, bool mirror, const Bits& table, const Shape& room, bool channels_last,
+               T* out) const;
 
   [[nodiscard]] std::uint32_t converted(float number, int channel, std::size_t first) const;
 

@@ -32,6 +32,7 @@ ALSO_FORCED = {
     "test_lightning",
     "test_loader",
     "test_loops",
+    "test_placement",
     "test_python_labels",
     "test_resume",
     "test_trainer_examples",

@@ -82,7 +82,7 @@ def coco(names, first_id=10):
         images.append({"id": id, "file_name": name, "width": 64, "height": 48})
         shapes = [
             (7, [2, 4, 28.5, 20], [[2, 4, 10, 4, 10, 24], [20, 4, 30.5, 4, 30.5, 24, 20, 24]], 0),
-            (3, [5, 30, 20, 10], {"counts": [100, 20, 2952], "size": [48, 64]}, 1),
+            (3, [5, 30, 20, 10], {"counts": [270, *[10, 38] * 19, 10, 1880], "size": [48, 64]}, 1),
             (3, [50, 10, 12, 12], [[50, 10, 62, 10, 62, 22]], 0),
         ]
         for number, (category, box, outline, crowd) in enumerate(shapes):

@@ -120,6 +120,9 @@ def test_the_pages_on_labels_run(here):
     assert names["masks"].unique().tolist() == [0, 1, 2]
     assert names["prices"].tolist() == [40]
     assert lp.Dataset("written").classes == ["even", "odd"]
+    names = run_page("docs/detection.md")
+    assert names["results"][0]["bbox"] == pytest.approx([2, 4, 28.5, 20])
+    assert (len(names["targets"][0]["masks"]), names["whole"].labels.shape) == (2, (1, 520, 696))
     names = run_page("docs/reference/labels.md")
     assert sorted(names["batch"].labels["price"].tolist()) == [12.5, 40]
     assert [names["mine"].label(id) for id in (0, 1)] == [False, True]

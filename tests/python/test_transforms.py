@@ -16,7 +16,7 @@ from lumi_pack import transforms as T
 from lumi_pack._workers import crew
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-BICUBIC, LANCZOS = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.LANCZOS
+BICUBIC, HAMMING = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.HAMMING
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,7 @@ class Inverted(v1.CenterCrop):
 
 
 PARTLY_NATIVE = {
-    "another filter": v1.Compose([v1.Resize((9, 9), LANCZOS), v1.ToTensor()]),
+    "another filter": v1.Compose([v1.Resize((9, 9), HAMMING), v1.ToTensor()]),
     "no antialiasing": v2.Compose([v2.ToImage(), v2.Resize((9, 9), antialias=False)]),
     "resizing floats": v1.Compose([v1.ToTensor(), v1.Resize((9, 9)), v1.Normalize(MEAN, STD)]),
     "a subclass": v1.Compose([Inverted(9), v1.PILToTensor()]),
@@ -197,7 +197,7 @@ def test_a_killed_worker_is_an_error_and_leaves_nothing_in_dev_shm(packed):
     [
         (lambda: T.Resize(0), "size"),
         (lambda: T.Resize((1, 2, 3)), "size"),
-        (lambda: T.Resize(8, LANCZOS), "'bilinear', 'bicubic'"),
+        (lambda: T.Resize(8, HAMMING), "'bilinear', 'bicubic'"),
         (lambda: T.RandomCrop(8, padding=(1, 2, 3)), "padding"),
         (lambda: T.RandomResizedCrop(8, scale=0.5), "scale"),
         (lambda: T.ToDtype(torch.float64), "'float32'"),

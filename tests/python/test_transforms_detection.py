@@ -70,7 +70,7 @@ def test_objects_follow_the_picture_in_a_loader_and_a_dataset(packs, kind, recip
         for number, (image, label) in enumerate(samples[:-1]):
             assert_marks_the_white_rectangle(image, label)
             assert label["labels"].tolist() == [number % 2 + 1]
-            assert set(label) == {"boxes", "labels", kind}
+            assert set(label) == {"boxes", "labels", "area", kind}
         background = samples[-1][1]
         assert background["boxes"].shape == (0, 4)
         assert len(background[kind]) == 0

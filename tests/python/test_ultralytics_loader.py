@@ -77,9 +77,10 @@ def test_classification_is_native_and_applies_exif_rotation(found):
 
 def test_a_coco_file_s_objects_get_masks_of_all_their_parts_and_crowds_get_none(found):
     expected = np.zeros((1, 16, 16))
-    expected[0, 2:6, 2:6] = expected[0, 2:6, 10:14] = 1
-    expected[0, 10:14, 8:14] = 2
-    assert found["coco"] == {"cls": [[0], [1]], "masks": expected.tolist()}
+    expected[0, 2:6, 2:6] = expected[0, 2:6, 10:14] = 2
+    expected[0, 10:14, 8:14] = 3
+    expected[0, 7:15, 1:7], expected[0, 9:13, 3:5] = 1, 0
+    assert found["coco"] == {"cls": [[1], [0], [1]], "masks": expected.tolist()}
 
 
 def test_the_seed_decides_an_epoch_and_the_workers_do_not(found):

@@ -68,7 +68,7 @@ def test_written_dicts_give_objects_fields_and_splits_of_any_name(tmp_path):
     assert {key: data.column(key) for key in fields} == {key: [value] * 2 for key, value in fields.items()}
     assert {key: value.tolist() for key, value in data[1][1].items()} == {
         key: value.tolist() for key, value in label.items()
-    }
+    } | {"area": [16]}
 
 
 def test_a_bad_sample_is_named_and_leaves_nothing_behind(tmp_path):
@@ -151,6 +151,7 @@ def test_objects_keep_their_shapes_and_may_name_their_classes(tmp_path):
     assert {key: value.tolist() for key, value in data[1][1].items()} == label | {
         "labels": [1, 0],
         "iscrowd": [0, 1],
+        "area": [16, 4],
     }
 
 

@@ -278,8 +278,11 @@ def settings():
 
 
 def coco():
-    """A pack of a COCO file: an object of two squares, a crowd, and an object with only a box."""
+    """A pack of a COCO file: two squares, a crowd, an object with only a box, and a ring in run lengths."""
     squares = [[x, 8, x + 16, 8, x + 16, 24, x, 24] for x in (8, 40)]
+    ring = np.zeros((64, 64), int)
+    ring[28:60, 4:28], ring[36:52, 12:20] = 1, 0
+    runs = np.diff(np.flatnonzero(np.diff(ring.ravel("F"), prepend=0, append=2)), prepend=0).tolist()
     annotations = [
         {"category_id": 7, "bbox": [8, 8, 48, 16], "segmentation": squares},
         {
@@ -289,6 +292,7 @@ def coco():
             "iscrowd": 1,
         },
         {"category_id": 9, "bbox": [32, 40, 24, 16], "segmentation": []},
+        {"category_id": 9, "bbox": [4, 28, 24, 32], "segmentation": {"counts": runs, "size": [64, 64]}},
     ]
     content = {
         "images": [{"id": 1, "file_name": "1.png", "width": 64, "height": 64}],

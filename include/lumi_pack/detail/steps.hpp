@@ -19,6 +19,7 @@ struct StepTraits {
     mirrors,   ///< Moves the picture in a way that commutes with a conversion.
     moves,     ///< Moves the picture, and so its objects, in any other way.
     colours,   ///< Leaves every pixel in its place.
+    labels,    ///< Changes only the objects.
   };
 
   std::string_view name;

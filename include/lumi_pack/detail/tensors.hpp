@@ -75,7 +75,8 @@ inline Transform take_conversions(Transform& steps) {
   using enum detail::StepTraits::Effect;
   const auto is_conversion = [](const Step& step) { return detail::traits_of(step).effect == converts; };
   const auto commutes = [&](const Step& step) {
-    return is_conversion(step) || detail::traits_of(step).effect == mirrors;
+    const auto effect = detail::traits_of(step).effect;
+    return effect == converts || effect == mirrors || effect == labels;
   };
   if (!std::all_of(std::ranges::find_if(steps, is_conversion), steps.end(), commutes)) return {};
   Transform taken;

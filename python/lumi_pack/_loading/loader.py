@@ -78,6 +78,7 @@ class Loader(Fixed):
         batch_transform: Callable[[Any, Any], Any] | None = None,
         exact_resume: bool = True,
         buckets: Sequence[tuple[int, int]] | None = None,
+        pad_to: int | None = None,
         sampler: Iterable[int] | None = None,
         batch_sampler: Iterable[Sequence[int]] | None = None,
         collate_fn: Callable[[list[Any]], Any] | None = None,

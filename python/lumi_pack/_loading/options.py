@@ -17,6 +17,14 @@ from .weights import weight_options
 _SHUFFLES = {None: "automatic", True: "on", False: "off", "stored": "stored", "local": "local"}
 
 
+def _pad_to(given: dict[str, Any]) -> int:
+    if given["pad_to"] is None:
+        return 0
+    if given["ragged"] or given["collate_fn"] is not None:
+        raise _core.UsageError("pad_to makes one tensor of a batch, so leave out ragged and collate_fn")
+    return whole("pad_to", given["pad_to"], 1)
+
+
 def native_options(
     given: dict[str, Any], data: Dataset, subset: NDArray[np.int64] | None, listed: bool
 ) -> dict[str, Any]:
@@ -36,6 +44,7 @@ def native_options(
         "repeats": whole("repeats", given["repeats"], 1),
         "buckets": checked_buckets(given["buckets"]),
         "listed": listed,
+        "pad_to": _pad_to(given),
         **weight_options(given["weights"], data, subset),
     }
 
@@ -65,6 +74,7 @@ def delivery(given: dict[str, Any], even: bool) -> Delivery:
         pin_memory=given["pin_memory"] if use_torch else False,
         channels_last=bool(given["channels_last"]),
         ragged=bool(given["ragged"]) or collate_fn is not None,
+        pad_to=_pad_to(given),
         dct_scaling=bool(given["dct_scaling"]),
         even=even,
         prefetch_batches=ahead,

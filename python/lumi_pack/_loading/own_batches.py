@@ -3,9 +3,10 @@
 from typing import Any
 
 from .._batch import make_batch
+from .._placement import Placed
 
 
-class DictBatch(dict[Any, Any]):
+class DictBatch(dict[Any, Any], Placed):
     """The batch of a function that returns dicts, with the attributes of a Batch."""
 
 

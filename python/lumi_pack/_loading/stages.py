@@ -17,12 +17,13 @@ from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
 from .._native_batches import HostBatch, native_batches
+from .._placement import Place, Placement
 from .._translate.division import Division, conversions_for, divide, first_form, in_form_of
 from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
 from .._workers.seeding import seeded
 from ..transforms._step import convert
-from . import gpu, labels
+from . import gpu, labels, padding
 from .agreement import Agreement
 from .own_batches import as_batch, with_attributes
 from .ranks import Rank
@@ -40,6 +41,7 @@ class Delivery:
     pin_memory: bool | None
     channels_last: bool
     ragged: bool
+    pad_to: int  # 0 for no padding.
     dct_scaling: bool
     even: bool  # Whether all ranks have equally many batches.
     prefetch_batches: int
@@ -63,7 +65,8 @@ class Pass:
     def division(self) -> Division:
         user_sees_samples = self.sample_transform is not None or self.delivery.collate_fn is not None
         on_device = self.delivery.device is not None and not user_sees_samples
-        return divide(self.transform, on_device, first_form(self.dataset._fields))
+        gives_batches = not user_sees_samples and self.target_transform is None
+        return divide(self.transform, on_device, first_form(self.dataset._fields, gives_batches))
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -73,6 +76,8 @@ class Pass:
     def python_steps(self) -> PythonSteps | None:
         if self.sample_transform is not None:
             require_no_target_transform(self.dataset)
+            if self.delivery.pad_to:
+                raise _core.UsageError("pad_to cannot pad what a sample_transform returns; use ragged=True")
         elif not self.division.python_steps:
             return None
         delivery = self.delivery
@@ -141,8 +146,9 @@ def run(
         steps = [work.transform, work.sample_transform]
         count = work.threads if delivery.workers is None else delivery.workers
         pool = resources.enter_context(crew.pool(work.python_steps, steps, count, key))
+        ragged = delivery.ragged or delivery.pad_to > 0
         on_host = pool.batches(
-            native, delivery.prefetch_batches, delivery.ragged, as_is=delivery.collate_fn is not None
+            native, delivery.prefetch_batches, ragged, as_is=delivery.collate_fn is not None
         )
     finish = functools.partial(_finish, work)
     if delivery.device is None:
@@ -155,11 +161,35 @@ def run(
     return _handed_over(placed, work, native)
 
 
+def _placed(work: Pass, host: HostBatch) -> tuple[list[list[Any]], list[list[Place]]]:
+    """For each view and picture field, its batch and its Place. It pads what Python steps have made."""
+    delivery, natives = work.delivery, map(Place._make, host.taken.places)
+    places = [[next(natives) for _ in range(work.dataset._fields.pictures)] for _ in work.division.branches]
+    if work.python_steps is None or work.sample_transform is not None:
+        return host.images, places
+    images, interleaved = (
+        [list(view) for view in host.images],
+        delivery.channels_last and not delivery.use_torch,
+    )
+    for view, own in zip(images, places, strict=True):
+        for field, pictures in enumerate(view):
+            sizes = padding.sizes_of(pictures, interleaved)
+            if delivery.pad_to:
+                view[field] = padding.padded_pictures(
+                    pictures, sizes, delivery.pad_to, delivery.channels_last
+                )
+            own[field] = own[field]._replace(sizes=sizes)
+    return images, places
+
+
 def _finish(work: Pass, host: HostBatch) -> Placed:
     """Adds the labels, and starts the copy to the device and the conversions there."""
     delivery, division, taken = work.delivery, work.division, host.taken
     ids = _arrays.to_output(taken.ids, delivery.use_torch)
-    attributes = {"ids": ids, "padding": taken.padding, "names": taken.names}
+    pictures, places = _placed(work, host)
+    firsts = [view[0] for view in places if view]
+    placement = Placement(taken.original_sizes, firsts, division.views, delivery.use_torch, division.moved_by)
+    attributes = {"ids": ids, "padding": taken.padding, "names": taken.names, "_placement": placement}
     sends = work.pin or delivery.device is not None
     if delivery.collate_fn is not None:
         with seeded(digest(taken.seeds.tolist())):
@@ -170,16 +200,21 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     if work.sample_transform is not None:
         [[samples]] = gpu.sent(host.images, work.pin, delivery.device) if sends else host.images
         return as_batch(samples, delivery.ragged, **attributes), taken.position
-    others = labels.Batched(work.dataset, host, work.target_transform, delivery.ragged, delivery.use_torch)
-    outputs = [picture for view in host.images for picture in view]
+    ragged = delivery.ragged or delivery.pad_to > 0
+    others = labels.Batched(work.dataset, host, work.target_transform, ragged, delivery.use_torch)
+    for batches, first in zip(others.views, firsts if delivery.pad_to else [], strict=False):
+        padding.pad_labels(batches, work.dataset._fields, first.sizes, delivery.pad_to)
+    outputs = [picture for view in pictures for picture in view]
     if sends:
         outputs, others.views = gpu.sent([outputs, others.views], work.pin, delivery.device)
     images = []
-    for branch, view, deferred in zip(division.branches, host.images, host.deferred, strict=True):
+    for branch, view, deferred in zip(division.branches, places, host.deferred, strict=True):
         own = [outputs.pop(0) for _ in view]
         for place, name in enumerate(work.dataset._fields.picture_names if deferred else []):
             steps = conversions_for(name, branch.deferred)
             own[place] = _arrays.map_leaves(functools.partial(convert, steps), own[place])
+            if steps and delivery.pad_to:
+                padding.clear_padding(own[place], view[place].sizes)
         images.append(own)
     return make_batch(*others.finished(images, division.views), **attributes), taken.position
 

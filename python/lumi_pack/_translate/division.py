@@ -10,11 +10,11 @@ import numpy as np
 
 from .. import _arrays, _core, transforms
 from .._fields import Fields
-from .._kinds import Objects
+from .._kinds import Masks, Objects
 from ..transforms import _step
 from ..transforms._containers import flatten
 from ..transforms._step import Conversion, Step, is_native
-from . import from_timm, from_torchvision, with_labels
+from . import from_open_clip, from_timm, from_torchvision, with_labels
 from .choices import alternatives
 from .from_torchvision import Form
 from .v2_labels import describe, tv_tensors
@@ -42,6 +42,13 @@ class Division:
     def python_steps(self) -> list[Any]:
         return [step for branch in self.branches for step in branch.rest]
 
+    @functools.cached_property
+    def moved_by(self) -> str | None:
+        """A Python step that may move the picture."""
+        return next(
+            (describe(step) for step in self.python_steps if not with_labels.keeps_places(step)), None
+        )
+
     def native_options(self) -> dict[str, Any]:
         """The options of the C++ loader that hold the native steps."""
         chains = [_step.native(branch.native) for branch in self.branches]
@@ -50,9 +57,15 @@ class Division:
         return {"transform": chains[0], "views": []}
 
 
-def first_form(fields: Fields) -> Form:
-    """If one picture is deep, all come as tensors."""
-    return Form("tensor", deep=True) if fields.deep else Form()
+def first_form(fields: Fields, gives_batches: bool = False) -> Form:
+    """If one picture is deep, all come as tensors. With `gives_batches`, no function sees a lone label."""
+    form = Form("tensor", deep=True) if fields.deep else Form()
+    dense = [kind for kind in fields.kinds if kind.moves and not isinstance(kind, Objects)]
+    if not dense:
+        return form._replace(beside="nothing")
+    if all(isinstance(kind, Masks) and not kind.field.wide for kind in dense):
+        return form._replace(beside="batched masks" if gives_batches else "masks")
+    return form
 
 
 def split(steps: list[Any], form: Form | None = None, translating: bool = True) -> Branch:
@@ -61,11 +74,33 @@ def split(steps: list[Any], form: Form | None = None, translating: bool = True) 
     for position, step in enumerate(steps):
         found = _translated(step, branch.form, translating)
         if found is None:
-            branch.rest = steps[position:]
+            _require_corners(steps, position)
+            start = next(
+                filter(lambda earlier: from_torchvision.must_be_last(steps[earlier]), range(position)),
+                position,
+            )
+            if start < position:
+                branch = split(steps[:start], form, translating)
+            branch.rest = steps[start:]
             break
         branch.native += found[0]
-        branch.form = found[1]
+        branch.form = found[1]._replace(beside=branch.form.beside)
     return branch
+
+
+def _require_corners(steps: list[Any], first_in_python: int) -> None:
+    """In Python a step cannot tell that our step has converted the boxes."""
+    is_converted = False
+    for position, step in enumerate(steps):
+        reads_boxes = from_torchvision.is_v2(step) or (
+            isinstance(step, Step) and not isinstance(step, Conversion)
+        )
+        if is_converted and reads_boxes and position >= first_in_python:
+            raise _core.UsageError(
+                f"{describe(step)} takes boxes as corners; put ConvertBoundingBoxFormat after it"
+            )
+        if isinstance(step, transforms.ConvertBoundingBoxFormat):
+            is_converted = not step._gives_corners
 
 
 def _translated(step: Any, form: Form, translating: bool) -> tuple[list[Step], Form] | None:
@@ -82,12 +117,18 @@ def _translated(step: Any, form: Form, translating: bool) -> tuple[list[Step], F
     if not translating:
         return None
     if (choice := alternatives(step)) is None:
-        return from_torchvision.translate(step, form) or from_timm.translate(step, form)
+        return (
+            from_torchvision.translate(step, form)
+            or from_timm.translate(step, form)
+            or from_open_clip.translate(step, form)
+        )
     branches = [split(steps, form) for steps in choice[0]]
     # What a choice gives must have one type and one number of channels.
     steps = [step for branch in branches for step in branch.native]
     if any(branch.rest or branch.form != form for branch in branches) or any(
-        isinstance(step, Conversion) or step == transforms.Grayscale(1) for step in steps
+        isinstance(step, Conversion | transforms.RGB | transforms.ConvertBoundingBoxFormat)
+        or step == transforms.Grayscale(1)
+        for step in steps
     ):
         return None
     try:
@@ -149,7 +190,9 @@ def conversions_for(name: str, steps: list[Step]) -> list[Conversion]:
 def _defer(branch: Branch) -> None:
     if not branch.rest:
         ending = itertools.dropwhile(lambda step: not _converts(step), branch.native)
-        if all(_converts(step) or step._native().effect == "mirrors" for step in ending):  # These commute.
+        if all(
+            _converts(step) or step._native().effect in ("mirrors", "labels") for step in ending
+        ):  # These commute.
             branch.deferred = list(filter(_converts, branch.native))
             branch.native = [
                 _without_conversions(step) for step in branch.native if not isinstance(step, Conversion)

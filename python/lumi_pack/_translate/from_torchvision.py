@@ -4,11 +4,13 @@ import dataclasses
 import sys
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from .. import transforms
 from .._arrays import dtype_name
 from .._core import UsageError
 from ..transforms._containers import Choice
-from ..transforms._numbers import filter_name
+from ..transforms._numbers import fill_for, filter_name
 from ..transforms._step import Conversion, Step, torchvision_name
 
 
@@ -18,6 +20,11 @@ class Form(NamedTuple):
     container: Literal["pillow", "tensor", "tv_tensor"] = "pillow"
     floating: bool = False
     deep: bool = False  # Whether the native steps treat it as more than an 8-bit photo.
+    # What follows its geometry, apart from objects. Batched masks become int64 before anybody sees them.
+    beside: Literal["nothing", "masks", "batched masks", "more"] = "more"
+
+
+_KEPT_AS = {"sampler_options": "options"}  # Arguments whose attribute has another name.
 
 
 def is_v2(step: Any) -> bool:
@@ -34,7 +41,7 @@ def translate(step: Any, form: Form) -> tuple[list[Step], Form] | None:
         if same := _same_step(name, step, form):
             return [same], form
         return _converting_steps(name, step, form)
-    except UsageError:  # An argument that only torchvision has, such as another filter.
+    except (UsageError, AttributeError):  # An argument that only torchvision has, or that its version lacks.
         return None
 
 
@@ -43,7 +50,16 @@ def _same_step(name: str, step: Any, form: Form) -> Step | None:
     kind: Any = getattr(transforms, name) if name in transforms.__all__ else object
     if not issubclass(kind, Step) or issubclass(kind, Conversion | Choice):
         return None
-    given = {field.name: getattr(step, field.name) for field in dataclasses.fields(kind)}
+    given = {
+        field.name: getattr(step, _KEPT_AS.get(field.name, field.name)) for field in dataclasses.fields(kind)
+    }
+    if isinstance(fills := given.get("fill"), dict):
+        fills_masks_alike = "masks" in form.beside and np.array_equal(
+            np.ravel(fill_for(fills, "Mask")), [255]
+        )
+        if form.beside != "nothing" and not fills_masks_alike:
+            return None
+        given["fill"] = _for_picture(fills, form)
     on_tensor = form.container != "pillow"
     if "antialias" in given:
         given["antialias"] = not on_tensor or given["antialias"] is True
@@ -62,8 +78,34 @@ def _same_step(name: str, step: Any, form: Form) -> Step | None:
     same: Step = kind(**given)
     if form.deep:
         return None if same._native().takes == "pixels" else same
-    takes_floats = name == "RandomErasing" or same._native().effect == "mirrors"
+    takes_floats = name == "RandomErasing" or same._native().effect in ("mirrors", "labels")
     return same if takes_floats or not form.floating else None
+
+
+def _for_picture(by_type: dict[Any, Any], form: Form) -> Any:
+    """v2 looks up an input's exact type, and else "others"."""
+    module = {"pillow": "PIL.Image", "tensor": "torch", "tv_tensor": "torchvision.tv_tensors"}[form.container]
+    kind = getattr(sys.modules[module], "Tensor" if form.container == "tensor" else "Image")
+    return by_type.get(kind, by_type.get("others"))
+
+
+def must_be_last(step: Any) -> bool:
+    """Whether a step's counterpart gives labels that only the user, and no later Python step, takes alike."""
+    name = torchvision_name(step)
+    if name == "ConvertBoundingBoxFormat":
+        return str(getattr(step.format, "name", step.format)).upper() != "XYXY"
+    return name == "ToDtype" and isinstance(step.dtype, dict)
+
+
+def _dtype_of_picture(dtypes: dict[Any, Any], form: Form) -> Any:
+    """Raises UsageError if the dict also asks for a change to the labels that would not happen anyway."""
+    for key, dtype in dtypes.items():
+        name = getattr(key, "__name__", key)
+        is_picture = name == ("Tensor" if form.container == "tensor" else "Image")
+        is_widening = name == "Mask" and dtype_name(dtype) == "int64" and form.beside == "batched masks"
+        if not (dtype is None or is_picture or is_widening):
+            raise UsageError("the labels change their type")
+    return _for_picture(dtypes, form)
 
 
 def _converting_steps(name: str, step: Any, form: Form) -> tuple[list[Step], Form] | None:
@@ -84,7 +126,8 @@ def _converting_steps(name: str, step: Any, form: Form) -> tuple[list[Step], For
     if name == "Normalize" and (form.floating or form.deep):
         return [transforms.Normalize(step.mean, step.std)], form
     if name in ("ToDtype", "ConvertImageDtype", "ConvertDtype"):
-        if dtype_name(step.dtype) == "uint8":
+        dtype = _dtype_of_picture(step.dtype, form) if isinstance(step.dtype, dict) else step.dtype
+        if dtype_name(dtype) == "uint8":
             return None if form.floating or form.deep else ([], form)
-        return [transforms.ToDtype(step.dtype, getattr(step, "scale", True))], form._replace(floating=True)
+        return [transforms.ToDtype(dtype, getattr(step, "scale", True))], form._replace(floating=True)
     return None

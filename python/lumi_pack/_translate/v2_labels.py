@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,8 +19,8 @@ from .from_torchvision import is_v2
 Label = dict[str, Any]
 
 FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
-# No step changes these keys of a label, or its field's `object_keys`, but for dropping objects.
-_NUMBERS = ("polygon_parts", "image_id")
+# These keys of a label, and its field's `object_keys`, are kept from the steps.
+_NUMBERS = ("polygon_parts", "image_id", "area")
 
 
 def describe(step: Any) -> str:
@@ -118,6 +119,10 @@ def _with_objects(
     polygons, keypoints = given.pop("polygons", None), given.pop("keypoints", None)
     aside = {key: given.pop(key) for key in (*_NUMBERS, *field.object_keys) if key in given}
 
+    if "masks" in given:
+        given["masks"] = types.Mask(given["masks"])
+    before = _box_areas(given["boxes"])
+
     # All points travel as one tv_tensor, which is far quicker than one for each outline.
     points = [*(polygons or []), *([] if keypoints is None else [keypoints[..., :2].reshape(-1, 2)])]
     counts = [len(part) for part in points]
@@ -129,14 +134,18 @@ def _with_objects(
     labels = given["labels"]
     if drops := torchvision_name(step) == "SanitizeBoundingBoxes":
         given["labels"] = torch.arange(len(labels))
+        if "masks" in given:
+            aside["masks"] = given.pop("masks")
 
     image, moved, *masks = step(image, given, *masks)
 
     kept = moved["labels"].tolist() if drops else list(range(len(labels)))
     if drops:
         moved["labels"] = labels[kept]
-    if (points or aside) and len(moved["boxes"]) != len(kept):
+    if len(moved["boxes"]) != len(kept):
         raise UsageError(f"{describe(step)} dropped boxes, and not the rest of their objects")
+    if "area" in aside and len(aside["area"]) != len(labels):  # A step of the user's has not minded it.
+        aside["area"] = before
     for key, values in aside.items():
         moved[key] = (
             [values[index] for index in kept]
@@ -151,7 +160,32 @@ def _with_objects(
         moved["polygons"] = [points[index] for index in kept]
     if keypoints is not None:
         moved["keypoints"] = _placed(keypoints, points[-1], canvas(image))[kept]
-    return image, moved, masks
+    if "masks" in moved:
+        moved["masks"] = moved["masks"].as_subclass(torch.Tensor)
+    after = _box_areas(moved["boxes"])
+    if "area" in moved:
+        moved["area"] = moved["area"] * (after / before[kept])
+    return image, moved if (after > 0).all() else _only(moved, after > 0), masks
+
+
+def _box_areas(boxes: Any) -> Any:
+    import torch
+
+    plain = boxes.as_subclass(torch.Tensor)
+    sides = plain[:, 2:] - plain[:, :2] if boxes.format.name == "XYXY" else plain[:, 2:]
+    return sides.clamp(min=0).prod(dim=1)
+
+
+def _only(label: Label, wanted: Any) -> Label:
+    """With those objects that are true in `wanted`."""
+    result = dict(label)
+    for key, values in label.items():
+        if isinstance(values, list) and len(values) == len(wanted):
+            result[key] = list(itertools.compress(values, wanted.tolist()))
+        elif _arrays.is_tensor(values) and values.shape[:1] == wanted.shape and key != "image_id":
+            result[key] = values[wanted]
+    result["boxes"] = tv_tensors().wrap(result["boxes"], like=label["boxes"])
+    return result
 
 
 def _flipped(step: Any, field: Any, image: Any, label: Label, masks: list[Any]) -> tuple[Any, Label, Any]:

@@ -10,7 +10,7 @@ from .._core import UsageError
 from .._fields import Fields
 from .._kinds import Kind, Objects, size_of
 from ..transforms._containers import Choice
-from ..transforms._step import Step, torchvision_name
+from ..transforms._step import Step, is_native, torchvision_name
 from . import v2_labels
 from .from_torchvision import is_v2
 from .v2_labels import Planes, describe, tv_tensors
@@ -37,6 +37,10 @@ _STILL = {
     "RandomSolarize",
     "ToPILImage",
     "ToTensor",
+}
+_STILL_IN_V2 = {
+    *("ConvertBoundingBoxFormat", "GaussianNoise", "JPEG", "RandomChannelPermutation"),
+    *("RandomPhotometricDistort", "RGB", "SanitizeBoundingBoxes", "ToDtype", "ToImage", "ToPureTensor"),
 }
 # The v2 steps that do not move boxes with the picture.
 _BLIND = {"AugMix", "AutoAugment", "FiveCrop", "Lambda", "RandAugment", "TenCrop", "TrivialAugmentWide"}
@@ -69,6 +73,13 @@ def stage(step: Any, fields: Fields) -> Stage:
     if certain := [fields.kinds[place] for place in moving if fields.kinds[place].always_moves]:
         raise refuse(certain[0])
     return run
+
+
+def keeps_places(step: Any) -> bool:
+    """Whether it is sure to leave every pixel where it is."""
+    if is_native(step):
+        return step._native().effect in ("converts", "colours", "labels")
+    return all(torchvision_name(part) in _STILL | _STILL_IN_V2 | _CONTAINERS for part in _parts(step))
 
 
 def holds_flip(step: Any) -> bool:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Any
 
+import numpy as np
+
 from .. import _arrays, _core
 from .._log import printable
 from .._native_batches import HostBatch, Taken, take
@@ -206,7 +208,15 @@ class WorkerPool:
             {place: [result.values[view][place] for result in results] for place in places}
             for view, places in enumerate(results[0].values)
         ]
-        return HostBatch(job.taken._replace(views=[]), images, job.columns, values, results[0].deferred)
+        places = job.taken.places
+        if self._steps.decodes:
+            outputs = zip(*(result.places or [] for result in results), strict=True)
+            places = [
+                (np.vstack([own[0] for own in each]), np.vstack([own[1] for own in each])) for each in outputs
+            ]
+        return HostBatch(
+            job.taken._replace(views=[], places=places), images, job.columns, values, results[0].deferred
+        )
 
     def _pictures(self, job: _Job, part: _Part, layouts: list[Any]) -> list[Any]:
         return layouts if job.as_is else shared_memory.read(part.file, layouts, None, self._steps.use_torch)
@@ -219,7 +229,7 @@ class WorkerPool:
             ):
                 raise _core.UsageError(
                     f"the transform gave {_shown(first)} for {self._file(ids[0])} but {_shown(result)} for "
-                    f"{self._file(id)}; make it give one type and size, or pass ragged=True for many sizes"
+                    f"{self._file(id)}; make it give one type and size, or pass ragged=True or pad_to"
                 )
 
 

@@ -51,6 +51,7 @@ class Result(NamedTuple):
     values: list[dict[int, Any]]  # By place, those that the steps may have changed.
     deferred: list[bool]  # Whether the branch's last conversions are still to do.
     unseeded: bool = False  # Whether the same seed gave two different results.
+    places: list[tuple[Any, Any]] | None = None  # As in Taken, if the worker has decoded the sample.
 
 
 View = tuple[list[Any], dict[int, Any], bool]  # What becomes one item of each list in a Result.
@@ -77,6 +78,7 @@ class PythonSteps:
         self.division = divided
         self.decoding = decoding
         self._generators: Generators | None = None
+        self._places: list[tuple[Any, Any]] | None = None  # Of the last sample that was decoded here.
         self._finish = sample_transform
         self._fields = fields = dataset._fields
         # The places of the values that the steps may change, and of those that the workers need.
@@ -145,7 +147,7 @@ class PythonSteps:
                     if chunk.as_is
                     else writer.write(pictures, slot)
                 )
-                results.append(Result(layouts, portable, list(deferred), unseeded))
+                results.append(Result(layouts, portable, list(deferred), unseeded, self._places))
             except _core.Error as error:
                 return Failure(slot, type(error), str(error))
             except Exception as error:
@@ -211,7 +213,7 @@ class PythonSteps:
             loaded.append((memory, picture))
         if not self.decodes:
             return loaded, sample.items
-        outputs, natives = self._decoder.decode(loaded[0][0])
+        outputs, natives, self._places = self._decoder.decode(loaded[0][0])
         items = sample.items
         if self._fields.moving:
             views = zip(items, self._fields.columns(natives, len(items)), strict=True)

@@ -4,7 +4,9 @@ Boxes, polygons and keypoints follow every step that moves the picture. Steps ca
 """
 
 from ._automatic import AutoAugment, RandAugment, TimmRandAugment, TrivialAugmentWide
+from ._boxes import ConvertBoundingBoxFormat, RandomIoUCrop, SanitizeBoundingBoxes
 from ._colour import (
+    RGB,
     ColorJitter,
     GaussianBlur,
     Grayscale,
@@ -14,6 +16,7 @@ from ._colour import (
     RandomEqualize,
     RandomGrayscale,
     RandomInvert,
+    RandomPhotometricDistort,
     RandomPosterize,
     RandomSolarize,
 )
@@ -34,13 +37,17 @@ from ._geometry import (
     Resize,
     Transpose,
 )
+from ._sizes import BucketCrop, RandomResize, RandomShortestSize, RandomSizeCrop, RandomZoomOut, ScaleJitter
 from ._values import FillNoData, Normalize, PercentileScale, RandomErasing, ToDtype, ToTensor
 
 __all__ = [
+    "RGB",
     "AutoAugment",
+    "BucketCrop",
     "CenterCrop",
     "ColorJitter",
     "Compose",
+    "ConvertBoundingBoxFormat",
     "FillNoData",
     "GaussianBlur",
     "Grayscale",
@@ -64,15 +71,23 @@ __all__ = [
     "RandomHSV",
     "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomPerspective",
+    "RandomPhotometricDistort",
     "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotate90",
     "RandomRotation",
+    "RandomShortestSize",
+    "RandomSizeCrop",
     "RandomSolarize",
     "RandomVerticalFlip",
     "RandomWarp",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "TimmRandAugment",
     "ToDtype",
     "ToTensor",

@@ -1,10 +1,11 @@
 """Steps that change 8-bit pixels and leave them in place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import _core
 from .._arguments import whole
-from ._numbers import Numbers, Range, around, span, spread
+from ._numbers import Numbers, Range, around, pair, span, spread
 from ._step import Step
 
 
@@ -110,3 +111,26 @@ class RandomAdjustSharpness(Step):
 
     def _native(self) -> _core.Step:
         return _core.step("RandomAdjustSharpness", float(self.sharpness_factor), float(self.p))
+
+
+@dataclass
+class RandomPhotometricDistort(Step):
+    """SSD's colour changes. Each of them, and a shuffle of the channels, happens with the chance `p`."""
+
+    brightness: Sequence[float] = (0.875, 1.125)
+    contrast: Sequence[float] = (0.5, 1.5)
+    saturation: Sequence[float] = (0.5, 1.5)
+    hue: Sequence[float] = (-0.05, 0.05)
+    p: float = 0.5
+
+    def _native(self) -> _core.Step:
+        ranges = (pair(name, getattr(self, name)) for name in ("brightness", "contrast", "saturation", "hue"))
+        return _core.step("RandomPhotometricDistort", *ranges, float(self.p))
+
+
+@dataclass
+class RGB(Step):
+    """Gives a grey picture three channels."""
+
+    def _native(self) -> _core.Step:
+        return _core.step("RGB")

@@ -1,6 +1,6 @@
 """The forms in which torchvision takes a step's numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -26,7 +26,17 @@ def height_and_width(value: Numbers) -> tuple[int, int]:
     return height, width
 
 
+def fill_for(fills: Mapping[Any, Any], *names: str) -> Any:
+    """From a dict as torchvision takes it, whose keys are types or "others". `names` are the types' own."""
+    by_name = {getattr(key, "__name__", key): fill for key, fill in fills.items()}
+    return next((by_name[name] for name in (*names, "others") if name in by_name), None)
+
+
 def colour(fill: Any) -> list[int]:
+    if isinstance(fill, Mapping):
+        if not np.array_equal(np.ravel(fill_for({**fill, "others": 255}, "Mask")), [255]):
+            raise _core.UsageError("a native step fills a mask with 255, and takes no other fill for it")
+        fill = fill_for(fill, "Image", "Tensor")
     levels = np.ravel(0 if fill is None else fill).tolist()
     return spread(
         "fill",
@@ -60,7 +70,7 @@ def around(name: str, value: Any, middle: float = 0, least: float = -np.inf) -> 
 def filter_name(value: Any) -> Any:
     """Of a name, torchvision's InterpolationMode or Pillow's Resampling."""
     name = getattr(value, "value", value)
-    return {0: "nearest", 2: "bilinear", 3: "bicubic"}.get(name, name)
+    return {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}.get(name, name)
 
 
 def filter_of(value: Any, antialias: bool = True) -> _core.Interpolation:

@@ -17,6 +17,7 @@ constexpr std::uint32_t max_tail_bytes = 3 << 29;
 constexpr std::string_view tail_column = "tail";
 constexpr std::string_view turned_column = "turned";
 constexpr std::string_view file_bytes_column = "file_bytes";
+constexpr std::string_view source_size_column = "source_size";
 
 bool in_range(const Record& record, std::size_t shard_count) {
   const Shape& shape = record.shape;
@@ -70,12 +71,15 @@ void FileTable::add(std::string_view name, const Record& record) {
   if (record.turned) named.set(turned_column, size() - 1, "\1");
   if (record.file_bytes > 0)
     named.set(file_bytes_column, size() - 1, sample::number_value(record.file_bytes));
+  if (record.source_size[0] > 0)
+    named.set(source_size_column, size() - 1, sample::number_value(record.source_size));
 }
 
 void FileTable::add_from(const FileTable& other, std::size_t i) {
   add(other.name(i), other[i]);
   other.named.for_each(i, [&](std::string_view column, std::string_view value) {
-    if (column != tail_column && column != turned_column && column != file_bytes_column)
+    if (column != tail_column && column != turned_column && column != file_bytes_column &&
+        column != source_size_column)
       named.set(column, size() - 1, value);
   });
 }
@@ -85,6 +89,10 @@ void FileTable::complete(Record& record, std::size_t i) const {
     record.tail_bytes = io::ByteReader(io::as_bytes(tail)).get<std::uint32_t>();
   if (record.tail_bytes > max_tail_bytes) throw DataError("has a field that is out of range");
   record.turned = !named.get(turned_column, i).empty();
+  if (const std::string_view size = named.get(source_size_column, i); !size.empty()) {
+    io::ByteReader in(io::as_bytes(size));
+    record.source_size = {in.get<std::int32_t>(), in.get<std::int32_t>()};
+  }
   if (record.encoding == image::Encoding::tiles)
     record.file_bytes = io::ByteReader(io::as_bytes(named.get(file_bytes_column, i))).get<std::uint32_t>();
 }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <array>
 #include "dataset/format/named_columns.hpp"
 #include "image/source.hpp"
 
@@ -24,6 +25,8 @@ struct Record {
   std::uint32_t tail_bytes = 0;  ///< From the content's end to that of the last file that lies beside it.
   bool turned = false;           ///< Whether it is an exception to the schema's `upright`.
   std::uint32_t file_bytes = 0;  ///< For tiles, the size of the ordinary file that they stand for.
+  std::array<std::int32_t, 2>
+      source_size{};  ///< In a pack with `--resize`, its height and width before that.
 
   /// The run that one read fetches: the prefix, the content, and what lies beside it.
   [[nodiscard]] std::uint64_t run_offset() const { return offset - prefix_bytes; }

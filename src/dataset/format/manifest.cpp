@@ -46,7 +46,7 @@ void fields(StoredOptions& value, auto&& visit) {
 }
 void fields(ObjectsFormat& value, auto&& visit) {
   FIELD(polygons), FIELD(polygon_parts), FIELD(keypoint_count), FIELD(keypoint_dims), FIELD(flip_idx);
-  FIELD(object_keys), FIELD(category_ids);
+  FIELD(object_keys), FIELD(category_ids), FIELD_IF_SET(run_lengths);
 }
 void fields(MaskFormat& value, auto&& visit) { FIELD(binary), FIELD(colours), FIELD_IF_SET(wide); }
 void fields(PixelFormat& value, auto&& visit) { FIELD(dtype), FIELD(bands); }

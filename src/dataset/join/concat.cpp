@@ -195,6 +195,7 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
     whole->shuffles |= split.shuffles;
     whole->stored_shuffled |= split.stored_shuffled;
     whole->checked &= split.checked;
+    whole->shrunk_to = std::max(whole->shrunk_to, split.shrunk_to);
     files.push_back(split.files);
     if (std::ranges::count(names, split.name) == 0) names.push_back(split.name);
     identity.add_number(split.identity);

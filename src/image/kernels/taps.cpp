@@ -1,29 +1,39 @@
 // Works out which input pixels make up each output pixel in one direction, and with what weights. As in
 // Pillow, a filter is centred on the place in the input where the output pixel lies: a triangle for bilinear,
-// or a cubic curve for bicubic. When the picture shrinks, the filter is widened by the same factor, so that
-// every input pixel counts and fine patterns do not alias. It is cut off at the edges of the input. The
-// weights become whole numbers that add up to exactly 1 << weight_bits, so that a flat colour stays the same.
-// The filter's reach also tells which part of the input a crop of the output needs, and so how little has to
-// be decoded.
+// a cubic curve for bicubic, or three lobes of a sinc for Lanczos. When the picture shrinks, the filter is
+// widened by the same factor, so that every input pixel counts and fine patterns do not alias. It is cut off
+// at the edges of the input. The weights become whole numbers that add up to exactly 1 << weight_bits, so
+// that a flat colour stays the same. The filter's reach also tells which part of the input a crop of the
+// output needs, and so how little has to be decoded.
 
 #include "image/kernels/taps.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 #include "image/kernels/remap.hpp"
 
 namespace lumi_pack::image {
 namespace {
 
+constexpr int lanczos_lobes = 3;
+
+int radius_of(Interpolation interpolation) {
+  if (interpolation == Interpolation::lanczos) return lanczos_lobes;
+  return interpolation == Interpolation::bicubic ? 2 : 1;
+}
+
+double sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
+
 class Filter {
  public:
   Filter(const Axis& axis, Interpolation interpolation)
       : axis_(axis),
-        cubic_(interpolation == Interpolation::bicubic),
+        interpolation_(interpolation),
         scale_(axis.length / axis.output),
         squeeze_(1 / std::max(scale_, 1.0)),
-        radius_((cubic_ ? 2 : 1) * std::max(scale_, 1.0)) {}
+        radius_(radius_of(interpolation) * std::max(scale_, 1.0)) {}
 
   [[nodiscard]] int max_taps() const { return 2 * static_cast<int>(std::ceil(radius_)) + 1; }
 
@@ -36,7 +46,9 @@ class Filter {
 
   [[nodiscard]] double weight(int output, int input) const {
     const double x = std::abs((input + 0.5 - centre(output)) * squeeze_);
-    if (!cubic_) return std::max(1 - x, 0.0);
+    if (interpolation_ == Interpolation::lanczos)
+      return x < lanczos_lobes ? sinc(x) * sinc(x / lanczos_lobes) : 0;
+    if (interpolation_ != Interpolation::bicubic) return std::max(1 - x, 0.0);
     if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
     return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
   }
@@ -45,7 +57,7 @@ class Filter {
   [[nodiscard]] double centre(int output) const { return axis_.start + (output + 0.5) * scale_; }
 
   Axis axis_;
-  bool cubic_;
+  Interpolation interpolation_;
   double scale_;
   double squeeze_;
   double radius_;

@@ -68,6 +68,7 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
   }
   check_fields(sharding, prepared);
   const dataset::Record before = record;
+  if (header.options.resize > 0) record.source_size = {before.shape.height, before.shape.width};
   encode_anew(header, content, record);
   fit_fields(sharding, prepared, before.shape, header.schema.upright != before.turned);
   if (header.options.encode == "seekable" && record.encoding == image::Encoding::file)

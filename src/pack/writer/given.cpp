@@ -23,8 +23,9 @@ constexpr FieldType type_of_number = std::is_same_v<Number, bool>    ? FieldType
 ObjectsFormat format_of(const Objects& objects) {
   const std::size_t count = objects.labels.size();
   const auto fits = [&](const auto& list) { return list.empty() || list.size() == count; };
-  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints))
-    throw UsageError("has not equally many labels, boxes, polygons and keypoints");
+  if (objects.boxes.size() != count || !fits(objects.polygons) || !fits(objects.keypoints) ||
+      !fits(objects.areas))
+    throw UsageError("has not equally many labels, boxes, areas, polygons and keypoints");
   for (const auto& [x1, y1, x2, y2] : objects.boxes) {
     if (!(x1 <= x2 && y1 <= y2 && std::isfinite(x1 + y1 + x2 + y2)))
       throw UsageError(

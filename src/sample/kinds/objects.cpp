@@ -6,9 +6,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include <tuple>
 #include "io/messages/text.hpp"
 #include "sample/kinds/yolo_rows.hpp"
 #include "transform/geometry.hpp"
+#include "transform/object_instances.hpp"
+#include "transform/objects.hpp"
 
 namespace lumi_pack::sample {
 namespace {
@@ -16,6 +19,8 @@ namespace {
 // A value begins with its frame: the width, the height, and one byte that is `Frame::checked` or this.
 constexpr char rows_mark = 2;
 constexpr std::size_t frame_bytes = 9;
+// After the last object it says that areas and run lengths follow. No text id begins with it.
+constexpr char details_mark = '\xff';
 
 std::string encode_frame(const Frame& frame) {
   return number_value<std::int32_t>(frame.width) + number_value<std::int32_t>(frame.height) +
@@ -52,6 +57,79 @@ void require_in_step(const Objects& objects) {
     throw UsageError("the labels, boxes, polygons, keypoints and keys of a picture must be equally many");
 }
 
+// A value in pixels, as it is stored.
+struct StoredObjects {
+  Objects objects;
+  std::vector<RunLengths> masks;
+};
+
+void take_details(io::ByteReader& in, StoredObjects& stored) {
+  for (std::size_t i = 0; i < stored.objects.labels.size(); ++i) {
+    stored.objects.areas.push_back(in.get<float>());
+    RunLengths& mask = stored.masks.emplace_back();
+    mask.counts = io::as_text(in.get_bytes(in.get<std::uint32_t>()));
+    if (mask.counts.empty()) continue;
+    mask.height = in.get<std::int32_t>();
+    mask.width = in.get<std::int32_t>();
+  }
+}
+
+void append_details(const Objects& objects, std::span<const RunLengths> masks, std::string& out) {
+  out += details_mark;
+  for (std::size_t i = 0; i < objects.labels.size(); ++i) {
+    append_number(objects.areas[i], out);
+    append_number<std::uint32_t>(masks.empty() ? 0 : masks[i].counts.size(), out);
+    if (masks.empty() || masks[i].counts.empty()) continue;
+    out += masks[i].counts;
+    for (const std::int32_t side : {masks[i].height, masks[i].width}) append_number(side, out);
+  }
+}
+
+StoredObjects take_objects(std::string_view value, const ObjectsFormat& format) {
+  StoredObjects stored;
+  Objects& objects = stored.objects;
+  io::ByteReader in(io::as_bytes(after_frame(value)));
+  const auto next = [&] { return in.get<float>(); };
+  const auto count = in.get<std::uint32_t>();
+  objects.image_id = in.get<std::int64_t>();
+  for (std::uint32_t i = 0; i < count; ++i) {
+    objects.labels.push_back(in.get<std::int32_t>());
+    objects.boxes.push_back({next(), next(), next(), next()});
+    for (const std::string& key : format.object_keys) objects.keys[key].push_back(in.get<std::int64_t>());
+    if (format.keypoint_count > 0) objects.keypoints.emplace_back();
+    for (int k = 0; k < format.keypoint_count; ++k) objects.keypoints[i].push_back({next(), next(), next()});
+    if (!format.polygons) continue;
+    std::vector<std::int64_t>& parts = objects.polygon_parts.emplace_back();
+    auto& points = objects.polygons.emplace_back();
+    std::uint64_t total = 0;
+    for (auto left = in.get<std::uint32_t>(); left > 0; --left)
+      total += parts.emplace_back(in.get<std::uint32_t>());
+    while (points.size() < total) points.push_back({next(), next()});
+  }
+  if (value.substr(value.size() - in.remaining()).starts_with(details_mark)) {
+    std::ignore = in.get<std::uint8_t>();
+    take_details(in, stored);
+  }
+  objects.text_id = io::as_text(in.get_bytes(in.remaining()));
+  return stored;
+}
+
+void drop_crowds(Objects& objects) {
+  const auto crowds = objects.keys.find("iscrowd");
+  if (crowds != objects.keys.end())
+    transform::keep_if(objects, [&](std::size_t i) { return crowds->second[i] == 0; });
+}
+
+// COCO's objects come with areas, unless they were packed when run lengths were not kept either.
+void require_shapes(const Objects& objects) {
+  const bool may_lack_runs = objects.areas.empty() && objects.keys.contains("iscrowd");
+  if (!may_lack_runs || std::ranges::none_of(objects.polygons, &transform::Polygon::empty)) return;
+  throw UsageError(
+      "an object has no outline to draw its mask from, as packs of lumi-pack 0.2.0 lack run lengths; pack "
+      "the "
+      "source again or, if only crowds have run lengths, leave those out with crowds=False");
+}
+
 class ObjectsKind final : public Kind {
  public:
   [[nodiscard]] Frame frame(const Field& /*field*/, const image::Source& value,
@@ -63,7 +141,7 @@ class ObjectsKind final : public Kind {
                                                   const Shape& /*after*/) const override {
     if (frame_of(value.bytes).checked) return std::nullopt;
     if (stored_rows(io::as_text(value.bytes)).empty())
-      require_near(decode_objects(io::as_text(value.bytes), field.objects, {}),
+      require_near(take_objects(io::as_text(value.bytes), field.objects).objects,
                    {before.width, before.height});
     return encode_frame({before.width, before.height, true}).append(after_frame(io::as_text(value.bytes)));
   }
@@ -80,7 +158,10 @@ class ObjectsKind final : public Kind {
   void join(Field& into, const Field& added) const override {
     if (into.objects.flip_idx != added.objects.flip_idx)
       throw UsageError("their keypoints swap differently in a mirror (flip_idx)");
+    if (into.objects.crowds != added.objects.crowds) throw UsageError("only one of them leaves crowds out");
     into.objects.polygon_parts |= added.objects.polygon_parts;
+    into.objects.run_lengths |= added.objects.run_lengths;
+    into.objects.masks |= added.objects.masks;
   }
   [[nodiscard]] std::string renumbered(const Field& field, std::string_view value,
                                        const ClassNumbers& numbers) const override {
@@ -91,12 +172,15 @@ class ObjectsKind final : public Kind {
       }
       return encode_rows(rows);
     }
-    Objects objects = decode_objects(value, field.objects, {});
+    auto [objects, masks] = take_objects(value, field.objects);
     for (std::int64_t& label : objects.labels) label = sample::renumbered(label, numbers);
-    return encode_objects(objects, frame_of(io::as_bytes(value)), field.objects);
+    return encode_objects(objects, frame_of(io::as_bytes(value)), field.objects, masks);
   }
   [[nodiscard]] bool stands_for(std::string_view stored, std::string_view given) const override {
-    return after_frame(stored) == after_frame(given);
+    const std::string_view old = after_frame(stored);
+    const bool lacks_only_details =
+        stored_rows(given).empty() && after_frame(given).starts_with(std::string(old) + details_mark);
+    return old == after_frame(given) || lacks_only_details;
   }
 
   void make_room(Column& column, std::size_t count) const override { column.objects.resize(count); }
@@ -105,14 +189,24 @@ class ObjectsKind final : public Kind {
     const ObjectsFormat& format = column.field.objects;
     Objects& objects = column.objects[place] =
         decode_objects(io::as_text(value.bytes), format, reading.picture);
+    if (!format.crowds) drop_crowds(objects);
+    transform::drop_flat(objects);
+    if (format.masks) require_shapes(objects);
+    transform::measure(objects);
+    if (format.masks && reading.is_final) transform::draw_instances(objects, reading.picture);
     for (const std::string& key : format.object_keys) objects.keys.try_emplace(key);
     for (std::int64_t& label : objects.labels) label += reading.label_offset;
   }
 
   [[nodiscard]] bool moves() const override { return true; }
   void move(Column& column, std::size_t place, const transform::Geometry& geometry) const override {
-    require_in_step(column.objects[place]);
-    geometry.move(column.objects[place], column.field.objects.flip_idx);
+    const ObjectsFormat& format = column.field.objects;
+    Objects& objects = column.objects[place];
+    require_in_step(objects);
+    transform::measure(objects);
+    format.masks ? transform::move_instances(objects, format.flip_idx, geometry)
+                 : geometry.move(objects, format.flip_idx);
+    transform::convert_boxes(objects, geometry.box_format());
   }
 
   [[nodiscard]] std::optional<std::size_t> count_objects(std::string_view value) const override {
@@ -132,7 +226,8 @@ const Kind& objects_kind() {
   return kind;
 }
 
-std::string encode_objects(const Objects& objects, const Frame& frame, const ObjectsFormat& format) {
+std::string encode_objects(const Objects& objects, const Frame& frame, const ObjectsFormat& format,
+                           std::span<const RunLengths> masks) {
   std::string out = encode_frame(frame);
   append_number<std::uint32_t>(objects.labels.size(), out);
   append_number<std::int64_t>(objects.image_id, out);
@@ -153,6 +248,7 @@ std::string encode_objects(const Objects& objects, const Frame& frame, const Obj
     for (const std::int64_t count : objects.polygon_parts[i]) append_number<std::uint32_t>(count, out);
     for (const auto& point : objects.polygons[i]) append_number(point, out);
   }
+  if (!objects.areas.empty()) append_details(objects, masks, out);
   out += objects.text_id;
   out.shrink_to_fit();
   return out;
@@ -170,41 +266,26 @@ std::string_view stored_rows(std::string_view value) {
 }
 
 Objects decode_objects(std::string_view value, const ObjectsFormat& format, const Shape& shape) {
-  Objects objects;
-  if (value.empty()) return objects;
+  if (value.empty()) return {};
   if (!stored_rows(value).empty())
     return to_objects(rows_in(value), format, shape.width > 0 ? shape : Shape{1, 1});
-  io::ByteReader in(io::as_bytes(value));
-  const Frame frame = take_frame(in);
-  const bool is_scaled = frame.width > 0 && frame.height > 0 && shape.width > 0;
-  if (is_scaled && !frame.checked && (frame.width != shape.width || frame.height != shape.height)) {
+  auto [objects, masks] = take_objects(value, format);
+  for (std::size_t i = 0; i < masks.size() && format.polygons; ++i) {
+    for (const transform::Polygon& part : outline_of(masks[i])) {
+      objects.polygons[i].insert(objects.polygons[i].end(), part.begin(), part.end());
+      objects.polygon_parts[i].push_back(std::ssize(part));
+    }
+  }
+  const Frame frame = frame_of(io::as_bytes(value));
+  const bool knows_sizes = frame.width > 0 && frame.height > 0 && shape.width > 0;
+  if (!knows_sizes || (frame.width == shape.width && frame.height == shape.height)) return std::move(objects);
+  if (!frame.checked) {
     throw DataError(fmt::format("is {} x {}, but its annotation is for {} x {}", shape.width, shape.height,
                                 frame.width, frame.height));
   }
-  const double scale_x = is_scaled ? 1.0 * shape.width / frame.width : 1;
-  const double scale_y = is_scaled ? 1.0 * shape.height / frame.height : 1;
-  const auto x = [&] { return static_cast<float>(in.get<float>() * scale_x); };
-  const auto y = [&] { return static_cast<float>(in.get<float>() * scale_y); };
-
-  const auto count = in.get<std::uint32_t>();
-  objects.image_id = in.get<std::int64_t>();
-  for (std::uint32_t i = 0; i < count; ++i) {
-    objects.labels.push_back(in.get<std::int32_t>());
-    objects.boxes.push_back({x(), y(), x(), y()});
-    for (const std::string& key : format.object_keys) objects.keys[key].push_back(in.get<std::int64_t>());
-    if (format.keypoint_count > 0) objects.keypoints.emplace_back();
-    for (int k = 0; k < format.keypoint_count; ++k)
-      objects.keypoints[i].push_back({x(), y(), in.get<float>()});
-    if (!format.polygons) continue;
-    std::vector<std::int64_t>& parts = objects.polygon_parts.emplace_back();
-    auto& points = objects.polygons.emplace_back();
-    std::uint64_t total = 0;
-    for (auto left = in.get<std::uint32_t>(); left > 0; --left)
-      total += parts.emplace_back(in.get<std::uint32_t>());
-    while (points.size() < total) points.push_back({x(), y()});
-  }
-  objects.text_id = io::as_text(in.get_bytes(in.remaining()));
-  return objects;
+  transform::map_axis(objects, 0, 1.0 * shape.width / frame.width, 0);
+  transform::map_axis(objects, 1, 1.0 * shape.height / frame.height, 0);
+  return std::move(objects);
 }
 
 void require_near(const Objects& objects, const Frame& frame) {

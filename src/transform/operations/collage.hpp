@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include <cmath>
 #include "image/kernels/warp.hpp"
 #include "transform/script.hpp"
 
@@ -31,6 +32,9 @@ class Collage final : public Operation {
   [[nodiscard]] Rect needs(const Rect& /*part*/) const override { return {}; }
   void run(Canvas& canvas, const Rect& part) const override;
   void move(Objects& objects, const std::vector<int>& flip_idx) const override;
+  [[nodiscard]] image::Homography map() const override {
+    return {{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN}};
+  }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override;
 
   const Mosaic step;

@@ -32,6 +32,9 @@ struct Cropping final : Operation {
     map_axis(objects, 1, 1, -rect.y);
     clip(objects, output);
   }
+  [[nodiscard]] image::Homography map() const override {
+    return {{1, 0, -1.0 * rect.x, 0, 1, -1.0 * rect.y, 0, 0, 1}};
+  }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Cropping>(rect);
   }
@@ -53,6 +56,9 @@ struct Resizing final : Operation {
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1.0 * output.width / input.width, 0);
     map_axis(objects, 1, 1.0 * output.height / input.height, 0);
+  }
+  [[nodiscard]] image::Homography map() const override {
+    return {{1.0 * output.width / input.width, 0, 0, 0, 1.0 * output.height / input.height, 0, 0, 0, 1}};
   }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Resizing>(image::Resample{resample.x, resample.y, Interpolation::nearest});

@@ -72,6 +72,9 @@ struct Padding final : Operation {
     map_axis(objects, 1, 1, border.top);
   }
 
+  [[nodiscard]] image::Homography map() const override {
+    return {{1, 0, 1.0 * border.left, 0, 1, 1.0 * border.top, 0, 0, 1}};
+  }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Padding>(Border{border.left, border.top, border.mode, mask_fill});
   }

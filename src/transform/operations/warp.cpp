@@ -65,6 +65,7 @@ struct Warping final : Operation {
     clip(objects, output);
   }
 
+  [[nodiscard]] image::Homography map() const override { return to_source.inverse(); }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Warping>(to_source, Sampling{Interpolation::nearest, mask_fill});
   }

@@ -86,7 +86,7 @@ struct RandAugmentStep final : DefinedInPlace<RandAugment> {
     checker.between("num_ops", step.num_ops, 0, 100);
     checker.between("num_magnitude_bins", step.num_magnitude_bins, 2, Checker::max_number);
     checker.between("magnitude", step.magnitude, 0, step.num_magnitude_bins - 1);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   void draw(Script& script, io::Random& random) const override {
@@ -105,7 +105,7 @@ struct TrivialAugmentWideStep final : DefinedInPlace<TrivialAugmentWide> {
 
   void check(Checker& checker) const override {
     checker.between("num_magnitude_bins", step.num_magnitude_bins, 2, Checker::max_number);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   void draw(Script& script, io::Random& random) const override {
@@ -121,7 +121,7 @@ struct AutoAugmentStep final : DefinedInPlace<AutoAugment> {
 
   void check(Checker& checker) const override {
     checker.require(policy() != nullptr, "policy must be imagenet, cifar10 or svhn");
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   void draw(Script& script, io::Random& random) const override {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lumi_pack/error.hpp"
 #include "transform/operations/geometry.hpp"
 #include "transform/operations/padding.hpp"
 #include "transform/steps/list.hpp"
@@ -62,8 +63,59 @@ struct RandomCropStep final : Defined<RandomCrop> {
   }
 };
 
+struct RandomSizeCropStep final : DefinedAnySize<RandomSizeCrop> {
+  using DefinedAnySize::DefinedAnySize;
+
+  [[nodiscard]] Traits traits() const override {
+    return {"RandomSizeCrop", true, Effect::moves, Takes::anything};
+  }
+
+  void check(Checker& checker) const override {
+    checker.between("min_size", step.min_size, 1, Checker::max_side);
+    checker.between("max_size", step.max_size, step.min_size, Checker::max_side);
+  }
+
+  void draw(Script& script, io::Random& random) const override {
+    const auto draw_side = [&](int whole) {
+      const int least = std::min(step.min_size, whole);
+      const int side = least + static_cast<int>(random.below(std::min(step.max_size, whole) - least + 1));
+      return image::divide_up(side, script.grain_now()) * script.grain_now();
+    };
+    const int width = draw_side(script.shape.width);
+    const int height = draw_side(script.shape.height);
+    crop_anywhere(script, width, height, random);
+  }
+};
+
+struct BucketCropStep final : DefinedAnySize<BucketCrop> {
+  using DefinedAnySize::DefinedAnySize;
+
+  [[nodiscard]] Traits traits() const override {
+    return {"BucketCrop", step.random || step.interpolation == Interpolation::random, Effect::moves,
+            Takes::planes};
+  }
+  void check(Checker& /*checker*/) const override {}
+
+  void draw(Script& script, io::Random& random) const override {
+    if (script.setting == nullptr || script.setting->bucket.width == 0)
+      throw UsageError(
+          "BucketCrop needs a Loader with buckets, and must come before any step that is not native");
+    const Shape& bucket = script.setting->bucket;
+    const Shape input = script.shape;
+    const double ratio = std::max(1.0 * bucket.width / input.width, 1.0 * bucket.height / input.height);
+    const auto scaled = [&](int side) {
+      return image::divide_up(round_even(side * ratio), script.grain) * script.grain;
+    };
+    resize(script, scaled(input.width), scaled(input.height), settled(step.interpolation, random));
+    if (step.random) return crop_anywhere(script, bucket.width, bucket.height, random);
+    define(CenterCrop{bucket.height, bucket.width})->draw(script, random);
+  }
+};
+
 }  // namespace
 
+DefinitionPtr define(const RandomSizeCrop& step) { return std::make_shared<RandomSizeCropStep>(step); }
+DefinitionPtr define(const BucketCrop& step) { return std::make_shared<BucketCropStep>(step); }
 DefinitionPtr define(const CenterCrop& step) { return std::make_shared<CenterCropStep>(step); }
 DefinitionPtr define(const RandomCrop& step) { return std::make_shared<RandomCropStep>(step); }
 

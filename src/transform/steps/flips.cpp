@@ -20,6 +20,10 @@ struct Flipping final : Operation {
     map_axis(objects, horizontal ? 0 : 1, -1, horizontal ? input.width : input.height);
     swap_sides(objects, flip_idx);
   }
+  [[nodiscard]] image::Homography map() const override {
+    if (horizontal) return {{-1, 0, 1.0 * input.width, 0, 1, 0, 0, 0, 1}};
+    return {{1, 0, 0, 0, -1, 1.0 * input.height, 0, 0, 1}};
+  }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Flipping>(horizontal);
   }
@@ -39,9 +43,10 @@ struct Transposing final : Operation {
   void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override { canvas.transpose(); }
   [[nodiscard]] bool transposes() const override { return true; }
   void move(Objects& objects, const std::vector<int>& flip_idx) const override {
-    map_points(objects, {{0, 1, 0, 1, 0, 0, 0, 0, 1}});
+    map_points(objects, map());
     swap_sides(objects, flip_idx);
   }
+  [[nodiscard]] image::Homography map() const override { return {{0, 1, 0, 1, 0, 0, 0, 0, 1}}; }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Transposing>();
   }

@@ -1,4 +1,5 @@
 
+#include <algorithm>
 #include "transform/operations/padding.hpp"
 #include "transform/steps/list.hpp"
 
@@ -27,8 +28,34 @@ struct PadStep final : Defined<Pad> {
   }
 };
 
+struct RandomZoomOutStep final : DefinedAnySize<RandomZoomOut> {
+  using DefinedAnySize::DefinedAnySize;
+
+  [[nodiscard]] Traits traits() const override {
+    return {"RandomZoomOut", true, Effect::moves, Takes::planes};
+  }
+
+  void check(Checker& checker) const override {
+    checker.fill(step.fill);
+    checker.range("side_range", step.side_range, 1, 1000);
+    checker.between("p", step.p, 0, 1);
+  }
+
+  void draw(Script& script, io::Random& random) const override {
+    if (random.uniform() >= step.p) return;
+    const double ratio = draw_from(step.side_range, random);
+    const auto more = [&](int side) { return static_cast<int>(std::min(side * ratio, 1e9)) - side; };
+    const int more_x = more(script.shape.width);
+    const int more_y = more(script.shape.height);
+    const int left = static_cast<int>(more_x * random.uniform());
+    const int top = static_cast<int>(more_y * random.uniform());
+    pad(script, {left, top, PaddingMode::constant, step.fill}, more_x, more_y);
+  }
+};
+
 }  // namespace
 
+DefinitionPtr define(const RandomZoomOut& step) { return std::make_shared<RandomZoomOutStep>(step); }
 DefinitionPtr define(const Pad& step) { return std::make_shared<PadStep>(step); }
 
 }  // namespace lumi_pack::transform

@@ -51,6 +51,7 @@ struct Pasting final : Operation {
     warp_objects(objects, input, warp.map, warp.scale, output, warp.cut_polygons);
   }
 
+  [[nodiscard]] image::Homography map() const override { return warp.map; }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
     return std::make_unique<Pasting>(warp, Sampling{Interpolation::nearest, mask_fill});
   }

@@ -131,7 +131,7 @@ class TimmRandAugmentStep final : public DefinedInPlace<TimmRandAugment> {
     checker.between("n", config_.layers, 0, 100);
     checker.require(config_.layers == std::floor(config_.layers), "n must be a whole number");
     checker.between("p", config_.p, 0, 1);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
     for (const std::string& name : names_)
       checker.require(edits().contains(name), fmt::format("there is no operation {}", name));
   }

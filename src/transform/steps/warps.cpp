@@ -23,7 +23,7 @@ struct RandomRotationStep final : Defined<RandomRotation> {
   void check(Checker& checker) const override {
     checker.range("degrees", step.degrees);
     check_center(checker, step.center);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   [[nodiscard]] Shape known_shape(const Shape& input) const override {
@@ -49,7 +49,7 @@ struct RandomAffineStep final : DefinedInPlace<RandomAffine> {
     checker.range("scale", step.scale, 1 / Checker::max_number);
     for (const int first : {0, 2}) checker.range("shear", {step.shear[first], step.shear[first + 1]});
     check_center(checker, step.center);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   // About the centre, the picture is sheared along x and then y, turned clockwise and scaled. Then it is
@@ -100,7 +100,7 @@ struct RandomPerspectiveStep final : DefinedInPlace<RandomPerspective> {
   void check(Checker& checker) const override {
     checker.between("distortion_scale", step.distortion_scale, 0, 1);
     checker.between("p", step.p, 0, 1);
-    checker.fill(step.fill);
+    checker.sampling(step.interpolation, step.fill);
   }
 
   // Each corner moves inwards.

@@ -165,20 +165,17 @@ ByPicture annotations_by_picture(const Parsed& parsed, Catalog& catalog) {
   ByPicture by_id;
   for (const CocoFile::Picture& picture : parsed.coco.pictures) by_id.try_emplace(picture.id);
   Tally unlisted;
-  Tally run_lengths;
+
   for (const CocoFile::Annotation& annotation : parsed.coco.annotations) {
     const auto name = [&] { return fmt::format("{} in {}", annotation.id, parsed.file.name); };
     const auto found = by_id.find(annotation.image_id);
     found == by_id.end() ? unlisted.add(name()) : found->second.push_back(&annotation);
-    if (annotation.has_run_lengths && !annotation.is_crowd) run_lengths.add(name());
   }
   if (unlisted.count > 0) {
     catalog.problems.push_back(
         {parsed.file.name, fmt::format("lists no image for {}, such as {}",
                                        io::count_text(unlisted.count, "annotation"), unlisted.first)});
   }
-  run_lengths.warn("kept as a box without an outline, as its mask is given as run lengths", "annotation",
-                   catalog);
   return by_id;
 }
 
@@ -201,14 +198,19 @@ void add_pictures(const Parsed& parsed, const CocoClasses& classes, CocoTotals& 
     const std::string id = picture.text_id.empty() ? std::to_string(picture.id) : picture.text_id;
     Objects objects{.image_id = std::max<std::int64_t>(picture.id, -1)};
     if (schema.fields[id_field].type == FieldType::text) objects.text_id = id;
+    std::vector<sample::RunLengths> masks;
     const CocoFile::Annotation* current = nullptr;
     try {
       if (id_counts[picture.id] > 1 || entry_counts[parsed.entries[i]] > 1)
         throw DataError("shares its id or its file with another");
       for (const CocoFile::Annotation* annotation : by_id.at(picture.id)) {
         current = annotation;
-        if (has_objects && !add_coco_object(*annotation, classes, objects))
+        if (!has_objects) continue;
+        if (add_coco_object(*annotation, picture, classes, objects)) {
+          masks.push_back(annotation->mask);
+        } else {
           totals.without_area.add(fmt::format("{} in {}", annotation->id, parsed.file.name));
+        }
       }
     } catch (const DataError& error) {
       const std::string place =
@@ -223,7 +225,7 @@ void add_pictures(const Parsed& parsed, const CocoClasses& classes, CocoTotals& 
                schema.fields[id_field].type == FieldType::text ? id : number_value(objects.image_id));
     if (has_objects)
       sample.set(schema.label,
-                 encode_objects(objects, {picture.width, picture.height}, schema.own().objects));
+                 encode_objects(objects, {picture.width, picture.height}, schema.own().objects, masks));
     labelled.items.push_back({std::move(sample), std::string(parsed.file.split())});
     totals.add(objects);
   }

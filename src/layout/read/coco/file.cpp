@@ -14,6 +14,7 @@
 #include "layout/common/name_words.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/read/coco/item_splitter.hpp"
+#include "transform/object_instances.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -28,15 +29,17 @@ std::string text_of(Value value) {
 }
 
 // Some tools write numbers in quotes.
-std::optional<float> float_of(Value value) {
+std::optional<double> double_of(Value value) {
   double found = NAN;
   if (is(value, json_type::string)) {
     found = number(value.get_string().value()).value_or(NAN);
   } else if (value.get(found) != simdjson::SUCCESS) {
     return std::nullopt;
   }
-  return std::abs(found) < 1e30 ? std::optional<float>(found) : std::nullopt;
+  return std::abs(found) < 1e30 ? std::optional(found) : std::nullopt;
 }
+
+std::optional<float> float_of(Value value) { return double_of(value); }
 
 std::int64_t id_of_text(std::string_view text) {
   std::int64_t id = 0;
@@ -129,6 +132,7 @@ class Parser {
       if (key == "id") note.id = id_of(value);
       if (key == "image_id") note.image_id = id_of(value);
       if (key == "category_id") note.category_id = id_of(value);
+      if (key == "area") note.area = float_of(value).value_or(0);
       if (key == "iscrowd") note.is_crowd = flag_of(value);
       if (key == "ignore") note.is_ignored = flag_of(value);
       if (key == "caption" && !is(value, json_type::string)) fault = "has a caption that is no text";
@@ -139,18 +143,19 @@ class Parser {
       if (key == "bbox") {
         if (!read_numbers(value) || (!numbers_.empty() && numbers_.size() != 4))
           note.fault = "has a bbox that is not four numbers";
-        if (numbers_.size() == 4) note.box = {numbers_[0], numbers_[1], numbers_[2], numbers_[3]};
+        if (numbers_.size() == 4) std::ranges::copy(numbers_, note.box.emplace().begin());
       }
       if (key == "keypoints") {
         if (!read_numbers(value) || numbers_.size() % 3 != 0)
           note.fault = "has keypoints that are not three numbers each";
-        note.keypoints = numbers_;
+        note.keypoints.assign(numbers_.begin(), numbers_.end());
       }
     });
     if (has_angle && note.parts.empty() && note.degrees == 0)
       note.fault = "has a turned box, and the unit and direction of its angle are not known";
     if (caption) file.captions.emplace_back(note.image_id, std::move(*caption));
-    if (!caption || note.box || !note.parts.empty()) file.annotations.push_back(std::move(note));
+    if (!caption || note.box || !note.parts.empty() || !note.mask.counts.empty())
+      file.annotations.push_back(std::move(note));
   }
 
  private:
@@ -162,7 +167,7 @@ class Parser {
   }
 
   bool add_number(Value value) {
-    const std::optional<float> found = float_of(value);
+    const std::optional<double> found = double_of(value);
     numbers_.push_back(found.value_or(0));
     return found.has_value();
   }
@@ -174,10 +179,35 @@ class Parser {
     return good;
   }
 
+  void read_run_lengths(Value mask, CocoFile::Annotation& note) {
+    const auto read_counts = [&](Value list) {
+      const auto is_count = [](double number) {
+        return number >= 0 && number <= UINT32_MAX && number == std::floor(number);
+      };
+      if (read_numbers(list) && std::ranges::all_of(numbers_, is_count))
+        return std::vector<std::uint64_t>(numbers_.begin(), numbers_.end());
+      note.fault = "has run lengths that are not whole numbers";
+      return std::vector<std::uint64_t>();
+    };
+    std::vector<std::uint64_t> size;
+    each_member(mask, [&](std::string_view key, Value value) {
+      if (key == "size") size = read_counts(value);
+      if (key == "counts")
+        note.mask.counts =
+            is(value, json_type::string) ? text_of(value) : sample::runs_as_text(read_counts(value));
+    });
+    if (note.mask.counts.empty()) return;
+    if (size.size() != 2) {
+      note.fault = "has run lengths without a size of two numbers";
+      return;
+    }
+    note.mask.height = static_cast<int>(std::min<std::uint64_t>(size[0], INT32_MAX));
+    note.mask.width = static_cast<int>(std::min<std::uint64_t>(size[1], INT32_MAX));
+  }
+
   // A list of polygons, or one polygon that lacks the list around it.
   void read_outline(Value list, CocoFile::Annotation& note) {
-    note.has_run_lengths = is(list, json_type::object);
-    if (note.has_run_lengths) return;
+    if (is(list, json_type::object)) return read_run_lengths(list, note);
     if (!is(list, json_type::array)) {
       if (!is(list, json_type::string) || !text_of(list).empty())
         note.fault = "has a segmentation that is neither polygons nor run lengths";
@@ -199,11 +229,12 @@ class Parser {
       end_polygon();
     });
     end_polygon();
-    note.outline = numbers_;
+    note.outline.resize(numbers_.size());
+    std::ranges::transform(numbers_, note.outline.begin(), transform::polygon_coordinate);
     if (!good) note.fault = "has a polygon that is not pairs of numbers";
   }
 
-  std::vector<float> numbers_;
+  std::vector<double> numbers_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/bytes/bytes.hpp"
+#include "sample/kinds/run_lengths.hpp"
 
 namespace lumi_pack::layout {
 
@@ -40,7 +41,8 @@ struct CocoFile {
     const char* fault = nullptr;
     bool is_crowd = false;
     bool is_ignored = false;
-    bool has_run_lengths = false;  ///< Whether its mask is given so, and not as polygons.
+    float area = 0;  ///< 0 if it is not stated.
+    sample::RunLengths mask;
   };
 
   std::vector<Picture> pictures;

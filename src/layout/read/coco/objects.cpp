@@ -22,7 +22,8 @@ void describe_shapes(std::span<const CocoFile* const> files, const std::string& 
       if (annotation.fault != nullptr) continue;
       ++count;
       any_ignored |= annotation.is_ignored;
-      format.polygons |= !annotation.parts.empty() || annotation.degrees != 0;
+      format.run_lengths |= !annotation.mask.counts.empty() && !annotation.is_crowd;
+      format.polygons |= !annotation.parts.empty() || annotation.degrees != 0 || format.run_lengths;
       keypoints = std::max(keypoints, annotation.keypoints.size() / 3);
     }
     for (const auto& [id, category] : file->categories) {
@@ -53,8 +54,23 @@ Corners box_around(const CocoFile::Annotation& annotation) {
   return box;
 }
 
+// Checks the run lengths. Their box is the stated one, if that has an area and they cover any pixel.
+Corners box_of_runs(const CocoFile::Annotation& annotation, const CocoFile::Picture& picture) {
+  const sample::RunLengths& mask = annotation.mask;
+  if (picture.width > 0 && picture.height > 0 &&
+      (mask.width != picture.width || mask.height != picture.height)) {
+    throw DataError(fmt::format("has run lengths for {} x {} pixels, but its image has {} x {}", mask.width,
+                                mask.height, picture.width, picture.height));
+  }
+  Figure covered;
+  for (std::vector<Spot>& strip : sample::outline_of(mask)) covered.add(polygon_figure(std::move(strip)));
+  const auto [x, y, width, height] = annotation.box.value_or(Corners{});
+  return covered.has_area() && width > 0 && height > 0 ? Corners{x, y, x + width, y + height} : covered.box;
+}
+
 // It has an outline only if it is a turned box.
-Figure figure_of(const CocoFile::Annotation& annotation) {
+Figure figure_of(const CocoFile::Annotation& annotation, const CocoFile::Picture& picture) {
+  if (!annotation.mask.counts.empty()) return {box_of_runs(annotation, picture)};
   if (!annotation.box) return {box_around(annotation)};
   const auto [x, y, width, height] = *annotation.box;
   // Some tools leave the box of a polygon at zeros.
@@ -135,16 +151,18 @@ std::vector<CocoClasses> describe_coco(std::span<const CocoFile* const> files, c
   return {numbers};
 }
 
-bool add_coco_object(const CocoFile::Annotation& annotation, const CocoClasses& classes, Objects& objects) {
+bool add_coco_object(const CocoFile::Annotation& annotation, const CocoFile::Picture& picture,
+                     const CocoClasses& classes, Objects& objects) {
   if (annotation.fault != nullptr) throw DataError(annotation.fault);
   if (!annotation.category_id) throw DataError("has no category_id");
   const auto label = classes.find(*annotation.category_id);
   if (label == classes.end())
     throw DataError(
         fmt::format("has the category {}, which the file does not list", *annotation.category_id));
-  const Figure figure = figure_of(annotation);
+  const Figure figure = figure_of(annotation, picture);
   if (!figure.has_area()) return false;
   objects.boxes.push_back(figure.box);
+  objects.areas.push_back(annotation.area);
   objects.labels.push_back(label->second);
   objects.keys["annotation_ids"].push_back(std::max<std::int64_t>(annotation.id, -1));
   objects.keys["iscrowd"].push_back(annotation.is_crowd);

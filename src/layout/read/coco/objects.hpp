@@ -16,7 +16,7 @@ using CocoClasses = std::map<std::int64_t, std::int32_t>;
                                                      const Request& request, Catalog& catalog);
 
 /// Returns false, and adds nothing, for an object without area. Throws DataError with the bare cause.
-[[nodiscard]] bool add_coco_object(const CocoFile::Annotation& annotation, const CocoClasses& classes,
-                                   Objects& objects);
+[[nodiscard]] bool add_coco_object(const CocoFile::Annotation& annotation, const CocoFile::Picture& picture,
+                                   const CocoClasses& classes, Objects& objects);
 
 }  // namespace lumi_pack::layout

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "lumi_pack/error.hpp"
+#include "sample/kinds/run_lengths.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -22,68 +23,6 @@ Spot turned_about(Spot point, Spot pivot, float degrees) {
   return {static_cast<float>(pivot[0] + x * std::cos(angle) - y * std::sin(angle)),
           static_cast<float>(pivot[1] + x * std::sin(angle) + y * std::cos(angle))};
 }
-
-// Cuts painted pixels into strips, which have one run in each of their rows and so no hole. A run continues
-// the first strip that it touches in the row above, unless another run has done so.
-class Strips {
- public:
-  explicit Strips(Spot origin) : origin_(origin) {}
-
-  // Runs come row by row, from the left.
-  void add(int row, int left, int right) {
-    while (row_ < row) next_row();
-    while (next_above_ < above_.size() && above_[next_above_].right <= left) close(above_[next_above_++]);
-    const bool continues = next_above_ < above_.size() && above_[next_above_].left < right;
-    Strip& strip = here_.emplace_back(continues ? std::move(above_[next_above_++]) : Strip{left, right});
-    step(strip.left_side, strip.left, left);
-    step(strip.right_side, strip.right, right);
-  }
-
-  Figure finish() {
-    next_row();
-    next_row();
-    return std::move(figure_);
-  }
-
- private:
-  struct Strip {
-    int left = 0;  // Of its last run.
-    int right = 0;
-    std::vector<Spot> left_side;  // Downwards.
-    std::vector<Spot> right_side;
-  };
-
-  [[nodiscard]] Spot at(int x) const {
-    return {origin_[0] + static_cast<float>(x), origin_[1] + static_cast<float>(row_)};
-  }
-
-  void step(std::vector<Spot>& side, int& x, int to) const {
-    if (side.empty() || x != to) side.push_back(at(x));
-    if (x != to) side.push_back(at(to));
-    x = to;
-  }
-
-  void close(Strip& strip) {
-    strip.right_side.insert(strip.right_side.end(), {at(strip.right), at(strip.left)});
-    strip.right_side.insert(strip.right_side.end(), strip.left_side.rbegin(), strip.left_side.rend());
-    figure_.add(polygon_figure(std::move(strip.right_side)));
-  }
-
-  void next_row() {
-    while (next_above_ < above_.size()) close(above_[next_above_++]);
-    above_ = std::move(here_);
-    here_.clear();
-    next_above_ = 0;
-    ++row_;
-  }
-
-  Spot origin_;
-  Figure figure_;
-  int row_ = 0;
-  std::vector<Strip> above_;
-  std::size_t next_above_ = 0;
-  std::vector<Strip> here_;
-};
 
 }  // namespace
 
@@ -160,23 +99,12 @@ Figure line_figure(std::span<const Spot> points) {
 }
 
 Figure painted_figure(std::span<const std::uint64_t> runs, Spot origin, int width, int height) {
-  if (width > max_painted_side || height > max_painted_side)
-    throw DataError("has a mask past the limit of 65,536 pixels a side");
-  const std::uint64_t pixels = width > 0 && height > 0 ? std::uint64_t{1} * width * height : 0;
-  Strips strips(origin);
-  std::uint64_t done = 0;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (runs[i] > pixels - done) throw DataError("has a mask with more pixels than its size allows");
-    const std::uint64_t end = done + runs[i];
-    while (i % 2 == 1 && done < end) {
-      const std::uint64_t left = done % width;
-      const std::uint64_t count = std::min(end - done, width - left);
-      strips.add(static_cast<int>(done / width), static_cast<int>(left), static_cast<int>(left + count));
-      done += count;
-    }
-    done = end;
+  Figure figure;
+  for (std::vector<Spot>& strip : sample::outline_of(runs, width, height)) {
+    for (Spot& point : strip) point = {origin[0] + point[0], origin[1] + point[1]};
+    figure.add(polygon_figure(std::move(strip)));
   }
-  return strips.finish();
+  return figure;
 }
 
 }  // namespace lumi_pack::layout

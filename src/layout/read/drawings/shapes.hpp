@@ -15,8 +15,6 @@ namespace lumi_pack::layout {
 using Spot = std::array<float, 2>;
 using Corners = std::array<float, 4>;  ///< x1, y1, x2, y2.
 
-constexpr int max_painted_side = 1 << 16;
-
 struct Figure {
   Corners box{};
   /// Polygons without holes, which together cover the shape. None for an upright box.

@@ -40,10 +40,10 @@ struct WriterOptions {
   std::map<std::string, FieldType> kinds;
 };
 
-/// Packs samples that are no files. A value's type decides its field's. The field "label" is the label: an
-/// integer or string there is a class, and a picture is a mask. So is a picture whose name is "mask" or ends
-/// in
-/// "_mask". Every sample needs the first one's "image", or else its first picture or array.
+/// Packs samples that are no files. A value's type decides its field's. The label is "label", or the field
+/// that `label_field` names: an integer or string there is a class, and a picture is a mask. So is a picture
+/// named "mask" or "*_mask". Every sample needs the first one's "image", or else its first picture or array.
+/// docs/reference/labels.md has all rules.
 ///
 /// Samples wait in files without a name, so nothing is left if `finish` is never called. Use it from one
 /// thread at a time.

@@ -40,7 +40,7 @@ py::dict to_dict(Objects objects, const ObjectsFormat& format) {
     dict["polygon_parts"] = parts;
   }
   for (const auto& [name, values] : objects.keys) dict[name.c_str()] = to_array(values);
-  if (!format.category_ids.empty()) dict["image_id"] = objects.image_id;
+  if (!format.category_ids.empty() || objects.image_id != -1) dict["image_id"] = objects.image_id;
   if (!objects.text_id.empty()) dict["image_id"] = objects.text_id;
   return dict;
 }

@@ -13,9 +13,10 @@ from ._arguments import AnyPath, byte_count, choice, located, seconds, whole
 from ._description import Patterns, Splits, match_words, split_words
 from ._fields import Fields, as_targets, checked_bands, checked_names, native_names
 from ._fixed import Fixed, Targets
-from ._kinds import Kind, kind_of
+from ._kinds import Kind, height_axis, kind_of, size_of
 from ._log import printable
 from ._translate import division, with_labels
+from ._translate.v2_labels import describe
 from .transforms import _step
 from .transforms._containers import flatten
 
@@ -170,6 +171,24 @@ class Dataset(Fixed):
         if targets is not None:
             targets = targets[ids] if isinstance(targets, np.ndarray) else [targets[id] for id in ids]
         return self._fields.columns(natives, views, targets)
+
+    def _require_still_targets(self, transform: Any, ids: Any) -> None:
+        """The steps move only what is in the pack, so this refuses a target that has its picture's size."""
+        targets = self._own_targets
+        may_be_dense = isinstance(targets, list) or getattr(targets, "ndim", 0) > 2
+        for id in ids if may_be_dense and self._fields.pictures else []:
+            shape = getattr(targets[id], "shape", None) or size_of(targets[id]) or ()
+            if len(shape) < 2:
+                continue
+            height, width, _ = self._native.shape(id)
+            if height_axis(shape, (height, width)) is None:
+                continue
+            for step in filter(with_labels.leaves_label_behind, flatten(transform)):
+                raise _core.UsageError(
+                    f"{describe(step)} may move the picture and not its target, which has the picture's "
+                    "size. Store the targets in the pack, as with lumi_pack.write, or move both in a "
+                    "function (image, label) -> (image, label)"
+                )
 
     def _column(self, kind: Kind, ids: Any = None) -> Any:
         return kind.column(self._native.column(kind.field, np.arange(len(self)) if ids is None else ids))
@@ -332,6 +351,7 @@ class Dataset(Fixed):
     def _transformed(self, id: int) -> tuple[list[Any], list[Any]]:
         """The pictures, and a value for each kind. The steps are taken as they are now."""
         fields, use_torch = self._fields, _arrays.torch_installed()
+        self._require_still_targets(self._transform, [id])
         steps = flatten(self._transform)
         # Only a native counterpart can make other fields follow one of torchvision's v1 steps.
         translating = bool(fields.moving) or not fields.is_one_picture or fields.deep

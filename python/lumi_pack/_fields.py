@@ -58,14 +58,14 @@ def as_targets(targets: Any, count: int) -> Any:
 
 
 class Sample(dict[str, Any]):
-    """What a `sample_transform` gets. A lone label also answers to "label", whatever its own name."""
+    """What a `sample_transform` gets. A lone image or label field also answers to "image" or "label"."""
 
-    label_name = "label"
+    own_names: Mapping[str, str] = {}
 
     def __missing__(self, key: str) -> Any:
-        if key != "label" or self.label_name not in self:
+        if self.own_names.get(key) not in self:
             raise KeyError(f"{key!r}; the sample has {', '.join(self)}")
-        return self[self.label_name]
+        return self[self.own_names[key]]
 
 
 class Fields:
@@ -131,7 +131,9 @@ class Fields:
         sample = Sample(id=id, name=name)
         sample.update(zip(labels, values, strict=False))
         sample.update(zip(images, self._image_items(pictures, values), strict=True))
-        sample.label_name = labels[0] if len(labels) == 1 else "label"
+        sample.own_names = {
+            key: own[0] for key, own in [("image", images), ("label", labels)] if len(own) == 1
+        }
         return sample
 
     def _image_items(self, pictures: Sequence[Any], items: Sequence[Any]) -> list[Any]:

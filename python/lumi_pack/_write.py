@@ -5,7 +5,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,8 @@ _KINDS = {
     "objects": "objects",
 }
 _DEEP_MODES = ("I", "F")  # How Pillow's modes of more than 8 bits begin.
-_SHAPES = ("boxes", "area", "polygons", "polygon_parts", "keypoints")
+_BOXES = {"boxes", "bboxes", "bbox"}
+_VISIBLE = 2  # Of a keypoint, as in COCO.
 
 _Form = tuple[str, Any]
 
@@ -46,7 +47,7 @@ def write(
     (C, H, W). "label" is a class (an int or a name), a number or vector, a mask (a Pillow image), or a dict
     of "boxes" and "labels". Of other keys, a Pillow image is a picture, or a mask if the key is "mask" or
     ends in "_mask"; an array is an array, and a string is text. `kinds={"label": "text"}` overrides.
-    `classes` may be a list.
+    `label_field` gives "label" another key, and `classes` may be a list.
     """
     if not isinstance(splits, Mapping):
         raise _core.UsageError('write takes a dict of splits, such as {"train": samples}')
@@ -55,63 +56,84 @@ def write(
             raise _core.UsageError(f"the split {split!r} needs a name, and an iterable of samples")
     kinds = dict(kinds or {})
     types = {name: choice("a kind", kind, _KINDS) for name, kind in kinds.items()}
-    classes = options.pop("classes") if isinstance(options.get("classes"), list | tuple) else []
+    is_file = isinstance(options.get("classes"), str | os.PathLike | None)
+    classes = [] if is_file else _class_names(options.pop("classes"))
+    label = options.get("label_field") or "label"
     given = inspect.signature(_pack.pack).bind("", dest, **options)
     given.apply_defaults()
-    writer = _core.Writer(
-        expanded(dest),
-        _pack.native_options(given.arguments),
-        [str(name) for name in classes],
-        types,
-    )
+    writer = _core.Writer(expanded(dest), _pack.native_options(given.arguments), classes, types)
     try:
         for split, samples in splits.items():
+            number = -1
             for number, sample in enumerate(samples):
                 try:
-                    values = _values(sample, kinds)
+                    values = _values(sample, kinds, label)
                 except (TypeError, ValueError, OverflowError, OSError) as error:
                     raise _core.UsageError(f"sample {number} of {split}: {error}") from error
                 writer.add(split, values)
+            if number < 0:
+                raise _core.UsageError(f"the split {split} has no sample; is its generator used up?")
         progress = given.arguments["progress"]
         return _pack.to_result(writer.finish(progress), progress)
     finally:
         del writer  # A traceback would keep its files.
 
 
-def _values(sample: Any, kinds: Mapping[str, str]) -> list[tuple[str, str, Any]]:
+def _class_names(classes: Any) -> list[str]:
+    if isinstance(classes, Mapping | Set) or not isinstance(classes, Iterable):
+        raise _core.UsageError("classes must be a file, or a list of names in the order of their numbers")
+    names = _plain("classes", list(classes))
+    if any(isinstance(name, int | float) and name != number for number, name in enumerate(names)):
+        raise _core.UsageError(
+            "classes lists numbers, but an integer label keeps its own; to number them anew, give classes "
+            "and labels as strings"
+        )
+    return list(map(str, names))
+
+
+def _values(sample: Any, kinds: Mapping[str, str], label: str) -> list[tuple[str, str, Any]]:
     if isinstance(sample, tuple | list) and len(sample) == 2:
         sample = {"image": sample[0], "label": sample[1]}
     if not isinstance(sample, Mapping):
         raise TypeError(f"expected a pair (image, label) or a dict, not {type(sample).__name__}")
-    return [(str(key), *_form(str(key), value, kinds.get(str(key)))) for key, value in sample.items()]
+    named = {str(key): value for key, value in sample.items()}
+    return [(key, *_form(key, value, kinds.get(key), key == label)) for key, value in named.items()]
 
 
-def _form(key: str, value: Any, kind: str | None) -> _Form:
+def _form(key: str, value: Any, kind: str | None, is_label: bool) -> _Form:
+    """By the value's type. The Writer says what a string or a picture means under its key."""
     if value is None:
         return "none", None
     is_pillow = isinstance(value, PIL.Image.Image)
-    names_mask = key in ("label", "mask") or key.endswith("_mask")
-    if kind == "mask" or (kind is None and is_pillow and names_mask):
+    if kind is None and key in _BOXES:
+        raise TypeError(
+            f'{key} would not follow the picture; give "objects": {{"boxes": ..., "labels": ...}}, or keep '
+            f'them as they are with kinds={{"{key}": "array"}}'
+        )
+    if kind == "mask" or (kind is None and key == "mask" and _holds_mask(value)):
         return "mask", _file(value, _mask_image)
-    if kind == "picture" or (kind is None and key == "image"):
-        return "picture", _file(value, _picture_image)
-    if kind is None and is_pillow and not value.mode.startswith(_DEEP_MODES):
+    if kind == "picture" or (kind is None and (key == "image" or is_pillow)):
         return "picture", _file(value, _picture_image)
     if kind == "json":
         return _json(key, value)
     is_array = is_pillow or _arrays.is_tensor(value) or isinstance(value, np.ndarray | np.generic)
     if kind == "array" or is_array:
         array = _numpy(value)
-        is_label = key == "label" or kind == "number"
         if array.dtype.kind in "OSU":
-            return _form(key, array.tolist(), None if kind == "array" else kind)
-        if kind == "array" or array.ndim > 1 or (array.ndim == 1 and not is_label):
+            return _form(key, array.tolist(), None if kind == "array" else kind, is_label)
+        if kind == "array" or array.ndim > 1 or (array.ndim == 1 and not is_label and kind != "number"):
             return "npy", _npy(array)
-        return _vector(array) if array.ndim == 1 else _form(key, array.item(), kind)
-    may_be_objects = kind == "objects" or key in ("label", "objects")
-    if may_be_objects and isinstance(value, Mapping) and {"boxes", "labels"} <= set(value):
-        return "objects", _objects(value)
-    return _plain_form(key, value)
+        return _vector(array) if array.ndim == 1 else _form(key, array.item(), kind, is_label)
+    if isinstance(value, Mapping) and _BOXES & set(value):
+        return "objects", _objects(key, value)
+    return ("none", None) if is_label and value != value else _plain_form(key, value)  # That is a NaN.
+
+
+def _holds_mask(value: Any) -> bool:
+    """Whether it is a file, or a plane of whole numbers."""
+    if not (_arrays.is_tensor(value) or isinstance(value, np.ndarray)):
+        return isinstance(value, str | bytes | os.PathLike)
+    return bool(value.ndim > 1 and _numpy(value).dtype.kind in "biu")
 
 
 def _plain_form(key: str, value: Any) -> _Form:
@@ -120,7 +142,7 @@ def _plain_form(key: str, value: Any) -> _Form:
     if isinstance(value, int):
         return "int", int(np.int64(value))  # It raises if the number is too large.
     if isinstance(value, float):
-        return ("none", None) if math.isnan(value) and key == "label" else ("float", value)
+        return "float", value
     if isinstance(value, str):
         return "text", value.encode(errors="surrogateescape")
     if isinstance(value, bytes | bytearray | memoryview):
@@ -140,6 +162,7 @@ def _vector(array: Any) -> _Form:
     if array.dtype.kind == "b":
         return "bool[]", array.tolist()
     if array.dtype.kind in "iu":
+        np.int64(int(array.max(initial=0)))  # It raises if a number is too large.
         return "int64[]", array
     if array.dtype.kind != "f":
         raise TypeError(f"a vector needs real numbers, not {array.dtype}")
@@ -159,26 +182,55 @@ def _npy(array: Any) -> bytes:
     return content.getvalue()
 
 
-def _objects(label: Mapping[str, Any]) -> tuple[dict[str, Any], list[str], list[str] | None]:
+def _objects(name: str, label: Mapping[str, Any]) -> tuple[dict[str, Any], list[str], list[str] | None]:
     """The lists, the keys of those with further integers, and the classes' names if it has those."""
-    # Masks are drawn from the polygons.
-    lists = _plain("objects", {key: label[key] for key in label if key != "masks" or "polygons" not in label})
-    classes = lists.pop("labels")
-    names = classes if any(isinstance(each, str) for each in classes) else None
-    keys = [key for key in lists if key not in (*_SHAPES, "image_id")]
-    for key, values in [*((key, lists[key]) for key in keys), ("labels", [] if names else classes)]:
+    rest = dict(label)
+    if "boxes" not in rest or not rest.keys() & {"labels", "label"}:
+        raise TypeError(
+            f'objects need "boxes", as corners, and "labels"; kinds={{"{name}": "json"}} keeps any dict'
+        )
+    classes = _plain(name, rest.pop("labels" if "labels" in rest else "label"))
+    names = classes if isinstance(classes, list) and any(isinstance(each, str) for each in classes) else None
+    lists: dict[str, Any] = {"boxes": _corners(rest.pop("boxes"))}
+    if "masks" in rest and len(masks := _numpy(rest.pop("masks"))):
+        if masks.ndim != 3 or not np.array_equal(masks, masks.astype(bool) * masks.max()):
+            raise TypeError("the objects' masks must be (N, H, W), with 0 and 1")
+        lists["masks"] = (masks != 0).astype(np.uint8)
+    if "keypoints" in rest and (points := _numpy(rest.pop("keypoints")).astype(float)).size:
+        if points.ndim != 3 or points.shape[2] not in (2, 3):
+            raise TypeError("each object's keypoints must be rows of x, y or of x, y, visibility")
+        visibility = np.full((*points.shape[:2], 3 - points.shape[2]), _VISIBLE)
+        lists["keypoints"] = np.dstack([points, visibility]).tolist()
+    rest = _plain(name, rest)
+    lists["polygons"] = [np.array(each, float).reshape(-1, 2).tolist() for each in rest.pop("polygons", [])]
+    lists["polygon_parts"] = [list(map(int, each)) for each in rest.pop("polygon_parts", [])]
+    lists["area"] = list(map(float, rest.pop("area", [])))
+    if (image_id := rest.pop("image_id", None)) is not None:
+        [image_id] = image_id if isinstance(image_id, list) else [image_id]
+        lists["image_id"] = image_id if isinstance(image_id, str) else int(np.int64(image_id))
+    for key, values in [*rest.items(), ("labels", [] if names else classes)]:
         if not isinstance(values, list) or any(
             not isinstance(each, int | float) or each % 1 for each in values
         ):
             raise TypeError(
                 f"the objects' {key} must be a whole number each; give it a key of the sample instead"
             )
-        lists[key] = [int(each) for each in values]
-    if any(not isinstance(box, list) or len(box) != 4 for box in lists["boxes"]):
+        lists[key] = np.array(list(map(int, values)), np.int64).tolist()
+    return lists, list(rest), names
+
+
+def _corners(boxes: Any) -> Any:
+    """torchvision's BoundingBoxes say if they are something else."""
+    form = getattr(getattr(boxes, "format", None), "name", "XYXY")
+    rows = np.array(_plain("boxes", boxes), float)
+    if rows.size and (rows.shape[1:] != (4,) or form not in ("XYXY", "XYWH", "CXCYWH")):
         raise TypeError("each box must be x1, y1, x2, y2")
-    if isinstance(lists.get("image_id"), list):
-        [lists["image_id"]] = lists["image_id"]
-    return lists, keys, names
+    rows = rows.reshape(-1, 4)
+    if form == "CXCYWH":
+        rows[:, :2] -= rows[:, 2:] / 2
+    if form != "XYXY":
+        rows[:, 2:] += rows[:, :2]
+    return rows.tolist()
 
 
 def _json(key: str, value: Any) -> _Form:
@@ -225,9 +277,14 @@ def _picture_image(image: Any) -> PIL.Image.Image | np.ndarray[Any, Any]:
                 f'{pixels.dtype} of {pixels.shape}; kinds= can keep them as an "array"'
             )
         if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3, 4):
-            return pixels.astype(
+            stored: np.ndarray[Any, Any] = pixels.astype(
                 pixels.dtype.name if pixels.dtype.name in ("uint8", "uint16", "int16") else "float32"
             )
+            if pixels.dtype.kind != "f" and not np.array_equal(stored, pixels):
+                raise TypeError(
+                    'a picture keeps whole numbers up to 2**24; kinds= can call it a "mask" or an "array"'
+                )
+            return stored
         return _arrays.to_pillow(pixels)
     if not isinstance(image, PIL.Image.Image):
         raise TypeError(f"{type(image).__name__} is no image")
@@ -244,7 +301,7 @@ def _mask_image(mask: Any) -> PIL.Image.Image | np.ndarray[Any, Any]:
     with np.errstate(invalid="ignore"):
         whole = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.int32)
     if numbers.ndim != 2 or not np.array_equal(whole, numbers):
-        raise TypeError("a mask is (H, W) whole numbers of up to 32 bits; give other values as an array")
+        raise TypeError("a mask is (H, W) whole numbers of up to 32 bits; kinds= can call it an 'array'")
     small = whole.astype(np.uint8)
     if not np.array_equal(small, whole):
         return whole

@@ -41,6 +41,7 @@ std::size_t Schema::place(const std::string& name) const {
       }
     }
   }
+  if (name == "image" && fields[0].type == FieldType::picture) return 0;
   if ((name.empty() || name == "label") && label != 0) return label;
   std::vector<std::string> names;
   for (const Field& field : fields) {

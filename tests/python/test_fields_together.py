@@ -125,13 +125,13 @@ def test_two_pictures_and_a_mask_get_the_same_draws_in_each_view(pack):
     assert (after.shape, (after[0] - image[0]).tolist()) == ((1, 9, 9), [[100] * 9] * 9)
 
 
-def test_pictures_of_two_sizes_load_but_do_not_move_together(tmp_path):
+def test_pictures_of_two_sizes_load_and_move_in_proportion(tmp_path):
     pair = {"lr": Image.new("RGB", (8, 8)), "hr": Image.new("RGB", (16, 16))}
     lp.write(tmp_path / "pack", {"train": [pair]}, progress=False)
     data = lp.Dataset(tmp_path / "pack", image_field=["lr", "hr"])
     assert [each.shape[-1] for each in next(iter(lp.Loader(data))).images.values()] == [8, 16]
-    with pytest.raises(lp.DataError, match="cannot move together"):
-        list(lp.Loader(data, transform=T.RandomCrop(8)))
+    [(images, _)] = lp.Loader(data, transform=T.RandomCrop(4))
+    assert [each.shape[-1] for each in images.values()] == [4, 8]
 
 
 def test_resizing_a_pack_keeps_its_fields_aligned(pack, tmp_path):
@@ -233,3 +233,41 @@ def test_a_sample_transform_that_returns_pairs_gives_batches(image_field, pack):
     assert [(name, int(number)) for name, number in batch.labels] == list(
         zip(batch.names, (batch.ids % 2).tolist(), strict=True)
     )
+
+
+@pytest.mark.parametrize("form", [np.uint8, lambda plane: Image.fromarray(np.uint8(plane))])
+def test_targets_of_the_pictures_size_are_never_left_behind(form, pack):
+    def flip(image, label):
+        return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT), np.asarray(label)[:, ::-1].copy()
+
+    data = lp.Dataset(pack, targets=[form(X)] * COUNT, transform=[T.RandomHorizontalFlip()])
+    for read in (lambda: data[0], lambda: next(iter(lp.Loader(data)))):
+        with pytest.raises(lp.UsageError, match="not its target"):
+            read()
+    data.transform = [flip, T.ColorJitter(0.1), T.ToTensor()]
+    assert np.array_equal(data[0][1], X[:, ::-1])
+
+
+def test_a_step_whose_label_is_optional_gets_a_class(tmp_path):
+    lp.write(tmp_path / "pack", {"val": [(sample(0)["image"], label) for label in (0, 1)]}, progress=False)
+    steps = [lambda image, label=None: (image, 1 - label), lambda image, target=None: image]
+    data = lp.Dataset(tmp_path / "pack", transform=steps)
+    assert next(iter(lp.Loader(data, 2, shuffle=False, threads=1))).labels.tolist() == [1, 0]
+    assert data[0][1] == 1
+
+
+def test_a_sample_transform_may_hand_on_a_mask_and_mix_numbers(pack):
+    def item(sample):
+        return {"mask": sample["label"].crop((0, 0, 9, 7)), "weight": 0.5 if sample["id"] else 1}
+
+    data = lp.Dataset(pack, label_field="spot_mask", sample_transform=item)
+    batch = next(iter(lp.Loader(data, 2, shuffle=False, threads=1)))
+    assert (batch["mask"].dtype, batch["mask"].shape, batch["mask"].sum()) == (torch.int64, (2, 7, 9), 2)
+    assert batch["weight"].tolist() == [1, 0.5]
+
+
+def test_the_first_picture_answers_to_image(tmp_path):
+    pair = {"lr": Image.new("L", (2, 2)), "hr": Image.new("L", (4, 4))}
+    lp.write(tmp_path / "pack", {"train": [pair]}, progress=False)
+    assert lp.Dataset(tmp_path / "pack", image_field="image")[0][0].size == (2, 2)
+    assert lp.Dataset(tmp_path / "pack", sample_transform=lambda sample: sample["image"].size)[0] == (2, 2)

@@ -171,6 +171,15 @@ def test_an_appended_table_keeps_its_own_rule_for_rotation_and_may_have_new_row_
     assert [picture.size for picture, _ in lp.Dataset(tmp_path / "pack")] == [(64, 48), (48, 64)]
 
 
+def test_metadata_that_was_read_without_rotation_stays_so_in_a_repack_and_in_appends(tmp_path):
+    written_by_0_2_0 = '{"file_name": "a.jpg", ".split": "train", "label": "x"}'
+    pack_files(tmp_path, {"a.jpg": sideways(), "metadata.jsonl": written_by_0_2_0})
+    for name in "bc":
+        more = {f"{name}/a.jpg": sideways(), f"{name}/metadata.jsonl": '{"file_name": "a.jpg", "label": "x"}'}
+        lp.append(tmp_path / "pack", save(tmp_path / name, more), progress=False)
+    assert [picture.size for picture, _ in lp.Dataset(tmp_path / "pack")] == [(64, 48)] * 3
+
+
 def test_keys_that_few_rows_have_share_a_field(tmp_path):
     rows = [json.dumps({"file_name": f"{i}.jpg", "label": "x", f"tag{i}": 2}) for i in range(50)]
     data = opened(tmp_path, pictures(" ".join(f"{i}.jpg" for i in range(50))) | {"t.jsonl": "\n".join(rows)})

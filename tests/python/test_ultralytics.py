@@ -70,3 +70,19 @@ def test_a_real_voc_set_trains_from_s3_as_from_disk(real_data, proxy, bucket, tm
     local, remote = (run(tmp_path, "train", data) for data in (bucket / "pack", f"s3://{bucket.name}/pack"))
     assert local == remote
     assert (remote["loader"], list(remote["names"].values())) == ("TrainLoader", ["Platelets", "RBC", "WBC"])
+
+
+@pytest.mark.slow
+def test_a_connection_string_is_refused_before_ultralytics_can_print_it(tmp_path):
+    script = """if True:
+        import lumi_pack as lp
+        from lumi_pack.ultralytics._packs import pack_root
+        for path in ("b/p", "b/data.yaml"):
+            try:
+                pack_root(':s3,secret_access_key=hush,endpoint="https://store.invalid":' + path)
+            except lp.UsageError as error:
+                print(error)
+    """
+    settings = {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings, text=True)
+    assert (said.count("is a connection string"), "hush" in said) == (2, False)

@@ -1,7 +1,6 @@
 """Packs that are written from Python."""
 
 import io
-import json
 import os
 import sys
 from pathlib import Path
@@ -13,10 +12,12 @@ from drawn import run_python
 from launch import EXAMPLES, run
 from PIL import Image
 from sources import JPEG
+from torchvision.tv_tensors import BoundingBoxes
 
 import lumi_pack as lp
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+BOX = {"boxes": [[1, 1, 4, 5]], "labels": [1]}
 
 
 def written(folder, samples, **options):
@@ -132,7 +133,11 @@ def test_a_field_widens_to_hold_all_of_its_values(tmp_path):
         "mixed": ["short", "x" * 2000, {"a": 1}],
         "late": [None, None, "here"],
     }
-    data = written(tmp_path, [{"image": PIXELS, **{key: given[key][i] for key in given}} for i in range(3)])
+    data = written(
+        tmp_path,
+        [{"image": PIXELS, **{key: given[key][i] for key in given}} for i in range(3)],
+        label_field="number",
+    )
     kinds = ["float64", "float64[2]", "json", "json", "text"]
     assert data.fields == dict(zip(given, kinds, strict=True))
     found = {key: [np.asarray(value).tolist() for value in data.column(key)] for key in given}
@@ -164,8 +169,21 @@ def test_objects_keep_their_shapes_and_may_name_their_classes(tmp_path):
         ((PIXELS, "a"), (PIXELS, "c"), {"classes": ["a", "b"]}, 'unknown class "c"'),
         ((PIXELS, Image.new("L", (8, 6))), (PIXELS, Image.new("L", (6, 8))), {"strict": True}, "is 6 x 8"),
         ((PIXELS, 0), {"label": 0}, {}, "has no image"),
-        ({"image": PIXELS, "x": 1}, {"image": PIXELS, "x": b"1"}, {}, "x is bytes here, but int64"),
-        ({"image": PIXELS}, (PIXELS, {"boxes": [[5, 5, 2, 2]], "labels": [0]}), {}, "is not x1, y1, x2, y2"),
+        (
+            {"image": PIXELS, "x": 1},
+            {"image": PIXELS, "x": b"1"},
+            {"label_field": "x"},
+            "x is bytes here, but int64",
+        ),
+        ({"image": PIXELS}, (PIXELS, 0), {}, "the first sample has none"),
+        ((PIXELS, BOX), (PIXELS, BOX | {"boxes": [[100, 100, 500, 500]]}), {}, "far outside"),
+        ((PIXELS, None), (PIXELS, BOX | {"masks": np.ones((1, 3, 3))}), {}, "is for 3 x 3"),
+        ((PIXELS, None), (PIXELS, BOX | {"keypoints": [[1, 2]]}), {}, "rows of x, y"),
+        ((PIXELS, None), (PIXELS, {"bbox": [[1, 1, 2, 2]], "category": [0]}), {}, "as corners"),
+        ((PIXELS, None), {"image": PIXELS} | BOX, {}, "would not follow"),
+        ((PIXELS, [1]), (PIXELS, np.uint64([2**63])), {}, "too large"),
+        ((PIXELS, [1.0]), (PIXELS, [1, np.inf]), {}, "no infinity"),
+        ((PIXELS, None), (PIXELS, {"boxes": [[5, 5, 2, 2]], "labels": [0]}), {}, "is not x1, y1, x2, y2"),
     ],
 )
 def test_a_bad_sample_raises_when_it_is_met(good, bad, options, message, tmp_path):
@@ -178,7 +196,14 @@ def test_a_bad_sample_raises_when_it_is_met(good, bad, options, message, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "options", [{"encode": "jpg"}, {"shard_size": 5}, {"layout": "coco"}, {"kinds": {"label": "caption"}}]
+    "options",
+    [
+        {"encode": "jpg"},
+        {"shard_size": 5},
+        {"layout": "coco"},
+        {"kinds": {"label": "caption"}},
+        {"classes": [1, 2, 3]},
+    ],
 )
 def test_a_bad_option_raises_before_a_sample_is_taken(options, tmp_path):
     with pytest.raises(lp.UsageError):
@@ -205,10 +230,143 @@ def test_training_samples_are_stored_mixed_whatever_order_they_came_in(tmp_path)
     assert 0.3 < first.labels.mean() < 0.7
 
 
-def test_an_unpacked_pack_still_has_its_labels(tmp_path):
-    written(tmp_path, [{"image": JPEG, "label": "ant", "size": [1, 2], "latent": np.zeros(3)}])
+def plain(value):
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else np.asarray(value).tolist()
+
+
+def repacked(folder):
+    lp.unpack(folder / "pack", folder / "back", progress=False)
+    assert lp.pack(folder / "back", folder / "again", progress=False).problems == []
+    return lp.Dataset(folder / "again")
+
+
+def turned_jpeg():
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (60, 40)).save(file, "JPEG", exif=exif)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("samples", "options"),
+    [
+        ([(turned_jpeg(), BOX | {"image_id": 7, "area": [2.5], "iscrowd": [0]})], {}),
+        ([(turned_jpeg(), BOX)], {"resize": 20}),
+        ([(PIXELS, BOX | {"masks": PIXELS[None, ..., 0] > 99, "keypoints": [[[1, 2]]]})], {}),
+        ([(PIXELS, 1), (PIXELS, None), (PIXELS, 0)], {"classes": np.array(["zebra", "ant", "unseen"])}),
+        ([{"latent": np.float16([[1, 2]]), "text": "007"}], {}),
+        (
+            [{"image": PIXELS, "label": 3, "mask": PIXELS[..., 0] // 128 * 255, "b": Image.new("L", (8, 6))}],
+            {},
+        ),
+        ([{"image": PIXELS, "label": [np.inf, 0.1], "file_name": "1", "j": {"a": [True]}, "n": 2**62}], {}),
+    ],
+)
+def test_an_unpacked_pack_gives_the_same_pack_again(samples, options, tmp_path):
+    data, again = written(tmp_path, samples, **options), repacked(tmp_path)
+    assert (again.fields, again.classes, len(again)) == (data.fields, data.classes, len(data))
+    assert all(plain(list(again[i])) == plain(list(data[i])) for i in range(len(data)))
+    assert all(plain(again.column(key)) == plain(data.column(key)) for key in data.fields)
+
+
+def test_one_written_pack_is_appended_to_another(tmp_path):
+    written(tmp_path, [(PIXELS, "b")])
+    lp.write(tmp_path / "more", {"train": [(PIXELS, "a"), (PIXELS, "b")]}, progress=False)
+    for _ in range(2):
+        lp.append(tmp_path / "pack", tmp_path / "more", progress=False)
+    data, again = lp.Dataset(tmp_path / "pack"), repacked(tmp_path)
+    assert (data.classes, data.targets) == (["b", "a"], [0, 1, 0])
+    assert {name: again.classes[label] for name, label in again.samples} == {
+        name: data.classes[label] for name, label in data.samples
+    }
+
+
+def test_an_edited_row_counts_or_is_named(tmp_path):
+    written(tmp_path, [(PIXELS, "a"), (PIXELS, "b")])
     lp.unpack(tmp_path / "pack", tmp_path / "back", progress=False)
-    row = json.loads((tmp_path / "back/train/metadata.jsonl").read_text())
-    assert (row["label"], row["size"]) == ("ant", [1, 2])
-    assert (tmp_path / "back/train" / row["file_name"]).read_bytes() == JPEG
-    assert np.load(tmp_path / "back/train" / row["latent_file_name"]).shape == (3,)
+    [table] = tmp_path.glob("back/train/*/samples.jsonl")
+    rows = table.read_text()
+    table.write_text(rows.replace('"b"', '"c"'))
+    with pytest.raises(lp.DataError, match='line 2: unknown class "c"'):
+        lp.pack(tmp_path / "back", tmp_path / "again", progress=False)
+    table.write_text(rows.replace('"b"', '"a"'))
+    lp.pack(tmp_path / "back", tmp_path / "again", progress=False)
+    assert lp.Dataset(tmp_path / "again").targets == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "options", "expected", "classes"),
+    [
+        ("class", "ba", {}, [1, 0], ["a", "b"]),
+        ("labels", [1, 0], {"classes": range(3)}, [1, 0], ["0", "1", "2"]),
+        ("text", ["a b", "c"], {}, ["a b", "c"], []),
+        ("species", "ba", {"label_field": "species"}, [1, 0], ["a", "b"]),
+        ("species", "ba", {"kinds": {"species": "class"}}, [1, 0], ["a", "b"]),
+        ("mask", [np.full((6, 8), 1)], {}, [[[1] * 8] * 6], ["0", "1"]),
+    ],
+)
+def test_the_label_may_have_another_key(key, values, options, expected, classes, tmp_path):
+    data = written(tmp_path, [{"image": PIXELS, key: value} for value in values], **options)
+    assert (plain(list(data.targets)), data.classes) == (expected, classes)
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "message"),
+    [
+        ([{"image": PIXELS, "species": "a"}], {}, "label_field .there are species"),
+        ([(PIXELS, "a cat")], {"kinds": {"lable": "text"}}, '"lable", which kinds names'),
+        ([], {}, "train has no sample"),
+    ],
+)
+def test_what_would_be_lost_in_silence_is_refused(samples, options, message, tmp_path):
+    with pytest.raises(lp.UsageError, match=message):
+        written(tmp_path, samples, **options)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (np.uint8([0, 255]), [0, 1]),
+        (np.bool_([0, 1]), [0, 1]),
+        (np.uint8([0] * 900 + [*range(100, 199)] + [255]), [0] * 928 + [1] * 72),
+        (np.uint8([0, 1, 255]), [0, 1, 255]),
+        (np.uint16([0, 300]), [0, 300]),
+        (np.int32([-5, 100_000]), [-5, 100_000]),
+    ],
+)
+def test_a_mask_keeps_its_numbers_unless_it_is_black_and_white(given, expected, tmp_path):
+    data = written(tmp_path, [(Image.new("L", (len(given), 1)), Image.fromarray(given[None]))])
+    assert next(iter(lp.Loader(data))).labels.flatten().tolist() == expected
+
+
+def test_a_picture_of_32_bits_is_not_clipped(tmp_path):
+    assert written(tmp_path, [(Image.new("I", (2, 2), 100_000), 0)])[0][0].unique().tolist() == [100_000]
+
+
+@pytest.mark.parametrize(("form", "box"), [("XYWH", [1, 1, 4, 2]), ("CXCYWH", [3, 2, 4, 2])])
+def test_the_usual_target_of_torchvision_is_kept_and_follows_a_flip(form, box, tmp_path):
+    masks = torch.zeros(1, 6, 8, dtype=torch.uint8)
+    masks[0, 1:3, 1:5:3] = 1
+    target = {
+        "boxes": BoundingBoxes([box], format=form, canvas_size=(6, 8)),
+        "labels": torch.tensor([1]),
+        "area": torch.tensor([3.5]),
+        "image_id": torch.tensor([9]),
+        "masks": masks,
+        "keypoints": torch.tensor([[[2.0, 1]]]),
+    }
+    written(tmp_path, [{"image": PIXELS, "label": target, "parts": {"boxes": [[0, 0, 1, 1]], "label": [2]}}])
+    flip = lp.transforms.RandomHorizontalFlip(1)
+    found, parts = lp.Dataset(tmp_path / "pack", transform=flip, label_field=["label", "parts"])[0][
+        1
+    ].values()
+    assert plain([found[key] for key in ("boxes", "area", "image_id", "keypoints")]) == [
+        [[3, 1, 7, 3]],
+        [3.5],
+        9,
+        [[[6, 1, 2]]],
+    ]
+    assert torch.equal(found["masks"], masks.flip(-1))
+    assert plain([parts["boxes"], parts["labels"]]) == [[[7, 0, 8, 1]], [2]]

@@ -185,6 +185,7 @@ def _placed(work: Pass, host: HostBatch) -> tuple[list[list[Any]], list[list[Pla
 def _finish(work: Pass, host: HostBatch) -> Placed:
     """Adds the labels, and starts the copy to the device and the conversions there."""
     delivery, division, taken = work.delivery, work.division, host.taken
+    work.dataset._require_still_targets(work.transform, taken.ids)
     ids = _arrays.to_output(taken.ids, delivery.use_torch)
     pictures, places = _placed(work, host)
     firsts = [view[0] for view in places if view]

@@ -48,7 +48,7 @@ _BLIND = {"AugMix", "AutoAugment", "FiveCrop", "Lambda", "RandAugment", "TenCrop
 
 def stage(step: Any, fields: Fields) -> Stage:
     """Whether an array follows the picture shows only in its shape, so for arrays it refuses later."""
-    if needs_label(step) or (fields.always_moves and names_label(step)):
+    if needs_label(step):
         return functools.partial(_run_joint, step, fields)
     parts = list(_parts(step))
     if fields.moving and all(is_v2(part) and torchvision_name(part) not in _BLIND for part in parts):
@@ -96,16 +96,21 @@ def _parts(step: Any) -> Iterator[Any]:
 
 
 def needs_label(step: Any) -> bool:
-    """Whether it has a second parameter that is required, or is a choice among steps of which one has."""
+    """Whether its second parameter is required or is as `label=None`, or it is a choice among such steps."""
     return any(
-        second.kind <= second.POSITIONAL_OR_KEYWORD and second.default is second.empty
+        second.kind <= second.POSITIONAL_OR_KEYWORD
+        and (
+            second.default is second.empty or (second.default is None and second.name in ("label", "target"))
+        )
         for second in _second_parameters(step)
     )
 
 
-def names_label(step: Any) -> bool:
-    """The same for an optional one that is named as a label is. It gets only a label that must move."""
-    return any(second.name in ("label", "target") for second in _second_parameters(step))
+def leaves_label_behind(step: Any) -> bool:
+    """Whether it may move the picture, and does not see a label that the library cannot move."""
+    if isinstance(step, Choice):
+        return any(leaves_label_behind(inner) for branch in step._branches()[0] for inner in branch)
+    return not (needs_label(step) or keeps_places(step))
 
 
 def _second_parameters(step: Any) -> Iterator[inspect.Parameter]:
@@ -146,15 +151,19 @@ def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tupl
         canvas = v2_labels.canvas(picture)
         return tv_tensors().BoundingBoxes(values[place]["boxes"], format="XYXY", canvas_size=canvas)
 
+    moving = [place for place in fields.moving if fields.kinds[place].follows(values[place], size_of(image))]
     with contextlib.ExitStack() as marks:
-        for place in fields.moving:
+        for place in moving:
             if isinstance(fields.kinds[place], Objects):
                 marks.enter_context(
                     v2_labels.marked(values[place]["boxes"], functools.partial(as_boxes, place))
                 )
-            elif fields.kinds[place].follows(values[place], size_of(image)):
+            else:
                 marks.enter_context(v2_labels.marked(values[place], functools.partial(as_mask, place)))
         result = step(image, fields.label(values))
+    is_optional = all(second.default is None for second in _second_parameters(step))
+    if is_optional and size_of(result) and not moving:
+        return result, values
     changed = fields.label_items(result[1]) if isinstance(result, tuple | list) and len(result) == 2 else None
     if changed is None or any(
         isinstance(kind, Objects) and not isinstance(value, dict)

@@ -11,11 +11,12 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._dataset import Dataset
+from .._kinds import Masks
 from .._native_batches import Taken
 from .._translate import division, with_labels
 from .._translate.from_torchvision import Form
 from .seeding import Generators
-from .shared_memory import Writer
+from .shared_memory import MASK_MARK, Writer
 
 
 class Picture(NamedTuple):
@@ -83,7 +84,6 @@ class PythonSteps:
         self._fields = fields = dataset._fields
         # The places of the values that the steps may change, and of those that the workers need.
         is_joint = any(map(with_labels.needs_label, divided.python_steps))
-        is_joint |= fields.always_moves and any(map(with_labels.names_label, divided.python_steps))
         self._changed = list(range(len(fields.labels))) if is_joint else fields.moving
         self._carried = list(range(len(fields.kinds))) if sample_transform else self._changed
         self._branches = divided.branches
@@ -200,6 +200,9 @@ class PythonSteps:
             pictures = [list(picture) for picture in zip(*(view[0] for view in views), strict=True)]
             for place in self._changed:
                 values[place] = [view[1][place] for view in views]
+        for kind, value in zip(self._fields.kinds, values, strict=True):
+            for leaf in _arrays.leaves_of(value) if isinstance(kind, Masks) else []:
+                getattr(leaf, "info", {})[MASK_MARK] = True
         return self._fields.sample(id, self.dataset.name(id), pictures, values)
 
     def _load(

@@ -11,6 +11,7 @@ import PIL.Image
 
 from .. import _arrays, _core
 
+MASK_MARK = "lumi_pack.mask"  # In the `info` of a Pillow image, which its crops and copies inherit.
 _ALIGNMENT = 64
 _MFD_CLOEXEC = 1
 _LIBC = ctypes.CDLL(None, use_errno=True)
@@ -71,7 +72,7 @@ class Stored:
 
 
 class Kept:
-    """A part of a result that is no array, such as a text. Those of a stack become a list."""
+    """A part of a result that is no array. A stack of them is a list, or of numbers an array."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -104,7 +105,7 @@ class Writer:
         return _arrays.map_leaves(lambda leaf: self._write(leaf, slot), result, plain_tuple=list)
 
     def _write(self, leaf: Any, slot: int) -> Stored | Kept:
-        if self._texts and isinstance(leaf, str | bytes | None):
+        if self._texts and isinstance(leaf, str | bytes | int | float | None):
             return Kept(leaf)
         array, dtype, planar = _as_array(leaf)
         interleaved = planar and self._channels_last
@@ -121,6 +122,8 @@ class Writer:
 def _as_array(leaf: Any) -> tuple[Any, str, bool]:
     """The values, their dtype, and whether they are a picture of shape (C, H, W)."""
     if isinstance(leaf, PIL.Image.Image):
+        if MASK_MARK in leaf.info and leaf.mode in ("L", "P", "I"):
+            return np.asarray(leaf, np.int64), "int64", False
         array = _arrays.to_interleaved(leaf).transpose(2, 0, 1)
         return array, array.dtype.name, True
     if _arrays.is_tensor(leaf):
@@ -150,7 +153,9 @@ def read(file: io.FileIO, layouts: list[Any], stack: int | None, use_torch: bool
 
     def load(stored: Stored | Kept) -> Any:
         if isinstance(stored, Kept):
-            return list(next(kept)) if stack else stored.value
+            given = list(next(kept)) if stack else stored.value
+            are_numbers = all(isinstance(each, int | float) for each in (given if stack else [given]))
+            return _arrays.to_output(np.array(given), use_torch) if are_numbers else given
         shape = (stack, *stored.shape) if stack else stored.shape
         values = _arrays.typed(memory[stored.offset :], shape, stored.dtype, use_torch)
         return values.movedim(-1, -3) if stored.interleaved and use_torch else values

@@ -35,6 +35,8 @@ def stored(data: Dataset, id: int = -1) -> Stored:
 
 def _is_remote_pack(address: str) -> bool:
     """Ultralytics has addresses of its own, and downloads YAML files and archives. Those are left to it."""
+    if "=" in address.partition("/")[0]:
+        _core.is_remote(address)  # It refuses a connection string, whose key Ultralytics would print.
     scheme, ending = address.partition(":")[0].lower(), Path(address).suffix.lower()
     is_web = scheme in ("http", "https")
     if (

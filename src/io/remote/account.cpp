@@ -139,7 +139,9 @@ bool has_same_server(const Account& one, const Account& other) {
   return both_are_amazon || server_of(one.endpoint) == server_of(other.endpoint);
 }
 
-[[noreturn]] void refuse_to_choose(const Account& aws, const Account& s3cmd) {
+// They disagree, so the user must have chosen.
+Account chosen_of(const Account& aws, const Account& s3cmd) {
+  if (!variable("S3CMD_CONFIG").empty()) return s3cmd;
   const std::string& of_aws = aws.keys.origin;
   const std::string choices =
       has_same_server(aws, s3cmd)
@@ -147,8 +149,8 @@ bool has_same_server(const Account& one, const Account& other) {
                         s3cmd.keys.origin)
           : fmt::format("{}, by {}, or {}, by {}", aws.endpoint, of_aws, s3cmd.endpoint, s3cmd.keys.origin);
   throw IoError(
-      fmt::format("s3:// could mean {}; set AWS_PROFILE=default for the first, or choose with "
-                  "AWS_ENDPOINT_URL and the keys' "
+      fmt::format("s3:// could mean {}; set AWS_PROFILE=default for the first or S3CMD_CONFIG for the "
+                  "second, or choose with AWS_ENDPOINT_URL and the keys' "
                   "variables, or write REMOTE:bucket/prefix for a remote of rclone",
                   choices));
 }
@@ -175,14 +177,14 @@ Account s3_account() {
   if (has_same_server(aws, *s3cmd)) {
     if (has_same_key || s3cmd->keys.id.empty()) return aws;
     // On LUMI-O each project has its own buckets, so another key means another place.
-    if (adds_own_key) refuse_to_choose(aws, *s3cmd);
+    if (adds_own_key) return chosen_of(aws, *s3cmd);
     if (settings.account.endpoint.empty()) return *s3cmd;
     aws.keys = s3cmd->keys;
     return aws;
   }
   // s3cmd's keys go to no server but its own.
   if (endpoint_is_chosen) return aws;
-  if (adds_own_key || !settings.account.endpoint.empty()) refuse_to_choose(aws, *s3cmd);
+  if (adds_own_key || !settings.account.endpoint.empty()) return chosen_of(aws, *s3cmd);
   return *s3cmd;
 }
 

@@ -42,6 +42,17 @@ PackOptions options_for(const fs::path& dest, const dataset::StoredOptions& stor
   return options;
 }
 
+// 0.2.0 ignored EXIF rotation for Hugging Face's metadata too.
+bool began_with_unturned_metadata(const dataset::StoredPack& pack) {
+  const dataset::Manifest& manifest = pack.manifest();
+  if (manifest.header.schema.layout != "table" || manifest.header.schema.upright) return false;
+  const dataset::FileTable others = pack.read_table(manifest.indexes.other_parts().front());
+  for (std::size_t row = 0; row < others.size(); ++row) {
+    if (fs::path(others.name(row)).stem() == "metadata") return true;
+  }
+  return false;
+}
+
 void tell_of_changes(const dataset::Header& before, const dataset::Header& after) {
   const std::vector<std::string>& classes = after.schema.classes;
   if (const std::size_t known = before.schema.classes.size(); classes.size() > known) {
@@ -71,6 +82,10 @@ PackResult Packer::append() {
     const std::vector<std::string>& names = before.header.splits;
     const auto same = std::ranges::find(names, split.name, layout::split_name);
     if (same != names.end() && std::ranges::count(names, split.name) == 0) split.name = *same;
+  }
+  if (catalog.schema.layout == "table" && catalog.schema.upright && began_with_unturned_metadata(pack)) {
+    catalog.schema.upright = false;
+    io::notice("the pack ignores EXIF rotation, and so it is ignored for the new pictures too");
   }
   try {
     adopt_labels(before, catalog);

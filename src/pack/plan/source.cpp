@@ -5,6 +5,8 @@
 
 #include "dataset/format/field_columns.hpp"
 #include "dataset/stored/pack_tree.hpp"
+#include "io/local/paths.hpp"
+#include "pack/writer/tables.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -61,7 +63,16 @@ layout::Catalog read_source(const std::filesystem::path& source, const layout::L
     throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
                      options.flags());
   }
-  return is_pack ? catalog_of_pack(source) : layout::read_catalog(source, options);
+  if (is_pack) return catalog_of_pack(source);
+  if (!options.flags().empty()) return layout::read_catalog(source, options);
+  if (io::present(source / sign_name)) {
+    const auto tree = archive::open_tree(source, options.tree);
+    if (archive::Listing listing = tree->list(); has_parts(listing))
+      return read_parts(tree, std::move(listing));
+  }
+  layout::Catalog catalog = layout::read_catalog(source, options);
+  return has_parts(catalog.listing) ? read_parts(catalog.tree, std::move(catalog.listing))
+                                    : std::move(catalog);
 }
 
 std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,

@@ -1,6 +1,7 @@
 #include "pack/writer/collector.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -9,10 +10,12 @@
 #include "dataset/format/field_columns.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
+#include "io/bytes/checksum.hpp"
 #include "io/bytes/random.hpp"
 #include "io/messages/text.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/training_split.hpp"
+#include "pack/writer/tables.hpp"
 #include "sample/kinds/objects.hpp"
 #include "transform/geometry.hpp"
 
@@ -20,13 +23,16 @@ namespace lumi_pack::packing {
 namespace {
 
 constexpr std::uint32_t piles_of_a_split = 32;
-constexpr std::uint32_t metadata_pile = 0;
+constexpr std::uint32_t tables_pile = 0;
 // Past either, a field's values become files beside their samples, since every rank holds the index.
 constexpr std::size_t longest_indexed_value = 1024;
 constexpr std::uint64_t largest_indexed_field = 1 << 30;
 constexpr std::size_t longest_name_in_a_file_name = 40;
 // With so many samples and no two alike, names are hardly classes.
 constexpr std::size_t telling_samples = 50;
+// The first of these that the first sample has is the label. Strings under the last two are no classes.
+constexpr std::array<std::string_view, 7> label_keys{"label",  "objects", "mask",   "class",
+                                                     "labels", "text",    "caption"};
 
 const Value* value_named(const Values& values, std::string_view name) {
   const auto found = std::ranges::find(values, name, &Values::value_type::first);
@@ -41,6 +47,15 @@ bool is_whole_number(const Field& field) { return field.type <= FieldType::int64
 
 std::int64_t whole_number_in(std::string_view value) {
   return value.size() == 1 ? value[0] : io::ByteReader(io::as_bytes(value)).get<std::int64_t>();
+}
+
+// Exactly, or with blurred edges, which have more shades than there would be classes.
+bool is_black_and_white(std::span<const std::uint64_t, 256> pixels) {
+  constexpr int many_shades = 64;
+  const auto sum = [](auto counts) { return std::reduce(counts.begin(), counts.end()); };
+  const auto shades = std::ranges::count_if(pixels.subspan(1, 254), [](auto count) { return count > 0; });
+  const bool few_are_grey = 10 * sum(pixels.subspan(16, 224)) < sum(pixels);
+  return pixels.back() > 0 && (shades == 0 || (shades > many_shades && few_are_grey));
 }
 
 // What stands for a field in the names of its files.
@@ -88,7 +103,10 @@ void Collector::add(const std::string& split, const Values& values) {
   const std::size_t place = split_place(split);
   const Where where{place, catalog_.splits[place].samples.size()};
   try {
-    if (seen_.empty()) choose_first(values);
+    if (seen_.empty()) {
+      choose_label(values);
+      choose_first(values);
+    }
     catalog_.splits[place].samples.emplace_back();
     add_values(where, values);
   } catch (const UsageError& error) {
@@ -96,36 +114,62 @@ void Collector::add(const std::string& split, const Values& values) {
   }
 }
 
+void Collector::choose_label(const Values& values) {
+  const auto require = [&](const std::string& key, const char* option) {
+    if (value_named(values, key) == nullptr)
+      throw UsageError(fmt::format("has no \"{}\", which {} names; an empty value will do", key, option));
+  };
+  label_ = options_.pack.label_field;
+  if (!label_.empty()) require(label_, "label_field");
+  for (const auto& [key, type] : options_.kinds) {
+    require(key, "kinds");
+    if (type != FieldType::class_number) continue;
+    if (label_.empty() && value_named(values, "label") == nullptr) label_ = key;
+    if (key != (label_.empty() ? "label" : label_))
+      throw UsageError(fmt::format("only the label can be a class; name {} in label_field", key));
+  }
+  for (const std::string_view key : label_keys) {
+    if (label_.empty() && value_named(values, key) != nullptr) label_ = key;
+  }
+}
+
 void Collector::choose_first(const Values& values) {
   const auto rank = [&](const Values::value_type& item) {
-    if (item.first == "label" || !is_present(&item.second)) return 0;
+    if (item.first == label_ || !is_present(&item.second)) return 0;
     const Encoded* file = std::get_if<Encoded>(&item.second);
     if (file == nullptr && !std::holds_alternative<Image>(item.second)) return 0;
-    const FieldType type = typed(item.first, item.second, false).field.type;
+    const FieldType type = typed(item.first, item.second).field.type;
     if (type != FieldType::picture && type != FieldType::npy) return 0;
     return item.first == "image" ? 3 : type == FieldType::picture ? 2 : 1;
   };
   const auto first = std::ranges::max_element(values, {}, rank);
   if (first == values.end() || rank(*first) == 0)
     throw UsageError("has no picture or array, such as \"image\", besides its label");
-  Field& field = catalog_.schema.fields[0] = typed(first->first, first->second, false).field;
+  Field& field = catalog_.schema.fields[0] = typed(first->first, first->second).field;
   field.own = field.name == "image";
   field.mode = field.own || field.type != FieldType::picture ? Mode::rgb : Mode::grey;
   seen_.emplace_back();
 
-  const std::string& label = options_.pack.label_field;
-  if (!label.empty() && value_named(values, label) == nullptr)
-    throw UsageError(fmt::format("has no \"{}\", which label_field names; an empty value will do", label));
+  const bool only_named_pictures = std::ranges::all_of(values, [&](auto& item) { return rank(item) == 2; });
+  if (!label_.empty() || only_named_pictures) return;
+  std::vector<std::string> others;
+  for (const auto& [key, value] : values) {
+    if (key != field.name) others.push_back(key);
+  }
+  if (others.empty()) return;
+  throw UsageError(fmt::format(
+      "has no \"label\"; name its key in label_field (there are {}), or give \"label\" an empty value",
+      fmt::join(others, ", ")));
 }
 
 void Collector::add_values(Where where, const Values& values) {
-  const bool has_label = value_named(values, "label") != nullptr;
+  if (label_.empty() && is_present(value_named(values, "label")))
+    throw UsageError("has a label, and the first sample has none; give that an empty one");
   Shape picture;
   const auto add_value = [&](const std::string& name, const Value& value) {
     try {
-      const bool may_be_own = name == "label" || (!has_label && (name == "objects" || name == "mask"));
-      const Given given = typed(name, value, may_be_own);
-      const std::size_t place = place_of(given, may_be_own);
+      const Given given = typed(name, value);
+      const std::size_t place = place_of(given);
       const Field& field = catalog_.schema.fields[place];
       std::string stored = converted(given.value, given.field, field);
       check(place, stored, picture);
@@ -146,31 +190,37 @@ void Collector::add_values(Where where, const Values& values) {
   }
 }
 
+// Whether an integer or a string under this key is a class.
+bool Collector::is_class(const std::string& name) const {
+  if (name != label_) return false;
+  const auto told = options_.kinds.find(name);
+  if (told != options_.kinds.end()) return told->second == FieldType::class_number;
+  return std::ranges::count(std::span(label_keys).last(2), name) == 0;
+}
+
 // The value as its name and `kinds` say.
-Given Collector::typed(const std::string& name, const Value& value, bool may_be_own) {
-  may_be_own &= own_ == 0 || catalog_.schema.fields[own_].name == name;
+Given Collector::typed(const std::string& name, const Value& value) {
+  const bool is_label = name == label_;
   if (const auto* named = std::get_if<NamedObjects>(&value)) {
-    if (!may_be_own) throw UsageError("names its classes, which only the pack's label can; give numbers");
+    if (!is_label) throw UsageError("names its classes, which only the pack's label can; give numbers");
     Objects objects = named->objects;
     objects.labels.clear();
     for (const std::string& each : named->classes) objects.labels.push_back(class_named(each));
     return encode_given(name, objects);
   }
-  if (const auto* objects = std::get_if<Objects>(&value); objects && may_be_own && !objects->labels.empty()) {
+  if (const auto* objects = std::get_if<Objects>(&value); objects && is_label && !objects->labels.empty()) {
     if (has_names_) throw UsageError("has class numbers here, but names in the samples before");
   }
   Given given = encode_given(name, value);
   Field& field = given.field;
   const auto told = options_.kinds.find(name);
-  const bool is_class =
-      name == "label" && (told == options_.kinds.end() || told->second == FieldType::class_number);
-  if (is_class && may_be_own && field.type == FieldType::text) {
+  if (is_class(name) && field.type == FieldType::text) {
     field.type = FieldType::class_number;
     if (!given.value.empty()) given.value = sample::number_value(class_named(given.value));
   } else if (told == options_.kinds.end()) {
-    const bool names_mask = name == "label" || name == "mask" || name.ends_with("_mask");
+    const bool names_mask = is_label || name == "mask" || name.ends_with("_mask");
     if (field.type == FieldType::picture && names_mask) field.type = FieldType::mask;
-  } else if (told->second != field.type && !(is_class && is_whole_number(field))) {
+  } else if (told->second != field.type && !(is_class(name) && is_whole_number(field))) {
     const Field before = field;
     field.type = told->second;
     const bool is_picture = field.type == FieldType::picture || field.type == FieldType::mask;
@@ -206,7 +256,7 @@ void Collector::note_class(Seen& seen, std::int64_t number) const {
 }
 
 // Adds the field, or widens it.
-std::size_t Collector::place_of(const Given& given, bool may_be_own) {
+std::size_t Collector::place_of(const Given& given) {
   std::vector<Field>& fields = catalog_.schema.fields;
   const std::size_t place = std::ranges::find(fields, given.field.name, &Field::name) - fields.begin();
   const FieldType type = given.field.type;
@@ -214,10 +264,8 @@ std::size_t Collector::place_of(const Given& given, bool may_be_own) {
     fields.push_back(given.field);
     seen_.emplace_back();
     if (type == FieldType::picture) fields.back().mode = Mode::grey;
-    const auto told = options_.kinds.find(given.field.name);
-    const bool is_class = given.field.name == "label" && is_whole_number(given.field) &&
-                          (told == options_.kinds.end() || told->second == FieldType::class_number);
-    if (may_be_own && own_ == 0 && (is_class || type > FieldType::picture)) own_ = place;
+    const bool is_class_number = is_class(given.field.name) && is_whole_number(given.field);
+    if (given.field.name == label_ && (is_class_number || type > FieldType::picture)) own_ = place;
   }
   if (type == FieldType::objects && fields[place].type == type) {
     // Without objects, a value fits any format.
@@ -251,7 +299,7 @@ void Collector::change(std::size_t place, const Field& field) {
 }
 
 // `picture` is the sample's first, which this measures when it comes.
-void Collector::check(std::size_t place, const std::string& value, Shape& picture) {
+void Collector::check(std::size_t place, std::string& value, Shape& picture) {
   Field& field = catalog_.schema.fields[place];
   Seen& seen = seen_[place];
   if (value.size() > dataset::max_companion_bytes)
@@ -270,6 +318,7 @@ void Collector::check(std::size_t place, const std::string& value, Shape& pictur
       if (shape.channels != 1) field.mode = Mode::rgb;
       if (place == 0) picture = shape;
     }
+    if (field.type == FieldType::objects) value = drawn_on(picture, value, field);
     if (field.type != FieldType::mask) return;
     const bool is_wide = image::mask_values(io::as_bytes(value), false).dtype != DType::uint8;
     const Image mask = image::decode_mask(io::as_bytes(value), {.wide = is_wide});
@@ -278,14 +327,11 @@ void Collector::check(std::size_t place, const std::string& value, Shape& pictur
       throw DataError(fmt::format("is {} x {}, but its picture is {} x {}", mask.shape.width,
                                   mask.shape.height, picture.width, picture.height));
     }
-    if (is_wide) {
-      seen.only_black_and_white = false;
-      return;
+    if (is_wide) return;
+    for (const std::uint8_t number : mask.pixels) ++seen.pixels[number];
+    for (int number = 0; place == own_ && number < image::no_class; ++number) {
+      if (seen.pixels[number] > 0) note_class(seen, number);
     }
-    std::uint8_t highest = 0;
-    for (const std::uint8_t number : mask.pixels) highest = std::max<std::uint8_t>(highest, number + 1);
-    if (place == own_) note_class(seen, highest - 1);  // 255, which is no class, has wrapped round to 0.
-    seen.only_black_and_white &= highest <= 1;
   } catch (const DataError&) {
     if (options_.pack.strict) throw;  // Otherwise packing finds it again, and lists it.
   }
@@ -304,7 +350,7 @@ void Collector::store(Where where, std::size_t place, std::string value) {
   const bool is_mixed = where.split == 0 || layout::is_training_split(split.name);
   const std::uint64_t drawn =
       io::Random{options_.pack.seed, where.split, where.number}.below(piles_of_a_split);
-  const std::uint32_t pile = metadata_pile + 1 + where.split * piles_of_a_split + (is_mixed ? drawn : 0);
+  const std::uint32_t pile = tables_pile + 1 + where.split * piles_of_a_split + (is_mixed ? drawn : 0);
   const std::string name =
       fmt::format("{}/{:010}.{}{}", split.name, where.number, place == 0 ? "" : file_word(field, place) + '.',
                   file_ending(field, value));
@@ -314,9 +360,20 @@ void Collector::store(Where where, std::size_t place, std::string value) {
   entries.push_back(spool_->add(pile, name, io::as_bytes(value)));
 }
 
+void Collector::settle_masks() {
+  std::vector<std::string>& classes = catalog_.schema.classes;
+  for (std::size_t place = 1; place < seen_.size(); ++place) {
+    MaskFormat& format = catalog_.schema.fields[place].mask;
+    const bool has_more_classes = place == own_ && classes.size() > 2;
+    format.binary = !format.wide && !has_more_classes && is_black_and_white(seen_[place].pixels);
+    if (!format.binary || place != own_) continue;
+    if (classes.empty()) classes = {"foreground"};
+    if (classes.size() == 1) classes.insert(classes.begin(), "background");
+  }
+}
+
 void Collector::settle_classes() {
   sample::Schema& schema = catalog_.schema;
-  schema.classes = options_.classes;
   Field& field = schema.fields[own_];
   const Seen& seen = seen_[own_];
   if (is_whole_number(field) && seen.lowest >= -1 && seen.highest < layout::max_classes) {
@@ -350,33 +407,28 @@ void Collector::settle_classes() {
         "every label is a class of its own; for captions, give the label the kind text");
 }
 
-// So that an unpacked pack still has its labels, in the way of Hugging Face.
-void Collector::add_metadata(const layout::Split& split) {
-  const sample::Schema& schema = catalog_.schema;
-  const auto quoted = [](std::string_view text) { return json_of(text, {.type = FieldType::text}); };
-  archive::Entry file = spool_->add(metadata_pile, split.name + "/metadata.jsonl", {});
-  std::vector<std::string> keys{"\"file_name\""};
-  for (const Field& field : std::span(schema.fields).subspan(1)) {
-    const std::string name = field.name == "file_name" ? "source_file" : field.name;
-    keys.push_back(quoted(field.beside ? name + "_file_name" : name));
+// It moves each split's files into a folder that is named after all content, so that the files of two packs
+// have other names, and one can be appended to the other.
+void Collector::add_tables() {
+  std::vector<archive::Entry>& entries = catalog_.listing.entries;
+  const std::string schema = schema_text(catalog_.schema);
+  for (const layout::Split& split : catalog_.splits) {
+    archive::Entry table = spool_->add(tables_pile, fmt::format("{}/{}", split.name, rows_name), {});
+    write_rows(catalog_, split, [&](io::ByteSpan row) { spool_->extend(table, row); });
+    entries.push_back(std::move(table));
+    entries.push_back(
+        spool_->add(tables_pile, fmt::format("{}/{}", split.name, schema_name), io::as_bytes(schema)));
   }
-  for (const layout::Sample& sample : split.samples) {
-    std::string line;
-    for (std::size_t place = 0; place < schema.fields.size(); ++place) {
-      const Field& field = schema.fields[place];
-      std::string value;
-      if (field.type == FieldType::class_number && sample.label >= 0) {
-        value = has_names_ ? quoted(schema.classes[sample.label]) : std::to_string(sample.label);
-      } else if (field.beside && sample.file(place)) {
-        value = quoted(catalog_.listing.entries[*sample.file(place)].name.substr(split.name.size() + 1));
-      } else if (!sample.get(place).empty()) {
-        value = json_of(sample.get(place), field);
-      }
-      if (!value.empty()) line += fmt::format("{}{}: {}", line.empty() ? "{" : ", ", keys[place], value);
-    }
-    spool_->extend(file, io::as_bytes(line + "}\n"));
+  io::Hasher content;
+  for (const archive::Entry& entry : entries) {
+    content.add_string(entry.name);
+    content.add_number(entry.mtime_ns);
   }
-  catalog_.listing.entries.push_back(std::move(file));
+  const std::string folder = fmt::format("/{:012x}", content.value() >> 16);
+  for (archive::Entry& entry : entries) {
+    if (!entry.name.empty()) entry.name.insert(entry.name.find('/'), folder);
+  }
+  entries.push_back(spool_->add(tables_pile, std::string(sign_name), io::as_bytes(sign_text)));
 }
 
 // It drops those without a name, which `change` has replaced.
@@ -406,29 +458,23 @@ void Collector::sort_entries() {
 layout::Catalog Collector::finish() {
   if (seen_.empty()) throw UsageError("there is no sample to write");
   sample::Schema& schema = catalog_.schema;
+  schema.classes = options_.classes;
+  settle_masks();
   settle_classes();
-  if (schema.fields.size() > 1)
-    std::ranges::for_each(catalog_.splits, [&](auto& split) { add_metadata(split); });
-  spool_->flush();
-  sort_entries();
-
-  const std::string label = options_.pack.label_field.empty() ? "label" : options_.pack.label_field;
-  schema.label = own_;
   for (std::size_t place = 1; place < schema.fields.size(); ++place) {
     Field& field = schema.fields[place];
-    if (field.name == label) schema.label = place;
-    if (field.type == FieldType::mask && seen_[place].only_black_and_white) {
-      catalog_.warnings.push_back(
-          fmt::format("{} holds only 0 and 255, and 255 means no class; give a foreground as 1", field.name));
-    }
-    if (place != own_) continue;
-    field.own = true;
-    if (field.type != FieldType::class_number) field.name = sample::type_name(field.type);
+    if (field.name == label_) schema.label = place;
+    field.own = place == own_;
+    if (field.own)
+      field.name = field.type == FieldType::class_number ? "label" : sample::type_name(field.type);
   }
   std::uint64_t count = 0;
   for (const layout::Split& split : catalog_.splits) count += split.samples.size();
   catalog_.description = io::count_text(count, "sample") + " to write";
   layout::complete(catalog_);
+  add_tables();
+  spool_->flush();
+  sort_entries();
   return std::move(catalog_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 
@@ -25,8 +26,8 @@ class Collector {
     std::uint64_t bytes = 0;  ///< Of its values in the index.
     std::int64_t lowest = 0;  ///< These two are of its class numbers.
     std::int64_t highest = -1;
-    bool has_objects = false;  ///< Whether any value has, and so has settled their format.
-    bool only_black_and_white = true;
+    bool has_objects = false;                 ///< Whether any value has, and so has settled their format.
+    std::array<std::uint64_t, 256> pixels{};  ///< How many of its masks' pixels have each number.
   };
   /// A sample, as `catalog_.splits[split].samples[number]`.
   struct Where {
@@ -36,19 +37,22 @@ class Collector {
 
   [[nodiscard]] std::size_t split_place(const std::string& name);
   void add_values(Where where, const Values& values);
+  void choose_label(const Values& values);
   void choose_first(const Values& values);
-  [[nodiscard]] Given typed(const std::string& name, const Value& value, bool may_be_own);
+  [[nodiscard]] bool is_class(const std::string& name) const;
+  [[nodiscard]] Given typed(const std::string& name, const Value& value);
   [[nodiscard]] std::int32_t class_named(const std::string& name);
   void note_class(Seen& seen, std::int64_t number) const;
-  [[nodiscard]] std::size_t place_of(const Given& given, bool may_be_own);
-  void check(std::size_t place, const std::string& value, Shape& picture);
+  [[nodiscard]] std::size_t place_of(const Given& given);
+  void check(std::size_t place, std::string& value, Shape& picture);
   void change(std::size_t place, const Field& field);
   void store(Where where, std::size_t place, std::string value);
   template <class Visit>
   void for_each_sample(Visit visit);
 
   void settle_classes();
-  void add_metadata(const layout::Split& split);
+  void settle_masks();
+  void add_tables();
   void sort_entries();
 
   const WriterOptions& options_;
@@ -56,7 +60,8 @@ class Collector {
   layout::Catalog catalog_;
   std::vector<Seen> seen_;  ///< By place.
   std::map<std::string, std::size_t> split_places_;
-  std::size_t own_ = 0;  ///< The place of the field whose numbers are classes.
+  std::string label_;    ///< The label's key.
+  std::size_t own_ = 0;  ///< Its place, if its numbers are classes.
   std::map<std::string, std::int32_t>
       class_numbers_;  ///< Until the end, unlisted classes count as they come.
   bool has_names_ = false;

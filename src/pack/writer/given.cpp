@@ -10,6 +10,7 @@
 #include "image/codecs/encode.hpp"
 #include "lumi_pack/array.hpp"
 #include "sample/kinds/objects.hpp"
+#include "sample/kinds/run_lengths.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -42,6 +43,31 @@ ObjectsFormat format_of(const Objects& objects) {
     if (count > 0) format.object_keys.push_back(key);
   }
   return format;
+}
+
+// Masks are stored as the polygons that enclose exactly their pixels.
+void outline_masks(Objects& objects) {
+  const Shape& shape = objects.mask_shape;
+  const std::size_t plane = std::size_t{1} * shape.height * shape.width;
+  if (objects.masks.size() != plane * objects.labels.size())
+    throw UsageError("has not one mask for each object");
+  const bool lacks_areas = objects.areas.empty();
+  objects.polygon_parts.clear();
+  for (std::size_t start = 0; start < objects.masks.size(); start += plane) {
+    const auto mask = std::span(objects.masks).subspan(start, plane);
+    std::vector<std::uint64_t> runs{0};
+    for (const std::uint8_t covered : mask) {
+      if ((covered != 0) != (runs.size() % 2 == 0)) runs.push_back(0);
+      ++runs.back();
+    }
+    if (lacks_areas) objects.areas.push_back(static_cast<float>(plane - std::ranges::count(mask, 0)));
+    auto& points = objects.polygons.emplace_back();
+    auto& parts = objects.polygon_parts.emplace_back();
+    for (const transform::Polygon& part : sample::outline_of(runs, shape.width, shape.height)) {
+      points.insert(points.end(), part.begin(), part.end());
+      parts.push_back(std::ssize(part));
+    }
+  }
 }
 
 struct Encoder {
@@ -77,7 +103,11 @@ struct Encoder {
     return {{.type = type, .beside = type != FieldType::json}, file.content};
   }
   Given operator()(Objects objects) const {
-    const ObjectsFormat format = format_of(objects);
+    const bool by_masks = !objects.masks.empty() && objects.polygons.empty();
+    if (by_masks) outline_masks(objects);
+    ObjectsFormat format = format_of(objects);
+    format.run_lengths = by_masks;
+    const sample::Frame frame{objects.mask_shape.width, objects.mask_shape.height};
     objects.polygon_parts.resize(objects.polygons.size());
     for (std::size_t i = 0; i < objects.polygons.size(); ++i) {
       std::vector<std::int64_t>& parts = objects.polygon_parts[i];
@@ -86,7 +116,7 @@ struct Encoder {
       if (std::accumulate(parts.begin(), parts.end(), std::int64_t{0}) != points)
         throw UsageError("has polygon_parts that do not add up to their polygons");
     }
-    return {{.type = FieldType::objects, .objects = format}, sample::encode_objects(objects, {}, format)};
+    return {{.type = FieldType::objects, .objects = format}, sample::encode_objects(objects, frame, format)};
   }
   Given operator()(std::monostate /*none*/) const { return {}; }
   Given operator()(const NamedObjects& /*named*/) const { return {}; }
@@ -127,8 +157,12 @@ Field widest(const Field& known, const Field& given) {
 
 std::string converted(std::string_view value, const Field& from, const Field& to) {
   if (value.empty() || from.type == to.type) return std::string(value);
-  if (to.type == FieldType::json) return json_of(value, from);
   const Column column = read_one(value, from);
+  if (to.type == FieldType::json) {
+    if (std::ranges::any_of(column.reals, [](double number) { return std::isinf(number); }))
+      throw UsageError("must be JSON, which has no infinity; give its values as arrays");
+    return json_of(value, from);
+  }
   std::string result;
   const auto append = [&](auto number) {
     if (to.type == FieldType::float32) return sample::append_number(static_cast<float>(number), result);
@@ -140,6 +174,11 @@ std::string converted(std::string_view value, const Field& from, const Field& to
   return result;
 }
 
+std::string drawn_on(const Shape& picture, const std::string& objects, const Field& field) {
+  (void)sample::decode_objects(objects, field.objects, picture);  // It checks the size of their masks.
+  return sample::kind_of(field).fitted(field, {io::as_bytes(objects)}, picture, picture).value_or(objects);
+}
+
 std::string json_of(std::string_view value, const Field& field) {
   using nlohmann::json;
   if (field.type == FieldType::json) {
@@ -147,21 +186,68 @@ std::string json_of(std::string_view value, const Field& field) {
     std::ranges::replace_if(line, [](char each) { return each == '\n' || each == '\r'; }, ' ');
     return line;
   }
-  const Column column = read_one(value, field);
-  json all = column.reals;
+  const Column column = field.type == FieldType::objects ? Column() : read_one(value, field);
+  json all = json::array();
+  for (const double number : column.reals)
+    all.push_back(std::isinf(number) ? json(fmt::to_string(number)) : json(number));
   if (!column.integers.empty()) all = column.integers;
   if (field.type == FieldType::boolean)
     all = std::vector<bool>(column.integers.begin(), column.integers.end());
   if (!column.texts.empty()) all = column.texts;
-  for (const Objects& objects : column.objects) {
+  if (field.type == FieldType::objects) {
+    const Objects objects = sample::decode_objects(value, field.objects, {});
     json& item = all.emplace_back(objects.keys);
+    const sample::Frame frame = sample::kind_of(field).frame(field, {io::as_bytes(value)}, false);
+    item["picture_size"] = std::array{frame.height, frame.width};
     item["boxes"] = objects.boxes;
     item["labels"] = objects.labels;
     if (field.objects.polygons)
       item["polygons"] = objects.polygons, item["polygon_parts"] = objects.polygon_parts;
     if (field.objects.keypoint_count > 0) item["keypoints"] = objects.keypoints;
+    if (!objects.areas.empty()) item["area"] = objects.areas;
+    if (objects.image_id != -1) item["image_id"] = objects.image_id;
+    if (!objects.text_id.empty()) item["image_id"] = objects.text_id;
   }
   return (field.length > 0 ? all : all[0]).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string value_of(const nlohmann::ordered_json& json, const Field& field) {
+  if (field.type == FieldType::json) return json.dump();
+  if (field.type == FieldType::text) return json.get<std::string>();
+  if (field.type == FieldType::objects) {
+    Objects objects;
+    const auto read = [&](const std::string& key, auto& list) {
+      if (json.contains(key)) json[key].get_to(list);
+    };
+    read("boxes", objects.boxes), read("labels", objects.labels), read("keypoints", objects.keypoints);
+    read("polygons", objects.polygons), read("polygon_parts", objects.polygon_parts),
+        read("area", objects.areas);
+    const bool has_text_id = json.contains("image_id") && json["image_id"].is_string();
+    has_text_id ? read("image_id", objects.text_id) : read("image_id", objects.image_id);
+    for (const std::string& key : field.objects.object_keys) read(key, objects.keys[key]);
+    const Given given = Encoder()(objects);
+    if (!objects.labels.empty()) (void)widest(field, given.field);
+    const auto [height, width] = json.value("picture_size", std::array<int, 2>{});
+    return width > 0 ? drawn_on({height, width}, given.value, given.field) : given.value;
+  }
+  if (json.size() != std::max(field.length, 1)) throw UsageError("is no " + sample::type_text(field));
+  std::string value;
+  for (const auto& item : json) {  // A lone number is a list of itself.
+    if (field.type == FieldType::boolean) {
+      sample::append_number(item.get<bool>(), value);
+    } else if (field.type == FieldType::int64) {
+      if (!item.is_number_integer()) throw UsageError("is no whole number");
+      sample::append_number(item.get<std::int64_t>(), value);
+    } else {
+      const double number = item == "inf"    ? INFINITY
+                            : item == "-inf" ? -INFINITY
+                            : item.is_null() ? NAN
+                                             : item.get<double>();
+      field.type == FieldType::float32 ? sample::append_number(static_cast<float>(number), value)
+                                       : sample::append_number(number, value);
+    }
+  }
+  return value;
 }
 
 std::string_view file_ending(const Field& field, std::string_view content) {

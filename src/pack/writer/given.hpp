@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
@@ -25,8 +26,14 @@ struct Given {
 /// A value of the field `from` as one of `to`, which is wider.
 [[nodiscard]] std::string converted(std::string_view value, const Field& from, const Field& to);
 
-/// A value that lies in the index, as JSON.
+/// Objects that note their picture's size, and so follow it if it is shrunk. Throws DataError unless they
+/// fit.
+[[nodiscard]] std::string drawn_on(const Shape& picture, const std::string& objects, const Field& field);
+
+/// A value that lies in the index, as JSON. An infinity is the string "inf" or "-inf".
 [[nodiscard]] std::string json_of(std::string_view value, const Field& field);
+/// The reverse. It may also throw nlohmann's exceptions.
+[[nodiscard]] std::string value_of(const nlohmann::ordered_json& json, const Field& field);
 
 /// Such as "jpg".
 [[nodiscard]] std::string_view file_ending(const Field& field, std::string_view content);

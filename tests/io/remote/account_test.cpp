@@ -121,6 +121,10 @@ TEST_CASE(
     const std::string message = message_of<IoError>(server_and_key);
     CHECK(contains(message, ".s3cfg; set AWS_PROFILE"));
     for (const char* key : {"MINE", "LUMI", "hush", "a=b"}) CHECK(!contains(message, key));
+    CHECK(contains(message, "S3CMD_CONFIG"));
+    ::setenv("S3CMD_CONFIG", "~/.s3cfg", 1);
+    CHECK(server_and_key() == "https://lumidata.eu LUMI");
+    ::unsetenv("S3CMD_CONFIG");
   }
   ::setenv("AWS_PROFILE", "default", 1);
   CHECK(server_and_key() == "https://s3.us-east-1.amazonaws.com MINE");

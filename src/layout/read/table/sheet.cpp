@@ -66,8 +66,11 @@ Leaf to_leaf(Table table, const std::string& file_split, const PictureFinder& fi
   sheet.decimal_commas = table.decimal_commas;
   sheet.lacks_header = table.lacks_header;
   sheet.is_of_parquet = table.from_parquet && extension(table.file.name) != "parquet";
-  sheet.is_of_hugging_face = table.from_parquet || (stem(table.file.name) == "metadata" &&
-                                                    table.columns[table.file_column].ends_with("file_name"));
+  // lp.write of 0.2.0 made such files too, with this column, for pictures that it did not turn.
+  const bool is_metadata =
+      stem(table.file.name) == "metadata" && std::ranges::count(table.columns, ".split") == 0;
+  sheet.is_of_hugging_face =
+      table.from_parquet || (is_metadata && table.columns[table.file_column].ends_with("file_name"));
   // A Parquet file's own name says more than a column that it has kept from an earlier life.
   const std::optional<std::size_t> split_column =
       table.from_parquet && !file_split.empty() && file_split != "train" ? std::nullopt

@@ -299,7 +299,7 @@ def _mask_image(mask: Any) -> PIL.Image.Image | np.ndarray[Any, Any]:
         numbers = numbers[0] if numbers.shape[0] == 1 else numbers[..., 0]
     # Pillow's True is 255.
     with np.errstate(invalid="ignore"):
-        whole = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.int32)
+        whole: np.ndarray[Any, Any] = (numbers != 0 if numbers.dtype == bool else numbers).astype(np.int32)
     if numbers.ndim != 2 or not np.array_equal(whole, numbers):
         raise TypeError("a mask is (H, W) whole numbers of up to 32 bits; kinds= can call it an 'array'")
     small = whole.astype(np.uint8)

@@ -50,13 +50,26 @@ def train(job: Job) -> Result:
 
 def builds(job: Job) -> Result:
     """This build beside another, each on the pack that it makes."""
-    photos = data.photos(job.data)
-    contenders = [
-        Contender(name, "lumi_pack", data.packed(photos, build), "train", build=build)
-        for name, build in [("this build", None), ("the other build", job.other_build)]
-    ]
-    result = _race(job, "Two builds of lumi-pack, RandomResizedCrop(224) and flip", contenders)
-    result.compare("this build", ["the other build"], ">=", 0.97)
+    result = Result("Two builds of lumi-pack", "images/s", {})
+    batch_sizes = {"train": 64, "eval": 64, "resnet": 64, "deit": 64, "simclr": 32, "dino": 32, "flip": 256}
+    for recipe, batch_size in batch_sizes.items():
+        source = data.tiny(job.data) if recipe == "flip" else data.photos(job.data)
+        pair = [
+            Contender(
+                f"{recipe}, {name}",
+                "lumi_pack",
+                data.packed(source, build),
+                recipe,
+                batch_size=batch_size,
+                options={"whole_epochs": recipe not in ("simclr", "dino")},  # Theirs take too long.
+                build=build,
+            )
+            for name, build in [("this build", None), ("the other build", job.other_build)]
+        ]
+        rows, versions = race(pair, job.repeats, job.seconds)
+        result.rows |= rows
+        result.versions |= versions
+        result.compare(pair[0].name, [pair[1].name], ">=", 0.97)
     return result
 
 

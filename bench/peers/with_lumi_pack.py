@@ -1,5 +1,7 @@
 """lumi-pack with its defaults. It is timed over whole epochs, so that the start of each one counts."""
 
+import random
+from collections.abc import Iterator
 from typing import Any
 
 from serve import BAND_MEAN, BAND_STD, MEAN, SCIENCE_SHAPES, STD, Stream, epochs, serve
@@ -35,9 +37,22 @@ def transform(recipe: str) -> Any:
     return deit() if recipe == "deit" else views(recipe, pillow=True)[0]
 
 
+class Shuffled:
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(random.sample(range(self.count), self.count))
+
+
 def load(
     path: str, recipe: str, workers: int, batch_size: int, whole_epochs: bool = True, **options: Any
 ) -> Stream:
+    if options.pop("own_sampler", False):
+        options["sampler"] = Shuffled(len(lp.Dataset(path)))
     data = lp.Dataset(path, **FIELDS[recipe]) if recipe in FIELDS else path
     loader = lp.Loader(data, batch_size, transform=transform(recipe), threads=workers, **options)
     return Stream(epochs(loader), period=len(loader) if whole_epochs else workers)

@@ -34,24 +34,25 @@ Batching::Batching(std::size_t samples, std::size_t consumed, const Rank& rank, 
 Batching::Batching(const ListedBatches& listed, std::size_t skipped)
     : batch_size_(listed.ends.empty() ? 1 : listed.ends.front()),
       long_samples_(listed.ends.size() - skipped),
+      is_listed_(true),
       listed_ends_(std::span(listed.ends).subspan(skipped)),
       listed_start_(skipped > 0 ? listed.ends[skipped - 1] : 0) {
   samples_ = listed.ids.size() - listed_start_;
 }
 
 std::size_t Batching::batches() const {
-  if (listed_ends_) return listed_ends_->size();
+  if (is_listed_) return listed_ends_.size();
   return ((early_end_ > 0 ? long_samples_ : samples_) + batch_size_ - 1) / batch_size_;
 }
 
 std::size_t Batching::end_of_batch(std::size_t handed) const {
-  if (listed_ends_) return (*listed_ends_)[on_long_rank(handed)] - listed_start_;
+  if (is_listed_) return listed_ends_[on_long_rank(handed)] - listed_start_;
   return std::min(handed + batch_size_, handed < early_end_ ? early_end_ : samples_);
 }
 
 std::size_t Batching::on_long_rank(std::size_t handed) const {
-  if (listed_ends_)
-    return std::ranges::upper_bound(*listed_ends_, listed_start_ + handed) - listed_ends_->begin();
+  if (is_listed_)
+    return std::ranges::upper_bound(listed_ends_, listed_start_ + handed) - listed_ends_.begin();
   if (handed < samples_) return handed;
   return std::min(batches() * batch_size_, long_samples_);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 
 #include "lumi_pack/loader.hpp"
@@ -42,7 +41,8 @@ class Batching {
   std::size_t samples_ = 0;
   std::size_t long_samples_ = 0;
   std::size_t early_end_ = 0;  ///< Of the last but one batch; 0 if that is whole.
-  std::optional<std::span<const std::size_t>> listed_ends_;
+  bool is_listed_ = false;
+  std::span<const std::size_t> listed_ends_;
   std::size_t listed_start_ = 0;
 };
 

@@ -22,6 +22,7 @@ WARM_UP_SECONDS = 0.7
 _ENVIRONMENT_OF = {
     "lumi_pack": None,
     "npy_files": None,
+    "buckets": None,
     "presets": None,
     "ultralytics": None,
     "dali": "dali",

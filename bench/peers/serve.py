@@ -91,7 +91,7 @@ def serve(
     side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640, "deeplab": 480}.get(
         arguments["recipe"], 224
     )
-    values = {"latents": 4 * 64 * 64, "embeddings": 768, "detr": 1, "mask_rcnn": 1}.get(
+    values = {"latents": 4 * 64 * 64, "embeddings": 768, "detr": 1, "mask_rcnn": 1, "buckets": 1}.get(
         arguments["recipe"], 3 * side * side
     )
     if arguments["recipe"] in SCIENCE_SHAPES:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from PIL import Image
-from serve import Stream, epochs, serve
+from serve import Stream, counted, epochs, serve
 from torchvision import transforms as v1
 
 import lumi_pack as lp
@@ -65,7 +65,7 @@ def load(
         crop = T.BucketCrop(random=True, interpolation="lanczos")
         steps = [crop, T.RandomHorizontalFlip(), T.Normalize(0.5, 0.5)]
         loader = lp.Loader(path, batch_size, transform=steps, buckets=BUCKETS, threads=workers, **options)
-    return Stream(epochs(loader), period=4 * workers)
+    return Stream(counted(epochs(loader)), period=4 * workers)
 
 
 serve(load, ["torch", "torchvision", "PIL"])

@@ -82,3 +82,9 @@ def test_a_parquet_file_is_written_and_read_back(example, real_data):
     assert f"{pyarrow.parquet.read_metadata(table).num_rows} pictures" in example(
         "write_stream.py", "pack", table
     )
+
+
+def test_buckets_with_captions_learn(example, real_data):
+    lp.pack(real_data / "annotated/webdataset-cc12m", "pack", progress=False)
+    losses = numbers("loss", example("bucket_captions.py", "pack", "--size=128", "--epochs=8"))
+    assert losses[-1] < 0.5 * losses[0]

@@ -13,6 +13,7 @@
 #include "io/messages/log.hpp"
 #include "io/messages/text.hpp"
 #include "layout/catalog.hpp"
+#include "layout/common/name_words.hpp"
 #include "sample/pixel_formats.hpp"
 
 namespace lumi_pack::dataset {
@@ -192,6 +193,11 @@ std::size_t choose_split(const std::string& path, const std::vector<std::string>
   for (const std::string& name : {wanted, wanted.empty() ? "train" : layout::split_name(wanted)}) {
     if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
   }
+  // "train" finds "seg_train", if that is the only one of its kind.
+  const std::string kind = wanted.empty() ? "train" : layout::split_name(wanted);
+  const auto is_of_kind = [&](const std::string& name) { return layout::split_of_name(name) == kind; };
+  if (std::ranges::count_if(names, is_of_kind) == 1)
+    return std::ranges::find_if(names, is_of_kind) - names.begin();
   if (wanted.empty()) {
     throw UsageError(fmt::format("{}: has no train split; choose one of {}", path, fmt::join(names, ", ")));
   }

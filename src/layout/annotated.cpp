@@ -42,7 +42,8 @@ bool Clues::agrees_with_folders(const Catalog& catalog) {
   std::uint64_t total = 0;
   for (const Split& split : catalog.splits) {
     for (const Sample& sample : split.samples) {
-      if (sample.label < 0 || folder_label(sample.entry) < 0) continue;
+      if (sample.label < 0) continue;
+      if (folder_label(sample.entry) < 0) return false;
       ++pairs[{folder_label(sample.entry), sample.label}];
       ++total;
     }

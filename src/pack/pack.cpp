@@ -5,6 +5,7 @@
 
 #include "dataset/format/make_indexes.hpp"
 #include "dataset/stored/stored_pack.hpp"
+#include "io/local/parents.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/log.hpp"
 #include "io/remote/locate.hpp"
@@ -119,7 +120,10 @@ void Packer::adopt_source_pack() {
 }
 
 void Packer::make_scratch() {
-  if (!given_) audience_.narrow(layout::source_root(source_));
+  if (!given_) {
+    audience_.narrow(layout::source_root(source_));
+    io::narrow_by_parents(audience_, layout::source_root(source_), scratch_);
+  }
   if (source_header_) audience_.narrow_with_files(source_);
   if (base_) audience_.narrow_with_files(destination_.folder());
   if (one_file_) return io::make_folder(scratch_);

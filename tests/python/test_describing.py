@@ -231,6 +231,13 @@ def test_what_official_downloads_have_is_left_out_and_counted(tmp_path, capfd):
         assert part in said
 
 
+def test_a_closed_folder_above_the_source_closes_the_pack(tmp_path):
+    source = save(tmp_path / "home/photos", pictures("cat dog", "1.jpg"))
+    source.parent.chmod(0o700)
+    lp.pack(source, tmp_path / "pack", progress=False)
+    assert open_bits(tmp_path / "pack") == 0
+
+
 def open_bits(path):
     """What the group and others may do with it or with anything in it."""
     bits = 0

@@ -29,6 +29,14 @@ UNASKED = {
     "GTSRB": (drawn("Images/0000<c>/0000<n>_0000<m>.png", c="0 1", n=N, m="0 1"), "train 12; 00000 00001"),
     "short names": (drawn("<c>/p<n>.jpg", c="cat dog", n=N), "train 6; cat dog"),
     "a few photos": (drawn("trip/<n>.jpg", n="beach city hill"), "train 3; trip"),
+    "GlaS": (
+        drawn("<s>_<n>.png", "mask:<s>_<n>_anno.png", s="train testA testB", n=N),
+        "train 3, testA 3, testB 3; masks",
+    ),
+    "splits in the names": (
+        drawn("<c>/<s>_<n>.jpg", c="ant bee", s="train test", n=N),
+        "train 6, test 6; ant bee",
+    ),
     "face masks": (drawn("<c>/<n>.jpg", c="with_mask without_mask", n=N), "train 6; with_mask without_mask"),
     "vehicles": (drawn("<s>/<c>/<n>.jpg", s="train test", c="bus train", n=N), "train 6, test 6; bus train"),
     "brain MRI": (drawn("<s>/<c>/<n>.jpg", s="Training Testing", c="no yes", n=N), "train 6, test 6; no yes"),
@@ -267,6 +275,20 @@ ASKED = {
     "a table with a name of its own": (
         drawn("img/<n>.jpg", n="a b c") | {"mine.txt": "img/a.jpg 0\nimg/b.jpg 1\nimg/c.jpg 0"},
         "train 3; 0 1; file label row",
+    ),
+    "Office-31": (
+        drawn("<d>/images/<c>/frame_<n>.jpg", d="amazon webcam", c="ant bee", n=N),
+        "train 12; ant bee",
+    ),
+    "VisDA": (
+        drawn("<s>/<c>/<n>.jpg", "test/trunk0<n>/a<n>.jpg", s="train validation", c="ant bee", n=N),
+        "train 6, val 6, test 3; ant bee",
+    ),
+    "test labels only in a table": (
+        drawn("Train/<c>/<c><n>.png", "Test/t<n>.png", c="0 1", n="1 2")
+        | {"Train.csv": "ClassId,Path\n" + lines("{0[0]},Train/{0[0]}/{0}.png", "01 02 11 12")}
+        | {"Test.csv": "ClassId,Path\n0,Test/t1.png\n1,Test/t2.png"},
+        "train 4, test 2; 0 1; ClassId Path row",
     ),
     "parts": (drawn("images_part_<p>/<p><n>.jpg", p="1 2", n=N), "train 6"),
     "a cover": (drawn("<c>/<n>.jpg", "cover.jpg", c="cat dog", n=N), "train 6; cat dog"),

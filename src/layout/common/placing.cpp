@@ -4,6 +4,7 @@
 //   2. its annotation or its folder, if that holds it out
 //   3. a list, such as "val.txt"
 //   4. its annotation or its folder, if that says "train"
+//   5. its own name, such as "test_7.jpg", if most names speak of splits, and some of training
 //
 // A picture of which nothing speaks is for training. But where a list, an annotation or --split has said what
 // the training pictures are, it is left out and counted.
@@ -46,6 +47,7 @@ class Placer {
     if (!labelled_.is_declared) follow_folders();
     follow_stated();
     if (!labelled_.is_declared) follow_lists();
+    if (!labelled_.is_declared && listed_splits_.empty()) follow_names();
     place_rest(annotation_says_train || labelled_.is_declared);
     drop_unusable();
     finding.pictures = finding.labelled + std::ranges::count(uses_, Use::unusable) + place_unlabelled();
@@ -157,6 +159,28 @@ class Placer {
       const bool is_vaguer = !labelled_.is_described && own != of_folder && holds_out(items_[i]) &&
                              own == split_of_name(of_folder);
       if (own.empty() || is_vaguer) own = of_folder;
+    }
+  }
+
+  void follow_names() {
+    const auto may_say_train = [&](const Labelled::Item& item) {
+      const std::string_view name = file_name(name_of(item.sample.entry));
+      return name.find("rain") != std::string_view::npos || name.find("RAIN") != std::string_view::npos;
+    };
+    if (std::ranges::any_of(items_, holds_out) || std::ranges::none_of(items_, may_say_train)) return;
+    std::vector<std::string_view> words;
+    for (const Labelled::Item& item : items_) {
+      const std::string_view name = stem(name_of(item.sample.entry));
+      const std::string_view first = name.substr(0, name.find_first_of("_-. 0123456789"));
+      const bool is_class =
+          item.sample.label >= 0 && !split_of_name(catalog_.schema.classes[item.sample.label]).empty();
+      words.push_back(is_class ? "" : split_of_name(first).empty() ? split_of_name(name) : first);
+    }
+    const std::vector<std::string> splits = splits_of_names(words);
+    if (2 * std::ranges::count(splits, "") > std::ssize(splits) || std::ranges::count(splits, "train") == 0)
+      return;
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      if (items_[i].split.empty()) items_[i].split = splits[i];
     }
   }
 

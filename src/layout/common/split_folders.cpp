@@ -101,7 +101,9 @@ std::vector<std::string> splits_of_names(std::span<const std::string_view> names
   std::map<std::string_view, std::string_view> roles;
   std::set<std::string> training_words;
   for (const std::string_view name : names) {
-    if (!roles.contains(name) && is_for_training(roles[name] = split_of_name(name))) {
+    if (roles.contains(name)) continue;
+    roles[name] = split_of_name(name);
+    if (is_for_training(roles[name])) {
       const Words words = name_words(name);
       training_words.insert(words.begin(), words.end());
     }

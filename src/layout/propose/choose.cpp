@@ -14,6 +14,7 @@
 #include "layout/propose/trials.hpp"
 #include "layout/question.hpp"
 #include "layout/read/description/pattern.hpp"
+#include "layout/read/yolo/paths.hpp"
 #include "layout/read/yolo/settings.hpp"
 
 namespace lumi_pack::layout {
@@ -88,7 +89,13 @@ class Chooser {
     }
   }
 
-  bool read_idle_yolo() { return idle_yolo_ && !has_masks() && adopt_unless_doubted(idle_yolo_->reading); }
+  // Files in "annotations" that are not YOLO's are some other tool's.
+  bool read_idle_yolo() {
+    if (!idle_yolo_ || has_masks()) return false;
+    const std::vector<Problem>& problems = idle_yolo_->reading.problems;
+    if (!problems.empty() && is_under(problems[0].file, "annotations")) return false;
+    return adopt_unless_doubted(idle_yolo_->reading);
+  }
 
   void try_annotations() {
     if (std::ranges::none_of(catalog_.listing.entries, may_be_picture, &archive::Entry::name)) return;
@@ -179,6 +186,9 @@ class Chooser {
   }
 
   void doubt_unread(const Unread& unread) {
+    // No command may read it, so it is named beside any other doubt.
+    if (!doubt_.empty() && !unread.doubt.empty() && doubt_.find(unread.doubt) == std::string::npos)
+      doubt_ += ", and " + unread.doubt;
     doubt(unread.doubt);
     if (stated_splits_.empty()) stated_splits_ = unread.splits;
     if (stray_list_.empty()) stray_list_ = unread.list;
@@ -213,6 +223,8 @@ class Chooser {
       doubt(folders.described.doubt);
       doubt(doubt_of_spelling(reading));
       doubt(doubt_of_parts(reading));
+      doubt(doubt_of_scenes(reading, catalog_));
+      doubt_split_apart(split_without_shared_classes(reading), folders.described.match);
     }
     doubt(doubt_of_twins(catalog_.listing));
     std::ranges::copy(agreeing_files_, std::back_inserter(reading.label_files));
@@ -224,6 +236,13 @@ class Chooser {
     }
     for (const std::string& note : notes_) reading.warnings.push_back("passed over " + note);
     return adopt_unless_doubted(reading);
+  }
+
+  void doubt_split_apart(const std::string& split, Match match) {
+    if (split.empty()) return;
+    doubt(fmt::format("the folders in {} may be no classes, as no training picture has them", split));
+    match.insert(match.begin(), fmt::format("**/{}/**/*", choice_pattern("split", {split})));
+    propose(match);
   }
 
   void doubt_unlabelled(Catalog& reading) {

@@ -150,8 +150,12 @@ class FolderDescriber {
     for (const FolderView& folder : class_folders_) {
       if (is_plain_split(folder) && is_held_out(folder.name()))
         found_.doubt = fmt::format("\"{}\" would be a class, but its name is that of a split", folder.name());
-      const Folders inner_folders = folder.picture_folders();
+      Folders inner_folders = folder.picture_folders();
       const bool is_only_above = !inner_folders.empty() && !folder.has_loose_pictures();
+      // The classes may lie past a lone folder, as in "amazon/images/bike".
+      while (inner_folders.size() == 1 && !inner_folders[0].has_loose_pictures() &&
+             !is_plain_split(inner_folders[0]))
+        inner_folders = inner_folders[0].picture_folders();
       for (const FolderView& inner : inner_folders) {
         if (inner.name() == folder.name()) continue;
         if (is_only_above) names_within.emplace(inner.name());

@@ -10,6 +10,7 @@
 #include "layout/common/name_words.hpp"
 #include "layout/common/split_folders.hpp"
 #include "layout/common/text_file.hpp"
+#include "layout/propose/likeness.hpp"
 #include "layout/read/description/read.hpp"
 #include "layout/read/yolo/search.hpp"
 #include "layout/training_split.hpp"
@@ -64,10 +65,20 @@ bool is_named_for_splits(std::string_view path) {
   });
 }
 
+// Whether a list of a split says more of its pictures than the label that they have.
+bool has_further_columns(std::string_view head, bool has_labels, const PictureFinder& finder) {
+  const std::string_view rest = trimmed(head).substr(trimmed(head).find('\n') + 1);
+  const std::string_view line = trimmed(rest.substr(0, rest.find('\n')));
+  const std::vector<std::string_view> cells = words(line);
+  if (cells.size() <= (has_labels ? 2 : 1)) return false;
+  const bool is_path_with_spaces = finder.knows(line) && !is_digits(cells[0]);
+  return !is_path_with_spaces;
+}
+
 bool mentions_pictures(std::string text, bool takes_numbers, const PictureFinder& finder) {
   std::ranges::replace_if(
       text,
-      [](char letter) { return std::string_view(",;\"'<>[]{}|").find(letter) != std::string_view::npos; },
+      [](char letter) { return std::string_view(",;\"'<>[]{}|#").find(letter) != std::string_view::npos; },
       ' ');
   std::set<std::string_view> mentioned;
   for (const std::string_view word : words(text)) {
@@ -128,6 +139,47 @@ std::string doubt_of_spelling(const Catalog& reading) {
   return "";
 }
 
+std::string doubt_of_scenes(const Catalog& reading, const Catalog& catalog) {
+  constexpr std::size_t max_classes_compared = 4;
+  if (reading.splits.empty() || reading.schema.classes.size() > max_classes_compared) return "";
+  const auto name_of = [&](const Sample& sample) -> auto& {
+    return catalog.listing.entries[sample.entry].name;
+  };
+  const std::vector<Sample>& samples = reading.splits[0].samples;
+  std::set<std::int32_t> seen;
+  for (const Sample& first : samples) {
+    if (!seen.insert(first.label).second) continue;
+    const std::string start = std::string(stem(name_of(first))) + '_';
+    const auto made_of_it = std::ranges::find_if(samples, [&](const Sample& other) {
+      return other.label != first.label && file_name(name_of(other)).starts_with(start);
+    });
+    if (made_of_it != samples.end() && show_one_scene(first.entry, made_of_it->entry, catalog))
+      return fmt::format("{} and {} show the same scene", name_of(first), name_of(*made_of_it));
+  }
+  return "";
+}
+
+std::string split_without_shared_classes(const Catalog& reading) {
+  std::vector<bool> trained(reading.schema.classes.size());
+  for (const Split& split : reading.splits) {
+    if (!is_training_split(split.name)) continue;
+    for (const Sample& sample : split.samples) {
+      if (sample.label >= 0) trained[sample.label] = true;
+    }
+  }
+  std::string apart;
+  bool any_shares = false;
+  for (const Split& split : reading.splits) {
+    if (is_training_split(split.name) || split.samples.empty() || split.samples[0].label < 0) continue;
+    const bool shares = std::ranges::any_of(
+        split.samples, [&](const Sample& sample) { return sample.label >= 0 && trained[sample.label]; });
+    any_shares |= shares;
+    if (!shares) apart = split.name;
+  }
+  // In a set for few-shot learning no split shares any.
+  return any_shares ? apart : "";
+}
+
 std::string doubt_of_twins(const archive::Listing& listing) {
   const std::vector<archive::Entry>& entries = listing.entries;
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
@@ -164,6 +216,12 @@ Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog)
   std::size_t opened = 0;
   for (const std::uint32_t entry : files) {
     const std::string& name = catalog.listing.entries[entry].name;
+    const bool was_list = used[entry] && extension(name) == "txt" && is_training_split(stem(name));
+    if (was_list && unread.doubt.empty() && ++opened <= max_opened_texts &&
+        has_further_columns(LabelFile{name, entry}.head(catalog), has_labels, clues.pictures())) {
+      unread.doubt = name + " may hold its labels";
+      unread.table = name;
+    }
     if (used[entry] || (clues.pictures().knows(stem(name)) && !is_split_name(stem(name)))) continue;
     const bool names_splits = is_named_for_splits(name);
     const bool is_named =

@@ -16,6 +16,10 @@ namespace lumi_pack::layout {
 [[nodiscard]] std::string doubt_of_parts(const Catalog& reading);
 /// Two classes that differ only in case, spaces or underscores.
 [[nodiscard]] std::string doubt_of_spelling(const Catalog& reading);
+/// A picture whose name begins with that of one in another class, and which shows the same scene.
+[[nodiscard]] std::string doubt_of_scenes(const Catalog& reading, const Catalog& catalog);
+/// The name of a held-out split that has none of the training classes, while another has. Or nothing.
+[[nodiscard]] std::string split_without_shared_classes(const Catalog& reading);
 /// Two pictures of one folder that differ only in their endings.
 [[nodiscard]] std::string doubt_of_twins(const archive::Listing& listing);
 

@@ -214,6 +214,8 @@ class Pairer {
     };
     const auto add = [&](bool folder_as_label, bool is_lenient) {
       const std::vector<std::string> stems = shape_.stems(folder_as_label);
+      // A second {label} would be joined to the first.
+      if (stems[roles[0]].find("{label}") != stems[roles[0]].rfind("{label}")) return;
       pairing.match.clear();
       for (const std::size_t role : roles) {
         std::string field = role == mask ? "mask" : roles_[role].name;
@@ -234,6 +236,15 @@ class Pairer {
     if (mask && reach_.folders_may_be_classes)
       add(true, !are_few(reach_.samples - reach_.files[*mask], reach_.files[*mask]));
     if (std::ranges::any_of(roles, may_lack)) add(false, true);
+    // Folders that hold all roles may also be splits with names of their own, as "DUTS-TR" and "DUTS-TE" are.
+    if (!reach_.folders_may_be_classes || !reach_.classes_lie_above) return;
+    add(false, false);
+    constexpr std::string_view hole = "{folder}";
+    const bool has_split = pairing.match[0].find("{split}") != std::string::npos;
+    for (std::string& pattern : pairings.back().match) {
+      for (std::size_t at = 0; !has_split && (at = pattern.find(hole)) != std::string::npos;)
+        pattern.replace(at, hole.size(), "{split}");
+    }
   }
 
   KinShape shape_;

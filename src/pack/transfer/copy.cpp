@@ -16,6 +16,7 @@
 #include "dataset/stored/whole_shard.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
+#include "io/local/parents.hpp"
 #include "io/local/paths.hpp"
 #include "io/local/turn.hpp"
 #include "io/messages/log.hpp"
@@ -186,7 +187,10 @@ CopyResult copy_all(const io::Location& from, const io::Location& dest, const Pr
       folder_of(items.back()) / fmt::format(".{}.lumi-pack-lock", items.back().to.path().filename().string());
 
   io::Audience audience;
-  if (!io::is_remote(from)) audience.narrow_with_files(from.path());
+  if (!io::is_remote(from) && !io::is_remote(dest)) {
+    audience.narrow_with_files(from.path());
+    io::narrow_by_parents(audience, from.path(), dest.path());
+  }
   std::optional<io::Turn> turn;
   drop_finished(items);
   while (!io::is_remote(dest) && !items.empty()) {

@@ -5,6 +5,7 @@
 #include "dataset/stored/pack_tree.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
+#include "io/local/parents.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/log.hpp"
 #include "io/messages/naming.hpp"
@@ -83,6 +84,7 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
   const bool resumed = !io::names_in(folder).empty();
   io::Audience audience;
   audience.narrow_with_files(path);
+  if (io::present(path)) io::narrow_by_parents(audience, path, folder);
   io::make_folder(io::resolved(folder).parent_path());
   audience.make_folder(folder);
   for (const std::string& name : inventory.pack->manifest().header.empty_folders) {

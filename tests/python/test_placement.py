@@ -185,3 +185,16 @@ def test_the_manuals_line_gives_the_corner_of_a_random_crop(pack):
             assert np.array_equal(picture.permute(1, 2, 0), whole[top:, left : left + 48])
             corners.add((top, left))
     assert len(corners) > 5
+
+
+def test_a_damaged_picture_is_replaced_within_the_padding(source, tmp_path):
+    lp.pack(source, tmp_path / "pack", progress=False)
+    data = lp.Dataset(tmp_path / "pack")
+    pictures, content = [np.array(image) for image, _ in data], data.read(2)
+    [shard] = [path for path in (tmp_path / "pack").iterdir() if content in path.read_bytes()]
+    shard.write_bytes(shard.read_bytes().replace(content, bytes(len(content))))
+    batch = first(tmp_path / "pack", pad_to=1, max_bad_samples=1, output="numpy", channels_last=True)
+    assert 2 not in batch.ids
+    for id, image, (height, width) in zip(batch.ids, batch.images, batch.sizes, strict=True):
+        assert np.array_equal(image[:height, :width], pictures[id])
+        assert image.sum() == pictures[id].sum()

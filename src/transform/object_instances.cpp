@@ -54,6 +54,7 @@ void each_crossing(GridPoint from, GridPoint to, const Shape& shape, Cross cross
   const double slope =
       is_steep ? 1.0 * (to.x - from.x) / (to.y - from.y) : 1.0 * (to.y - from.y) / (to.x - from.x);
   const auto aside = [&](int along) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): pycocotools rounds so.
     return static_cast<int>((is_steep ? from.x : from.y) + slope * along + 0.5);
   };
   for (int column = first; column < end; ++column) {

@@ -15,6 +15,7 @@ dependencies:
   - fmt
   - hdf5=*=nompi*
   - libarchive
+  - libavif
   - libcurl
   - libdeflate
   - libfuse
@@ -27,6 +28,7 @@ dependencies:
   - libutf8proc
   - libzip
   - nlohmann_json
+  - openjpeg
   - openssl
   - pugixml
   - pybind11
@@ -52,6 +54,7 @@ dependencies:
   - pandas
   - pycocotools
   - pytest
+  - pytest-xdist
   - pytorch >=2.10 cpu*
   - rclone
   - scipy
@@ -66,3 +69,5 @@ dependencies:
   - zip
   - pip:
       - albumentations>=2
+      - inflate64
+      - pyarrow

@@ -12,7 +12,7 @@ debian_packages=(
   catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
 pypi_packages=(
-  cloudpickle h5py lightning numpy pillow pybind11 pytest scikit-build-core scipy torch torchvision ultralytics
+  cloudpickle h5py lightning numpy pillow pybind11 pytest pytest-xdist scikit-build-core scipy torch torchvision ultralytics
   accelerate albumentations imagecodecs inflate64 pandas pyarrow pycocotools tifffile timm transformers webdataset
 )
 

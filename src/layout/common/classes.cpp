@@ -5,26 +5,13 @@
 #include <algorithm>
 
 #include "io/messages/text.hpp"
+#include "layout/common/natural_order.hpp"
 #include "layout/common/text_file.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
 constexpr std::size_t max_own_number = 100'000;  // A larger one is a name, such as that of a product.
-
-// The text with each run of digits padded, so that "class2" sorts before "class10".
-std::string natural_key(std::string_view name) {
-  constexpr std::string_view digits = "0123456789";
-  std::string key;
-  while (!name.empty()) {
-    const std::size_t start = std::min(name.find_first_of(digits), name.size());
-    const std::size_t end = std::min(name.find_first_not_of(digits, start), name.size());
-    key += name.substr(0, start);
-    if (end > start) key += fmt::format("{:0>20}", name.substr(start, end - start));
-    name.remove_prefix(end);
-  }
-  return key;
-}
 
 void warn_of_numeric_order(Catalog& catalog) {
   const std::vector<std::string>& classes = catalog.schema.classes;

@@ -8,26 +8,13 @@
 #include <algorithm>
 #include <set>
 
+#include "layout/common/natural_order.hpp"
 #include "layout/read/description/description.hpp"
 
 namespace lumi_pack::layout {
 namespace {
 
 constexpr std::size_t max_band_files = 200;
-
-// With each run of digits made equally long, B2 comes before B10, and B8A between B8 and B9.
-std::string natural_key(std::string_view band) {
-  constexpr std::string_view digits = "0123456789";
-  constexpr std::size_t longest = 20;
-  std::string key;
-  while (!band.empty()) {
-    const std::size_t count = std::min(band.find_first_not_of(digits), band.size());
-    if (count > 0) key.append(longest - std::min(count, longest), '0');
-    key += band.substr(0, std::max<std::size_t>(count, 1));
-    band.remove_prefix(std::max<std::size_t>(count, 1));
-  }
-  return key;
-}
 
 std::string with_band(std::string text, const std::string& band) {
   const std::string literal = literal_pattern(band);

@@ -26,7 +26,7 @@ _ENVIRONMENT_OF = {
     "presets": None,
     "ultralytics": None,
     "dali": "dali",
-    "dali_bands": "dali",
+    "dali_bands": "dali_bands",
     "readers": "readers",
     "ffcv": "ffcv",
     "spdl": "spdl",

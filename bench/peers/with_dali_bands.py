@@ -1,6 +1,8 @@
 """NVIDIA DALI on the CPU, for TIFFs of many 16-bit bands."""
 
+import ctypes
 import itertools
+import sysconfig
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,6 +26,8 @@ def pictures(path: str, side: int) -> Any:
 
 
 def load(path: str, recipe: str, workers: int, batch_size: int, reader: str) -> Stream:
+    # The decoder of 16-bit TIFFs comes from PyPI, in a folder where DALI does not look.
+    ctypes.CDLL(f"{sysconfig.get_path('platlib')}/nvidia/nvimgcodec/libnvimgcodec.so.0")
     options = {"batch_size": batch_size, "num_threads": workers, "device_id": None}
     pipeline = pipeline_def(pictures)(path, SCIENCE_SHAPES[recipe][1], **options)
     pipeline.build()

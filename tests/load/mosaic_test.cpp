@@ -1,4 +1,4 @@
-// YOLO's steps as a C++ program uses them. tests/python/test_mosaic.py has the details.
+// YOLO's steps as a C++ program uses them. tests/python/steps/test_mosaic.py has the details.
 #include <algorithm>
 #include <cmath>
 #include <set>

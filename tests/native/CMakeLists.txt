@@ -1,4 +1,4 @@
-# Built by tests/python/test_native.py against an installed lumi-pack.
+# Built by tests/python/system/test_native.py against an installed lumi-pack.
 cmake_minimum_required(VERSION 3.22)
 project(lumi_pack_adapter_checks LANGUAGES C CXX)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

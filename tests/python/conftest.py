@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from drawn import draw_class_folders
 from forced_device import force
+from places import STAND_IN, SUPPORT
 from trouble import STARTER
 
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
@@ -50,7 +51,7 @@ def forced_device(tmp_path_factory):
     log = tmp_path_factory.mktemp("stand-in") / "log"
     log.touch()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(STAND_IN), prepend=os.pathsep)
         patch.setenv("STAND_IN_LOG", str(log))
         force(lp.Loader, patch.setattr)
         yield lambda: len(log.read_text().splitlines())
@@ -112,9 +113,7 @@ def packed(folder, tmp_path_factory):
 def trouble_library(need_tool, tmp_path_factory):
     library = tmp_path_factory.mktemp("trouble") / "trouble.so"
     compiler = need_tool(os.environ.get("CC", "cc"))
-    subprocess.run(
-        [compiler, "-shared", "-fPIC", Path(__file__).with_name("trouble.c"), "-o", library], check=True
-    )
+    subprocess.run([compiler, "-shared", "-fPIC", SUPPORT / "trouble.c", "-o", library], check=True)
     return library
 
 

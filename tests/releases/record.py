@@ -1,4 +1,4 @@
-"""Stores what this version promises, in a folder named after it, for tests/python/test_release.py.
+"""Stores what this version promises, in a folder named after it, for tests/python/system/test_release.py.
 
 Run it once for each release, on that release's build: tools/dev run python tests/releases/record.py
 First add cases here for what is new, and afterwards a C++ program for it in the folder's `program`.
@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
-import released
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python/support"))
 from drawn import draw_yolo
-from released import contents, evaluate
+from places import TESTS
+from released import contents, evaluate, fingerprint
 
 import lumi_pack as lp
 
@@ -173,9 +173,7 @@ def steps():
     cases["Views"] += [loader(data, *CHAINS["Views"][1]) for data in objects]
     cases["Normalize"].append(loader(f"lp.Dataset({PHOTOS}, mode='L')", *CHAINS["Normalize"][0]))
     cases["chains"].append(f"lp.Dataset({PHOTOS}, transform=[{CROP}])")
-    return {
-        name: {code: released.fingerprint(evaluate(code)) for code in codes} for name, codes in cases.items()
-    }
+    return {name: {code: fingerprint(evaluate(code)) for code in codes} for name, codes in cases.items()}
 
 
 def advanced(loader, batches):
@@ -198,7 +196,7 @@ def state_case(data, options, world_size, batches):
 
 
 def main():
-    os.chdir(released.TESTS)
+    os.chdir(TESTS)
     if (FOLDER / "states.json").exists():
         sys.exit(f"tests/{FOLDER} is stored already, and is never written again")
     (FOLDER / "packs").mkdir(parents=True)

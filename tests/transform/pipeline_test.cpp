@@ -8,7 +8,7 @@
 #include "support/pictures.hpp"
 #include "transform/geometry.hpp"
 
-// tests/python/test_pixels.py compares the steps with torchvision.
+// tests/python/steps/test_pixels.py compares the steps with torchvision.
 namespace lumi_pack::transform {
 namespace {
 

@@ -5,16 +5,16 @@ import json
 import shutil
 import subprocess
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from places import TESTS
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
 
-V1 = Path(__file__).parents[1] / "packs/v1"
+V1 = TESTS / "packs/v1"
 PACKS = ["zip", "hdf5", "squashfs", "one-file.zip"]
 
 

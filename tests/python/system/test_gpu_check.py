@@ -4,7 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from test_wheel import CONDA_TOOLS, ROOT, VERSION, attempt, run, wheel_for
+from places import ROOT
+from test_wheel import CONDA_TOOLS, VERSION, attempt, run, wheel_for
 
 pytestmark = pytest.mark.slow
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from launch import finished, started
+from places import SUPPORT
 
 import lumi_pack as lp
 
@@ -106,9 +107,10 @@ def run_cases(pack, store, rank, late_seconds):
 
 def on_two_ranks(pack, folder, late_seconds=0):
     command = [sys.executable, __file__, pack, folder / "store"]
+    variables = {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": f"{os.environ['PYTHONPATH']}:{SUPPORT}"}
     with (
-        started(*command, 0, late_seconds, GLOO_SOCKET_IFNAME="lo") as first,
-        started(*command, 1, late_seconds, GLOO_SOCKET_IFNAME="lo") as second,
+        started(*command, 0, late_seconds, **variables) as first,
+        started(*command, 1, late_seconds, **variables) as second,
     ):
         ranks = [json.loads(finished(process).stdout.splitlines()[-1]) for process in (first, second)]
     return {name: [rank[name] for rank in ranks] for name in ranks[0]}

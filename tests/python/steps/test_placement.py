@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 import torch
-from manual import ROOT
 from PIL import Image
+from places import ROOT
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sources import coco, encoded, save

@@ -10,8 +10,9 @@ import h5py
 import numpy as np
 import pytest
 from drawn import draw_class_folders, draw_yolo, run_python
-from manual import ROOT, blocks, run_page
+from manual import blocks, run_page
 from PIL import Image
+from places import ROOT, SUPPORT, TESTS
 from sources import coco, encoded, pictures, save
 
 import lumi_pack as lp
@@ -98,7 +99,7 @@ def test_the_yolo_page_runs(here, monkeypatch):
         targets = run_page("docs/yolo.md", small)["targets"]
         assert {label for target in targets for label in target["labels"].tolist()} == {1, 2}
     """
-    path = f"{os.environ['PYTHONPATH']}:{Path(__file__).parent}"
+    path = f"{os.environ['PYTHONPATH']}:{SUPPORT}"
     run_python(script, env={**os.environ, "YOLO_CONFIG_DIR": str(here), "PYTHONPATH": path})
     assert list(here.rglob("best.pt"))
 
@@ -153,7 +154,7 @@ def test_the_h5py_code_reads_a_stored_picture(options, here):
 
 
 def test_every_page_with_code_is_named_by_a_test():
-    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    tests = "".join(path.read_text() for path in TESTS.glob("python/*/test_*.py"))
     for page in PAGES:
         if re.search(r"^```(?!text|$)", page.read_text(), re.MULTILINE):
             assert f'"{page.relative_to(ROOT)}"' in tests

@@ -1,11 +1,11 @@
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from drawn import run_python
 from PIL import Image
+from places import SUPPORT
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sources import coco, opened, pack_files, pictures, save, sideways, zipped
@@ -287,4 +287,4 @@ def test_ultralytics_trains_on_the_objects_without_the_crowds(task, tmp_path, mo
         assert label["cls"].ravel().tolist() == [1, 0], label
         assert (label["bboxes"][1] * [64, 48, 64, 48]).round().tolist() == [56, 16, 12, 12], label
     """
-    run_python(script, task, Path(__file__).parent)
+    run_python(script, task, SUPPORT)

@@ -15,13 +15,13 @@ from pathlib import Path
 
 import pytest
 from manual import blocks
+from places import ROOT, SUPPORT
 from s3 import KEY_ID, SECRET, Proxy
 
 pytest_plugins = ["s3_fixtures"]
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
-SCRIPT = Path(__file__).with_name("after_install.py")
+SCRIPT = SUPPORT / "after_install.py"
 VERSION = "{}.{}".format(*sys.version_info)
 CONDA_TOOLS = ["micromamba", "mamba", "conda"]
 # What the development environment sets so that its own libraries are found.

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pytest
 from drawn import run_python
+from places import SUPPORT
 
 import lumi_pack as lp
 
 PRELUDE = f"""
         import os, signal, sys, threading, time
         from errno import *
-        sys.path.append({str(Path(__file__).parent)!r})
+        sys.path.append({str(SUPPORT)!r})
         import lumi_pack as lp
         from drawn import contents, ids_of
         from lumi_pack import transforms as T

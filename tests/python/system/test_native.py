@@ -12,6 +12,7 @@ from drawn import draw_yolo
 from launch import EXAMPLES, draw_shapes, run
 from manual import blocks
 from PIL import Image
+from places import TESTS
 
 import lumi_pack as lp
 
@@ -119,7 +120,7 @@ def test_the_libtorch_trainer_learns(libtorch, prefix, tmp_path):
 
 @pytest.fixture(scope="module")
 def adapter(libtorch, prefix):
-    return build(Path(__file__).parents[1] / "native", prefix, "adapter")
+    return build(TESTS / "native", prefix, "adapter")
 
 
 @pytest.mark.parametrize(
@@ -141,7 +142,7 @@ def test_the_libtorch_loader_gives_the_objects_of_the_plain_one_in_four_copies(a
     ("check", "name"), [("objects", "coco.zip"), ("masks", "masks.h5"), ("fields", "captions")]
 )
 def test_the_libtorch_loader_gives_the_labels_of_a_version_2_pack(adapter, check, name):
-    run(adapter, check, Path(__file__).parents[1] / "packs/v2" / name)
+    run(adapter, check, TESTS / "packs/v2" / name)
 
 
 def test_the_libtorch_loader_gives_fields_of_every_kind_as_tensors(adapter, tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from launch import EXAMPLES, draw_shapes, private_slurm, run, started, wait_until
+from places import SUPPORT
 
 import lumi_pack as lp
 
@@ -76,7 +77,7 @@ def test_a_job_packs_trains_survives_an_outage_and_a_kill_and_resumes_on_fewer_r
         (str(rank), f"node{1 + rank // 2}") for rank in range(4)
     ]
 
-    script = [*python, Path(__file__).with_name("on_two_nodes.py"), pack, tmp_path]
+    script = [*python, SUPPORT / "on_two_nodes.py", pack, tmp_path]
     log, outage = tmp_path / "log", Path(troubled["TROUBLE_FILE"])
     with log.open("w") as output, started(*srun, "--ntasks=4", *script, output=output, **variables) as job:
         wait_until(outage.exists, log)

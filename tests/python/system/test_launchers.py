@@ -5,11 +5,11 @@ import os
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 import torch
 from launch import EXAMPLES, draw_shapes, private_host, private_slurm, run
+from places import STAND_IN, SUPPORT
 
 import lumi_pack as lp
 
@@ -81,11 +81,11 @@ class Job:
 @pytest.fixture(scope="module", params=["host", "forced"])
 def job(launcher, launch, shapes, tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("job")
-    script = [sys.executable, Path(__file__).with_name("on_each_rank.py"), folder, shapes / "pack", *SMALL]
+    script = [sys.executable, SUPPORT / "on_each_rank.py", folder, shapes / "pack", *SMALL]
     meeting = [f"--init-method=file://{folder}/store"] if launcher == "torchrun" else []
     path = f"{os.environ['PYTHONPATH']}:{EXAMPLES}"
     if request.param == "forced":
-        path += f":{Path(__file__).with_name('stand_in')}"
+        path += f":{STAND_IN}"
     variables = {"PYTHONPATH": path, "STAND_IN_LOG": folder / "stand-in.log"}
     result = launch(2, *script, "--epochs=5", "--save-every=4", *meeting, **variables)
     assert (folder / "stand-in.log").exists() == (request.param == "forced")

@@ -4,13 +4,13 @@ import contextlib
 import os
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from places import ROOT
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 SLURM_CONF = """
 ClusterName=test

@@ -7,7 +7,8 @@ import os
 import pytest
 import released
 from launch import run
-from released import TESTS, contents, evaluate
+from places import TESTS
+from released import contents, evaluate
 from test_native import build
 
 RELEASES = sorted(path.parent for path in TESTS.glob("releases/*/states.json"))

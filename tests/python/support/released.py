@@ -1,7 +1,6 @@
 """Describes the batches of a Loader. tests/releases/record.py stores what test_release.py compares."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +10,6 @@ from torchvision.transforms import v2
 
 import lumi_pack as lp
 
-TESTS = Path(__file__).parents[1]  # Stored paths start here.
 OBJECT_KEYS = ["boxes", "labels", "polygons", "keypoints"]
 
 

@@ -7,12 +7,12 @@ import shutil
 import subprocess
 import time
 import zipfile
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from PIL import Image
+from places import ROOT
 
 ENDINGS = {"zip": ".zip", "hdf5": ".h5", "squashfs": ".sqfs"}
 PIECE = 1 << 24
@@ -161,7 +161,7 @@ def test_the_documented_h5py_example_gives_a_picture_and_its_label(drawn, tmp_pa
     shards = pack(drawn, tmp_path / "packed", "hdf5", "--encode", encode)
     with h5py.File(shards[0]) as file:
         assert ("images" in file) == (encode == "raw")
-    page = (Path(__file__).parents[2] / "docs/reference/containers.md").read_text()
+    page = (ROOT / "docs/reference/containers.md").read_text()
     monkeypatch.chdir(tmp_path)
     found = {}
     exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], found)

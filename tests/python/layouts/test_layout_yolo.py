@@ -5,11 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from places import SUPPORT
 
 import lumi_pack as lp
 
@@ -35,7 +35,7 @@ def read_with_ultralytics(yamls, folder):
         "YOLO_AUTOINSTALL": "false",
         "YOLO_CONFIG_DIR": str(folder / "settings"),
     }
-    script = Path(__file__).with_name("ultralytics_labels.py")
+    script = SUPPORT / "ultralytics_labels.py"
     command = [sys.executable, script, folder / "labels.json", *yamls]
     result = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -14,6 +14,7 @@ import pytest
 import torch
 from drawn import contents, run_python
 from PIL import Image
+from places import SUPPORT
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
@@ -33,7 +34,7 @@ def rows(loader):
 def test_workers_that_are_not_forked_give_the_same_batches_and_let_the_program_end(packed, method):
     script = f"""
         import multiprocessing, sys
-        sys.path.append({str(Path(__file__).parent)!r})
+        sys.path.append({str(SUPPORT)!r})
         import lumi_pack as lp, own_steps
         from drawn import contents
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from places import SUPPORT
 
 import lumi_pack as lp
 
@@ -29,7 +30,7 @@ def run(folder, *words, script="ultralytics_script.py", **variables):
         "NO_ALBUMENTATIONS_UPDATE": "1",
         **variables,
     }
-    command = [sys.executable, Path(__file__).with_name(script), *words]
+    command = [sys.executable, SUPPORT / script, *words]
     done = subprocess.run(command, cwd=folder, env={**os.environ, **offline}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
     return json.loads((folder / "result.json").read_text())

@@ -3,8 +3,8 @@
 // An open and a non-sequential read take 10 ms each, and a file delivers 161 MB/s. Seeks overlap freely.
 // Reads bypass the kernel's cache and read-ahead, so a reader pays for exactly what it asks for, every time.
 //
-// All of these are assumptions, and none was measured on Lustre. Only the rate has a source: it is the LUMI AI
-// Guide's average between one storage target and one node, which is no limit there.
+// All of these are assumptions, and none was measured on Lustre. Only the rate has a source: it is the LUMI
+// AI Guide's average between one storage target and one node, which is no limit there.
 #define FUSE_USE_VERSION 35
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-// Checks TorchLoader against the plain Loader: `adapter CHECK PACK`. tests/python/system/test_native.py runs it.
+// Checks TorchLoader against the plain Loader: `adapter CHECK PACK`. test_native.py runs it.
 
 #include <ATen/record_function.h>
 

@@ -128,7 +128,8 @@ TEST_CASE("the index and manifest are rebuilt from the shards, byte for byte") {
   draw_classes(work.source / "train", 20, 2);
   draw_classes(work.source / "test", 3, 2);
   write_file(work.source / "train/c000/00003.png", "no picture");
-  pack(work.source, work.dest, {.format = GENERATE(from_range(all_formats)), .shard_bytes = 3000, .strict = false});
+  pack(work.source, work.dest,
+       {.format = GENERATE(from_range(all_formats)), .shard_bytes = 3000, .strict = false});
   const Files expected = files_in(work.dest);
   write_file(work.dest / "train.index", "junk");
   CHECK(contains(message_of<DataError>([&] { return Dataset(work.dest); }), "`lumi-pack index` rebuilds it"));

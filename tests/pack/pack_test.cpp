@@ -114,8 +114,7 @@ TEST_CASE("bad pictures and links are named, and do not end the pack") {
   fs::create_symlink("nowhere", work.source / "c001/dangling.jpg");
   fs::create_directory_symlink("..", work.source / "c001/loop");
 
-  CHECK(contains(message_of<DataError>([&] { return pack(work.source, work.dest); }),
-                 "dangling.jpg"));
+  CHECK(contains(message_of<DataError>([&] { return pack(work.source, work.dest); }), "dangling.jpg"));
   CHECK(!exists(work.dest));
   const PackResult result = pack(work.source, work.dest, {.strict = false});
   std::vector<std::string> named;

@@ -42,7 +42,8 @@ TEST_CASE("a class may be called train") {
 
 TEST_CASE("classes that are taken for splits are a question that a list of classes answers") {
   const Source source({"car/1.jpg", "test/1.jpg", "train/1.jpg"});
-  CHECK(contains(source.refusal<UsageError>(), R"("car" and the folders beside it may be splits or classes)"));
+  CHECK(
+      contains(source.refusal<UsageError>(), R"("car" and the folders beside it may be splits or classes)"));
   CHECK(source.read("auto", "car\ntest\ntrain").schema.classes == Strings{"car", "test", "train"});
   CHECK(Source({"test/1.jpg", "train/1.jpg"}).read().warnings.empty());
 }

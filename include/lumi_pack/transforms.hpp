@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -344,9 +346,20 @@ struct ConvertBoundingBoxFormat {
   BoxFormat format = BoxFormat::xyxy;
 };
 
+struct Pixels;
+class Draws;
+
+/// A step of your own, which changes a photo in place. custom.hpp says how to write one.
+struct Custom {
+  std::function<void(Pixels, Draws&)> change;
+};
+
 struct RandomApply;
 struct RandomChoice;
 struct On;
+namespace detail {
+struct Albumentations;
+}
 
 using Step =
     std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
@@ -357,7 +370,8 @@ using Step =
                  RandomShortestSize, RandomResize, ScaleJitter, RandomSizeCrop, RandomIoUCrop, RandomZoomOut,
                  RandomPhotometricDistort, RGB, SanitizeBoundingBoxes, ConvertBoundingBoxFormat, RandomApply,
                  RandomChoice, Mosaic, RandomWarp, RandomHSV, detail::AlbumentationsFilter,
-                 detail::ExifRotation, RandomRotate90, Transpose, PercentileScale, FillNoData, On>;
+                 detail::ExifRotation, RandomRotate90, Transpose, PercentileScale, FillNoData, On,
+                 detail::Albumentations, Custom>;
 
 /// Steps, applied in order.
 using Transform = std::vector<Step>;
@@ -377,6 +391,13 @@ struct RandomChoice {
 struct On {
   std::vector<std::string> fields;
   Transform transforms;
+};
+
+/// What the Python package makes of one of Albumentations' steps. Not part of the API.
+struct detail::Albumentations {
+  std::string kind;
+  std::map<std::string, std::vector<double>> settings;
+  std::vector<Transform> transforms;  ///< Those that it chooses from.
 };
 
 }  // namespace lumi_pack

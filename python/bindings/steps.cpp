@@ -41,11 +41,15 @@ Kind from_fields(const py::args& given, Fields... fields) {
   }
 }
 
+template <class Kind>
+std::string_view name_of() {
+  return std::is_same_v<Kind, detail::Albumentations> ? "Albumentations" : detail::traits_of(Kind()).name;
+}
+
 template <class... Kinds>
 void bind_kinds(py::module_& module, std::type_identity<std::variant<Kinds...>> /*step*/) {
   const std::map<std::string_view, BoxedStep (*)(const py::args&)> makers{
-      {detail::traits_of(Kinds()).name,
-       [](const py::args& given) { return BoxedStep{from_fields<Kinds>(given)}; }}...};
+      {name_of<Kinds>(), [](const py::args& given) { return BoxedStep{from_fields<Kinds>(given)}; }}...};
   module.def("step", [makers](std::string_view name, const py::args& given) {
     BoxedStep boxed = makers.at(name)(given);
     detail::check(boxed.step);

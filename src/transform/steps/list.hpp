@@ -58,5 +58,7 @@ DefinitionPtr define(const Transpose& step);
 DefinitionPtr define(const PercentileScale& step);
 DefinitionPtr define(const FillNoData& step);
 DefinitionPtr define(const On& step);
+DefinitionPtr define(const detail::Albumentations& step);
+DefinitionPtr define(const Custom& step);
 
 }  // namespace lumi_pack::transform

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "dataset/transformed.hpp"
 #include "image/codecs/encode.hpp"
 #include "lumi_pack/error.hpp"
 #include "sample/kind.hpp"
@@ -38,13 +39,13 @@ py::bytes to_bytes(const std::vector<std::uint8_t>& bytes) {
 }
 
 py::tuple transform_pixels(const Steps& steps, py::handle pixels, std::uint64_t seed,
-                           const std::vector<std::pair<Field, py::object>>& values) {
+                           const std::vector<std::pair<Field, py::object>>& values, bool interleaved) {
   const Image image = to_image(pixels);
   std::vector<Column> columns;
   columns.reserve(values.size());
   for (const auto& [field, value] : values) columns.push_back(to_column(field, value));
-  return sample_tuple(
-      without_gil([&] { return transformed(image, std::move(columns), unbox(steps), seed); }));
+  return sample_tuple(without_gil(
+      [&] { return dataset::transformed(image, std::move(columns), unbox(steps), seed, interleaved); }));
 }
 
 void bind_schema(py::module_& module) {

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import importlib
 import importlib.util
 import math
 import sys
@@ -26,6 +27,13 @@ class Planar(np.ndarray[Any, Any]):
 @functools.cache
 def torch_installed() -> bool:
     return importlib.util.find_spec("torch") is not None
+
+
+def tv_tensors() -> Any:
+    try:
+        return importlib.import_module("torchvision.tv_tensors")
+    except ModuleNotFoundError as error:
+        raise UsageError("torchvision's v2 steps need torchvision 0.16 or newer here") from error
 
 
 def is_tensor(value: Any) -> bool:
@@ -92,8 +100,12 @@ def to_interleaved(image: Any) -> NDArray[Any]:
     return np.atleast_3d(np.asarray(image))
 
 
+def without_lone_channel(interleaved: NDArray[Any]) -> NDArray[Any]:
+    return interleaved[:, :, 0] if interleaved.shape[2] == 1 else interleaved
+
+
 def to_pillow(interleaved: NDArray[np.uint8]) -> PIL.Image.Image:
-    return PIL.Image.fromarray(interleaved[:, :, 0] if interleaved.shape[2] == 1 else interleaved)
+    return PIL.Image.fromarray(without_lone_channel(interleaved))
 
 
 def map_leaves(change: Callable[[Any], Any], tree: Any, plain_tuple: type = tuple) -> Any:

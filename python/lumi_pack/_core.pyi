@@ -146,6 +146,7 @@ def transformed(
     pixels: NDArray[np.uint8],
     seed: int,
     values: Sequence[tuple[Field, Any]],
+    interleaved: bool,
     /,
 ) -> _Sample: ...
 def concat(parts: Sequence[tuple[Dataset, NDArray[np.int64] | None]], match_classes: bool, /) -> Dataset: ...

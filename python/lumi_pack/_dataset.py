@@ -16,7 +16,9 @@ from ._fixed import Fixed, Targets
 from ._kinds import Kind, height_axis, kind_of, size_of
 from ._log import printable
 from ._translate import division, with_labels
-from ._translate.v2_labels import describe
+from ._translate.chain import Chain, Use, holds_albumentations
+from ._translate.form import first_form, from_memory
+from ._translate.parts import opened
 from .transforms import _step
 from .transforms._containers import flatten
 
@@ -185,9 +187,9 @@ class Dataset(Fixed):
                 continue
             for step in filter(with_labels.leaves_label_behind, flatten(transform)):
                 raise _core.UsageError(
-                    f"{describe(step)} may move the picture and not its target, which has the picture's "
-                    "size. Store the targets in the pack, as with lumi_pack.write, or move both in a "
-                    "function (image, label) -> (image, label)"
+                    f"{_step.describe(step)} may move the picture and not its target, which has the "
+                    "picture's size. Store the targets in the pack, as with lumi_pack.write, or move both in "
+                    "a function (image, label) -> (image, label)"
                 )
 
     def _column(self, kind: Kind, ids: Any = None) -> Any:
@@ -356,22 +358,24 @@ class Dataset(Fixed):
         # Only a native counterpart can make other fields follow one of torchvision's v1 steps.
         translating = bool(fields.moving) or not fields.is_one_picture or fields.deep
         has_ours = any(isinstance(step, _step.Step | transforms.Views) for step in steps)
-        if translating or has_ours or any(map(with_labels.needs_label, steps)):
-            branch = division.split(steps, division.first_form(fields), translating)
-        else:  # Called just as ImageFolder calls it.
-            branch = division.Branch(rest=[self._transform] if callable(self._transform) else steps)
-        rest = division.chain(branch.rest, fields, use_torch)
+        if not (
+            translating
+            or has_ours
+            or any(with_labels.needs_label(step) or holds_albumentations(step) for step in steps)
+        ):
+            steps = [self._transform] if callable(self._transform) else steps  # As ImageFolder calls it.
+        # Translating Albumentations anew for each sample would cost more than it gains.
+        steps = opened(steps, fields, translating=False, batches_labels=False)
+        branch = division.split(steps, first_form(fields), translating)
+        rest = Chain(branch.rest, Use(fields, use_torch, translating, batched=False))
         seed = _step.draw_seed(use_torch) if branch.native else 0
         results, natives = self._native.sample(id, _step.native(branch.native), seed)
-        tensors = use_torch and branch.form.container != "pillow"
-        pictures = [division.in_form(_arrays.typed(*result, tensors), branch.form) for result in results]
+        pictures = [from_memory(*result, branch.form, True, use_torch) for result in results]
         [columns] = self._columns(natives, [id])
         values = [
             kind.value(column[0], use_torch) for kind, column in zip(fields.kinds, columns, strict=True)
         ]
-        if branch.rest:
-            pictures[0], values = rest(pictures[0], values)
-        return pictures, values
+        return rest.run(pictures, values)[:2]
 
     def __add__(self, other: Any) -> Any:
         """Both in one, each with its own labels, for a Loader or a DataLoader."""

@@ -84,6 +84,7 @@ class Fields:
         self.kinds = self.labels + [kind_of(field) for field in self._images if field.type != "picture"]
         self.picture_names = [field.name for field in self._images if field.type == "picture"]
         self.pictures = len(self.picture_names)
+        self.bands = self._images[0].bands
         self.deep = any(map(is_deep, self._images))
         self.is_one_picture = self.pictures == len(self._images) == 1
         self.moving = [place for place, kind in enumerate(self.kinds) if kind.moves]

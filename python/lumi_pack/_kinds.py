@@ -67,6 +67,10 @@ class Kind:
         """Whether this value moves with a picture of that size."""
         return self.always_moves
 
+    def is_plain(self, value: Any) -> bool:
+        """Whether it is still as the pack gives it, so that native steps can stand in for others."""
+        return True
+
     def to_native(self, value: Any, step: Any) -> Any:
         """As `_core.transformed` takes it for `step`."""
         raise NotImplementedError
@@ -111,25 +115,35 @@ class Objects(Kind):
     def collate(self, values: list[Any], ragged: bool, use_torch: bool) -> Any:
         return _arrays.to_output(values, use_torch)
 
-    def to_native(self, value: Any, step: Any) -> Any:
-        keys = (
-            "boxes",
-            "labels",
-            "area",
-            "polygons",
-            "polygon_parts",
-            "keypoints",
-            "image_id",
-            *self.field.object_keys,
-        )
-        lists = {key: value[key] for key in keys if key in value}
-        if getattr(getattr(value["boxes"], "format", None), "name", "XYXY") != "XYXY":
+    @property
+    def _keys(self) -> set[str]:
+        """Those with an item for each object."""
+        return {"boxes", "labels", "area", "polygons", "polygon_parts", "keypoints", *self.field.object_keys}
+
+    @staticmethod
+    def has_corners(value: Any) -> bool:
+        return getattr(getattr(value["boxes"], "format", None), "name", "XYXY") == "XYXY"
+
+    @staticmethod
+    def require_corners(value: Any, step: Any) -> None:
+        if not Objects.has_corners(value):
             raise _core.UsageError(f"{step} takes boxes as corners; put ConvertBoundingBoxFormat after it")
+
+    def is_plain(self, value: Any) -> bool:
+        keys = value.keys() - {"image_id"}
+        if not {"boxes", "labels"} <= keys <= self._keys | {"masks"} or not self.has_corners(value):
+            return False
+        has_classes = _arrays.dtype_name(getattr(value["labels"], "dtype", None)) == "int64"
+        return has_classes and value["labels"].ndim == 1 and len({len(value[key]) for key in keys}) == 1
+
+    def to_native(self, value: Any, step: Any) -> Any:
+        self.require_corners(value, step)
+        lists = {key: value[key] for key in (*self._keys, "image_id") if key in value}
         masks = {"masks": np.asarray(value["masks"]).astype(np.uint8)} if "masks" in value else {}
         return _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), lists) | masks
 
     def from_native(self, old: Any, item: Any, use_torch: bool) -> Any:
-        return {**old, **_arrays.to_output(item, use_torch)}
+        return {key: _arrays.to_output(item[key], use_torch) if key in item else old[key] for key in old}
 
 
 class Arrays(Kind):
@@ -183,6 +197,13 @@ class Pictures(Arrays):
             return self.batch([np.array(value) for value in values], ragged, use_torch)
         return super().collate(values, ragged, use_torch)
 
+    def is_plain(self, value: Any) -> bool:
+        if is_deep(self.field):
+            return bool(
+                _arrays.dtype_name(getattr(value, "dtype", None)) == self.field.dtype and value.ndim == 3
+            )
+        return _arrays.is_plain_picture(value)
+
     def to_native(self, value: Any, step: Any) -> Any:
         if is_deep(self.field) and getattr(value, "ndim", 0) == 3:
             return np.asarray(value).transpose(1, 2, 0)
@@ -207,6 +228,9 @@ class Masks(Pictures):
 
     def widens(self, values: list[Any] | None) -> bool:
         return all(isinstance(value, PIL.Image.Image) and value.mode != "F" for value in values or [])
+
+    def is_plain(self, value: Any) -> bool:
+        return isinstance(value, PIL.Image.Image) and value.mode == ("I" if self.field.wide else "L")
 
     def to_native(self, value: Any, step: Any) -> Any:
         values = np.asarray(value)

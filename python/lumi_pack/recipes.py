@@ -9,7 +9,7 @@ from typing import Any
 from . import transforms as T
 from ._arguments import whole
 
-__all__ = ["byol", "deit3", "dino", "simclr"]
+__all__ = ["byol", "deit3", "dino", "dinov2", "simclr"]
 
 _MEAN = (0.485, 0.456, 0.406)
 _STD = (0.229, 0.224, 0.225)
@@ -71,6 +71,36 @@ def dino(
 
     small = [view(local_size, local_scale, 0.5) for _ in range(whole("local_views", local_views))]
     return T.Views(view(size, global_scale, 1), view(size, global_scale, 0.1, 0.2), *small)
+
+
+def dinov2(
+    size: int = 224,
+    local_size: int = 96,
+    local_views: int = 8,
+    *,
+    global_scale: Sequence[float] = (0.32, 1.0),
+    local_scale: Sequence[float] = (0.05, 0.32),
+    mean: Sequence[float] = _MEAN,
+    std: Sequence[float] = _STD,
+) -> T.Views:
+    """Two large views, and then `local_views` small ones, as DINOv2's code makes them.
+
+    That code blurs with one minus the probability that it states, so its first view is never blurred.
+    """
+
+    def view(side: int, scale: Sequence[float], blur: float, solarize: float = 0) -> list[Any]:
+        return [
+            T.RandomResizedCrop(side, scale, interpolation="bicubic"),
+            T.RandomHorizontalFlip(),
+            *_colour(0.4, 0.4, 0.2, 0.1),
+            T.RandomApply([T.GaussianBlur(9)], blur),
+            *([T.RandomSolarize(128, solarize)] if solarize else []),
+            T.ToTensor(),
+            T.Normalize(mean, std),
+        ]
+
+    small = [view(local_size, local_scale, 0.5) for _ in range(whole("local_views", local_views))]
+    return T.Views(view(size, global_scale, 0), view(size, global_scale, 0.9, 0.2), *small)
 
 
 def deit3(

@@ -1,10 +1,11 @@
 // Transforms of a picture that is in memory.
+#include "dataset/transformed.hpp"
+
 #include <fmt/format.h>
 
 #include <utility>
 
 #include "image/grid.hpp"
-#include "lumi_pack/dataset.hpp"
 #include "lumi_pack/error.hpp"
 #include "sample/kind.hpp"
 #include "transform/geometry.hpp"
@@ -28,13 +29,14 @@ image::Source checked_source(const Image& picture) {
 
 }  // namespace
 
-Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
-                   std::uint64_t seed) {
+Sample dataset::transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
+                            std::uint64_t seed, bool interleaved) {
   const image::Source source = checked_source(picture);
   const int bands = picture.shape.channels;
-  transform::PipelineOptions options{.mode = bands == 1 ? Mode::grey : Mode::rgb, .channels_last = true};
+  transform::PipelineOptions options{.mode = bands == 1 ? Mode::grey : Mode::rgb,
+                                     .channels_last = interleaved};
   if (picture.dtype != DType::uint8 || (bands != 1 && bands != 3))
-    options = {.mode = Mode::stored, .channels_last = true, .pixels = {picture.dtype, bands}};
+    options = {.mode = Mode::stored, .channels_last = interleaved, .pixels = {picture.dtype, bands}};
   transform::Setting setting;
   for (const Column& column : fields) {
     if (!column.objects.empty())
@@ -46,6 +48,11 @@ Sample transformed(const Image& picture, std::vector<Column> fields, const Trans
   Sample result = transform::Pipeline(transform, options).sample(source, seed, follow, &setting);
   result.fields = std::move(fields);
   return result;
+}
+
+Sample transformed(const Image& picture, std::vector<Column> fields, const Transform& transform,
+                   std::uint64_t seed) {
+  return dataset::transformed(picture, std::move(fields), transform, seed, true);
 }
 
 Sample transformed(const Image& picture, const Transform& transform, std::uint64_t seed, Objects objects,

@@ -13,6 +13,7 @@ from trouble import STARTER
 
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # Its import would go online too.
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ from .._concatenation import Concatenation
 from .._dataset import Dataset
 from .._fixed import Fixed
 from .._subset import fingerprint, resolve
+from .._translate.listing import listing
 from .._workers.crew import Crew
 from .._workers.start import worker_options
 from . import gpu, options, ranks, stages
@@ -273,7 +274,21 @@ class Loader(Fixed):
             "images_per_second": stats["images"] / total if total else 0.0,
             "megabytes_per_second": stats["bytes_read"] / 1e6 / total if total else 0.0,
             **stats,
+            **{f"step_seconds/{name}": seconds for name, seconds in self._crew.findings.step_seconds.items()},
         }
+
+    def __str__(self) -> str:
+        """Where each step runs, and why."""
+        work = self._plan(self.transform, _ONE_RANK, seed=0)
+        others = {
+            "sample_transform": (work.sample_transform, "the workers call it"),
+            "target_transform": (work.target_transform, "your own process calls it"),
+            "collate_fn": (work.delivery.collate_fn, "your own process calls it"),
+            "batch_transform": (work.delivery.batch_transform, "your own process calls it"),
+        }
+        rows = [(name, "in Python", where) for name, (given, where) in others.items() if given is not None]
+        title = f"Loader of {len(self._data)} samples in batches of {self.batch_size}"
+        return f"{title}\n{listing(work.division, self._crew.findings.step_seconds, rows)}"
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""

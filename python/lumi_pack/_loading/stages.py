@@ -18,7 +18,8 @@ from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
 from .._native_batches import HostBatch, native_batches
 from .._placement import Place, Placement
-from .._translate.division import Division, conversions_for, divide, first_form, in_form_of
+from .._translate.division import Division, conversions_for, divide
+from .._translate.form import in_form
 from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
 from .._workers.seeding import seeded
@@ -63,10 +64,14 @@ class Pass:
 
     @functools.cached_property
     def division(self) -> Division:
-        user_sees_samples = self.sample_transform is not None or self.delivery.collate_fn is not None
-        on_device = self.delivery.device is not None and not user_sees_samples
-        gives_batches = not user_sees_samples and self.target_transform is None
-        return divide(self.transform, on_device, first_form(self.dataset._fields, gives_batches))
+        on_device = self.delivery.device is not None and self._batched
+        batches_labels = self._batched and self.target_transform is None
+        return divide(self.transform, self.dataset._fields, on_device, batches_labels)
+
+    @property
+    def _batched(self) -> bool:
+        """Whether no function of the user's gets the pictures one by one."""
+        return self.sample_transform is None and self.delivery.collate_fn is None
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -78,7 +83,7 @@ class Pass:
             require_no_target_transform(self.dataset)
             if self.delivery.pad_to:
                 raise _core.UsageError("pad_to cannot pad what a sample_transform returns; use ragged=True")
-        elif not self.division.python_steps:
+        elif not self.division.rests:
             return None
         delivery = self.delivery
         return PythonSteps(
@@ -88,6 +93,7 @@ class Pass:
             delivery.use_torch,
             delivery.channels_last,
             self._decoding,
+            self._batched,
         )
 
     @property
@@ -227,7 +233,7 @@ def _samples(work: Pass, host: HostBatch) -> list[Any]:
     images = host.images
     if work.python_steps is None:
         images = [
-            [[in_form_of(branch, picture) for picture in field] for field in view]
+            [[in_form(picture, branch.form, interleaved=False) for picture in field] for field in view]
             for branch, view in zip(work.division.branches, images, strict=True)
         ]
     samples = labels.samples(

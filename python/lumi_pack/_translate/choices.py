@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..transforms._containers import Choice, flatten
-from ..transforms._step import torchvision_name
+from ..transforms._step import is_ours, torchvision_name
 from .from_timm import timm_name
 
 
 def alternatives(step: Any) -> tuple[list[list[Any]], list[float]] | None:
     """The lists of steps of which `step` runs one, and their weights. None if it is no such step."""
-    if isinstance(step, Choice):
+    if isinstance(step, Choice) and is_ours(step):
         return step._branches()
     if torchvision_name(step) == "RandomApply":
         return [flatten(step.transforms), []], [step.p, 1 - step.p]

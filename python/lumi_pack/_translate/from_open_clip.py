@@ -5,7 +5,7 @@ from typing import Any
 from .. import transforms
 from ..transforms._step import Step
 from . import from_torchvision
-from .from_torchvision import Form
+from .form import Form
 
 _MODULES = ("open_clip.transform", "clip.clip")
 

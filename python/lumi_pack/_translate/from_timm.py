@@ -7,15 +7,13 @@ from typing import Any
 from .. import transforms
 from .._core import UsageError
 from ..transforms._numbers import filter_name
-from ..transforms._step import Step
+from ..transforms._step import Step, library_name
 from ..transforms._values import TimmErasing
-from .from_torchvision import Form
+from .form import Form
 
 
 def timm_name(step: Any) -> str | None:
-    """The name of one of timm's own classes. A user's subclass may do anything, so it has none."""
-    kind = type(step)
-    return kind.__name__ if kind.__module__.startswith("timm.data.") else None
+    return library_name(step, "timm.data")
 
 
 def translate(step: Any, form: Form) -> tuple[list[Step], Form] | None:

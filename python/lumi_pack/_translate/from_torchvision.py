@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +12,7 @@ from .._core import UsageError
 from ..transforms._containers import Choice
 from ..transforms._numbers import fill_for, filter_name
 from ..transforms._step import Conversion, Step, torchvision_name
-
-
-class Form(NamedTuple):
-    """What a picture would be at one point of a transform, had every step run in Python."""
-
-    container: Literal["pillow", "tensor", "tv_tensor"] = "pillow"
-    floating: bool = False
-    deep: bool = False  # Whether the native steps treat it as more than an 8-bit photo.
-    # What follows its geometry, apart from objects. Batched masks become int64 before anybody sees them.
-    beside: Literal["nothing", "masks", "batched masks", "more"] = "more"
-
+from .form import Form
 
 _KEPT_AS = {"sampler_options": "options"}  # Arguments whose attribute has another name.
 

@@ -1,7 +1,6 @@
 """Hands a sample's labels to torchvision's v2 steps, which know masks and boxes only by their types."""
 
 import contextlib
-import importlib
 import itertools
 import sys
 from collections.abc import Callable, Iterator
@@ -11,9 +10,10 @@ import numpy as np
 import PIL.Image
 
 from .. import _arrays
+from .._arrays import tv_tensors
 from .._core import UsageError
 from .._kinds import Kind, Objects, height_axis, in_form_of, size_of
-from ..transforms._step import torchvision_name
+from ..transforms._step import describe, torchvision_name
 from .from_torchvision import is_v2
 
 Label = dict[str, Any]
@@ -21,17 +21,6 @@ Label = dict[str, Any]
 FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
 # These keys of a label, and its field's `object_keys`, are kept from the steps.
 _NUMBERS = ("polygon_parts", "image_id", "area")
-
-
-def describe(step: Any) -> str:
-    return str(getattr(step, "__name__", type(step).__name__))
-
-
-def tv_tensors() -> Any:
-    try:
-        return importlib.import_module("torchvision.tv_tensors")
-    except ModuleNotFoundError as error:
-        raise UsageError("torchvision's v2 steps need torchvision 0.16 or newer here") from error
 
 
 class Planes:

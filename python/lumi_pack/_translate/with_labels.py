@@ -6,14 +6,16 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._arrays import tv_tensors
 from .._core import UsageError
 from .._fields import Fields
 from .._kinds import Kind, Objects, size_of
 from ..transforms._containers import Choice
-from ..transforms._step import Step, is_native, torchvision_name
+from ..transforms._step import Step, describe, is_native, torchvision_name
 from . import v2_labels
 from .from_torchvision import is_v2
-from .v2_labels import Planes, describe, tv_tensors
+from .parts import Part, is_albumentations, leaves_places
+from .v2_labels import Planes
 
 # Takes and returns a picture, and a value for each of the sample's kinds.
 Stage = Callable[[Any, list[Any]], tuple[Any, list[Any]]]
@@ -77,6 +79,8 @@ def stage(step: Any, fields: Fields) -> Stage:
 
 def keeps_places(step: Any) -> bool:
     """Whether it is sure to leave every pixel where it is."""
+    if isinstance(step, Part) or is_albumentations(step):
+        return leaves_places(step.step if isinstance(step, Part) else step)
     if is_native(step):
         return step._native().effect in ("converts", "colours", "labels")
     return all(torchvision_name(part) in _STILL | _STILL_IN_V2 | _CONTAINERS for part in _parts(step))

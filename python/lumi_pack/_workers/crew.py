@@ -55,9 +55,9 @@ class Crew:
 
 
 def _tell(steps: PythonSteps, count: int) -> None:
-    causes = [why_python(branch) for branch in steps.division.branches if branch.rest]
+    causes = [why_python(branch.rest[0]) for branch in steps.division.branches if branch.rest]
     place = f"{count} worker processes" if count else "this process"
-    text = f"{' and '.join(dict.fromkeys(causes))}, so the transform runs in Python from there on, in {place}"
+    text = f"{' and '.join(dict.fromkeys(causes))}, so it runs in Python, in {place}; see print(loader)"
     if causes and text not in _noticed:
         _noticed.add(text)
         notice(text)

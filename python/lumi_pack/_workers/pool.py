@@ -17,7 +17,7 @@ from .._log import printable
 from .._native_batches import HostBatch, Taken, take
 from . import shared_memory
 from .process import Worker
-from .python_steps import Chunk, Failure, PythonSteps, Result, arrived
+from .python_steps import Chunk, Failure, PythonSteps, Reply, Result, arrived
 from .seeding import seeded
 from .start import Service, WorkerOptions
 
@@ -29,7 +29,7 @@ _MOST_INPUT_BYTES = 256 << 20  # With the workers at once, unless two batches ar
 class _Part:
     ids: list[int]
     file: io.FileIO
-    reply: list[Result] | Failure | None = None
+    reply: Reply | Failure | None = None
 
 
 @dataclass
@@ -46,6 +46,7 @@ class Findings:
     """Of all the passes of a Loader."""
 
     waited_seconds: float = 0
+    step_seconds: dict[str, float] = field(default_factory=dict)  # Added up over the workers.
     unseeded_step: bool = False  # Whether one seed has given two different results.
 
 
@@ -182,13 +183,16 @@ class WorkerPool:
 
     def _assemble(self, job: _Job) -> HostBatch:
         with contextlib.ExitStack() as files:
-            replies = []
+            replies, totals = [], self._findings.step_seconds
             for part in job.parts:
                 files.enter_context(part.file)
             for part in job.parts:
                 if isinstance(part.reply, Failure):
                     raise part.reply.kind(f"{self._file(job.taken.ids[part.reply.slot])}: {part.reply.text}")
-                replies.append(part.reply or [])
+                assert part.reply is not None
+                replies.append(part.reply.results)
+                for name, seconds in part.reply.seconds.items():
+                    totals[name] = totals.get(name, 0) + seconds
             results = [result for reply in replies for result in reply]
             self._check_alike(results, job)
             self._findings.unseeded_step |= any(result.unseeded for result in results)

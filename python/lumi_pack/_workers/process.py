@@ -107,6 +107,8 @@ def _serve(service: Service, connection: Connection, parent: int | None) -> NoRe
             signal.signal(number, signal.SIG_IGN)
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)
+        if set_threads := getattr(sys.modules.get("cv2"), "setNumThreads", None):
+            set_threads(0)  # With 1 it would wait for the parent's threads to end.
         requests: queue.SimpleQueue[tuple[Any, list[io.FileIO]]] = queue.SimpleQueue()
         threading.Thread(target=_listen, args=(connection, requests, parent), daemon=True).start()
         service.start()

@@ -2,7 +2,9 @@
 
 import io
 import os
+import time
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +16,9 @@ from .._dataset import Dataset
 from .._kinds import Masks
 from .._native_batches import Taken
 from .._translate import division, with_labels
-from .._translate.from_torchvision import Form
+from .._translate.chain import Chain, Use
+from .._translate.form import from_memory, wants_tensors
+from .._translate.listing import step_names
 from .seeding import Generators
 from .shared_memory import MASK_MARK, Writer
 
@@ -58,6 +62,11 @@ class Result(NamedTuple):
 View = tuple[list[Any], dict[int, Any], bool]  # What becomes one item of each list in a Result.
 
 
+class Reply(NamedTuple):
+    results: list[Result]
+    seconds: dict[str, float]  # In each Python step, by its name.
+
+
 @dataclass
 class Failure:
     slot: int
@@ -74,8 +83,11 @@ class PythonSteps:
         use_torch: bool,
         channels_last: bool,
         decoding: dict[str, Any],
+        batched: bool,
     ) -> None:
+        """With `batched`, no function of the user's gets the pictures one by one."""
         self.dataset = dataset
+        self._batched = batched
         self.division = divided
         self.decoding = decoding
         self._generators: Generators | None = None
@@ -83,19 +95,20 @@ class PythonSteps:
         self._finish = sample_transform
         self._fields = fields = dataset._fields
         # The places of the values that the steps may change, and of those that the workers need.
-        is_joint = any(map(with_labels.needs_label, divided.python_steps))
+        self._steps = [planned.step for planned in divided.rests]
+        is_joint = any(map(with_labels.needs_label, self._steps))
         self._changed = list(range(len(fields.labels))) if is_joint else fields.moving
         self._carried = list(range(len(fields.kinds))) if sample_transform else self._changed
         self._branches = divided.branches
         self.use_torch = use_torch
         self._channels_last = channels_last
-        self._rests = [division.chain(branch.rest, fields, use_torch) for branch in divided.branches]
-        self._tails = [division.chain(branch.tail, fields, use_torch) for branch in divided.branches]
+        use = Use(fields, use_torch, translating=True, batched=batched)
+        self._chains = [Chain(branch.rest, use, branch.tail) for branch in divided.branches]
+        self._names = step_names(divided)
+        self._finish_seconds = 0.0
         # Whether the native steps write (H, W, C): Pillow wants that, and a tensor does not.
-        self.interleaved = any(branch.form.container == "pillow" for branch in divided.branches)
-        self._tensors = use_torch or any(
-            type(step).__module__.startswith("torch") for step in divided.python_steps
-        )
+        self.interleaved = any(branch.form.is_interleaved for branch in divided.branches)
+        self._tensors = use_torch or wants_tensors(self._steps)
         options = {**divided.native_options(), **decoding, "channels_last": self.interleaved}
         self._decoder = _core.Decoder(dataset._native, options)
         # Whole batches of full-size pictures would take gigabytes, so then each worker decodes its own.
@@ -103,15 +116,8 @@ class PythonSteps:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker needs the pack, but nothing that the user has hung on the Dataset."""
-        bare = self.dataset._bare()
-        return PythonSteps, (
-            self.division,
-            self._finish,
-            bare,
-            self.use_torch,
-            self._channels_last,
-            self.decoding,
-        )
+        others = self.use_torch, self._channels_last, self.decoding, self._batched
+        return _rebuilt, (self.division.arguments, self._finish, self.dataset._bare(), *others)
 
     def columns(self, taken: Taken) -> list[list[Any]]:
         """For each view. If the workers decode, the columns that move are as yet unmoved."""
@@ -134,7 +140,7 @@ class PythonSteps:
             for slot, (id, seed) in enumerate(zip(taken.ids.tolist(), taken.seeds.tolist(), strict=True))
         ]
 
-    def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> list[Result] | Failure:
+    def run(self, chunk: Chunk, inputs: list[io.FileIO], output: io.FileIO) -> Reply | Failure:
         writer = Writer(output, chunk.stack, self._channels_last, texts=self._finish is not None)
         results = []
         for slot, sample in enumerate(chunk.samples, chunk.first):
@@ -153,22 +159,32 @@ class PythonSteps:
             except Exception as error:
                 text = f"the transform raised {error!r} in a worker process\n{traceback.format_exc()}"
                 return Failure(slot, _core.Error, text)
-        return results
+        return Reply(results, self._take_seconds())
+
+    def _take_seconds(self) -> dict[str, float]:
+        seconds: dict[str, float] = defaultdict(float)
+        for branch, chain in zip(self._branches, self._chains, strict=True):
+            while chain.seconds:
+                position, spent = chain.seconds.popitem()
+                seconds[self._names[id(branch.rest[position])]] += spent
+        if self._finish is not None:
+            seconds["sample_transform"], self._finish_seconds = self._finish_seconds, 0.0
+        return dict(seconds)
 
     def _sample(self, sample: Given, inputs: list[io.FileIO]) -> tuple[list[View], bool]:
         """Its views, and whether they depend on more than the seed. A worker's first sample shows that."""
         is_first = self._generators is None
-        steps = self.division.python_steps + ([self._finish] if self._finish else []) if is_first else []
-        generators = self._generators = self._generators or Generators(steps)
+        generators = self._generators = self._generators or Generators([*self._steps, self._finish])
 
         def seeded() -> list[View]:
             generators.seed(sample.seed)
             views = list(self._views(sample, inputs))
-            return (
-                views
-                if self._finish is None
-                else [([self._finish(self._whole(sample.id, views))], {}, False)]
-            )
+            if self._finish is None:
+                return views
+            started = time.perf_counter()
+            result = self._finish(self._whole(sample.id, views))
+            self._finish_seconds += time.perf_counter() - started
+            return [([result], {}, False)]
 
         views = seeded()
         if is_first and generators.search():
@@ -177,20 +193,14 @@ class PythonSteps:
 
     def _views(self, sample: Given, inputs: list[io.FileIO]) -> Iterator[View]:
         loaded, items = self._load(sample, inputs)
-        for branch, rest, tail, own in zip(self._branches, self._rests, self._tails, items, strict=True):
+        for branch, chain, own in zip(self._branches, self._chains, items, strict=True):
             values = [
                 kind.value(own[place], self.use_torch) if place in own else None
                 for place, kind in enumerate(self._fields.kinds)
             ]
-            pictures = [self._in_form(*loaded.pop(0), branch.form) for _ in range(self._fields.pictures)]
-            deferred = False
-            if self._fields.is_one_picture:
-                # No name holds the decoded picture, so that its memory is freed as soon as it can be.
-                image, values = rest(pictures.pop(), values)
-                deferred = _arrays.is_plain_picture(image)
-                if not deferred:
-                    image, values = tail(image, values)
-                pictures = [image]
+            pictures = [self._in_form(*loaded.pop(0), branch) for _ in range(self._fields.pictures)]
+            pictures, values, undone = chain.run(pictures, values)
+            deferred = undone or not branch.rest
             yield pictures, {place: values[place] for place in self._carried}, deferred
 
     def _whole(self, id: int, views: list[View]) -> Any:
@@ -223,13 +233,14 @@ class PythonSteps:
             items = [own | {place: view[place][0] for place in self._fields.moving} for own, view in views]
         return [(output[0], next(_locate(output))) for output in outputs], items
 
-    def _in_form(self, memory: Any, picture: Picture, form: Form) -> Any:
-        tensor = self._tensors and form.container != "pillow"
-        if self.interleaved:
-            return division.in_form(_arrays.typed(memory, picture.shape, picture.dtype, tensor), form)
-        height, width, channels = picture.shape
-        planar = _arrays.typed(memory, (channels, height, width), picture.dtype, tensor)
-        return division.in_form(planar.swapaxes(0, 1).swapaxes(1, 2), form)
+    def _in_form(self, memory: Any, picture: Picture, branch: division.Branch) -> Any:
+        return from_memory(memory, picture.shape, picture.dtype, branch.form, self.interleaved, self._tensors)
+
+
+def _rebuilt(arguments: dict[str, Any], sample_transform: Any, dataset: Dataset, *others: Any) -> PythonSteps:
+    return PythonSteps(
+        division.divide(fields=dataset._fields, **arguments), sample_transform, dataset, *others
+    )
 
 
 def _locate(output: Any) -> Iterator[Picture]:

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from .._translate.by_keyword import seeded_here
 from .reachable import reachable
 
 
 class Generators:
     """The global generators, and those that can be found from `steps`."""
 
-    def __init__(self, steps: Any) -> None:
+    def __init__(self, steps: list[Any]) -> None:
         self._steps = steps
         self._own: list[Any] = []
         self.search()
@@ -32,10 +33,13 @@ class Generators:
         # The global ones have seeds of their own.
         skipped = [vars(random)["_inst"], vars(np.random.mtrand)["_rand"], torch and torch.default_generator]
         known = len(self._own)
-        for value in reachable(self._steps):
-            found = value.bit_generator if isinstance(value, np.random.Generator) else value
-            if issubclass(type(found), kinds) and not any(found is each for each in skipped + self._own):
-                self._own.append(found)
+        for step in self._steps:
+            passed = set(map(id, skipped + self._own + seeded_here(step)))
+            for value in reachable(step):
+                found = value.bit_generator if isinstance(value, np.random.Generator) else value
+                if issubclass(type(found), kinds) and id(found) not in passed:
+                    self._own.append(found)
+                    passed.add(id(found))
         return len(self._own) > known
 
     def seed(self, seed: int) -> None:

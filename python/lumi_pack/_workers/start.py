@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import _core
 from .._arguments import choice
-from .python_steps import Chunk, Failure, PythonSteps, Result
+from .python_steps import Chunk, Failure, PythonSteps, Reply
 from .seeding import seed_globals
 
 
@@ -56,7 +56,7 @@ class Service:
         except Exception as error:
             self.failure = f"worker_init_fn raised {error!r} in a worker process\n{traceback.format_exc()}"
 
-    def __call__(self, chunk: Chunk, files: list[io.FileIO]) -> list[Result] | Failure:
+    def __call__(self, chunk: Chunk, files: list[io.FileIO]) -> Reply | Failure:
         if self.failure:
             return Failure(chunk.first, _core.Error, self.failure)
         return self.steps.run(chunk, files[:-1], files[-1])

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from .. import _core
-from ._step import Conversion, Step, draw_one, is_native, native, torchvision_name
+from ._step import Conversion, Step, draw_one, is_native, library_name, native, torchvision_name
 from ._values import Normalize, ToTensor
 
 
@@ -112,16 +112,20 @@ class Views:
         return f"Views({', '.join(map(repr, self.transforms))})"
 
 
+def is_views(step: Any) -> bool:
+    return isinstance(step, Views) and library_name(step, "lumi_pack") == "Views"
+
+
 def flatten(transform: Any) -> list[Any]:
     """The single steps of a step, list, Compose, Sequential or `weights.transforms()`."""
     name = torchvision_name(transform)
-    kind = type(transform)
     if transform is None:
         return []
-    if name == "Compose" or kind is Compose:
+    if name == "Compose" or library_name(transform, "lumi_pack") == "Compose":
         return flatten(list(transform.transforms))
-    if isinstance(transform, list | tuple) or (
-        kind.__name__ in ("Sequential", "ModuleList") and kind.__module__.startswith("torch.")
+    if isinstance(transform, list | tuple) or library_name(transform, "torch.nn") in (
+        "Sequential",
+        "ModuleList",
     ):
         return _into_views([step for part in transform for step in flatten(part)])
     if name == "ObjectDetection":
@@ -146,7 +150,7 @@ def flatten(transform: Any) -> list[Any]:
 def _into_views(steps: list[Any]) -> list[Any]:
     """Steps after Views apply to each view."""
     for position, step in enumerate(steps[:-1]):
-        if type(step) is Views:
+        if is_views(step):
             after = steps[position + 1 :]
             return [
                 *steps[:position],

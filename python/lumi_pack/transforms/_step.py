@@ -15,6 +15,13 @@ from .._kinds import Kind, size_of
 
 Item = TypeVar("Item")
 
+# What a class has if it defines only `__init__`.
+_HARMLESS = {
+    *("__abstractmethods__", "__annotate_func__", "__annotations__", "__annotations_cache__", "__dict__"),
+    *("__doc__", "__firstlineno__", "__init__", "__module__", "__slotnames__", "__static_attributes__"),
+    *("__weakref__", "_abc_impl"),
+}
+
 
 class Step(ABC):
     """A step that the C++ library runs."""
@@ -50,14 +57,38 @@ class Conversion(Step):
     """A step that changes each value on its own, and so can also run on a whole batch on a device."""
 
 
+def is_ours(step: Any) -> bool:
+    """Whether a call to it runs lumi-pack's code, and not that of a user's subclass."""
+    return str(getattr(type(step).__call__, "__module__", "")).startswith("lumi_pack.")
+
+
 def is_native(step: Any) -> TypeGuard[Step]:
-    return isinstance(step, Step) and step._is_native
+    return isinstance(step, Step) and is_ours(step) and step._is_native
+
+
+def describe(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def library_name(step: Any, package: str) -> str | None:
+    """The name of the class of `package` that `step` behaves as.
+
+    A subclass that defines only `__init__` sets attributes, which are read. Any other may do anything.
+    """
+    kind = type(step)
+    base = next((each for each in kind.__mro__ if f"{each.__module__}.".startswith(f"{package}.")), None)
+    if base is None or base is kind:
+        return None if base is None else base.__name__
+    added = {name for each in kind.__mro__ if each not in base.__mro__ for name in vars(each)} - _HARMLESS
+    if any(getattr(kind, name, None) is not getattr(base, name, _HARMLESS) for name in added):
+        return None
+    own = getattr(step, "__dict__", {})
+    has_hooks = own.get("_forward_hooks") or own.get("_forward_pre_hooks")
+    return None if has_hooks or any(callable(getattr(base, name, None)) for name in own) else base.__name__
 
 
 def torchvision_name(step: Any) -> str | None:
-    """The name of one of torchvision's own classes. A user's subclass may do anything, so it has none."""
-    kind = type(step)
-    return kind.__name__ if kind.__module__.startswith("torchvision.transforms") else None
+    return library_name(step, "torchvision.transforms")
 
 
 def native(steps: Sequence[Step]) -> list[_core.Step]:
@@ -118,6 +149,26 @@ def apply(
     return image, values
 
 
+def run(
+    steps: list[_core.Step],
+    first: Any,
+    image: Any,
+    values: list[Any],
+    kinds: Sequence[Kind],
+    seed: int,
+    use_torch: bool,
+    interleaved: bool = True,
+) -> tuple[Any, list[Any]]:
+    """One call into C++. Gives the picture's bytes, shape and dtype, and the values. Errors name `first`."""
+    places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
+    given = [(kinds[place].field, kinds[place].to_native(values[place], describe(first))) for place in places]
+    [picture], moved = _core.transformed(steps, _arrays.to_interleaved(image), seed, given, interleaved)
+    values = list(values)
+    for place, column in zip(places, moved, strict=True):
+        values[place] = kinds[place].from_native(values[place], kinds[place].column(column)[0], use_torch)
+    return picture, values
+
+
 def _as_planar(image: Any, use_torch: bool) -> Any:
     if _arrays.is_tensor(image) or isinstance(image, _arrays.Planar):
         return image
@@ -136,14 +187,10 @@ def _move(
         for step in steps:
             image = step._on_floats(_as_planar(image, use_torch), use_torch)
         return image, values
-    places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
-    given = [(kinds[place].field, kinds[place].to_native(values[place], steps[0])) for place in places]
-    [(memory, shape, dtype)], moved = _core.transformed(
-        native(steps), _arrays.to_interleaved(image), draw_seed(use_torch), given
+    (memory, shape, dtype), values = run(
+        native(steps), steps[0], image, values, kinds, draw_seed(use_torch), use_torch
     )
-    pixels, values = memory.view(dtype).reshape(shape), list(values)
-    for place, column in zip(places, moved, strict=True):
-        values[place] = kinds[place].from_native(values[place], kinds[place].column(column)[0], use_torch)
+    pixels = memory.view(dtype).reshape(shape)
     if isinstance(image, PIL.Image.Image):
         return _arrays.to_pillow(pixels) if dtype == "uint8" else _as_planar(pixels, use_torch), values
     if _arrays.is_tensor(image):

@@ -101,7 +101,7 @@ class RandomErasing(Step):
         channels, height, width = image.shape
         steps = native([ToDtype("float32"), Normalize(-blank, 1), self])
         [(memory, shape, dtype)], _ = _core.transformed(
-            steps, np.zeros((height, width, channels), np.uint8), draw_seed(use_torch), []
+            steps, np.zeros((height, width, channels), np.uint8), draw_seed(use_torch), [], True
         )
         patches = _arrays.to_planar(_arrays.typed(memory, shape, dtype, _arrays.is_tensor(image)))
         erased = cast(image, dtype_name(image.dtype), copy=True)

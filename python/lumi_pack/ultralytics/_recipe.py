@@ -81,9 +81,9 @@ def for_classes(dataset: Any) -> Recipe:
     check_setup()
     _check_unpatched(dataset)
     steps = [dataset.upright, dataset.torch_transforms]
-    for branch in division.divide(steps, on_device=False).branches:
+    for branch in division.divide(steps).branches:
         if branch.rest:
-            raise NotNativeError(why_python(branch))
+            raise NotNativeError(why_python(branch.rest[0]))
     return Recipe(steps)
 
 

@@ -162,10 +162,11 @@ def test_a_choice_may_hold_conversions_and_torchvisions_steps(packed):
     assert contents(lp.Loader(packed, 64, transform=[T.CenterCrop(8), choice], seed=0)) == expected
 
 
-def test_the_code_on_the_transforms_page_runs(packed, tmp_path, monkeypatch):
+def test_the_code_on_the_transforms_page_runs(packed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "packed").symlink_to(packed)
     names = {}
-    exec("\n".join(blocks("docs/reference/transforms.md", "python")[:2]), names)
-    assert names["images"].shape == (8, 3, 224, 224)
+    exec("\n".join(blocks("docs/reference/transforms.md", "python")[:3]), names)
+    assert blocks("docs/reference/transforms.md", "text")[0] in capsys.readouterr().out
+    assert names["images"].shape[1:] == (3, 224, 224)
     assert [view.shape[-1] for view in names["views"]] == [224] * 2 + [96] * 8

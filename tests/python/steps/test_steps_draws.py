@@ -41,7 +41,7 @@ def one(tmp_path_factory):
         loader = lp.Loader(
             lp.Subset(lp.Dataset(root / "pack"), [0] * count), count, transform=transform, seed=0
         )
-        assert not divide(transform, on_device=False).python_steps
+        assert not divide(transform).rests
         return next(iter(loader)).images.numpy().astype(np.float32)
 
     return picture, draws

@@ -96,9 +96,9 @@ def test_a_dropped_box_takes_its_polygon_along(packs):
 @pytest.mark.parametrize(
     "step",
     [
-        v1.RandomRotation(9),
-        v1.RandomApply([v1.Pad(1)]),
-        v2.RandAugment(),
+        v1.ElasticTransform(),
+        v1.RandomApply([v1.Pad(-1)]),
+        v2.AugMix(),
         v2.Lambda(abs),
         lambda image: image,
     ],

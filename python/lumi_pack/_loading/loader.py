@@ -313,6 +313,8 @@ class Loader(Fixed):
         Loader.__init__(self, stored["_data"], **arguments)
         vars(self).update(stored)
         self._restore(vars(self).pop("_state"))
+        if self._sampler:
+            self._sampler.tell(stored["_state"]["epoch"])
 
     def _run(self, resources: contextlib.ExitStack) -> Iterator[Batch]:
         if fingerprint(self._data) != self._fingerprint:
@@ -359,6 +361,8 @@ class Loader(Fixed):
                 f"cannot resume exactly in mid-epoch, since {cause}. To go on at the same step with other "
                 "draws, make the Loader with exact_resume=False"
             )
+        if self._sampler:  # Or the epoch that it had would be taken for the script's choice.
+            self._sampler.tell(state["epoch"])
 
     def _plan(self, transform: Any, rank: ranks.Rank, seed: int) -> stages.Pass:
         return stages.Pass(

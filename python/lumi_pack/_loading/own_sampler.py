@@ -7,8 +7,9 @@ must give all ranks the same, which are dealt out in turn. States count batches,
 
 import hashlib
 import itertools
-import sys
+import operator
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,13 @@ from .. import _core
 from .._workers.seeding import seeded
 from .ranks import Rank
 from .seeds import digest
-from .torch_samplers import is_torchs, options_for
+from .torch_samplers import ends_in_a_repeat, is_torchs, options_for
 
-# A sampler without a length counts as endless once it has given both of these.
+# A sampler counts as endless once it has given both of these, and as many rounds of its own length.
 _MOST_ROUNDS = 16
 _MOST_INDICES = 1 << 20
+_ITEMS_AT_ONCE = 4096
+_EPOCH_NAMES = ("epoch", "_epoch", "current_epoch")  # Where samplers keep what `set_epoch` has told them.
 _CHOOSERS = ("shuffle", "weights", "samples_per_epoch", "buckets")
 
 
@@ -47,20 +50,28 @@ class OwnSampler:
         self._parts: list[Any] = [self.given, getattr(self.given, "sampler", None)]
         self._fast = options_for(sampler, count)
         self.is_listed = self._fast is None
-        self.is_sharded = any(hasattr(part, "num_replicas") for part in self._parts)
+        sharded = [part for part in self._parts if hasattr(part, "num_replicas")]
+        self.is_sharded = bool(sharded)
         # What the Loader's arguments come to.
         self.options = {**self._batching, **(self._fast or {"shuffle": False})}
+        if arguments["seed"] is not None or arguments["generator"] is not None:
+            self.options.pop("seed", None)
+        if sharded and isinstance(getattr(sharded[0], "rank", None), Integral):
+            self.options.update(rank=sharded[0].rank, world_size=sharded[0].num_replicas)
         self.marks: dict[str, Any] = {"sampler": None} if self.is_listed else {}  # For states.
         self._told_epoch = 0
-        self._last_step: list[int] | None = (
-            None  # The newest leg, once the pass has given all of its batches.
-        )
+        # The newest leg, once the pass has given all of its batches.
+        self._last_step: list[int] | None = None
         self._restored: _Epoch | None = None
 
     def epoch_set_directly(self) -> int | None:
         """If the script has called the sampler's own `set_epoch` since the last pass began."""
-        epochs = (getattr(part, "epoch", None) for part in self._parts if hasattr(part, "set_epoch"))
-        return next((int(each) for each in epochs if each is not None and each != self._told_epoch), None)
+        for part in self._parts:
+            kept = (getattr(part, name, None) for name in _EPOCH_NAMES if hasattr(part, "set_epoch"))
+            epoch = next((int(each) for each in kept if isinstance(each, Integral)), -1)
+            if 0 <= epoch != self._told_epoch:
+                return epoch
+        return None
 
     def start(self, native: _core.Loader, state: dict[str, Any], rank: Rank, subset: Any) -> None:
         """Gives `native` the batches of the pass that it has started at `state`."""
@@ -70,6 +81,8 @@ class OwnSampler:
                 raise _core.UsageError("the sampler was edited after this Loader was made; make a new Loader")
             return
         epoch = self._epoch(state, rank)
+        if not state.get("epoch_was_set"):  # A sampler that counts its own passes must not seem to set it.
+            self.tell(state["epoch"])
         self.marks = self._marks(epoch, rank)
         chosen, repeats_one = self._deal(len(epoch.ends), state["consumed"], rank)
         legs = state["consumed"]
@@ -84,6 +97,8 @@ class OwnSampler:
         draws = places * rank.world_size + rank.rank if self.is_sharded else places
         padding = int(sizes[-1]) if repeats_one else 0
         draws[len(draws) - padding :] += 1 << 31
+        if ends_in_a_repeat(self.given) and places[-1:].tolist() == [len(self.given) - 1]:
+            padding = 1
         native.list_batches(indices if subset is None else subset[indices], draws % (1 << 32), ends, padding)
 
     def is_through(self, state: dict[str, Any]) -> bool:
@@ -96,6 +111,8 @@ class OwnSampler:
             raise _core.UsageError("a sampler with num_replicas resumes in mid-epoch only on as many ranks")
         self._restored, self._last_step = self._epoch(state, rank), None
         self.marks = self._marks(self._restored, rank)
+        if self.epoch_set_directly() is not None:  # It counts its own passes, so the pass must ask it again.
+            self._restored = None
         return (
             state.get("sampler_rank") != self.marks.get("sampler_rank")
             or state["sampler"] == self.marks["sampler"]
@@ -137,31 +154,39 @@ class OwnSampler:
             return self._restored
         self._restored = None
         with seeded(key):
-            items = self._items()
+            runs = self._runs()
+        indices = np.concatenate([np.empty(0, np.int64), *runs])
         if self._gives_batches:
-            items = [batch for batch in items if len(batch)]
-            ends = np.cumsum([len(batch) for batch in items], dtype=np.int64)
-            items = [index for batch in items for index in batch]
+            ends = np.cumsum([len(batch) for batch in runs if len(batch)], dtype=np.int64)
         else:
             size = self._batching["batch_size"]
-            last = len(items) + (1 if self._batching["drop_last"] else size)
-            ends = np.minimum(np.arange(size, last, size), len(items))
-        if items and not len(self._deal(len(ends), [], rank)[0]) and self._batching["drop_last"]:
+            last = len(indices) + (1 if self._batching["drop_last"] else size)
+            ends = np.minimum(np.arange(size, last, size), len(indices))
+        if len(indices) and not len(self._deal(len(ends), [], rank)[0]) and self._batching["drop_last"]:
             raise _core.UsageError(
                 "drop_last leaves no batch of the sampler's; lower batch_size, or leave it out"
             )
-        return _Epoch(key, checked_indices(items, self._count), ends)
+        return _Epoch(key, indices, ends)
 
-    def _items(self) -> list[Any]:
-        most = (
-            sys.maxsize if hasattr(self.given, "__len__") else max(_MOST_ROUNDS * self._count, _MOST_INDICES)
+    def _runs(self) -> list[NDArray[np.int64]]:
+        """An epoch's batches, or pieces of its indices. They are copies, as a sampler may reuse its list."""
+        given = iter(self.given)
+        pieces = (
+            given if self._gives_batches else iter(lambda: list(itertools.islice(given, _ITEMS_AT_ONCE)), [])
         )
-        items = list(itertools.islice(self.given, most))
-        if len(items) == most:
-            raise _core.UsageError(
-                "the sampler does not end; give it a length, and let it stop after an epoch"
-            )
-        return items
+        runs, indices = [], 0
+        for piece in pieces:
+            runs.append(checked_indices(piece, self._count))
+            indices += max(len(piece), 1)
+            if indices < max(_MOST_ROUNDS * self._count, _MOST_INDICES):
+                continue
+            if (len(runs) if self._gives_batches else indices) > _MOST_ROUNDS * operator.length_hint(
+                self.given
+            ):
+                raise _core.UsageError(
+                    "the sampler does not end; let it stop after an epoch, and give it that length"
+                )
+        return runs
 
 
 def checked_indices(items: Any, count: int) -> NDArray[np.int64]:

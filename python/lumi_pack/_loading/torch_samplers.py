@@ -11,16 +11,25 @@ def is_torchs(sampler: Any, name: str) -> bool:
     return type(sampler) is getattr(sys.modules.get("torch.utils.data"), name, None)
 
 
+def ends_in_a_repeat(sampler: Any) -> bool:
+    """Whether its last index only makes this rank as long as the others."""
+    if not is_torchs(sampler, "DistributedSampler"):
+        return False
+    return bool(sampler.rank + (len(sampler) - 1) * sampler.num_replicas >= len(sampler.dataset))
+
+
 def options_for(sampler: Any, count: int) -> dict[str, Any] | None:
     """For data of `count` samples. "indices" narrows it to a subset. None if no options do the same."""
     if is_torchs(sampler, "SequentialSampler") and len(sampler) == count:
         return {"shuffle": False}
     if is_torchs(sampler, "DistributedSampler") and len(sampler.dataset) == count:
-        options = {"seed": sampler.seed, "rank": sampler.rank, "world_size": sampler.num_replicas}
-        options.update(shuffle=bool(sampler.shuffle), pad=True)
-        if sampler.total_size >= count:
-            return options
-        return {**options, "samples_per_epoch": sampler.total_size} if sampler.shuffle else None
+        if not sampler.shuffle:  # Scripts gather the ranks' results, and count on torch's order.
+            return {"shuffle": False} if sampler.num_replicas == 1 else None
+        # Its default of 0 would give every run the same augmentation.
+        options = {"shuffle": True, "pad": True, **({"seed": sampler.seed} if sampler.seed else {})}
+        return (
+            options if sampler.total_size >= count else {**options, "samples_per_epoch": sampler.total_size}
+        )
     if is_torchs(sampler, "SubsetRandomSampler"):
         options = {"indices": np.array(sampler.indices)}
     elif is_torchs(sampler, "RandomSampler") and len(sampler.data_source) == count:

@@ -150,11 +150,16 @@ def _with_objects(
     if keypoints is not None:
         moved["keypoints"] = _placed(keypoints, points[-1], canvas(image))[kept]
     if "masks" in moved:
-        moved["masks"] = moved["masks"].as_subclass(torch.Tensor)
+        moved["masks"] = _unfilled(moved["masks"].as_subclass(torch.Tensor), label["masks"])
     after = _box_areas(moved["boxes"])
     if "area" in moved:
         moved["area"] = moved["area"] * (after / before[kept])
     return image, moved if (after > 0).all() else _only(moved, after > 0), masks
+
+
+def _unfilled(masks: Any, before: Any) -> Any:
+    """v2 gives instance masks the picture's fill, which would count as a part of every object."""
+    return masks.masked_fill(masks > max(before.max().item(), 1), 0) if len(before) else masks
 
 
 def _box_areas(boxes: Any) -> Any:

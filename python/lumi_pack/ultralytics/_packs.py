@@ -68,7 +68,7 @@ def pack_root(data: object) -> str | None:
 
 def _open(root: str, split: str) -> Dataset:
     """Ultralytics takes any number of bands, but only of 8 bits."""
-    data = Dataset(root, split)
+    data = Dataset(root, split, masks=False)
     if data.mode != "stored" or data.dtype != "uint8" or data.bands in (1, 3) or not data.detection:
         data = data if data.mode == "RGB" else Dataset(root, split, mode="RGB", masks=False)
     if data.detection:

@@ -70,6 +70,18 @@ def run_cases(pack, store, rank, late_seconds):
         next(iter(first))
         return [ids(each) for each in zip(*zip(first, second, strict=True), strict=True)]
 
+    class Drawing:
+        def __init__(self, generator=None):
+            self.generator = generator
+
+        def __iter__(self):
+            return iter(torch.randperm(60, generator=self.generator).tolist())
+
+    def with_sampler(sampler):
+        torch.manual_seed(rank)
+        loader = make(sampler=sampler)
+        return [ids(loader), ids(loader)]
+
     def alone(count, **options):
         dist.distributed_c10d._get_default_store().set_timeout(timedelta(seconds=0.5))
         loader = make(lp.Subset(whole, range(count)), shuffle=False, seed=0, **options)
@@ -87,6 +99,9 @@ def run_cases(pack, store, rank, late_seconds):
         "state on one rank": state_on_one_rank,
         "given seeds": lambda: ids(make(seed=rank)),
         "subsets": lambda: ids(make(lp.random_split(whole, [0.8, 0.2], seed=rank)[0])),
+        "sampler": lambda: with_sampler(Drawing()),
+        "torch's sampler": lambda: with_sampler(torch.utils.data.DistributedSampler(data)),
+        "samplers that differ": lambda: with_sampler(Drawing(torch.Generator().manual_seed(rank))),
         "side by side": side_by_side,
         "alone": lambda: alone(60),
         "alone with few batches and a given rank": lambda: alone(12, rank=rank, world_size=2),
@@ -122,7 +137,16 @@ def seen(packed, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "case", ["own seeds", "looks on one rank", "preview and set_epoch", "late", "side by side"]
+    "case",
+    [
+        "own seeds",
+        "looks on one rank",
+        "preview and set_epoch",
+        "late",
+        "side by side",
+        "sampler",
+        "torch's sampler",
+    ],
 )
 def test_the_ranks_have_each_sample_once_in_every_pass(seen, case):
     for first, second in zip(*seen[case], strict=True):
@@ -146,6 +170,7 @@ def test_passes_that_all_ranks_leave_early_stay_in_step(seen):
         ("state on one rank", "not in the same pass"),
         ("given seeds", "different seeds"),
         ("subsets", "different subsets"),
+        ("samplers that differ", "different indices"),
     ],
 )
 def test_ranks_that_would_repeat_and_miss_samples_are_both_stopped(seen, case, cause):

@@ -1,8 +1,9 @@
 """DataLoader's arguments do what they do there."""
 
 import os
+import pickle
 import random
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 import pytest
@@ -139,6 +140,78 @@ def test_torchs_samplers_become_the_fast_options(data):
         next(iter(loader))
 
 
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_an_unshuffled_distributed_sampler_keeps_torchs_order_and_its_repeats_are_counted(data, drop_last):
+    for rank in range(4):
+        sampler = torch_data.DistributedSampler(data, 4, rank, shuffle=False, drop_last=drop_last)
+        loader = lp.Loader(data, 6, sampler=sampler)
+        batches = list(loader)
+        assert (ids_of(batches), loader.rank, len(loader)) == (list(sampler), rank, len(batches))
+        assert [batch.padding for batch in batches] == [0, 0, int(rank > 0 and not drop_last)]
+
+
+def test_a_distributed_sampler_does_not_give_every_run_the_same_augmentation(data):
+    def run(own=0, **options):
+        return contents(
+            lp.Loader(data, 8, sampler=torch_data.DistributedSampler(data, 1, 0, seed=own), **options)
+        )
+
+    assert run(own=3, seed=1) == run(seed=1) != run(seed=2)
+    assert run(own=3) == run(own=3) != run(own=4)
+    runs = [(torch.manual_seed(seed), run())[1] for seed in (1, 2, 1)]
+    assert runs[0] == runs[2] != runs[1]
+
+
+class Counting:
+    """It counts its own passes, and keeps the count under a private name."""
+
+    _epoch = 0
+
+    def set_epoch(self, epoch):
+        self._epoch = epoch
+
+    def __iter__(self):
+        self._epoch += 1
+        return iter(np.random.default_rng(self._epoch).permutation(50).tolist())
+
+
+def test_an_epoch_that_the_sampler_was_given_is_kept(data):
+    sampler, twin = Counting(), Counting()
+    loader = lp.Loader(data, 8, sampler=sampler)
+    sampler.set_epoch(7), twin.set_epoch(7)
+    assert [ids_of(loader), ids_of(loader)] == [list(twin), list(twin)]
+
+
+@pytest.mark.parametrize("kind", [lambda *_: Counting(), Sharded, torch_data.DistributedSampler])
+def test_the_epoch_that_a_sampler_was_left_in_does_not_move_a_restored_position(data, kind):
+    loader = lp.Loader(data, 8, sampler=(sampler := kind(data, 2, 0)), seed=0)
+    list(loader)
+    batches = iter(loader)
+    next(batches), next(batches)
+    state, copies = loader.state_dict(), [pickle.dumps(loader)]
+    rest = ids_of(batches)
+    copies.append(pickle.dumps(loader))
+    following = ids_of(loader)
+    resumed = lp.Loader(data, 8, sampler=sampler)
+    resumed.load_state_dict(state)
+    for each in (resumed, pickle.loads(copies[0])):
+        assert [ids_of(each), ids_of(each)] == [rest, following]
+    assert ids_of(pickle.loads(copies[1])) == following
+
+
+def test_a_batch_sampler_may_reuse_its_list(data):
+    class Reusing:
+        def __iter__(self):
+            batch = []
+            for index in range(7):
+                batch.append(index)
+                if index % 3 == 0:
+                    yield batch
+                    batch.clear()
+
+    assert batches_of(lp.Loader(data, batch_sampler=Reusing())) == [[0], [1, 2, 3], [4, 5, 6]]
+
+
 def test_a_generator_decides_the_run(data):
     orders = [ids_of(lp.Loader(data, 8, generator=torch.Generator().manual_seed(seed))) for seed in (1, 2, 1)]
     assert orders[0] == orders[2] != orders[1]
@@ -191,6 +264,14 @@ class Endless:
         return iter(int, 1)
 
 
+class EndlessBatches:
+    def __len__(self):
+        return 8
+
+    def __iter__(self):
+        return repeat(np.zeros(256, int))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -200,6 +281,8 @@ class Endless:
         ({"sampler": [61]}, "index 61"),
         ({"sampler": [0.5]}, "whole numbers"),
         ({"sampler": Endless()}, "does not end"),
+        ({"batch_sampler": EndlessBatches()}, "does not end"),
+        ({"batch_sampler": [0, 1]}, "lists of them"),
         ({"sampler": [0], "batch_size": 2, "drop_last": True}, "leaves no batch"),
         ({"generator": 3}, "torch.Generator"),
     ],

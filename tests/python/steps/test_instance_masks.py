@@ -123,6 +123,13 @@ def test_masks_follow_torchvisions_steps_in_python(drawn):
         assert len(label["area"]) == len(label["boxes"])
 
 
+def test_the_fill_of_a_step_in_python_is_no_part_of_an_object(drawn):
+    label = lp.Dataset(drawn[0], transform=[v2.Pad([3, 0, -1, 0], fill=114)])[0][1]
+    assert np.array_equal(
+        label["masks"], np.pad(true_masks(drawn[1], label)[..., :-1], [(0, 0), (0, 0), (3, 0)])
+    )
+
+
 def test_a_mosaic_has_the_masks_of_all_its_pictures(drawn):
     for label in next(iter(lp.Loader(drawn[0], 4, transform=T.Mosaic(64), seed=0))).labels:
         assert label["masks"].shape == (len(label["boxes"]), 128, 128)

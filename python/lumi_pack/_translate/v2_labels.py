@@ -135,20 +135,21 @@ def _with_objects(
         raise UsageError(f"{describe(step)} dropped boxes, and not the rest of their objects")
     if "area" in aside and len(aside["area"]) != len(labels):  # A step of the user's has not minded it.
         aside["area"] = before
+
+    def of_kept(values: Any) -> Any:
+        """If a step of the user's has dropped objects and left these, nobody knows which they belong to."""
+        if len(values) != len(labels):
+            return values
+        return [values[index] for index in kept] if isinstance(values, list) else values[kept]
+
     for key, values in aside.items():
-        moved[key] = (
-            [values[index] for index in kept]
-            if key == "polygon_parts"
-            else values
-            if key == "image_id"
-            else values[kept]
-        )
+        moved[key] = values if key == "image_id" else of_kept(values)
     if "points" in moved:
         points = list((moved.pop("points").as_subclass(torch.Tensor) + shift).split(counts))
     if polygons is not None:
-        moved["polygons"] = [points[index] for index in kept]
+        moved["polygons"] = of_kept(points[: len(polygons)])
     if keypoints is not None:
-        moved["keypoints"] = _placed(keypoints, points[-1], canvas(image))[kept]
+        moved["keypoints"] = of_kept(_placed(keypoints, points[-1], canvas(image)))
     if "masks" in moved:
         moved["masks"] = _unfilled(moved["masks"].as_subclass(torch.Tensor), label["masks"])
     after = _box_areas(moved["boxes"])

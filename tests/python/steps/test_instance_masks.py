@@ -130,6 +130,15 @@ def test_the_fill_of_a_step_in_python_is_no_part_of_an_object(drawn):
     )
 
 
+def test_no_object_gets_the_keys_of_one_that_a_users_step_has_dropped(drawn):
+    def without_first(image, label):
+        return image, label | {"boxes": label["boxes"][1:], "labels": label["labels"][1:]}
+
+    label = lp.Dataset(drawn[0], transform=[without_first, v2.RandomHorizontalFlip(1)])[0][1]
+    assert [len(label[key]) for key in ("boxes", "area", "polygons", "iscrowd")] == [10, 10, 11, 11]
+    assert np.array_equal(label["masks"], true_masks(drawn[1], label)[..., ::-1])
+
+
 def test_a_mosaic_has_the_masks_of_all_its_pictures(drawn):
     for label in next(iter(lp.Loader(drawn[0], 4, transform=T.Mosaic(64), seed=0))).labels:
         assert label["masks"].shape == (len(label["boxes"]), 128, 128)

@@ -12,6 +12,7 @@ from pathlib import Path
 from cases import (
     Job,
     accuracy,
+    albumentations,
     arrays,
     buckets,
     labels,
@@ -49,6 +50,8 @@ CASES = {
     "mask_rcnn": presets.mask_rcnn,
     "deeplab": presets.deeplab,
     "open_clip": presets.open_clip,
+    "albumentations": albumentations.classes,
+    "albumentations_masks": albumentations.masks,
     "buckets": buckets.run,
     "sampler": buckets.sampler,
     "arrays": arrays.run,

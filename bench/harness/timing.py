@@ -24,6 +24,7 @@ _ENVIRONMENT_OF = {
     "npy_files": None,
     "buckets": None,
     "presets": None,
+    "compose": None,
     "ultralytics": None,
     "dali": "dali",
     "dali_bands": "dali_bands",

@@ -88,7 +88,7 @@ def serve(
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     versions = ", ".join(f"{name} {_version(name)}" for name in modules)
-    side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640, "deeplab": 480}.get(
+    side = {"flip": 64, "resnet": 176, "detect": 640, "segment": 640, "deeplab": 480, "segment_512": 512}.get(
         arguments["recipe"], 224
     )
     values = {"latents": 4 * 64 * 64, "embeddings": 768, "detr": 1, "mask_rcnn": 1, "buckets": 1}.get(

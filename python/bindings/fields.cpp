@@ -154,6 +154,7 @@ void bind_fields(py::module_& module) {
       .def_property_readonly(
           "has_points",
           [](const Field& field) { return field.objects.polygons || field.objects.keypoint_count > 0; })
+      .def_property_readonly("has_masks", [](const Field& field) { return field.objects.masks; })
       .def_property_readonly("flip_idx", [](const Field& field) { return field.objects.flip_idx; })
       .def_property_readonly("object_keys", [](const Field& field) { return field.objects.object_keys; });
 }

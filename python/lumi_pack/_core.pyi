@@ -101,6 +101,7 @@ class Field:
     bands: int
     wide: bool
     has_points: bool
+    has_masks: bool
     flip_idx: list[int]
     object_keys: list[str]
 

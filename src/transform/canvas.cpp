@@ -13,6 +13,11 @@ Planes Canvas::pixels() {
   return planes_;
 }
 
+void Canvas::write(const Planes& to) {
+  image::copy_planes(pixels(), false, to);
+  planes_ = to;
+}
+
 image::Histogram Canvas::histogram(int plane) {
   settle_geometry();
   const image::Histogram before = image::histogram(planes_, plane);

@@ -23,6 +23,8 @@ class Canvas {
 
   /// With all that was put off done.
   [[nodiscard]] Planes pixels();
+  /// Copies `pixels()` to `to` and goes on from there, so that the caller may change them.
+  void write(const Planes& to);
   /// Of one plane of `pixels()`.
   [[nodiscard]] image::Histogram histogram(int plane);
   /// After `pixels()`.

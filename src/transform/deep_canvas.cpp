@@ -1,5 +1,7 @@
 #include "transform/deep_canvas.hpp"
 
+#include <bit>
+
 namespace lumi_pack::transform {
 
 using image::Grid;
@@ -48,17 +50,24 @@ void DeepCanvas::transpose() {
 }
 
 void DeepCanvas::remap(const image::Remap& remap, const std::array<int, 3>& fill) {
-  // A float cannot hold every int32, but nothing blends those, so their bits pass for floats.
+  remake(remap.width, remap.height, [&](const Grid& from, int band, const Grid& to) {
+    const int own = fixed_fill.value_or(fill[grid_.bands == 3 ? band : 0]);
+    // A float cannot hold every int32, but nothing blends those, so their bits pass for floats.
+    remap.run({reinterpret_cast<const float*>(from.data), from.shape().elements()}, from.width,
+              from.number == Number::int32 ? std::bit_cast<float>(own) : static_cast<float>(own),
+              nodata_[band], reinterpret_cast<float*>(to.data), scratch_);
+  });
+}
+
+void DeepCanvas::remake(int width, int height, const Remake& remake) {
   const Number working = number_ == Number::int32 ? Number::int32 : Number::float32;
-  const Grid to = Grid::fresh(number_, {remap.height, remap.width, grid_.bands}, scratch_);
+  const Grid to = Grid::fresh(number_, {height, width, grid_.bands}, scratch_);
   const Grid in = Grid::fresh(working, plane_shape(), scratch_);
   const Grid out = number_ == working ? Grid() : Grid::fresh(working, to.band(0).shape(), scratch_);
   const std::size_t mark = scratch_.mark();
   for (int band = 0; band < to.bands; ++band, scratch_.rewind(mark)) {
-    const std::span<float> values = load(band, in);
-    const float own_fill = fixed_fill.value_or(static_cast<float>(fill[to.bands == 3 ? band : 0]));
-    auto* result = reinterpret_cast<float*>(number_ == working ? to.at(band, 0, 0) : out.data);
-    remap.run(values, in.width, own_fill, nodata_[band], result, scratch_);
+    load(band, in);
+    remake(in, band, number_ == working ? to.band(band) : out);
     if (number_ != working) image::copy_values(out, to.band(band));
   }
   changes_.clear();

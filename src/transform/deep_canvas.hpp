@@ -20,8 +20,14 @@ class DeepCanvas {
   DeepCanvas(const image::Grid& grid, float nodata, Scratch& scratch)
       : grid_(grid), number_(grid.number), nodata_(grid.bands, nodata), scratch_(scratch) {}
 
-  /// If set, it takes the place of every operation's fill.
-  std::optional<float> fixed_fill;
+  /// If set, it takes the place of a fill that is meant for the picture.
+  std::optional<int> fixed_fill;
+  /// Whether the values are the numbers of pixels. Then it also takes the place of one meant for a mask.
+  bool holds_places = false;
+  [[nodiscard]] int fill_for_mask(int fill) const { return holds_places ? fixed_fill.value_or(fill) : fill; }
+
+  [[nodiscard]] Scratch& scratch() const { return scratch_; }
+  [[nodiscard]] int bands() const { return grid_.bands; }
 
   /// Changes a band's values, row by row, and the value that stands for no data among them.
   using Change = std::function<void(std::span<float> values, int band, float& nodata)>;
@@ -36,6 +42,10 @@ class DeepCanvas {
   void transpose();
   /// Whole numbers are rounded afterwards, as in torchvision.
   void remap(const image::Remap& remap, const std::array<int, 3>& fill = {});
+  /// Makes one band of the result from that of the canvas. Both have no gaps, and hold float32, or int32 if
+  /// the canvas does.
+  using Remake = std::function<void(const image::Grid& from, int band, const image::Grid& to)>;
+  void remake(int width, int height, const Remake& remake);
 
   /// `to` has the canvas's shape.
   void write(const image::Grid& to);

@@ -1,7 +1,6 @@
 #include "transform/geometry.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <numeric>
 
@@ -79,7 +78,7 @@ Image Geometry::moved(const Image& picture, int fill) const {
       image::copy_planes(left->planes, left->mirror, target);
   } else {
     DeepCanvas canvas(given, NAN, scratch_);
-    canvas.fixed_fill = picture.dtype == DType::int32 ? std::bit_cast<float>(fill) : static_cast<float>(fill);
+    canvas.fixed_fill = fill;
     run_script(script, parts, canvas);
     canvas.write(image::Grid::of(result));
   }
@@ -99,7 +98,8 @@ PixelMap Geometry::pixel_map() const {
     std::iota(row, row + held.width, (held.y + y) * input_.width + held.x);
   }
   DeepCanvas canvas(numbers, NAN, scratch_);
-  canvas.fixed_fill = std::bit_cast<float>(-1);
+  canvas.fixed_fill = -1;
+  canvas.holds_places = true;
   run_script(script, parts, canvas);
   PixelMap map{script.shape.height, script.shape.width, std::vector<std::int32_t>(script.shape.elements())};
   canvas.write(image::Grid::planar(map.sources.data(), numbers.number, script.shape));

@@ -1,10 +1,27 @@
 #include "transform/patch.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <vector>
 
 namespace lumi_pack::transform {
+
+Patch Patch::within(const image::Rect& part) const {
+  const int left = std::max(rect.x, part.x);
+  const int top = std::max(rect.y, part.y);
+  Patch seen = *this;
+  seen.rect = {left - part.x, top - part.y, std::min(rect.right(), part.right()) - left,
+               std::min(rect.bottom(), part.bottom()) - top};
+  return seen;
+}
+
+void Patch::rescale(double across, double down) {
+  const auto scaled = [](int place, double factor) { return static_cast<int>(std::lround(place * factor)); };
+  const int left = scaled(rect.x, across);
+  const int top = scaled(rect.y, down);
+  rect = {left, top, scaled(rect.right(), across) - left, scaled(rect.bottom(), down) - top};
+}
 
 const float* normal_quantiles() {
   static const std::vector<float> table = [] {

@@ -16,6 +16,11 @@ struct Patch {
   std::optional<std::uint64_t> noise;  ///< The seed of standard normal numbers to use in their place.
   int conversions = 0;                 ///< How many came before it. The later ones apply to its values too.
 
+  /// What `part` of the picture shows of it, counted from that part's corner. Its sides may be below 0.
+  [[nodiscard]] Patch within(const image::Rect& part) const;
+  /// For a picture that is so many times as wide and high.
+  void rescale(double across, double down);
+
   /// Calls `put(channel, y, x, value)` for each of its values.
   template <class Put>
   void each(int channels, Put put) const;

@@ -92,6 +92,35 @@ void gaussian_planes(Planes from, std::span<const std::int16_t> across, std::spa
   }
 }
 
+void mean_planes(Planes from, std::span<const std::array<int, 2>> distances, int reach, Planes to,
+                 Scratch& scratch) {
+  const Planes wide = scratch.planes(from.width + 2 * reach, from.height + 2 * reach, 1)
+                          .crop({reach, reach, from.width, from.height});
+  const int count = static_cast<int>(distances.size());
+  auto* offsets = scratch.take<std::ptrdiff_t>(count);
+  for (int i = 0; i < count; ++i) offsets[i] = distances[i][1] * wide.row_step + distances[i][0];
+  const I16 share = hn::Set(i16, std::min((32768 + count / 2) / count, 32767));
+  for (int channel = 0; channel < from.channels; ++channel) {
+    for (int y = -reach; y < from.height + reach; ++y) {
+      std::memcpy(wide.row(0, y), from.row(channel, border_source(y, from.height, PaddingMode::reflect)),
+                  from.width);
+      add_border(wide.row(0, y), from.width, reach, PaddingMode::reflect);
+    }
+    for (int y = 0; y < from.height; ++y) {
+      for (int x = 0; x < from.width; x += vector_bytes) {
+        I16 lower = hn::Zero(i16), upper = lower;
+        for (int i = 0; i < count; ++i) {
+          const U8 pixels = hn::LoadU(u8, wide.row(0, y) + x + offsets[i]);
+          lower = hn::Add(lower, widen_lower(pixels));
+          upper = hn::Add(upper, widen_upper(pixels));
+        }
+        hn::StoreU(narrow(hn::MulFixedPoint15(lower, share), hn::MulFixedPoint15(upper, share)), u8,
+                   to.row(channel, y) + x);
+      }
+    }
+  }
+}
+
 // The weights have 24 bits, and are multiplied in two halves.
 template <int FixedRadius>
 HWY_INLINE void box_row(const std::uint8_t* const* rows, int width, const BoxBlurs& box, std::uint8_t* out) {
@@ -188,6 +217,7 @@ HWY_AFTER_NAMESPACE();
 namespace lumi_pack::image {
 
 HWY_EXPORT(gaussian_planes);
+HWY_EXPORT(mean_planes);
 HWY_EXPORT(box_planes);
 HWY_EXPORT(smooth_planes);
 
@@ -230,6 +260,14 @@ BoxBlurs::BoxBlurs(float sigma) {
 Planes BoxBlurs::run(const Planes& from, Scratch& scratch) const {
   const Planes to = scratch.planes(from.width, from.height, from.channels);
   HWY_DYNAMIC_DISPATCH(box_planes)(from, *this, to, scratch);
+  return to;
+}
+
+Planes mean_blur(const Planes& from, std::span<const std::array<int, 2>> distances, Scratch& scratch) {
+  int reach = 0;
+  for (const auto [x, y] : distances) reach = std::max({reach, std::abs(x), std::abs(y)});
+  const Planes to = scratch.planes(from.width, from.height, from.channels);
+  HWY_DYNAMIC_DISPATCH(mean_planes)(from, distances, reach, to, scratch);
   return to;
 }
 

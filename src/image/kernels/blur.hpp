@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,11 @@ class BoxBlurs {
   int inner_weight;  ///< Both are parts of 1 << 24.
   int outer_weight;
 };
+
+/// The mean of the pixels at these distances, across and down, to within one level. There are at most
+/// `max_gaussian_size`, and the picture is reflected at its borders.
+[[nodiscard]] Planes mean_blur(const Planes& from, std::span<const std::array<int, 2>> distances,
+                               Scratch& scratch);
 
 /// Pillow's `SMOOTH` filter, which leaves the outermost pixels as they are.
 [[nodiscard]] Planes smooth(const Planes& from, Scratch& scratch);

@@ -37,29 +37,35 @@ HWY_INLINE I32 quotient(F32 amount, float unit, F32 divisor, float offset) {
 }
 
 /// `angle` is the hue in sixths of a turn, times `range`.
+template <bool Adds>
 HWY_INLINE Changed<I32> change_ints(I32 high, I32 range, I32 angle, const HsvChange& change) {
-  const auto scaled = [](I32 level, float factor) HWY_ATTR {
+  const auto changed = [](I32 level, float factor, int more) HWY_ATTR {
+    if constexpr (Adds)
+      return hn::Min(hn::Max(hn::Add(level, hn::Set(i32, more)), hn::Zero(i32)), hn::Set(i32, 255));
     return truncated(hn::Min(hn::Mul(hn::ConvertTo(f32, level), hn::Set(f32, factor)), hn::Set(f32, 255)));
   };
   const F32 spread = hn::ConvertTo(f32, range);
-  const I32 saturation = scaled(quotient(spread, 255, hn::ConvertTo(f32, high), 0), change.saturation);
-  const I32 value = scaled(high, change.value);
+  I32 saturation =
+      changed(quotient(spread, 255, hn::ConvertTo(f32, high), 0), change.saturation, change.more_saturation);
+  if (Adds && !change.colours_grey) saturation = hn::IfThenZeroElse(hn::Eq(range, hn::Zero(i32)), saturation);
+  const I32 value = changed(high, change.value, change.more_value);
   const F32 product = hn::ConvertTo(f32, dot_pairs(hn::BitCast(i16, saturation), hn::BitCast(i16, value)));
   constexpr float scale = 64.0F * (1 << level_bits) / (255 * 30);
   return {quotient(hn::ConvertTo(f32, angle), 30, spread, 180.0F + change.hue_steps), value,
           truncated(hn::Mul(product, hn::Set(f32, scale)))};
 }
 
+template <bool Adds>
 HWY_INLINE Changed<I16> change_words(I16 high, I16 range, I16 angle, const HsvChange& change) {
   const auto lower = [](I16 v)
                          HWY_ATTR { return hn::BitCast(i32, hn::InterleaveLower(i16, v, hn::Zero(i16))); };
   const auto upper = [](I16 v)
                          HWY_ATTR { return hn::BitCast(i32, hn::InterleaveUpper(i16, v, hn::Zero(i16))); };
   const I16 sign = hn::ShiftRight<15>(angle);
-  const auto a =
-      change_ints(lower(high), lower(range), hn::BitCast(i32, hn::InterleaveLower(i16, angle, sign)), change);
-  const auto b =
-      change_ints(upper(high), upper(range), hn::BitCast(i32, hn::InterleaveUpper(i16, angle, sign)), change);
+  const auto a = change_ints<Adds>(lower(high), lower(range),
+                                   hn::BitCast(i32, hn::InterleaveLower(i16, angle, sign)), change);
+  const auto b = change_ints<Adds>(upper(high), upper(range),
+                                   hn::BitCast(i32, hn::InterleaveUpper(i16, angle, sign)), change);
   I16 hue = narrow(a.hue, b.hue);
   for (int turns = 0; turns < 2; ++turns)
     hue = hn::Sub(hue, hn::IfThenElseZero(hn::Gt(hue, hn::Set(i16, 179)), hn::Set(i16, 180)));
@@ -71,7 +77,8 @@ HWY_INLINE I16 fallen(const Changed<I16>& pixels, I16 fall) {
   return hn::ShiftRight<level_bits>(hn::Sub(pixels.value, hn::MulHigh(pixels.depth, fall)));
 }
 
-void change_hsv_rows(Planes from, HsvChange change, Planes to) {
+template <bool Adds>
+void change_rows(Planes from, HsvChange change, Planes to) {
   const U8 zero = hn::Zero(u8);
   for (int y = 0; y < from.height; ++y) {
     for (int x = 0; x < from.width; x += vector_bytes) {
@@ -82,7 +89,7 @@ void change_hsv_rows(Planes from, HsvChange change, Planes to) {
       const U8 range = hn::Sub(high, hn::Min(hn::Min(red, green), blue));
       // A fifth of a mosaic is one grey.
       if (const std::uint8_t level = hn::GetLane(high);
-          hn::AllTrue(u8, hn::Eq(hn::Or(range, hn::Xor(high, hn::Set(u8, level))), zero))) {
+          !Adds && hn::AllTrue(u8, hn::Eq(hn::Or(range, hn::Xor(high, hn::Set(u8, level))), zero))) {
         const auto value =
             static_cast<std::uint8_t>(std::min(static_cast<float>(level) * change.value, 255.0F));
         for (int channel = 0; channel < 3; ++channel)
@@ -97,7 +104,7 @@ void change_hsv_rows(Planes from, HsvChange change, Planes to) {
       const U8 sixths = by_highest(zero, hn::Set(u8, 2), hn::Set(u8, 4));
       const auto half = [&](auto widen) HWY_ATTR {
         const I16 angle = hn::Add(hn::Mul(widen(sixths), widen(range)), hn::Sub(widen(ahead), widen(behind)));
-        return change_words(widen(high), widen(range), angle, change);
+        return change_words<Adds>(widen(high), widen(range), angle, change);
       };
       const Changed<I16> lower = half([](U8 v) HWY_ATTR { return widen_lower(v); });
       const Changed<I16> upper = half([](U8 v) HWY_ATTR { return widen_upper(v); });
@@ -115,6 +122,11 @@ void change_hsv_rows(Planes from, HsvChange change, Planes to) {
       }
     }
   }
+}
+
+void change_hsv_rows(Planes from, HsvChange change, Planes to) {
+  const bool adds = change.more_saturation != 0 || change.more_value != 0;
+  (adds ? change_rows<true> : change_rows<false>)(from, change, to);
 }
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE

@@ -12,6 +12,8 @@ struct Axis {
   int output = 0;
   double start = 0;
   double length = input;
+  /// Whether the filter is never widened, and the nearest pixel is that under the output pixel's corner.
+  bool as_opencv = false;
 };
 
 /// Pillow's antialiased resize: across and then down, rounding to 8 bits after each.

@@ -32,8 +32,8 @@ class Filter {
       : axis_(axis),
         interpolation_(interpolation),
         scale_(axis.length / axis.output),
-        squeeze_(1 / std::max(scale_, 1.0)),
-        radius_(radius_of(interpolation) * std::max(scale_, 1.0)) {}
+        squeeze_(1 / widening()),
+        radius_(radius_of(interpolation) * widening()) {}
 
   [[nodiscard]] int max_taps() const { return 2 * static_cast<int>(std::ceil(radius_)) + 1; }
 
@@ -54,6 +54,7 @@ class Filter {
   }
 
  private:
+  [[nodiscard]] double widening() const { return axis_.as_opencv ? 1 : std::max(scale_, 1.0); }
   [[nodiscard]] double centre(int output) const { return axis_.start + (output + 0.5) * scale_; }
 
   Axis axis_;
@@ -63,24 +64,32 @@ class Filter {
   double radius_;
 };
 
-/// Goes through the input pixels that are nearest to the output pixels. Pillow adds up the step, and where a
-/// place is on the edge of a pixel, only the same rounding picks the same one.
+/// Goes through the input pixels that are nearest to the output pixels. Pillow adds up the step, and OpenCV
+/// multiplies it. Where a place is on the edge of a pixel, only the same rounding picks the same one.
 class Nearest {
  public:
   Nearest(const Axis& axis, int first)
-      : last_(axis.input - 1), step_(axis.length / axis.output), place_(step_ / 2) {
+      : last_(axis.input - 1),
+        multiplies_(axis.as_opencv),
+        step_(multiplies_ ? 1 / (axis.output / axis.length) : axis.length / axis.output),
+        place_(step_ / 2) {
     skip(first);
   }
 
-  [[nodiscard]] int pixel() const { return std::min(static_cast<int>(place_), last_); }
+  [[nodiscard]] int pixel() const {
+    return std::min(static_cast<int>(multiplies_ ? output_ * step_ : place_), last_);
+  }
   void skip(int count) {
+    output_ += count;
     while (count-- > 0) place_ += step_;
   }
 
  private:
   int last_;
+  bool multiplies_;
   double step_;
   double place_;
+  int output_ = 0;
 };
 
 Taps* nearest_taps(const Axis& axis, int first, int count, Scratch& scratch) {

@@ -8,13 +8,14 @@
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
 #include "transform/deep_canvas.hpp"
+#include "transform/definition.hpp"
 #include "transform/objects.hpp"
 
 namespace lumi_pack::transform {
 namespace {
 
 struct Cropping final : Operation {
-  explicit Cropping(const Rect& rect) : rect(rect) {}
+  explicit Cropping(const Rect& rect, Cut cut = Cut::now) : rect(rect), cut(cut) {}
 
   [[nodiscard]] Rect needs(const Rect& part) const override {
     return {part.x + rect.x, part.y + rect.y, part.width, part.height};
@@ -30,7 +31,7 @@ struct Cropping final : Operation {
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1, -rect.x);
     map_axis(objects, 1, 1, -rect.y);
-    clip(objects, output);
+    if (cut == Cut::now) clip(objects, output);
   }
   [[nodiscard]] image::Homography map() const override {
     return {{1, 0, -1.0 * rect.x, 0, 1, -1.0 * rect.y, 0, 0, 1}};
@@ -40,6 +41,7 @@ struct Cropping final : Operation {
   }
 
   Rect rect;
+  Cut cut;
 };
 
 struct Resizing final : Operation {
@@ -69,7 +71,7 @@ struct Resizing final : Operation {
 
 }  // namespace
 
-void crop(Script& script, const Rect& rect) {
+void crop(Script& script, const Rect& rect, Cut cut) {
   const int grain = script.grain_now();
   if (rect.width % grain != 0 || rect.height % grain != 0) {
     throw UsageError(
@@ -78,14 +80,41 @@ void crop(Script& script, const Rect& rect) {
                     rect.width, rect.height, grain, grain));
   }
   script.add<Cropping>({rect.height, rect.width, script.shape.channels},
-                       Rect{rect.x - rect.x % grain, rect.y - rect.y % grain, rect.width, rect.height});
+                       Rect{rect.x - rect.x % grain, rect.y - rect.y % grain, rect.width, rect.height}, cut);
 }
 
-void crop_anywhere(Script& script, int width, int height, io::Random& random) {
+void crop_anywhere(Script& script, int width, int height, io::Random& random, Cut cut) {
   const int grain = script.grain_now();
   const int y = grain * static_cast<int>(random.below((script.shape.height - height) / grain + 1));
   const int x = grain * static_cast<int>(random.below((script.shape.width - width) / grain + 1));
-  crop(script, {x, y, width, height});
+  crop(script, {x, y, width, height}, cut);
+}
+
+// Ten tries, and then the middle of the picture at the nearest allowed ratio.
+void crop_by_area(Script& script, const std::array<double, 2>& scale, const std::array<double, 2>& ratio,
+                  io::Random& random, Cut cut) {
+  int width = script.shape.width;
+  int height = script.shape.height;
+  const auto on_grain = [grain = script.grain_now()](int side) {
+    return std::max(side - side % grain, grain);
+  };
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    const double area = 1.0 * width * height * random.uniform(scale[0], scale[1]);
+    const double aspect = std::exp(random.uniform(std::log(ratio[0]), std::log(ratio[1])));
+    const int w = round_even(std::sqrt(area * aspect));
+    const int h = round_even(std::sqrt(area / aspect));
+    if (w > 0 && w <= width && h > 0 && h <= height)
+      return crop_anywhere(script, on_grain(w), on_grain(h), random, cut);
+  }
+  if (1.0 * width / height < ratio[0]) {
+    height = std::max(round_even(width / ratio[0]), 1);
+  } else if (1.0 * width / height > ratio[1]) {
+    width = std::max(round_even(height * ratio[1]), 1);
+  }
+  crop(script,
+       {(script.shape.width - width) / 2, (script.shape.height - height) / 2, on_grain(width),
+        on_grain(height)},
+       cut);
 }
 
 void resize(Script& script, int width, int height, Interpolation interpolation) {

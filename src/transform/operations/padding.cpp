@@ -43,7 +43,8 @@ struct Padding final : Operation {
     for (int channel = 0; channel < to.channels; ++channel) {
       for (int y = 0; y < to.height; ++y) {
         std::uint8_t* out = to.row(channel, y);
-        if (border.mode == PaddingMode::constant) std::memset(out, border.fill[channel], part.width);
+        if (border.mode == PaddingMode::constant)
+          std::memset(out, std::clamp(border.fill[channel], 0, 255), part.width);
         const int source_y = image::border_source(part.y + y - border.top, input.height, border.mode);
         if (source_y < 0) continue;
         const std::uint8_t* in = from.row(channel, source_y - have.y);
@@ -59,7 +60,10 @@ struct Padding final : Operation {
 
   void run_deep(DeepCanvas& canvas, const Rect& part) const override {
     const Rect shown{part.x - border.left, part.y - border.top, part.width, part.height};
+    const std::optional<int> usual = canvas.fixed_fill;
+    if (usual && border.fill_of_masks) canvas.fixed_fill = canvas.fill_for_mask(*border.fill_of_masks);
     canvas.remap(image::bordering(input, border.mode, needs(part), shown), border.fill);
+    canvas.fixed_fill = usual;
   }
 
   void rescale(const Scale& in, const Scale& /*out*/) override {
@@ -76,7 +80,9 @@ struct Padding final : Operation {
     return {{1, 0, 1.0 * border.left, 0, 1, 1.0 * border.top, 0, 0, 1}};
   }
   [[nodiscard]] std::unique_ptr<Operation> for_mask() const override {
-    return std::make_unique<Padding>(Border{border.left, border.top, border.mode, mask_fill});
+    Border own = border;
+    own.fill.fill(border.fill_of_masks.value_or(mask_fill[0]));
+    return std::make_unique<Padding>(own);
   }
 
   Border border;

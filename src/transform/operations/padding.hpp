@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "lumi_pack/transforms.hpp"
 #include "transform/script.hpp"
@@ -12,6 +13,7 @@ struct Border {
   int top = 0;
   PaddingMode mode = PaddingMode::constant;
   std::array<int, 3> fill{};
+  std::optional<int> fill_of_masks;  ///< Without it, they have no class there.
 };
 
 /// Adds the operation that makes the picture so much wider and higher, if it is any.

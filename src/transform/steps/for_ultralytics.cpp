@@ -28,7 +28,7 @@ struct Filtering final : Recolouring {
   [[nodiscard]] Planes filtered(const Planes& from, Scratch& scratch) const {
     if (kind == Kind::blur) return image::box_blur(from, static_cast<int>(amount), scratch);
     if (kind == Kind::median_blur) return image::median_blur(from, static_cast<int>(amount), scratch);
-    return kind == Kind::clahe ? image::clahe(from, amount, scratch) : image::to_grey(from, scratch);
+    return kind == Kind::clahe ? image::clahe(from, amount, {8, 8}, scratch) : image::to_grey(from, scratch);
   }
 
   Kind kind;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/kernels/channels.hpp"
 #include "io/messages/text.hpp"
 #include "lumi_pack/error.hpp"
 #include "transform/steps/list.hpp"
@@ -16,18 +15,9 @@ struct Erasing final : Recolouring {
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
 
-  [[nodiscard]] Patch within(const Rect& part) const {
-    const int left = std::max(patch.rect.x, part.x);
-    const int top = std::max(patch.rect.y, part.y);
-    Patch seen = patch;
-    seen.rect = {left - part.x, top - part.y, std::min(patch.rect.right(), part.right()) - left,
-                 std::min(patch.rect.bottom(), part.bottom()) - top};
-    return seen;
-  }
-
   void run_deep(DeepCanvas& canvas, const Rect& part) const override {
     const auto erase = [&](std::span<float> values, int band, float& /*nodata*/) {
-      Patch own = within(part);
+      Patch own = patch.within(part);
       own.values[0] = patch.values[band % 3];
       if (own.noise) *own.noise += band;
       own.each(
@@ -37,25 +27,16 @@ struct Erasing final : Recolouring {
     canvas.settle();
   }
 
-  void rescale(const Scale& in, const Scale& /*out*/) override {
-    const auto scaled = [](int place, double factor) {
-      return static_cast<int>(std::lround(place * factor));
-    };
-    const Rect old = patch.rect;
-    patch.rect = {scaled(old.x, in.x), scaled(old.y, in.y)};
-    patch.rect.width = scaled(old.right(), in.x) - patch.rect.x;
-    patch.rect.height = scaled(old.bottom(), in.y) - patch.rect.y;
-  }
+  void rescale(const Scale& in, const Scale& /*out*/) override { patch.rescale(in.x, in.y); }
 
   void run(Canvas& canvas, const Rect& part) const override {
-    const Patch seen = within(part);
+    const Patch seen = patch.within(part);
     if (converted) return canvas.patches.push_back(seen);
     const Planes to = canvas.scratch().planes(part.width, part.height, output.channels);
-    image::copy_planes(canvas.pixels(), false, to);
+    canvas.write(to);
     seen.each(to.channels, [&](int channel, int y, int x, float value) {
       to.row(channel, y)[x] = static_cast<std::uint8_t>(round_to(DType::uint8, value));
     });
-    canvas.replace(to);
   }
 
   Patch patch;

@@ -47,6 +47,12 @@ def test_the_page_for_users_of_a_data_loader_runs():
     assert (len(names["images"]), len(names["pictures"])) == (3, 8)
 
 
+@pytest.mark.usefixtures("_packed")
+def test_the_page_on_albumentations_runs(monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    assert run_page("docs/albumentations.md")["images"].shape == (8, 3, 224, 224)
+
+
 def test_the_python_reference_runs(here):
     assert run_page("docs/reference/python.md")["loader"].epoch == 1
 

@@ -81,8 +81,8 @@ class Placed:
         self._original_sizes()
         if step := self._placement.moved_by:
             raise UsageError(
-                f"the geometry is not known, since {step} runs in Python and may move the picture; use "
-                "native steps, and do the rest in a sample_transform"
+                f"the geometry is not known, since {step} runs in Python or after a step that does, and may "
+                "move the picture; use native steps, and do the rest in a sample_transform"
             )
         geometries = [place.geometry for place in self._places()]
         if np.isnan(geometries).any():

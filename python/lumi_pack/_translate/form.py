@@ -52,7 +52,7 @@ def form_of(image: Any) -> Form:
     """Of what a Python step has returned. Only for an 8-bit photo is the way back into C++ worth its cost."""
     if _arrays.is_plain_picture(image):
         return Form()
-    if _arrays.dtype_name(getattr(image, "dtype", None)) != "uint8":
+    if _arrays.dtype_name(getattr(image, "dtype", None)) != "uint8" or not getattr(image, "is_cpu", True):
         return OTHER
     if type(image) is np.ndarray:
         return Form("array") if image.ndim == 2 or image.shape[2:] in [(1,), (3,)] else OTHER

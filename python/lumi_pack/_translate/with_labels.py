@@ -122,7 +122,7 @@ def _second_parameters(step: Any) -> Iterator[inspect.Parameter]:
         for branch in step._branches()[0]:
             for inner in branch:
                 yield from _second_parameters(inner)
-    elif not (isinstance(step, Step) or torchvision_name(step)):
+    elif not (isinstance(step, Step | Part) or torchvision_name(step)):
         with contextlib.suppress(TypeError, ValueError):
             yield from list(inspect.signature(getattr(step, "forward", step)).parameters.values())[1:2]
 

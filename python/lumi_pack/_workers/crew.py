@@ -28,7 +28,7 @@ class Crew:
         """The workers of one pass, for the `steps` of `transform`. `key` seeds those that start now."""
         _tell(steps, count)
         # Workers hold a copy of the steps, so they must start anew when the user has edited one.
-        purpose = [count, steps.decoding, snapshot(transform)]
+        purpose = [count, steps.decoding, steps.division.arguments["batches_labels"], snapshot(transform)]
         if self._kept is not None and (self._kept[1] != purpose or not self._kept[0].is_usable()):
             self.dismiss()
         pool = (

@@ -1,5 +1,6 @@
 """What the native steps have in common, and how they run on a picture that is already in memory."""
 
+import functools
 import itertools
 import random
 import sys
@@ -75,8 +76,8 @@ def library_name(step: Any, package: str) -> str | None:
 
     A subclass that defines only `__init__` sets attributes, which are read. Any other may do anything.
     """
-    kind = type(step)
-    base = next((each for each in kind.__mro__ if f"{each.__module__}.".startswith(f"{package}.")), None)
+    kind: type = type(step)
+    base = _base_in(package, kind)
     if base is None or base is kind:
         return None if base is None else base.__name__
     added = {name for each in kind.__mro__ if each not in base.__mro__ for name in vars(each)} - _HARMLESS
@@ -85,6 +86,11 @@ def library_name(step: Any, package: str) -> str | None:
     own = getattr(step, "__dict__", {})
     has_hooks = own.get("_forward_hooks") or own.get("_forward_pre_hooks")
     return None if has_hooks or any(callable(getattr(base, name, None)) for name in own) else base.__name__
+
+
+@functools.lru_cache(1024)
+def _base_in(package: str, kind: type) -> type | None:
+    return next((each for each in kind.__mro__ if f"{each.__module__}.".startswith(f"{package}.")), None)
 
 
 def torchvision_name(step: Any) -> str | None:

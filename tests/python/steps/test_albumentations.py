@@ -284,9 +284,12 @@ def test_the_package_does_not_import_it(pack):
 
 
 @pytest.mark.slow
-def test_the_same_holds_for_an_old_version(tmp_path, monkeypatch):
-    wanted = ["albumentations==1.4.10", "albucore==0.0.12"]
+@pytest.mark.parametrize(("version", "core"), [("1.4.10", "0.0.12"), ("1.4.24", "0.0.23")])
+def test_the_same_holds_for_an_old_version(version, core, tmp_path, monkeypatch):
+    wanted = [f"albumentations=={version}", f"albucore=={core}"]
+    if version == "1.4.10":
+        wanted += ["scikit-image", "lazy_loader", "scikit-learn", "joblib", "narwhals", "threadpoolctl"]
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, *wanted)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    assert run_python("import albumentations as A; print(A.__version__)").stdout == "1.4.10\n"
-    run(sys.executable, "-m", "pytest", *ROOT.glob("tests/python/steps/test_albumentations*.py"))
+    assert run_python("import albumentations as A; print(A.__version__)").stdout == f"{version}\n"
+    run(sys.executable, "-m", "pytest", "-m", "not gpu", "-k", "not old_version", *ROOT.glob("tests/python/steps/test_albumentations*.py"))

@@ -83,7 +83,11 @@ def test_a_program_without_libtorch_reads_the_pixels_that_pillow_reads(prefix, f
 def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     Path("imagenet").symlink_to(folder)
-    code, libtorch_code = blocks("docs/reference/cpp.md", "cpp")
+    code, own_step, libtorch_code = blocks("docs/reference/cpp.md", "cpp")
+    code += (
+        own_step
+        + "lp::Loader dark(data, {.transform = darkening}); dark.start(); if (!dark.next()) return 1;\n"
+    )
     (project,) = blocks("docs/reference/cpp.md", "cmake")
     if with_torch:
         request.getfixturevalue("libtorch")

@@ -263,7 +263,7 @@ class Loader(Fixed):
     def stats(self) -> dict[str, float]:
         """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
         with self._lock():
-            stats = self._native.stats()
+            stats, step_seconds = self._native.stats(), dict(self._crew.findings.step_seconds)
         # To the C++ loader, waiting for Python workers is the consumer's time.
         stats["transform_seconds"] = min(self._crew.findings.waited_seconds, stats["consumer_seconds"])
         stats["consumer_seconds"] -= stats["transform_seconds"]
@@ -274,7 +274,7 @@ class Loader(Fixed):
             "images_per_second": stats["images"] / total if total else 0.0,
             "megabytes_per_second": stats["bytes_read"] / 1e6 / total if total else 0.0,
             **stats,
-            **{f"step_seconds/{name}": seconds for name, seconds in self._crew.findings.step_seconds.items()},
+            **{f"step_seconds/{name}": seconds for name, seconds in step_seconds.items()},
         }
 
     def __str__(self) -> str:

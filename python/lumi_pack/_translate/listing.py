@@ -61,7 +61,8 @@ def _rows(branch: Branch, names: dict[int, str], surprises: set[str]) -> Iterato
         elif planned.native:
             on_device = bool(branch.deferred) and all(map(converts, planned.native))
         if planned.native is None:
-            yield name, "in Python", why_python(planned)
+            why, subject = why_python(planned), f"{describe(planned.step)} is"
+            yield name, "in Python", f"it is{why.removeprefix(subject)}" if why.startswith(subject) else why
         elif id(planned) in names and name in surprises:
             yield name, "in Python", "the Python step before it has left no 8-bit photo with plain labels"
         elif on_device:
@@ -72,7 +73,7 @@ def _rows(branch: Branch, names: dict[int, str], surprises: set[str]) -> Iterato
 
 def _why_native(planned: Planned, in_workers: bool) -> str:
     if in_workers and not is_native(planned.step):
-        return "it has a native counterpart, which the workers use if it gets an 8-bit photo"
+        return "it has a native counterpart, if it gets an 8-bit photo"
     if in_workers:
         return "it is native, and the workers call it"
     return "it is native" if is_native(planned.step) else "it has a native counterpart"

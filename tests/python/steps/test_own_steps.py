@@ -213,7 +213,7 @@ def test_printing_a_loader_shows_where_each_step_runs_and_why(packed):
         ("Normalize", "on the device"),
         ("batch_transform", "in Python"),
     ]
-    assert "invert is not native" in str(loader)
+    assert re.search(r"invert +in Python +it is not native\n", str(loader))
     loader.transform = recipes.dino(8, 4, 3)
     assert [row[0] for row in places(loader) if ":" in row[0]] == ["view 1:", "view 2:", "views 3 to 5:"]
 

@@ -69,7 +69,7 @@ def statistics(data: Any, samples: int | None = None, nodata: float | None = Non
     bare._own_targets = None if bare._own_targets is None else np.zeros(len(bare))
     steps = [transforms.FillNoData(math.nan, nodata)]
     sums = {field.name: _Sums(field.bands) for field in fields}
-    chosen = bare if ids is None else Subset(bare, ids)
+    chosen = bare if ids is None else Subset(bare, ids.tolist())
     for images, _ in Loader(
         chosen, 4, transform=steps, shuffle=False, ragged=True, output="numpy", rank=0, world_size=1, seed=0
     ):

@@ -34,9 +34,36 @@ class Subset:
 def random_split(dataset: Any, lengths: Sequence[float], seed: int = 0) -> list[Subset]:
     """Deals `dataset` into parts, the same on every rank and machine.
 
-    `lengths` are counts that add up to its length, or fractions that add up to 1.
+    `lengths` are counts that add up to its length, or fractions that add up to 1. The squares that `--tile`
+    has cut from one scene stay together, so there the fractions are those of the scenes.
     """
-    size = len(dataset)
+    scenes = _scenes_of(dataset)
+    if scenes is None:
+        return [Subset(dataset, indices) for indices in _dealt(len(dataset), lengths, seed)]
+    count = int(scenes.max()) + 1
+    parts = _dealt(count, lengths, seed) if math.isclose(sum(lengths), 1) else []
+    if not parts or any(length > 0 and len(part) == 0 for length, part in zip(lengths, parts, strict=True)):
+        raise _core.UsageError(
+            f"the squares of a scene look alike and stay in one part, so {list(lengths)} cannot be made "
+            f"of whole scenes, of which there are {count}; give fractions that leave each part a scene, "
+            'or choose a Subset by column("origin")'
+        )
+    return [Subset(dataset, np.flatnonzero(np.isin(scenes, part)).tolist()) for part in parts]
+
+
+def _scenes_of(data: Any) -> NDArray[np.intp] | None:
+    """Each sample's scene, numbered from 0, if it is a square that `--tile` has cut."""
+    under = data
+    while isinstance(under, Subset):
+        under = under.dataset
+    if not isinstance(under, Dataset) or not {"scene", "origin"} <= under.fields.keys() or len(data) == 0:
+        return None
+    ids = resolve(data)[1]
+    names = np.array(under.column("scene"))
+    return np.unique(names if ids is None else names[ids], return_inverse=True)[1]
+
+
+def _dealt(size: int, lengths: Sequence[float], seed: int) -> list[Any]:
     counts = [int(length) for length in lengths]
     counted = all(isinstance(length, Integral) for length in lengths) and sum(counts) == size
     if not (counted or math.isclose(sum(lengths), 1)) or min(lengths, default=-1) < 0:
@@ -48,7 +75,7 @@ def random_split(dataset: Any, lengths: Sequence[float], seed: int = 0) -> list[
         takers = [part for part, fraction in enumerate(lengths) if fraction > 0]
         for extra in range(size - sum(counts)):
             counts[takers[extra % len(takers)]] += 1
-    return [Subset(dataset, indices) for indices in _core.random_split(counts, whole("seed", seed, bits=64))]
+    return list(_core.random_split(counts, whole("seed", seed, bits=64)))
 
 
 def concat(datasets: Sequence[Any]) -> Dataset:

@@ -68,9 +68,19 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
   return split;
 }
 
-void choose_bands(Field& field, const std::vector<int>& bands, std::optional<Mode> mode) {
+// Near infrared is often stored as if it were alpha, which a photo leaves out.
+void allow_fourth_band(Field& field, dataset::Split& split) {
+  if (field.pixels.bands > 0 || split.samples.size() == 0) return;
+  split.choose({field}, std::vector<Field>());  // For this look only.
+  const io::Bytes run = split.read_run(0);
+  if (image::Picture(split.source(0, run)).band_count() == 4) field.pixels = {DType::uint8, 4};
+}
+
+void choose_bands(Field& field, const std::vector<int>& bands, std::optional<Mode> mode,
+                  dataset::Split& split) {
   if (field.type != FieldType::picture)
     throw UsageError(fmt::format("bands are for pictures, and {} is none", field.name));
+  if (std::ranges::count(bands, 3) > 0) allow_fourth_band(field, split);
   const int count = field.pixels.bands > 0 ? field.pixels.bands : image::channels_of(field.mode, {});
   for (const int band : bands) {
     if (band >= 0 && band < count) continue;
@@ -109,7 +119,7 @@ void choose_fields(dataset::Split& split, const DatasetOptions& options) {
     throw UsageError("bands needs one list for all image fields, or one for each");
   for (std::size_t i = 0; i < images.size(); ++i) {
     if (!options.bands.empty() && !options.bands[i % options.bands.size()].empty())
-      choose_bands(images[i], options.bands[i % options.bands.size()], options.mode);
+      choose_bands(images[i], options.bands[i % options.bands.size()], options.mode, split);
     if (options.mode && options.mode != Mode::stored) images[i].mode = *options.mode;
   }
   std::optional<std::vector<Field>> labels;

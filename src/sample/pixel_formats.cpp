@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "image/picture.hpp"
 #include "io/messages/text.hpp"
@@ -65,6 +66,18 @@ void settle_pixel_formats(Schema& schema, std::size_t count, std::size_t looks, 
     field.pixels = {found.by_bands[bands].dtype, bands};
     field.mode = Mode::stored;
   }
+}
+
+void require_same_stacks(const Schema& first, const Schema& second) {
+  const auto bands_of = [](const Schema& schema) {
+    std::set<std::string_view> names;
+    for (const Field& field : schema.fields) {
+      if (!field.band_of.empty()) names.insert(field.name);
+    }
+    return names;
+  };
+  if (bands_of(first) != bands_of(second))
+    throw UsageError("their {band} files are of different bands; name the same for both, as in {band:B2,B3}");
 }
 
 }  // namespace lumi_pack::sample

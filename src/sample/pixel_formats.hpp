@@ -21,4 +21,7 @@ using PictureAt = std::function<std::optional<image::Source>(std::size_t place, 
 /// commonest number of bands, and a type that holds the values of all that have so many.
 void settle_pixel_formats(Schema& schema, std::size_t count, std::size_t looks, const PictureAt& picture);
 
+/// Throws UsageError unless `{band}` has stacked files of the same bands for both.
+void require_same_stacks(const Schema& first, const Schema& second);
+
 }  // namespace lumi_pack::sample

@@ -1,15 +1,42 @@
 #include "transform/deep_canvas.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace lumi_pack::transform {
 
 using image::Grid;
 using image::Number;
 
+namespace {
+
+// To the nearest that such whole numbers have. NaN stays.
+void round_as(Number number, std::span<float> values) {
+  const float lowest = number == Number::int16 ? INT16_MIN : 0;
+  const float highest = lowest + (number == Number::uint8 ? UINT8_MAX : UINT16_MAX);
+  for (float& value : values) value = std::clamp(std::nearbyint(value), lowest, highest);
+}
+
+}  // namespace
+
 void DeepCanvas::change(Change change, DType dtype) {
   changes_.push_back(std::move(change));
   number_ = dtype == DType::float16 || dtype == DType::bfloat16 ? Number::float32 : image::number_of(dtype);
+}
+
+void DeepCanvas::add_no_data(float value) {
+  if (std::isnan(nodata_[0])) return nodata_.assign(nodata_.size(), value);
+  changes_.emplace_back([value](std::span<float> values, int /*band*/, float& nodata) {
+    std::ranges::replace(values, value, nodata);
+  });
+}
+
+void DeepCanvas::hide_no_data() {
+  if (std::exchange(is_hidden_, true)) return;
+  changes_.emplace_back([](std::span<float> values, int /*band*/, float& nodata) {
+    if (!std::isnan(nodata)) std::ranges::replace(values, nodata, NAN);
+  });
 }
 
 std::span<float> DeepCanvas::load(int band, const Grid& plane) {
@@ -19,7 +46,19 @@ std::span<float> DeepCanvas::load(int band, const Grid& plane) {
   return values;
 }
 
+void DeepCanvas::show_no_data() {
+  if (!std::exchange(is_hidden_, false)) return;
+  changes_.emplace_back([](std::span<float> values, int /*band*/, float& nodata) {
+    for (float& value : values) value = std::isnan(value) ? nodata : value;
+  });
+}
+
 void DeepCanvas::write(const Grid& to) {
+  show_no_data();
+  put(to);
+}
+
+void DeepCanvas::put(const Grid& to) {
   if (changes_.empty()) return image::copy_values(grid_, to);
   const bool is_planar_float = to.number == Number::float32 && to.x_step == sizeof(float);
   const Grid spare = is_planar_float ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
@@ -32,8 +71,8 @@ void DeepCanvas::write(const Grid& to) {
 
 void DeepCanvas::settle() {
   if (changes_.empty()) return;
-  const Grid changed = Grid::fresh(number_, grid_.shape(), scratch_);
-  write(changed);
+  const Grid changed = Grid::fresh(held_as(), grid_.shape(), scratch_);
+  put(changed);
   grid_ = changed;
 }
 
@@ -50,25 +89,32 @@ void DeepCanvas::transpose() {
 }
 
 void DeepCanvas::remap(const image::Remap& remap, const std::array<int, 3>& fill) {
-  remake(remap.width, remap.height, [&](const Grid& from, int band, const Grid& to) {
+  make_bands(remap.width, remap.height, [&](const Grid& from, int band, const Grid& to) {
     const int own = fixed_fill.value_or(fill[grid_.bands == 3 ? band : 0]);
     // A float cannot hold every int32, but nothing blends those, so their bits pass for floats.
     remap.run({reinterpret_cast<const float*>(from.data), from.shape().elements()}, from.width,
               from.number == Number::int32 ? std::bit_cast<float>(own) : static_cast<float>(own),
-              nodata_[band], reinterpret_cast<float*>(to.data), scratch_);
+              is_hidden_ ? NAN : nodata_[band], reinterpret_cast<float*>(to.data), scratch_);
   });
 }
 
 void DeepCanvas::remake(int width, int height, const Remake& remake) {
+  show_no_data();
+  make_bands(width, height, remake);
+}
+
+void DeepCanvas::make_bands(int width, int height, const Remake& remake) {
   const Number working = number_ == Number::int32 ? Number::int32 : Number::float32;
-  const Grid to = Grid::fresh(number_, {height, width, grid_.bands}, scratch_);
+  const Grid to = Grid::fresh(held_as(), {height, width, grid_.bands}, scratch_);
   const Grid in = Grid::fresh(working, plane_shape(), scratch_);
   const Grid out = number_ == working ? Grid() : Grid::fresh(working, to.band(0).shape(), scratch_);
   const std::size_t mark = scratch_.mark();
   for (int band = 0; band < to.bands; ++band, scratch_.rewind(mark)) {
     load(band, in);
     remake(in, band, number_ == working ? to.band(band) : out);
-    if (number_ != working) image::copy_values(out, to.band(band));
+    if (number_ == working) continue;
+    if (is_hidden_) round_as(number_, {reinterpret_cast<float*>(out.data), out.shape().elements()});
+    image::copy_values(out, to.band(band));
   }
   changes_.clear();
   grid_ = to;

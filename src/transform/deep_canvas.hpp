@@ -33,6 +33,11 @@ class DeepCanvas {
   using Change = std::function<void(std::span<float> values, int band, float& nodata)>;
   /// The values then count as `dtype`.
   void change(Change change, DType dtype);
+  /// One more stored value that stands for no data. It comes before any change.
+  void add_no_data(float value);
+  /// From now on no data is NaN to every change and filter, and gets its value only when it is written. So
+  /// that value may be one that real pixels have too.
+  void hide_no_data();
   /// Makes the changes that were put off, which one that depends on a value's place needs.
   void settle();
 
@@ -43,7 +48,7 @@ class DeepCanvas {
   /// Whole numbers are rounded afterwards, as in torchvision.
   void remap(const image::Remap& remap, const std::array<int, 3>& fill = {});
   /// Makes one band of the result from that of the canvas. Both have no gaps, and hold float32, or int32 if
-  /// the canvas does.
+  /// the canvas does. No data has its value there.
   using Remake = std::function<void(const image::Grid& from, int band, const image::Grid& to)>;
   void remake(int width, int height, const Remake& remake);
 
@@ -52,12 +57,18 @@ class DeepCanvas {
 
  private:
   [[nodiscard]] Shape plane_shape() const { return {grid_.height, grid_.width, 1}; }
+  /// How the values are held between two operations.
+  [[nodiscard]] image::Number held_as() const { return is_hidden_ ? image::Number::float32 : number_; }
   /// `plane` has no gaps.
   std::span<float> load(int band, const image::Grid& plane);
+  void show_no_data();
+  void put(const image::Grid& to);
+  void make_bands(int width, int height, const Remake& remake);
 
   image::Grid grid_;
   image::Number number_;  ///< That the values have after the changes.
   std::vector<float> nodata_;
+  bool is_hidden_ = false;
   std::vector<Change> changes_;
   Scratch& scratch_;
 };

@@ -72,7 +72,8 @@ class Pipeline::Impl {
   }
 
   void write_deep(const Drawn& view, const image::Picture& picture, const View& to, Scratch& scratch) const {
-    const bool has_values = options.mode == Mode::stored && options.pixels.bands > 0;
+    const bool has_values =
+        (options.mode == Mode::stored && options.pixels.bands > 0) || !picture.header().is_deep;
     DeepCanvas canvas(picture.read_values(options.mode, options.pixels, view.parts[0], scratch),
                       has_values ? picture.header().nodata : NAN, scratch);
     run_script(view.script, view.parts, canvas);
@@ -108,9 +109,9 @@ Pipeline::Pipeline(const Transform& transform, const PipelineOptions& options) {
         "the number of channels must not be left to chance; give Grayscale as many as the pictures have");
   Impl impl{steps, options, shape, dtype_after(steps, stored)};
   if (!is_deep) impl.values.emplace(steps, shape.channels);
-  std::vector<Arithmetic> trial;  // Making it refuses a wrong number of channels.
+  std::vector<Arithmetic> trial;  // Making it refuses numbers that do not fit the pictures.
   for (const Conversion* conversion : conversions_of(steps))
-    conversion->add_arithmetic(trial, DType::float32, shape.channels);
+    conversion->add_arithmetic(trial, trial.empty() ? stored : trial.back().dtype, shape.channels);
   impl_ = std::make_shared<const Impl>(std::move(impl));
   if (wants().samples > 0 && (options.mode == Mode::stored || !options.pixels.chosen.empty()))
     throw UsageError("Mosaic is for 8-bit photos with all their bands; ask for mode=\"RGB\"");

@@ -1,10 +1,13 @@
 #include "transform/script.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
+#include "transform/operations/geometry.hpp"
 
 namespace lumi_pack::transform {
 
@@ -12,8 +15,31 @@ void Operation::run_deep(DeepCanvas& /*canvas*/, const Rect& /*part*/) const {
   throw UsageError("a step of this transform works only on 8-bit photos");
 }
 
+namespace {
+
+// A picture that is shrunk by a whole factor either loses the pixels that are left over or is squeezed, and
+// nothing shows which.
+void refuse_left_over(const Shape& coarse, const Shape& fine) {
+  const auto factor = static_cast<int>(std::lround(1.0 * fine.width / coarse.width));
+  const int off =
+      std::max(std::abs(fine.width - factor * coarse.width), std::abs(fine.height - factor * coarse.height));
+  if (off == 0 || off >= factor) return;
+  throw DataError(fmt::format(
+      "has pictures of {} x {} and {} x {}, which is not quite {} times that, so their crops would not line "
+      "up; trim or resize the larger to {} x {}",
+      coarse.width, coarse.height, fine.width, fine.height, factor, factor * coarse.width,
+      factor * coarse.height));
+}
+
+}  // namespace
+
 void rescale(Script& script, const Shape& drawn, const Shape& own) {
   if (drawn.width == own.width && drawn.height == own.height) return;
+  const auto is_crop = [](const auto& operation) { return crops(*operation); };
+  if (script.aligned && std::ranges::any_of(script.operations, is_crop)) {
+    const auto [coarse, fine] = std::ranges::minmax(drawn, own, {}, &Shape::width);
+    refuse_left_over(coarse, fine);
+  }
   const auto ratio = [](const Shape& now, const Shape& before) {
     return Scale{1.0 * now.width / before.width, 1.0 * now.height / before.height};
   };

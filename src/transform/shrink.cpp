@@ -26,14 +26,16 @@ Shape shrunk_shape(const Shape& shape, int short_side) {
   return {size.height, size.width, shape.channels};
 }
 
-io::Bytes encoded_deep(const image::Source& source, const Shape& size, std::string_view how) {
+io::Bytes encoded_deep(const image::Source& source, const Shape& size, std::string_view how,
+                       Interpolation interpolation) {
   const image::Picture picture(source);
   const image::Header& header = picture.header();
   Scratch scratch;
   if (same_size(size, picture.shape()))
     return image::encode_values(picture.read_bands({}, header.number, picture.whole(), scratch),
                                 header.nodata, how);
-  const image::Resample resample{{picture.shape().width, size.width}, {picture.shape().height, size.height}};
+  const image::Resample resample{
+      {picture.shape().width, size.width}, {picture.shape().height, size.height}, interpolation};
   const Rect all{0, 0, size.width, size.height};
   DeepCanvas canvas(picture.read_bands({}, image::Number::float32, resample.needs(all), scratch),
                     header.nodata, scratch);

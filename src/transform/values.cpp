@@ -43,7 +43,7 @@ void calculate(const Arithmetic& arithmetic, std::span<float> values, int band) 
                         kind == divide ? number : 1);
   }
   if (dtype != DType::uint8) return;
-  for (float& value : values) value = round_to(DType::uint8, value);
+  for (float& value : values) value = std::isnan(value) ? value : round_to(DType::uint8, value);
 }
 
 }  // namespace
@@ -58,11 +58,6 @@ float round_to(DType dtype, float value) {
   return half && std::abs(rounded) > 65504 ? std::copysign(INFINITY, value) : rounded;
 }
 
-void change_values(Script& script, DType dtype, DeepCanvas::Change change) {
-  script.dtype = dtype;
-  script.add<ChangingValues>(script.shape, dtype, std::move(change));
-}
-
 void Conversion::draw(Script& script, io::Random& /*random*/) const {
   if (!script.deep) {
     script.converted |= dtype_after(DType::uint8) != DType::uint8;
@@ -71,13 +66,14 @@ void Conversion::draw(Script& script, io::Random& /*random*/) const {
   }
   std::vector<Arithmetic> all;
   add_arithmetic(all, script.dtype, script.shape.channels);
-  change_values(script, dtype_after(script.dtype),
-                [all = std::move(all)](std::span<float> values, int band, float& nodata) {
-                  for (const Arithmetic& arithmetic : all) {
-                    calculate(arithmetic, values, band);
-                    calculate(arithmetic, {&nodata, 1}, band);
-                  }
-                });
+  script.dtype = dtype_after(script.dtype);
+  script.add<ChangingValues>(script.shape, script.dtype,
+                             [all = std::move(all)](std::span<float> values, int band, float& nodata) {
+                               for (const Arithmetic& arithmetic : all) {
+                                 calculate(arithmetic, values, band);
+                                 calculate(arithmetic, {&nodata, 1}, band);
+                               }
+                             });
 }
 
 std::vector<const Conversion*> conversions_of(std::span<const DefinitionPtr> steps) {

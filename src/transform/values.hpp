@@ -22,9 +22,6 @@ using detail::Arithmetic;
   return dtype == DType::uint8 ? UINT8_MAX : dtype == DType::uint16 ? UINT16_MAX : INT16_MAX;
 }
 
-/// Adds the operation that makes a change to each value of a deep picture.
-void change_values(Script& script, DType dtype, DeepCanvas::Change change);
-
 /// A step that changes each value on its own. For photos it adds no operation: all of them together become
 /// one table.
 class Conversion : public Definition {

@@ -12,6 +12,7 @@
 #include "io/bytes/checksum.hpp"
 #include "lumi_pack/dataset.hpp"
 #include "sample/join.hpp"
+#include "sample/pixel_formats.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -103,6 +104,7 @@ sample::ClassNumbers join_labels(Split& whole, const Split& added, bool match_cl
     join_chosen(chosen.labels, added.chosen.labels, "labels");
   join_chosen(chosen.images, added.chosen.images, "images");
   sample::Schema& schema = whole.schema;
+  sample::require_same_stacks(schema, added.schema);
   if (!sample::can_join(schema.fields[0], added.schema.fields[0]))
     throw UsageError("their samples do not begin with the same field");
 

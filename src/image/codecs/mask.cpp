@@ -6,6 +6,7 @@
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/png.hpp"
+#include "image/codecs/tiff_pages.hpp"
 #include "image/picture.hpp"
 
 namespace lumi_pack::image {
@@ -50,11 +51,11 @@ Image whole_numbers(const Picture& picture) {
   return to_image(exact, DType::int32);
 }
 
-// In 16 bits, white has all ones above its lower 8, and still means 255.
+// In 16 bits, white still means 255.
 Image narrowed_if_it_fits(Image mask, bool has_white) {
   const std::span<const std::int32_t> numbers = wide_numbers(mask);
   const auto fits = [&](std::int32_t number) {
-    return number >> 8 == 0 || (has_white && number >> 8 == 255);
+    return number >> 8 == 0 || (has_white && number == UINT16_MAX);
   };
   if (!std::ranges::all_of(numbers, fits)) return mask;
   return {mask.shape, {numbers.begin(), numbers.end()}};
@@ -107,6 +108,10 @@ Image mask_values(io::ByteSpan file, bool as_colours) {
   if (io::as_text(file).starts_with("\x89PNG")) {
     if (std::optional<Image> values = png_values(file)) return std::move(*values);
   }
+  const Picture picture({file});
+  Scratch scratch;
+  if (const std::optional<Planes> numbers = tiff_palette_numbers(file, picture.whole(), false, scratch))
+    return to_image(Grid::of(*numbers), DType::uint8);
   Image values = decode({file}, probe(file, false).channels == 1 ? Mode::grey : Mode::rgb);
   if (values.shape.channels == 3) drop_equal_channels(values);
   return values;

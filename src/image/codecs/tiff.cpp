@@ -7,7 +7,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "image/codecs/tiff_pages.hpp"
+#include "image/jpeg/jpeg.hpp"
 
 namespace lumi_pack::image {
 namespace {
@@ -108,6 +110,11 @@ Header tiff_header(io::ByteSpan file) {
     header.number = page.number();
     header.is_deep = !page.is_photo() || pages.size() > 1;
     header.nodata = page.nodata;
+    if (page.pages_as_rows > 0) {
+      header.bands = static_cast<int>(page.width);
+      header.width = page.height;
+      header.height = page.pages_as_rows;
+    }
     return header;
   }
   if (!is_unsigned_up_to_16_bits(page))
@@ -120,13 +127,25 @@ Header tiff_header(io::ByteSpan file) {
 }
 
 Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scratch& scratch) {
-  if (header.bands > 0 && header.number != Number::uint8 && header.number != Number::uint16)
+  const bool is_unsigned = header.number == Number::uint8 || header.number == Number::uint16;
+  if (header.bands > 0 && (!is_unsigned || TiffPage(file).pages_as_rows > 0))
     return read_scaled(read_tiff_values, file, header, part, scratch);
   TiffFile tiff(file, 0, header.is_scene);
   const TiffColours colours(tiff);
   if (colours.by_libtiff) return read_converted(tiff, part, scratch);
   const Planes planes = read_bands(tiff, colours.bands, part, scratch);
   return colours.bands == 4 ? from_cmyk(planes) : colours.palette.paint(planes, scratch);
+}
+
+std::optional<Planes> tiff_palette_numbers(io::ByteSpan file, const Rect& part, bool is_scene,
+                                           Scratch& scratch) {
+  if (is_jpeg(file) || find_codec(file).header != tiff_header) return std::nullopt;
+  const TiffPage page(file);
+  if (page.photometric != PHOTOMETRIC_PALETTE || page.orientation != 1) return std::nullopt;
+  TiffFile tiff(file, 0, is_scene);
+  const auto levels = colour_map(tiff).levels;
+  if (levels[0] == levels[1] && levels[1] == levels[2]) return std::nullopt;
+  return read_bands(tiff, 1, part, scratch);
 }
 
 bool tiff_is_stack(io::ByteSpan file) {

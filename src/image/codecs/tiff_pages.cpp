@@ -3,6 +3,7 @@
 
 #include "image/codecs/tiff_pages.hpp"
 
+#include <fmt/format.h>
 #include <tiff.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace lumi_pack::image {
 namespace {
 
 constexpr std::array<int, 19> tag_type_bytes{0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
+constexpr std::int64_t most_pages_as_rows = 100'000;
 
 int tiff_word(io::ByteSpan file) { return number_at(file, 2, 2, file[0] == 'M') == 43 ? 8 : 4; }
 
@@ -22,6 +24,21 @@ float nodata_in(std::string_view text) {
   double value = NAN;
   std::from_chars(text.data(), text.data() + text.size(), value);
   return static_cast<float>(value);
+}
+
+// tifffile writes an array (H, W, C) as H pages unless it is told better, and describes its shape. The last
+// axis is the bands if the others are a square, or if it is the shortest and too short for a picture.
+std::int64_t rows_described(std::string_view description, const TiffPage& page) {
+  constexpr std::string_view start = R"({"shape": [)";
+  constexpr std::int64_t most_bands_of_an_oblong = 16;
+  if (!description.starts_with(start) || page.samples != 1 || !page.has_values()) return 0;
+  std::int64_t pages = 0;
+  const char* end = description.data() + description.size();
+  const std::string_view rest(std::from_chars(description.data() + start.size(), end, pages).ptr, end);
+  if (!rest.starts_with(fmt::format(", {}, {}]", page.height, page.width))) return 0;
+  const bool is_square = pages == page.height && page.width != page.height;
+  const bool is_narrow = page.width <= most_bands_of_an_oblong && page.width < std::min(pages, page.height);
+  return is_square || is_narrow ? pages : 0;
 }
 
 }  // namespace
@@ -36,6 +53,7 @@ TiffPage::TiffPage(io::ByteSpan file, std::uint64_t offset) : offset(offset) {
   const int word = tiff_word(file);
   const int count_bytes = word == 8 ? 8 : 2;
   std::int64_t strip_rows = INT32_MAX;
+  std::string_view description;
   std::uint64_t entry = offset + count_bytes;
   for (std::uint64_t left = at(offset, count_bytes); left > 0; --left, entry += 4 + 2 * word) {
     const std::uint64_t type = at(entry + 2, 2);
@@ -105,6 +123,9 @@ TiffPage::TiffPage(io::ByteSpan file, std::uint64_t offset) : offset(offset) {
       case TIFFTAG_TILEBYTECOUNTS:
         byte_counts = list;
         break;
+      case TIFFTAG_IMAGEDESCRIPTION:
+        if (list.start < file.size()) description = io::as_text(file).substr(list.start, list.count);
+        break;
       case gdal_nodata_tag:
         has_nodata = list.start < file.size();
         if (has_nodata) nodata = nodata_in(io::as_text(file).substr(list.start, list.count));
@@ -115,6 +136,7 @@ TiffPage::TiffPage(io::ByteSpan file, std::uint64_t offset) : offset(offset) {
   }
   if (entry + word <= file.size()) next = at(entry, word);
   if (photometric < 0) photometric = samples >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
+  pages_as_rows = rows_described(description, *this);
   tiled = piece_width != 0;
   if (tiled) return;
   piece_width = width;
@@ -147,11 +169,14 @@ std::vector<TiffPage> tiff_stack(io::ByteSpan file) {
     return std::tuple(page.width, page.height, page.samples, page.bits, page.format, page.has_values());
   };
   // One page past the limit is enough to refuse the file, and ends a chain that runs in a circle.
-  while (pages.back().next != 0 && pages.size() <= max_bands) {
+  const std::int64_t limit = std::clamp<std::int64_t>(pages[0].pages_as_rows, max_bands, most_pages_as_rows);
+  while (pages.back().next != 0 && std::ssize(pages) <= limit) {
     const TiffPage page(file, pages.back().next);
     if (page.is_aside || form(page) != form(pages[0])) break;
     pages.push_back(page);
   }
+  if (pages[0].pages_as_rows > 0 && pages[0].pages_as_rows != std::ssize(pages))
+    throw DataError("has not a page for each row of its array; write it with planarconfig=\"contig\"");
   return pages;
 }
 

@@ -41,6 +41,8 @@ struct TiffPage {
   List byte_counts;
   bool has_nodata = false;
   float nodata = NAN;
+  /// If above 0, so many pages are the picture's rows. A page's rows are then pixels, and its columns bands.
+  std::int64_t pages_as_rows = 0;
 
   /// Throws DataError if the directory is cut short.
   TiffPage(io::ByteSpan file, std::uint64_t offset);
@@ -56,5 +58,9 @@ struct TiffPage {
 
 /// The first page and, unless that is in colour, those right after it that are like it.
 [[nodiscard]] std::vector<TiffPage> tiff_stack(io::ByteSpan file);
+
+/// The numbers that stand for colours in `part`. Nothing for any file but a TIFF with a palette of colours.
+[[nodiscard]] std::optional<Planes> tiff_palette_numbers(io::ByteSpan file, const Rect& part, bool is_scene,
+                                                         Scratch& scratch);
 
 }  // namespace lumi_pack::image

@@ -161,12 +161,28 @@ class PageReader {
   std::optional<TiffFile> tiff_;
 };
 
+void read_pages_as_rows(io::ByteSpan file, std::span<const TiffPage> pages, const Wanted& wanted,
+                        Scratch& scratch) {
+  const Rect& part = wanted.part;
+  const Shape row{1, part.width, static_cast<int>(pages[0].width)};
+  const Grid page = Grid::fresh(pages[0].number(), {row.width, row.channels, 1}, scratch);
+  constexpr std::array only_band{0};
+  const Wanted pixels{{0, part.x, page.width, page.height}, only_band, page};
+  const std::size_t mark = scratch.mark();
+  for (int y = part.y; y < part.bottom(); ++y, scratch.rewind(mark)) {
+    PageReader(file, pages[y], pixels, false, scratch).read(0);
+    wanted.put(Grid::interleaved(page.data, page.number, row), part.x, y, 0);
+  }
+}
+
 }  // namespace
 
 void read_tiff_values(io::ByteSpan file, const Header& header, const Wanted& wanted, Scratch& scratch) {
+  const std::vector<TiffPage> pages = tiff_stack(file);
+  if (pages[0].pages_as_rows > 0) return read_pages_as_rows(file, pages, wanted, scratch);
   const std::size_t mark = scratch.mark();
   int first_band = 0;
-  for (const TiffPage& page : tiff_stack(file)) {
+  for (const TiffPage& page : pages) {
     if (wanted.has_any(first_band, page.samples))
       PageReader(file, page, wanted, header.is_scene, scratch).read(first_band);
     first_band += page.samples;

@@ -269,8 +269,9 @@ class Chooser {
   void propose_pairings(bool evident) {
     std::size_t count = 0;
     for (const Pairing& pairing : pairings_) {
-      if (pairing.is_evident == evident && ++count <= (evident ? max_offered_pairings : 1))
-        propose(pairing.match);
+      if (pairing.is_evident != evident || ++count > (evident ? max_offered_pairings : 1)) continue;
+      propose(with_bands_stacked(pairing.match));
+      propose(pairing.match);
     }
   }
 

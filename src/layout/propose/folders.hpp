@@ -35,6 +35,9 @@ enum class ClassLevel { outermost, innermost, all, none };
 /// without.
 [[nodiscard]] std::vector<Match> describe_arrays(const archive::Listing& listing);
 
+/// The description with one `{band}` for patterns that differ only in a band's name. Empty if none do.
+[[nodiscard]] Match with_bands_stacked(const Match& match);
+
 /// Adds the test folders that no pattern matches, whose files are then samples without labels.
 void add_unlabelled_tests(Match& match, std::string_view file_pattern, const archive::Listing& listing);
 

@@ -33,6 +33,15 @@ bool is_pair_word(const std::string& word) {
                           "after", "blur", "sharp", "noisy", "clean"});
 }
 
+bool is_photo_word(const std::string& word) {
+  return is_image_word(word) || is_one_of(word, {"rgb", "color", "colour"});
+}
+
+// Such a picture has flat areas, as a mask has.
+bool is_measure_word(const std::string& word) {
+  return is_one_of(word, {"depth", "depths", "disparity", "disp", "dem", "dsm", "height", "elevation"});
+}
+
 bool is_by_product_word(const std::string& word) {
   return is_one_of(word, {"vis", "viz", "visualization", "visualisation", "overlay", "preview", "color",
                           "colour", "colored", "rgb", "instance", "instances", "inst", "object", "panoptic"});
@@ -96,7 +105,7 @@ class Pairer {
     std::vector<std::size_t> others = roles_that(
         [&](const KinRole& role) { return !role.is_mask && !(role.is_named_mask && has_named_mask()); });
     std::ranges::stable_sort(others, std::greater(), [&](std::size_t role) {
-      return std::pair(roles_[role].is_picture, std::ranges::any_of(roles_[role].words, is_image_word));
+      return std::pair(roles_[role].is_picture, std::ranges::any_of(roles_[role].words, is_photo_word));
     });
     if (others.empty() || !roles_[others[0]].is_picture) return;
     reach_ = shape_.reach(others[0]);
@@ -188,8 +197,10 @@ class Pairer {
       for (KinRole& role : roles_) role.is_mask = role.is_named_mask;
     }
     if (has_named_mask() || !opens_unnamed || !wishes_.masks.empty()) return;
-    for (const std::size_t role : pictures)
-      roles_[role].looks_like_mask = looks_like_mask(catalog_, roles_[role].entry).value_or(false);
+    for (const std::size_t role : pictures) {
+      roles_[role].looks_like_mask = std::ranges::none_of(roles_[role].words, is_measure_word) &&
+                                     looks_like_mask(catalog_, roles_[role].entry).value_or(false);
+    }
     if (roles_that(&KinRole::looks_like_mask).size() == pictures.size()) return;
     for (KinRole& role : roles_) role.is_mask = role.looks_like_mask;
   }

@@ -5,6 +5,7 @@
 #include "io/messages/naming.hpp"
 #include "pack/append/addition.hpp"
 #include "sample/join.hpp"
+#include "sample/pixel_formats.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -39,6 +40,7 @@ void require_fit(const dataset::Manifest& pack, const layout::Catalog& source) {
           "samples from an array have no names to tell old from new; pack it apart, and use concat");
   }
   sample::require_same_label(schema.fields[schema.label], source.schema.fields[source.schema.label]);
+  sample::require_same_stacks(schema, source.schema);
   // The usual cause is that SOURCE is one class's folder, and not the folder around it.
   for (const dataset::SplitIndex& split : pack.indexes.splits) {
     if (!schema.label_is(FieldType::mask) && !schema.classes.empty() && source.schema.classes.empty() &&

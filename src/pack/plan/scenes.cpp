@@ -5,28 +5,22 @@
 #include "pack/plan/scenes.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <numeric>
 
 #include "archive/temporary_file.hpp"
-#include "image/codecs/encode.hpp"
-#include "image/codecs/mask.hpp"
-#include "image/picture.hpp"
 #include "io/messages/naming.hpp"
 #include "io/threads/parallel.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/masks/meaning.hpp"
+#include "pack/plan/scene_layer.hpp"
 #include "sample/kind.hpp"
 #include "transform/geometry.hpp"
 
 namespace lumi_pack::packing {
 namespace {
-
-constexpr std::uint64_t max_scene_bytes_in_memory = 64 << 20;
 
 /// A source's files, and the tiles that were cut from some of them.
 class TileTree final : public archive::Tree {
@@ -54,97 +48,6 @@ class TileTree final : public archive::Tree {
   archive::TemporaryFile tiles_;
   std::uint64_t end_ = 0;
   std::map<std::string, std::uint64_t> offsets_;
-};
-
-/// A file's bytes. A large one is copied to a temporary file, and mapped from there.
-class SceneFile {
- public:
-  SceneFile(const archive::Tree& tree, const archive::Entry& entry, const archive::TreeOptions& options) {
-    if (entry.size <= max_scene_bytes_in_memory) {
-      bytes = held_ = tree.read(entry, entry.size);
-      return;
-    }
-    const archive::TemporaryFile copy(options.scratch_folder);
-    std::uint64_t end = 0;
-    tree.stream(entry,
-                [&](io::ByteSpan piece) { copy.write(std::exchange(end, end + piece.size()), piece); });
-    void* start = ::mmap(nullptr, entry.size, PROT_READ, MAP_SHARED, copy.descriptor(), 0);
-    if (start == MAP_FAILED) throw IoError(entry.name + ": cannot be mapped into memory");
-    mapped_ = start;
-    bytes = {static_cast<const std::uint8_t*>(start), entry.size};
-  }
-  SceneFile(const SceneFile&) = delete;
-  SceneFile& operator=(const SceneFile&) = delete;
-  ~SceneFile() {
-    if (mapped_ != nullptr) ::munmap(mapped_, bytes.size());
-  }
-
-  /// Gives back the memory of the pages that were read.
-  void release() const {
-    if (mapped_ != nullptr) ::madvise(mapped_, bytes.size(), MADV_DONTNEED);
-  }
-
-  io::ByteSpan bytes;
-
- private:
-  io::Bytes held_;
-  void* mapped_ = nullptr;
-};
-
-bool decodes_by_rows(io::ByteSpan file) {
-  if (image::is_jpeg(file)) return false;
-  const auto header = image::find_codec(file).header;
-  return header == image::tiff_header || header == image::jpeg2000_header || header == image::npy_header;
-}
-
-/// One picture or mask of a scene.
-class Layer {
- public:
-  Layer(const layout::Catalog& catalog, const Field& field, std::span<const std::uint32_t> entries,
-        const archive::TreeOptions& options) {
-    for (const std::uint32_t entry : entries)
-      files_.emplace_back(*catalog.tree, catalog.listing.entries[entry], options);
-    const bool is_mask = field.type == FieldType::mask;
-    image::Source source{.bytes = files_[0].bytes, .upright = catalog.schema.upright && !is_mask};
-    for (std::size_t i = 1; i < files_.size(); ++i) source.more_bands.push_back(files_[i].bytes);
-    source.is_scene = std::ranges::all_of(files_, decodes_by_rows, &SceneFile::bytes);
-    picture_.emplace(source);
-    if (is_mask && !source.is_scene)
-      mask_ = field.mask.wide ? image::decode_mask(source.bytes, field.mask)
-                              : image::mask_values(source.bytes, !field.mask.colours.empty());
-    keeps_values_ =
-        mask_ ? mask_->dtype != DType::uint8 : picture_->header().is_deep || field.pixels.bands > 0;
-  }
-
-  [[nodiscard]] const Shape& shape() const { return picture_->shape(); }
-  [[nodiscard]] const char* ending() const { return keeps_values_ ? "tif" : "png"; }
-
-  /// So many rows from `top` on. They stay valid until the next call, which has the same `scratch`.
-  image::Grid rows(int top, int count, image::Scratch& scratch) {
-    const image::Rect part{0, top, shape().width, count};
-    if (mask_) return image::Grid::of(*mask_).crop(part);
-    if (whole_) return whole_->crop(part);
-    scratch.rewind(0);
-    for (const SceneFile& file : files_) file.release();
-    const bool is_partial = picture_->header().is_scene;
-    const image::Rect wanted = is_partial ? part : picture_->whole();
-    const image::Grid values = keeps_values_
-                                   ? picture_->read_bands({}, picture_->header().number, wanted, scratch)
-                                   : image::Grid::of(picture_->read(wanted, 1, scratch));
-    return is_partial ? values : whole_.emplace(values).crop(part);
-  }
-
-  [[nodiscard]] io::Bytes encoded(const image::Grid& tile) const {
-    if (keeps_values_) return image::encode_values(tile, picture_->header().nodata, "tiff");
-    return image::encode(image::to_image(tile, DType::uint8), "png", 0).bytes;
-  }
-
- private:
-  std::deque<SceneFile> files_;
-  std::optional<image::Picture> picture_;
-  std::optional<Image> mask_;
-  std::optional<image::Grid> whole_;
-  bool keeps_values_ = false;
 };
 
 bool is_cut(const Field& field) {
@@ -237,7 +140,7 @@ class SceneCutter {
       }
       const std::vector<std::uint32_t> files = files_of(scene, place);
       if (files.empty() || !field.band_of.empty()) continue;
-      Layer layer(whole_, field, files, reading_);
+      SceneLayer layer(whole_, field, files, reading_);
       if (place == 0) {
         size = layer.shape();
         tiles = blank_tiles(scene, size, schema);
@@ -270,7 +173,7 @@ class SceneCutter {
   }
 
   /// The entries of its tiles, row by row. `size` is the scene's.
-  std::vector<std::uint32_t> cut_layer(Layer& layer, const Shape& size, const archive::Entry& file) {
+  std::vector<std::uint32_t> cut_layer(SceneLayer& layer, const Shape& size, const archive::Entry& file) {
     const Shape& own = layer.shape();
     if (!transform::fit_together(own, size)) {
       throw DataError(fmt::format("is {} x {}, but {} is {} x {}, so their tiles would not line up",

@@ -33,7 +33,9 @@ class PictureKind final : public Kind {
     };
     if (field.mode == Mode::stored) {
       const Shape size{scaled(&Shape::height), scaled(&Shape::width)};
-      return std::string(io::as_text(transform::encoded_deep(source, size, "tiff")));
+      // One band may be a depth map, in which a blend of near and far is a place where nothing is.
+      const auto filter = field.pixels.bands == 1 ? Interpolation::nearest : Interpolation::bilinear;
+      return std::string(io::as_text(transform::encoded_deep(source, size, "tiff", filter)));
     }
     const transform::Pipeline resize(
         {Resize{scaled(&Shape::height), scaled(&Shape::width)}},

@@ -69,9 +69,23 @@ struct Resizing final : Operation {
   image::Resample resample;
 };
 
+// The size that a resize gives is not seen if a crop follows, so it can grow to whole pixels of every field.
+void resize_to_grain(Script& script) {
+  if (script.grain_now() == script.grain || script.operations.empty()) return;
+  auto* resizing = dynamic_cast<Resizing*>(script.operations.back().get());
+  if (resizing == nullptr) return;
+  for (int* side : {&script.shape.width, &script.shape.height})
+    *side = image::divide_up(*side, script.grain) * script.grain;
+  resizing->output = script.shape;
+  resizing->rescale({}, {});
+}
+
 }  // namespace
 
+bool crops(const Operation& operation) { return dynamic_cast<const Cropping*>(&operation) != nullptr; }
+
 void crop(Script& script, const Rect& rect, Cut cut) {
+  if (rect.width % script.grain == 0 && rect.height % script.grain == 0) resize_to_grain(script);
   const int grain = script.grain_now();
   if (rect.width % grain != 0 || rect.height % grain != 0) {
     throw UsageError(

@@ -18,6 +18,7 @@ void crop_anywhere(Script& script, int width, int height, io::Random& random, Cu
 /// RandomResizedCrop's, from the ranges of its share of the area and of its width over its height.
 void crop_by_area(Script& script, const std::array<double, 2>& scale, const std::array<double, 2>& ratio,
                   io::Random& random, Cut cut = Cut::now);
+[[nodiscard]] bool crops(const Operation& operation);
 /// `interpolation` is not `random`.
 void resize(Script& script, int width, int height, Interpolation interpolation);
 

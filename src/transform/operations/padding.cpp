@@ -1,10 +1,13 @@
 #include "transform/operations/padding.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "image/kernels/border.hpp"
+#include "lumi_pack/error.hpp"
 #include "transform/canvas.hpp"
 #include "transform/deep_canvas.hpp"
 #include "transform/objects.hpp"
@@ -92,6 +95,11 @@ struct Padding final : Operation {
 
 void pad(Script& script, const Border& border, int more_x, int more_y) {
   const Shape& shape = script.shape;
+  if (const int grain = script.grain_now(); more_x % grain != 0 || more_y % grain != 0) {
+    throw UsageError(fmt::format(
+        "adding {} x {} pixels would split those of a field that is {} times coarser; choose multiples of {}",
+        more_x, more_y, grain, grain));
+  }
   Border on_grain = border;
   on_grain.left -= border.left % script.grain_now();
   on_grain.top -= border.top % script.grain_now();

@@ -98,7 +98,9 @@ void rotate(Script& script, double degrees, const Sampling& sampling, bool expan
         std::minmax({turn(0, 0)[axis], turn(input.width, 0)[axis], turn(0, input.height)[axis],
                      turn(input.width, input.height)[axis]});
     const bool quarter_turns = center.empty() && sine * cosine == 0;
-    return static_cast<int>(std::min(quarter_turns ? high - low : std::ceil(high) - std::floor(low), 1e9));
+    const auto pixels =
+        static_cast<int>(std::min(quarter_turns ? high - low : std::ceil(high) - std::floor(low), 1e9));
+    return image::divide_up(pixels, script.grain_now()) * script.grain_now();
   };
   const Shape output{extent(1), extent(0), input.channels};
   script.add<Warping>(

@@ -25,29 +25,27 @@ struct Stretching final : Recolouring {
   [[nodiscard]] Rect needs(const Rect& /*part*/) const override { return {0, 0, input.width, input.height}; }
   void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
   void run_deep(DeepCanvas& canvas, const Rect& part) const override {
+    canvas.hide_no_data();
     canvas.change([this](std::span<float> values, int /*band*/, float& nodata) { stretch(values, nodata); },
                   DType::float32);
     canvas.settle();
     canvas.keep(part, needs(part));
   }
 
-  // A band of one value becomes 0, and no data stays apart from the values: it becomes NaN if it was that,
-  // and else 0.
+  // A band of one value becomes 0. So does no data, unless it is NaN.
   void stretch(std::span<float> values, float& nodata) const {
     std::vector<float> real;
     real.reserve(values.size());
-    std::ranges::copy_if(values, std::back_inserter(real),
-                         [&](float value) { return std::isfinite(value) && value != nodata; });
+    std::ranges::copy_if(values, std::back_inserter(real), [](float value) { return std::isfinite(value); });
     const double low = real.empty() ? 0 : percentile(real, step.low);
     const double high = real.empty() ? 0 : percentile(real, step.high);
     const auto start = static_cast<float>(low);
     const float range = high > low ? static_cast<float>(high - low) : 1;
-    const bool has_holes = real.size() < values.size();
     for (float& value : values) {
       const float scaled = (value - start) / range;
-      value = value == nodata ? 0 : step.clip ? std::clamp(scaled, 0.0F, 1.0F) : scaled;
+      value = step.clip ? std::clamp(scaled, 0.0F, 1.0F) : scaled;
     }
-    nodata = has_holes && !std::isnan(nodata) ? 0 : NAN;
+    nodata = std::isnan(nodata) ? NAN : 0;
   }
 
   PercentileScale step;
@@ -69,6 +67,30 @@ struct PercentileScaleStep final : DefinedInPlace<PercentileScale> {
   }
 };
 
+struct NamingNoData final : Recolouring {
+  explicit NamingNoData(float value) : value(value) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override { canvas.add_no_data(value); }
+
+  float value;
+};
+
+struct FillingNoData final : Recolouring {
+  FillingNoData(float fill, DType dtype) : fill(fill), dtype(dtype) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override {
+    canvas.hide_no_data();
+    canvas.change([this](std::span<float> /*values*/, int /*band*/, float& nodata) { nodata = fill; }, dtype);
+  }
+
+  float fill;
+  DType dtype;
+};
+
 struct FillNoDataStep final : DefinedInPlace<FillNoData> {
   using DefinedInPlace::DefinedInPlace;
 
@@ -88,14 +110,13 @@ struct FillNoDataStep final : DefinedInPlace<FillNoData> {
   }
 
   void draw(Script& script, io::Random& /*random*/) const override {
-    const float fill = step.value;
-    const float stated = step.nodata.empty() ? NAN : step.nodata[0];
-    change_values(script, dtype_after(script.dtype),
-                  [=](std::span<float> values, int /*band*/, float& nodata) {
-                    const float known = std::exchange(nodata, fill);
-                    for (float& value : values)
-                      value = std::isnan(value) || value == known || value == stated ? fill : value;
-                  });
+    script.dtype = dtype_after(script.dtype);
+    script.add<FillingNoData>(script.shape, step.value, script.dtype);
+    if (step.nodata.empty()) return;
+    // It is a value in the files, so the steps before this one must know it too.
+    auto naming = std::make_unique<NamingNoData>(step.nodata[0]);
+    naming->input = naming->output = script.operations.front()->input;
+    script.operations.insert(script.operations.begin(), std::move(naming));
   }
 };
 

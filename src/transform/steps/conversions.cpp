@@ -62,6 +62,21 @@ struct ToDtypeStep final : Defined<ToDtype, Conversion> {
   }
 };
 
+// Values from 0 to 1 have no such deviation, so it is in the units of the files.
+void refuse_twice_scaled(const Normalize& step, const std::vector<Arithmetic>& earlier) {
+  constexpr float most_of_scaled = 2;
+  const auto scales_16_bits = [](const Arithmetic& each) {
+    return each.kind == Arithmetic::Kind::multiply &&
+           each.numbers[0] <= scaling_factor(DType::int16, DType::float32);
+  };
+  const auto is_stored = [](float number) { return number > most_of_scaled; };
+  if (std::ranges::any_of(earlier, scales_16_bits) && std::ranges::any_of(step.std, is_stored)) {
+    throw UsageError(
+        "Normalize: mean and std are those of the stored values, but a step before it has scaled these to at "
+        "most 1; leave out ToTensor or scale=True");
+  }
+}
+
 struct NormalizeStep final : Defined<Normalize, Conversion> {
   using Defined::Defined;
 
@@ -80,6 +95,7 @@ struct NormalizeStep final : Defined<Normalize, Conversion> {
   [[nodiscard]] DType dtype_after(DType dtype) const override { return as_float(dtype); }
 
   void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const override {
+    refuse_twice_scaled(step, all);
     const DType dtype = to_floats(all, input);
     const auto add = [&](Arithmetic::Kind kind, std::vector<float> numbers) {
       if (numbers.size() != 1 && numbers.size() != channels) {

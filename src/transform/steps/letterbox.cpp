@@ -27,8 +27,10 @@ struct LetterboxStep final : Defined<Letterbox> {
     const Shape input = script.shape;
     double ratio = std::min(1.0 * step.height / input.height, 1.0 * width_of(step) / input.width);
     if (!step.scale_up) ratio = std::min(ratio, 1.0);
-    resize(script, std::max(round_even(input.width * ratio), 1),
-           std::max(round_even(input.height * ratio), 1), settled(step.interpolation, random));
+    const int grain =
+        step.height % script.grain == 0 && width_of(step) % script.grain == 0 ? script.grain : 1;
+    const auto scaled = [&](int side) { return std::max(round_even(side * ratio / grain), 1) * grain; };
+    resize(script, scaled(input.width), scaled(input.height), settled(step.interpolation, random));
     const int more_x = width_of(step) - script.shape.width;
     const int more_y = step.height - script.shape.height;
     pad(script, {more_x / 2, more_y / 2, PaddingMode::constant, step.fill}, more_x, more_y);

@@ -44,7 +44,10 @@ struct RandomZoomOutStep final : DefinedAnySize<RandomZoomOut> {
   void draw(Script& script, io::Random& random) const override {
     if (random.uniform() >= step.p) return;
     const double ratio = draw_from(step.side_range, random);
-    const auto more = [&](int side) { return static_cast<int>(std::min(side * ratio, 1e9)) - side; };
+    const auto more = [&](int side) {
+      const int pixels = static_cast<int>(std::min(side * ratio, 1e9)) - side;
+      return pixels - pixels % script.grain_now();
+    };
     const int more_x = more(script.shape.width);
     const int more_y = more(script.shape.height);
     const int left = static_cast<int>(more_x * random.uniform());

@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from deep import tiff
 from offers import ARRAY, MASK, drawn, offered, outcome, outcomes, photo
 from PIL import Image
 from sources import encoded, save, zipped
@@ -337,3 +338,24 @@ def test_an_archive_in_place_is_asked_about_too_and_its_index_keeps_the_answer(t
     command = next(line for line in str(question.value).split("\n") if "--layout folders" in line)
     subprocess.run(["bash", "-c", command], check=True)
     assert lp.Dataset(archive).classes == ["outline", "photo", "scan"]
+
+
+@pytest.mark.parametrize("path", ["<n>/<n>_<b>.tif", "<n>_<b>.tif", "<n>/<b>.tif"])
+def test_the_first_offer_for_a_file_for_each_band_stacks_them(tmp_path, path):
+    bands = {"B02": 2, "B8A": 8, "B11": 11}
+    files = {
+        path.replace("<n>", f"S2A_{name}").replace("<b>", band): tiff(np.full((1, 8, 8), number, np.uint16))
+        for name in ("north_1", "north_2", "south_1")
+        for band, number in bands.items()
+    }
+    assert next(outcomes(tmp_path, offered(tmp_path, files))) == "train 3"
+    assert lp.Dataset(tmp_path / "pack")[0][0][:, 0, 0].tolist() == [2, 8, 11]
+
+
+def test_the_first_offer_for_photos_with_depth_gives_the_photos_first(tmp_path):
+    depth = np.kron(np.arange(48).reshape(6, 8) * 100, np.ones((8, 8))).astype(np.uint16)
+    files = drawn("rgb/<n>.png", n=N) | {f"depth/{name}.png": encoded(depth) for name in N.split()}
+    next(outcomes(tmp_path, offered(tmp_path, files)))
+    data = lp.Dataset(tmp_path / "pack", label_field="depth")
+    assert data.name(0).startswith("rgb/")
+    assert np.array_equal(data[0][1][0], depth)

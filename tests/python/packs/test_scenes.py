@@ -74,3 +74,16 @@ def test_a_preview_stretches_the_chosen_bands_and_shows_fields_side_by_side(tmp_
     assert [row[x].tolist() for x in (7, 324, 500)] == [[0, 0, 0], [255, 0, 0], [200, 200, 200]]
     described = subprocess.run(["lumi-pack", "info", pack], check=True, capture_output=True, text=True).stdout
     assert "optical (picture, 5 bands of uint16), photo (picture, RGB)" in described
+
+
+def test_a_random_split_keeps_the_tiles_of_a_scene_together(tmp_path):
+    files = {f"{scene}.tif": tiff(values("uint16", 1, 16, 24)) for scene in range(5)}
+    data = lp.Dataset(packed(tmp_path, files, match="*.tif", tile=8))
+    learn, held_out = lp.random_split(data, [0.8, 0.2])
+    assert sorted([*learn.indices, *held_out.indices]) == list(range(30))
+    scenes = np.array(data.column("scene"))
+    assert (len(set(scenes[learn.indices])), len(set(scenes[held_out.indices]))) == (4, 1)
+    assert [len(part) for part in lp.random_split(learn, [0.5, 0.5])] == [12, 12]
+    for lengths in ([24, 6], [0.99, 0.01]):
+        with pytest.raises(lp.UsageError, match="whole scenes"):
+            lp.random_split(data, lengths)

@@ -273,3 +273,50 @@ def test_real_tiffs_have_the_values_of_tifffile(real_data, tmp_path):
         if array.dtype != np.uint8:
             check(packed(tmp_path / str(number), {"a.tif": path.read_bytes()}), array)
             check(packed(tmp_path / f"s{number}", {"a.tif": path.read_bytes()}, encode="seekable"), array)
+
+
+def as_tifffile_writes(array, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, array, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encode", ["keep", "seekable"])
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("uint16", (13, 32, 32)), ("float32", (2, 1030, 20)), ("uint8", (50, 24, 24))]
+)
+def test_an_array_with_its_bands_last_is_no_stack_of_pages(tmp_path, dtype, shape, encode):
+    array = values(dtype, *shape)
+    files = {"a.tif": as_tifffile_writes(array.transpose(1, 2, 0), compression="zlib")}
+    if shape[1] == shape[2]:
+        files["b.tif"] = as_tifffile_writes(array)
+    pack = packed(tmp_path, files, encode=encode)
+    assert all(same(picture, array) for picture, _ in lp.Dataset(pack))
+    top, left = (shape[1] - 8) // 2, (shape[2] - 8) // 2
+    [(crops, _)] = batches(lp.Dataset(pack, bands=[1]), [T.CenterCrop(8)])
+    assert same(crops[0], array[1:2, top : top + 8, left : left + 8])
+
+
+@pytest.mark.parametrize("options", [{}, {"encode": "seekable"}, {"tile": 64}])
+def test_a_fourth_band_that_is_marked_as_alpha_can_be_asked_for(tmp_path, options):
+    array = values("uint8", 4)
+    pack = packed(tmp_path, {"a.tif": as_tifffile_writes(array.transpose(1, 2, 0))}, **options)
+    assert lp.Dataset(pack).mode == "RGB"
+    for bands in ([0, 1, 2, 3], [3, 0, 1], [3]):
+        [(pictures, _)] = batches(lp.Dataset(pack, bands=bands))
+        assert same(pictures[0], array[bands])
+
+
+def test_stacks_of_other_bands_are_not_joined(tmp_path):
+    def files(name, bands):
+        return {f"{name}_B{band}.tif": tiff(np.full((1, 4, 4), band, np.uint16)) for band in bands}
+
+    match = "{id}_{band}.tif"
+    pack = packed(tmp_path / "a", files("a", [2, 3]), match=match)
+    other = packed(tmp_path / "b", files("b", [1, 3]), match=match)
+    with pytest.raises(lp.UsageError, match="different bands"):
+        lp.concat([lp.Dataset(pack), lp.Dataset(other)])
+    with pytest.raises(lp.UsageError, match="different bands"):
+        lp.append(pack, tmp_path / "b" / "source", match=match, progress=False)
+    lp.append(pack, save(tmp_path / "c", files("c", [2, 3])), match=match, progress=False)
+    assert [picture[:, 0, 0].tolist() for picture, _ in lp.Dataset(pack)] == [[2, 3]] * 2

@@ -1,10 +1,12 @@
 """Pictures and masks of one sample stay aligned, whatever their sizes and types."""
 
+import io
 import random
 
 import numpy as np
 import PIL.Image
 import pytest
+import tifffile
 import torch
 from deep import batches, npy, packed, tiff, values
 
@@ -152,3 +154,71 @@ def test_a_mask_file_keeps_any_whole_numbers(tmp_path, dtype):
         assert masks.dtype == torch.int64
         assert np.array_equal(masks[1], np.pad(mask.astype(int), 1, constant_values=-1))
         assert np.array_equal(lp.Dataset(pack)[1][1], mask)
+
+
+def places(tmp_path, fine, coarse, scale=SCALE):
+    """A pair whose pixels hold their own middles, in the pixels of the finer."""
+    files = {
+        f"{name}/a.tif": tiff((np.indices(size, np.float32) + 0.5) * unit)
+        for name, size, unit in [("hr", fine, 1), ("lr", coarse, scale)]
+    }
+    return lp.Dataset(
+        packed(tmp_path, files, match={"hr": "hr/{id}.tif", "lr": "lr/{id}.tif"}), image_field=["hr", "lr"]
+    )
+
+
+def test_a_crop_after_a_step_of_any_size_shows_one_place(tmp_path):
+    data = places(tmp_path, (120, 160), (30, 40))
+    for steps in (
+        [T.Resize(100), T.RandomCrop(64)],
+        [T.Letterbox(100), T.CenterCrop(48)],
+        [T.RandomRotation(30, "bilinear", expand=True), T.CenterCrop(48)],
+        [T.RandomZoomOut(side_range=(1, 1.2), p=1), T.CenterCrop(48)],
+    ):
+        for seed in range(6):
+            [(images, _)] = batches(data, steps, seed=seed, output="numpy")
+            side = images["lr"].shape[-1]
+            middles = images["hr"].reshape(2, side, SCALE, side, SCALE).mean((2, 4))
+            assert abs(np.median(middles - images["lr"][0], (1, 2))).max() < 0.2
+    with pytest.raises(lp.UsageError, match="multiples of 4"):
+        list(batches(data, [T.RandomCrop(64, padding=1)]))
+
+
+def test_a_pair_with_pixels_left_over_is_not_cropped(tmp_path):
+    data = places(tmp_path, (128, 128), (42, 42), 3)
+    assert next(iter(batches(data, [T.Transpose()])))[0]["lr"].shape == (1, 2, 42, 42)
+    with pytest.raises(lp.DataError, match=r"a\.tif.*126 x 126"):
+        list(batches(data, [T.RandomCrop(48)]))
+
+
+def test_resizing_when_packing_makes_up_no_depth(tmp_path):
+    depth = np.where(MARKS % 3 == 0, 0, 4000).astype(np.uint16)
+    files = {"a.tif": tiff(values("uint16", 2, HEIGHT, WIDTH)), "d/a.tif": tiff(depth[None])}
+    pack = packed(tmp_path, files, match={"image": "{id}.tif", "depth": "d/{id}.tif"}, resize=12)
+    assert np.array_equal(lp.Dataset(pack, label_field="depth")[0][1][0], depth[1::2, 1::2])
+
+
+def land_cover():
+    file, colours = io.BytesIO(), np.random.default_rng(0).integers(0, 65536, (3, 256), np.uint16)
+    tifffile.imwrite(file, (MARKS % 7).astype(np.uint8), photometric="palette", colormap=colours)
+    return MARKS % 7, file.getvalue()
+
+
+def cells():
+    mask = np.zeros((4 * HEIGHT, 4 * WIDTH), np.uint16)
+    mask.flat[:250] = np.arange(250)
+    return mask, tiff(mask[None])
+
+
+def large_numbers():
+    mask = np.where(MARKS % 2, 20, 65300).astype(np.uint16)
+    return mask, tiff(mask[None])
+
+
+@pytest.mark.parametrize("tile", [None, 128])
+@pytest.mark.parametrize("kind", [land_cover, cells, large_numbers])
+def test_a_tiff_mask_gives_the_numbers_that_tifffile_reads(tmp_path, kind, tile):
+    mask, file = kind()
+    files = {"a.tif": tiff(values("uint16", 2, *mask.shape)), "m/a.tif": file}
+    pack = packed(tmp_path, files, match={"image": "{id}.tif", "mask": "m/{id}.tif"}, tile=tile)
+    assert np.array_equal(lp.Dataset(pack)[0][1], mask)

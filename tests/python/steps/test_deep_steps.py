@@ -151,3 +151,42 @@ def test_16_bit_values_cross_to_the_device_as_16_bits(tmp_path, monkeypatch):
     steps = [T.RandomCrop(16), T.On("image", [T.Normalize(MEAN, STD)]), T.RandomRotate90()]
     assert next(iter(batches(pack, steps, device="meta")))[0].dtype == torch.float32
     assert crossed == [torch.uint16]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+def test_real_values_that_equal_the_fill_stay_real(tmp_path, dtype):
+    rain = np.zeros((2, 16, 16), dtype)
+    rain[:, :, ::2] = 11
+    rain[:, -1, -1] = 99
+    pack = packed(tmp_path, {"a.tif": tiff(rain, nodata=99)})
+    for step in (T.Resize(7), T.GaussianBlur(3, 1), T.PercentileScale(20, 80)):
+        filled, plain = loaded(pack, [T.FillNoData(0), step]), loaded(pack, [step])
+        assert same(filled, torch.where(plain == 99, 0, plain).numpy()), step
+    stretched = loaded(pack, [T.PercentileScale(clip=True), T.Resize(8)])
+    assert np.allclose(stretched[:, :6, 1:6], 0.5)
+
+
+@pytest.mark.parametrize("tag", [None, -1])
+def test_a_stated_no_data_value_counts_from_the_first_step(tmp_path, tag):
+    array = np.full((1, 12, 12), 500, np.int16)
+    array[0, 4:8, 4:8] = -9999
+    pack = packed(tmp_path, {"a.tif": tiff(array, nodata=tag)})
+    found = loaded(pack, [T.Resize(7), T.Normalize(100, 2), T.FillNoData(3, nodata=-9999)])
+    assert set(np.unique(found.numpy().round(2))) == {3, 200}
+
+
+def test_an_8_bit_geotiff_has_no_data_too(tmp_path):
+    array = np.uint8([[[10, 255], [30, 255]]])
+    pack = packed(tmp_path, {"a.tif": tiff(array, nodata=255)})
+    assert loaded(pack, [T.FillNoData(1)])[0].tolist() == [[10, 1], [30, 1]]
+    assert lp.statistics(lp.Dataset(pack)).mean[0] == pytest.approx(20 / 255)
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_statistics_of_stored_values_are_refused_for_scaled_ones(tmp_path, device):
+    pack = packed(tmp_path, {"a.tif": tiff(values("uint16", 2))})
+    stats = lp.statistics(lp.Dataset(pack))
+    with pytest.raises(lp.UsageError, match="leave out ToTensor"):
+        loaded(pack, [T.ToTensor(), T.Normalize(stats.mean, stats.std)], device=device)
+    found = loaded(pack, [T.ToTensor(), T.Normalize(stats.mean / 65535, stats.std / 65535)], device=device)
+    assert found.std().item() == pytest.approx(1, abs=0.01)

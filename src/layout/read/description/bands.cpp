@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <set>
 
+#include "layout/common/name_words.hpp"
 #include "layout/common/natural_order.hpp"
 #include "layout/read/description/description.hpp"
 
@@ -67,7 +68,10 @@ SpeltBands spell_bands(const std::vector<std::string>& match, const archive::Lis
     if (!bands.empty())
       spelt.description += fmt::format("; the bands of {} are {}", part.field, fmt::join(bands, ", "));
     for (std::size_t i = 0; i < std::max<std::size_t>(bands.size(), 1); ++i) {
-      const std::string field = i == 0 ? part.field : fmt::format("{}_band_{}", part.field, i);
+      // It has the names of this band and the first, so that other bands cannot be joined to them.
+      const std::string field =
+          i == 0 ? part.field
+                 : fmt::format("{}_band_{}_{}_{}", part.field, i, squeezed(bands[0]), squeezed(bands[i]));
       if (i > 0) spelt.band_of[field] = part.field;
       for (const Pattern& pattern : part.patterns) {
         const std::string text = bands.empty() ? pattern.text() : with_band(pattern.text(), bands[i]);

@@ -257,11 +257,13 @@ class DescriptionReader {
         catalog_.warnings.push_back(fmt::format("no sample of {} has a {}", split.name, parts_[part].field));
         continue;
       }
+      const bool is_band = bands_.band_of.contains(parts_[part].field);
       for (const Sample& sample : split.samples) {
         if (!lacks(sample)) continue;
         catalog_.problems.push_back(
-            {name_of(sample.entry), fmt::format("has no {}; no file of \"{}\" fits it", parts_[part].field,
-                                                parts_[part].patterns[0].text())});
+            {name_of(sample.entry),
+             fmt::format("has no {}; no file of \"{}\" fits it",
+                         is_band ? "file for a band" : parts_[part].field, parts_[part].patterns[0].text())});
       }
       const std::size_t lacking = std::erase_if(split.samples, lacks);
       split.unusable += lacking;

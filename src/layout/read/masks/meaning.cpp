@@ -61,6 +61,12 @@ struct Counts {
   [[nodiscard]] bool is_two_tone() const {
     return share([](int value) { return value < 16 || value >= 240; }) > 0.9;
   }
+  // Instances that are numbered up to white have about 15 times as much grey as white.
+  [[nodiscard]] bool has_white() const {
+    constexpr int most_grey_to_white = 8;
+    return share([](int value) { return value >= 16 && value < 240; }) <=
+           most_grey_to_white * share([](int value) { return value >= 240; });
+  }
 };
 
 struct Survey {
@@ -191,8 +197,8 @@ std::string settle_masks(const Request& request, std::size_t field, Catalog& cat
                     ": like the other masks has one colour, so they may be drawn in the alpha "
                     "channel, which is not read; save that channel as a grey PNG");
   }
-  const bool is_blurred = found.counts.is_two_tone() &&
-                          (!found.lossy.empty() || (pixels.size() > few_values && legend.names.size() <= 2));
+  const bool has_edges = pixels.size() > few_values && legend.names.size() <= 2 && found.counts.has_white();
+  const bool is_blurred = found.counts.is_two_tone() && (!found.lossy.empty() || has_edges);
   if (!pixels.empty() && pixels.rbegin()->first >= 240 && (is_exact() || is_blurred))
     return describe_binary(legend, is_exact(), field, catalog);
   if (!found.lossy.empty() && !is_exact())

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <memory>
 #include <new>
 
 namespace lumi_pack::dataset {
@@ -11,6 +12,19 @@ constexpr int zstd_level = 3;
 // A zstd block of 128 KiB takes at least 4 bytes, so a frame that claims more than this is lying.
 constexpr std::uint64_t max_expansion = 1 << 15;
 
+// Making a context takes longer than a small column does.
+ZSTD_CCtx* compressor() {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> own(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!own) throw std::bad_alloc();
+  return own.get();
+}
+
+ZSTD_DCtx* inflater() {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> own(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!own) throw std::bad_alloc();
+  return own.get();
+}
+
 }  // namespace
 
 ColumnWriter::ColumnWriter() { out_.put_bytes(io::as_bytes(columns_magic)); }
@@ -18,7 +32,7 @@ ColumnWriter::ColumnWriter() { out_.put_bytes(io::as_bytes(columns_magic)); }
 void ColumnWriter::put(io::ByteSpan bytes) {
   io::Bytes packed(ZSTD_compressBound(bytes.size()));
   const std::size_t size =
-      ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), zstd_level);
+      ZSTD_compressCCtx(compressor(), packed.data(), packed.size(), bytes.data(), bytes.size(), zstd_level);
   if (ZSTD_isError(size)) throw std::bad_alloc();
   out_.put<std::uint64_t>(bytes.size());
   out_.put<std::uint64_t>(size);
@@ -36,9 +50,9 @@ ColumnReader::Frame ColumnReader::next_frame() {
   return {plain_bytes, packed};
 }
 
-io::Bytes ColumnReader::set_aside(int count) {
+io::Bytes ColumnReader::set_aside(int count, std::size_t& plain_bytes) {
   io::ByteReader start = in_;
-  for (int i = 0; i < count; ++i) next_frame();
+  for (int i = 0; i < count; ++i) plain_bytes += next_frame().plain_bytes;
   io::ByteWriter out;
   out.put_bytes(io::as_bytes(columns_magic));
   out.put_bytes(start.get_bytes(start.remaining() - in_.remaining()));
@@ -46,7 +60,7 @@ io::Bytes ColumnReader::set_aside(int count) {
 }
 
 void ColumnReader::inflate(const Frame& frame, std::span<std::uint8_t> out) {
-  const std::size_t size = ZSTD_decompress(out.data(), out.size(), frame.packed.data(), frame.packed.size());
+  const std::size_t size = ZSTD_decompressDCtx(inflater(), out.data(), out.size(), frame.packed.data(), frame.packed.size());
   if (ZSTD_isError(size) || size != frame.plain_bytes) throw DataError("has a damaged column");
 }
 

@@ -51,6 +51,21 @@ void FileTable::prefetch(std::size_t i) const {
 
 void FileTable::prefetch_name(std::size_t i) const { __builtin_prefetch(base_names_.text(i).data()); }
 
+std::size_t FileTable::bytes() const {
+  std::size_t total = base_names_.values.size() + folders_.bytes() + named.bytes();
+  visit_per_file(*this, [&](const auto& column) { total += std::span(column).size_bytes(); });
+  return total;
+}
+
+bool FileTable::is_of_record(std::string_view column) {
+  return column == tail_column || column == turned_column || column == file_bytes_column ||
+         column == source_size_column;
+}
+
+void FileTable::shift_shards(std::uint32_t first_shard) {
+  for (std::uint32_t& shard : shards_) shard += first_shard;
+}
+
 void FileTable::add(std::string_view name, const Record& record) {
   const std::string_view folder = name.substr(0, name.rfind('/') + 1);
   const auto [known, is_new] = folder_of_.try_emplace(std::string(folder), folders_.size());
@@ -78,9 +93,7 @@ void FileTable::add(std::string_view name, const Record& record) {
 void FileTable::add_from(const FileTable& other, std::size_t i) {
   add(other.name(i), other[i]);
   other.named.for_each(i, [&](std::string_view column, std::string_view value) {
-    if (column != tail_column && column != turned_column && column != file_bytes_column &&
-        column != source_size_column)
-      named.set(column, size() - 1, value);
+    if (!is_of_record(column)) named.set(column, size() - 1, value);
   });
 }
 

@@ -54,6 +54,8 @@ class FileTable {
     return record;
   }
   [[nodiscard]] std::string name(std::size_t i) const;
+  [[nodiscard]] std::uint64_t offset(std::size_t i) const { return offsets_[i]; }
+  [[nodiscard]] std::int32_t label(std::size_t i) const { return labels_[i]; }
   /// The record's `label` as a value: its bytes, or none if it is -1.
   [[nodiscard]] std::string_view class_value(std::size_t i) const {
     return {reinterpret_cast<const char*>(&labels_[i]), labels_[i] < 0 ? 0 : sizeof labels_[i]};
@@ -65,6 +67,12 @@ class FileTable {
   void prefetch(std::size_t i) const;
   void prefetch_name(std::size_t i) const;
 
+  /// Roughly what it takes in memory.
+  [[nodiscard]] std::size_t bytes() const;
+  /// Whether a named column holds a part of the Record, and no field.
+  [[nodiscard]] static bool is_of_record(std::string_view column);
+
+  void shift_shards(std::uint32_t first_shard);
   void add(std::string_view name, const Record& record);
   void add_from(const FileTable& other, std::size_t i);
 

@@ -1,74 +1,47 @@
 #include "dataset/format/make_indexes.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
-#include "dataset/format/field_columns.hpp"
+#include "dataset/format/index_writer.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
-#include "sample/kinds/objects.hpp"
 
 namespace lumi_pack::dataset {
 namespace {
 
-struct Row {
+struct Placed {
   std::uint32_t place;
   std::uint32_t shard;
   std::uint32_t row;
 };
 
-// The order of the ids and the stored order have nothing to do with each other, so going through either
-// misses the processor's caches on every field. Asking for a row this many rounds ahead hides the wait.
-constexpr std::size_t rows_ahead = 8;
-
-FileTable gather(std::span<const ShardContents> shards, std::vector<Row> rows) {
-  std::ranges::stable_sort(rows, {}, &Row::place);
-  FileTable table;
-  const auto files = [&](std::size_t i) -> auto& { return shards[rows[i].shard].table.files; };
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + 2 * rows_ahead < rows.size()) {
-      files(i + 2 * rows_ahead).prefetch(rows[i + 2 * rows_ahead].row);
-      files(i + rows_ahead).prefetch_name(rows[i + rows_ahead].row);
-    }
-    table.add_from(files(i), rows[i].row);
+SplitIndex store(std::span<const ShardContents> shards, std::vector<Placed> rows, const std::string& name,
+                 const PartWriter& write) {
+  std::ranges::stable_sort(rows, {}, &Placed::place);
+  struct Key {
+    std::uint64_t offset;
+    std::uint32_t shard;
+    std::uint32_t id;
+    std::uint32_t row;
+  };
+  std::vector<Key> keys;
+  keys.reserve(rows.size());
+  for (const Placed& each : rows) {
+    keys.push_back({shards[each.shard].table.files.offset(each.row), each.shard,
+                    static_cast<std::uint32_t>(keys.size()), each.row});
   }
-  return table;
-}
+  std::ranges::sort(keys, {}, [](const Key& key) { return std::tuple(key.shard, key.offset, key.id); });
 
-Part store(const FileTable& table, const std::string& name, const PartWriter& write) {
-  ColumnWriter out;
-  table.write(out);
-  table.named.write(out);
-  return write(name, out.take());
-}
-
-SplitIndex summarise(const FileTable& table, const sample::Schema& schema) {
-  const Field& label = schema.fields[schema.label];
-  SplitIndex index;
-  SplitInfo& info = index.info;
-  io::Hasher identity;
-  std::optional<std::uint32_t> last_shard;
-  const std::vector<std::uint32_t> order = table.stored_order();
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (i + rows_ahead < order.size()) table.prefetch(order[i + rows_ahead]);
-    const std::uint32_t id = order[i];
-    const Record record = table[id];
-    ++info.samples;
-    info.bytes += record.size;
-    info.shards += std::exchange(last_shard, record.shard) != record.shard;
-    const std::string_view value = stored_value(table, id, label);
-    const std::optional<std::size_t> objects = sample::kind_of(label).count_objects(value);
-    info.unlabelled += value.empty() || objects == 0;
-    info.objects += objects.value_or(0);
-    const std::uint64_t rows_checksum = io::checksum(io::as_bytes(objects ? sample::stored_rows(value) : ""));
-    for (const std::uint64_t number :
-         {std::uint64_t{id}, record.checksum, static_cast<std::uint64_t>(record.label), rows_checksum}) {
-      identity.add_number(number);
-    }
-    hash_values(table, id, schema, identity);
-  }
-  index.identity = identity.value();
+  io::ByteWriter content;
+  IndexWriter writer(shards.front().description.header.schema, [&](io::ByteSpan piece) { content.put_bytes(piece); });
+  for (const Key& key : keys) writer.add(shards[key.shard].table.files, key.row, key.id);
+  SplitIndex index = writer.finish();
+  const Part stored = write(name, content.bytes());
+  index.part.name = stored.name;
+  index.part.offset = stored.offset;
   return index;
 }
 
@@ -84,8 +57,8 @@ std::string other_files_name(const Header& header) {
 
 Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& write) {
   const Header& header = shards.front().description.header;
-  std::vector<Row> other_rows;
-  std::vector<std::vector<Row>> split_rows(header.splits.size());
+  std::vector<Placed> other_rows;
+  std::vector<std::vector<Placed>> split_rows(header.splits.size());
   for (std::uint32_t shard = 0; shard < shards.size(); ++shard) {
     const ShardTable& table = shards[shard].table;
     for (std::uint32_t row = 0; row < table.files.size(); ++row) {
@@ -98,14 +71,13 @@ Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& wr
   Indexes indexes{.unstored_files = header.unlisted_files};
   for (const ShardContents& shard : shards) indexes.unstored_files += shard.description.unstored.size();
   for (std::size_t split = 0; split < header.splits.size(); ++split) {
-    const FileTable table = gather(shards, std::move(split_rows[split]));
-    SplitIndex& index = indexes.splits.emplace_back(summarise(table, header.schema));
+    SplitIndex& index = indexes.splits.emplace_back(
+        store(shards, std::move(split_rows[split]), index_name(header, header.splits[split]), write));
     index.info.name = header.splits[split];
     for (const ShardContents& shard : shards) index.info.unusable += shard.description.unusable.at(split);
-    index.part = store(table, index_name(header, index.info.name), write);
   }
   indexes.other_files = other_rows.size();
-  indexes.other_part = store(gather(shards, std::move(other_rows)), other_files_name(header), write);
+  indexes.other_part = store(shards, std::move(other_rows), other_files_name(header), write).part;
   return indexes;
 }
 

@@ -63,12 +63,24 @@ struct Header {
   [[nodiscard]] bool is_stored_shuffled(const std::string& split) const;
 };
 
+/// How to find the pages of a section; see pages.hpp.
+struct Pages {
+  std::uint32_t rows = 0;
+  std::uint64_t sample_bytes = 0;  ///< Of their files, and of those beside them.
+  std::uint64_t directory_bytes = 0;  ///< They are the section's last.
+  std::uint64_t directory_checksum = 0;
+
+  friend bool operator==(const Pages&, const Pages&) = default;
+};
+
 /// A checksummed run of bytes: a file beside the manifest, or a member of the shard that names it.
 struct Part {
   std::string name;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   std::uint64_t checksum = 0;
+  std::optional<Pages> pages;  ///< If it is a section of an index.
+  std::uint32_t first_shard = 0;  ///< The shard that a section's rows call 0.
 
   friend bool operator==(const Part&, const Part&) = default;
 };

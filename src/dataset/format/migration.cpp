@@ -27,6 +27,13 @@ sample::Schema migrate_schema(const Schema& flags) {
   return schema;
 }
 
+FileTable migrate_index(io::ByteSpan bytes, std::size_t shard_count) {
+  ColumnReader in(bytes);
+  FileTable table = FileTable::read(in, shard_count);
+  table.named.read(in);
+  return table;
+}
+
 void migrate_rows(const Runs<std::vector<float>>& rows, NamedColumns& columns) {
   if (!rows.well_formed()) throw DataError("has a field that is out of range");
   for (std::size_t row = 0; row < rows.size() && !rows.values.empty(); ++row)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset/format/named_columns.hpp"
+#include "dataset/format/file_table.hpp"
 #include "layout/catalog.hpp"
 
 // What format versions 1 and 2 stored, as version 3 has it. Only the readers of a manifest, a table and a
@@ -10,6 +10,9 @@ namespace lumi_pack::dataset {
 
 /// Those versions told the kind of label by flags, as the public Schema still does.
 [[nodiscard]] sample::Schema migrate_schema(const Schema& flags);
+
+/// Their index is one table, by id, and not in pages.
+[[nodiscard]] FileTable migrate_index(io::ByteSpan bytes, std::size_t shard_count);
 
 /// They kept YOLO's rows in a column of numbers, and not with other objects.
 void migrate_rows(const Runs<std::vector<float>>& rows, NamedColumns& columns);

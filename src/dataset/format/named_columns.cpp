@@ -30,14 +30,25 @@ void NamedColumns::set(std::string_view name, std::size_t row, std::string_view 
   Strings& values = found->second->values;
   values.ends.resize(row, values.values.size());
   values.add(value);
+  bytes_ += sizeof values.ends[0] + value.size();
+}
+
+std::vector<std::string> NamedColumns::names() const {
+  std::vector<std::string> all;
+  all.reserve(columns_.size());
+  for (const auto& [name, column] : columns_) all.push_back(name);
+  return all;
 }
 
 void NamedColumns::write(ColumnWriter& out) const {
-  for (const auto& [name, column] : columns_) {
-    out(name);
-    out(column->all().ends);
-    out(column->all().values);
-  }
+  for (const auto& [name, column] : columns_) write(name, out);
+}
+
+void NamedColumns::write(const std::string& name, ColumnWriter& out) const {
+  const Strings& column = columns_.at(name)->all();
+  out(name);
+  out(column.ends);
+  out(column.values);
 }
 
 void NamedColumns::read(ColumnReader& in) {
@@ -45,7 +56,7 @@ void NamedColumns::read(ColumnReader& in) {
     std::string name;
     in(name);
     const std::shared_ptr<Lazy>& column = columns_[name] = std::make_shared<Lazy>();
-    column->packed = in.set_aside(2);
+    column->packed = in.set_aside(2, bytes_);
     column->inflated = false;
   }
 }

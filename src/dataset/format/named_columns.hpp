@@ -18,6 +18,10 @@ class NamedColumns {
  public:
   [[nodiscard]] bool empty() const { return columns_.empty(); }
 
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// In memory, once all are inflated.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
   /// Throws DataError, with the bare cause, if the column is damaged.
   [[nodiscard]] std::string_view get(std::string_view name, std::size_t row) const;
   /// Each column's rows must be set in rising order.
@@ -33,6 +37,7 @@ class NamedColumns {
 
   /// They are the end of a table.
   void write(ColumnWriter& out) const;
+  void write(const std::string& name, ColumnWriter& out) const;
   void read(ColumnReader& in);
 
  private:
@@ -47,6 +52,7 @@ class NamedColumns {
   };
 
   std::map<std::string, std::shared_ptr<Lazy>, std::less<>> columns_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace lumi_pack::dataset

@@ -18,6 +18,8 @@ std::vector<std::string> united(const std::vector<std::string>& first,
   return {all.begin(), all.end()};
 }
 
+}  // namespace
+
 void extend(SplitIndex& split, const SplitIndex& added) {
   split.earlier.push_back({split.info.samples, split.identity, std::exchange(split.part, added.part)});
   io::Hasher identity;
@@ -29,8 +31,6 @@ void extend(SplitIndex& split, const SplitIndex& added) {
     split.info.*count += added.info.*count;
   }
 }
-
-}  // namespace
 
 std::string part_suffix(const Header& header) {
   return header.earlier_parts.empty() ? "" : fmt::format("-part{}", header.earlier_parts.size() + 1);

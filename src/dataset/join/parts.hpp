@@ -18,6 +18,9 @@ void follow(const Header& pack, Header& header);
 /// Whether a shard with this plan is of the part with `header`, or of one before it.
 [[nodiscard]] bool has_plan(const Header& header, std::uint64_t plan);
 
+/// Puts the one section of `added` after those of `split`.
+void extend(SplitIndex& split, const SplitIndex& added);
+
 /// The manifest of `pack` with `part` appended.
 [[nodiscard]] Manifest extended(Manifest pack, const Manifest& part);
 

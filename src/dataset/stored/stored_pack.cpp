@@ -7,7 +7,9 @@
 #include <mutex>
 #include <utility>
 
+#include "dataset/format/migration.hpp"
 #include "dataset/format/shard_file.hpp"
+#include "dataset/index/paged_index.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/messages/naming.hpp"
 #include "io/remote/locate.hpp"
@@ -18,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t max_manifest_bytes = 256 << 20;
+// An index up to this size is read at once, since a request for each page would take longer.
+constexpr std::uint64_t small_index_bytes = 1 << 20;
 
 // While a committed pack is moved up, each of its files is in one of two places.
 std::shared_ptr<const io::File> open_in(const io::Location& folder, std::string_view name, bool being_moved) {
@@ -140,29 +144,58 @@ StoredPack::StoredPack(const io::Location& root, Manifest manifest)
       manifest_(std::move(manifest)),
       one_file_(!root.is_folder()),
       being_moved_(is_being_moved(root)),
-      max_open_(io::is_remote(root) ? SIZE_MAX : descriptor_share()),
-      open_files_(manifest_.shards.size()) {}
+      max_open_(io::is_remote(root) ? SIZE_MAX : descriptor_share()) {}
 
 std::shared_ptr<const io::File> StoredPack::open(const std::string& name) const {
   if (one_file_) return root_.open();
   return being_moved_ ? open_in(root_, name, true) : root_.open_known(name);
 }
 
-FileTable StoredPack::read_table(const Part& part) const {
-  try {
-    const auto file = open(part.name);
-    const io::Bytes bytes = read_part(*file, part);
-    return io::naming(file->name(), [&] {
-      ColumnReader in(bytes);
-      FileTable table = FileTable::read(in, manifest_.shards.size());
-      table.named.read(in);
-      return table;
+void StoredPack::read_of_table(const Part& part, const std::function<void(const io::File&)>& read) const try {
+  read(*kept_open(part.name));
+} catch (const Error& error) {
+  require_not_replaced();
+  if (one_file_) throw;
+  throw DataError(fmt::format("{}; `lumi-pack index` rebuilds it", error.what()));
+}
+
+FileTable StoredPack::read_unpaged(const Part& part) const {
+  FileTable table;
+  read_of_table(part, [&](const io::File& file) {
+    const io::Bytes bytes = read_part(file, part);
+    table = io::naming(file.name(), [&] { return migrate_index(bytes, manifest_.shards.size()); });
+  });
+  return table;
+}
+
+std::shared_ptr<const Index> StoredPack::open_section(const Part& part, bool at_once,
+                                                      std::shared_ptr<PageCache> cache) const {
+  if (!part.pages) return index_of(read_unpaged(part));
+  const auto whole = std::make_shared<io::Bytes>();
+  if (at_once) read_of_table(part, [&](const io::File& file) { *whole = read_part(file, part); });
+  const auto read = [this, part, whole](std::uint64_t offset, std::uint64_t bytes, const io::Sink& use) {
+    read_of_table(part, [&](const io::File& file) {
+      if (offset + bytes > part.bytes) throw DataError(file.name() + ": has a field that is out of range");
+      const io::Bytes fetched = whole->empty() ? file.read(part.offset + offset, bytes) : io::Bytes();
+      io::naming(file.name(), [&] { use(whole->empty() ? fetched : io::ByteSpan(*whole).subspan(offset, bytes)); });
     });
-  } catch (const Error& error) {
-    require_not_replaced();
-    if (one_file_) throw;
-    throw DataError(fmt::format("{}; `lumi-pack index` rebuilds it", error.what()));
-  }
+  };
+  return paged_index(part, manifest_.shards.size(), read, std::move(cache));
+}
+
+std::shared_ptr<const Index> StoredPack::open_tables(std::span<const Part> parts) const {
+  std::uint64_t bytes = 0;
+  for (const Part& part : parts) bytes += part.bytes;
+  const auto cache = std::make_shared<PageCache>(bytes);
+  std::vector<std::shared_ptr<const Index>> sections;
+  for (const Part& part : parts) sections.push_back(open_section(part, bytes <= small_index_bytes, cache));
+  return chained(std::move(sections));
+}
+
+FileTable StoredPack::read_table(const Part& part) const {
+  if (!part.pages) return read_unpaged(part);
+  const auto index = open_section(part, true, std::make_shared<PageCache>(part.bytes));
+  return index->whole(columns_of(manifest_.header.schema.fields));
 }
 
 FileTable StoredPack::read_samples(const SplitIndex& split) const {
@@ -177,17 +210,21 @@ FileTable StoredPack::read_samples(const SplitIndex& split) const {
   return samples;
 }
 
-std::shared_ptr<const io::File> StoredPack::shard_file(std::uint32_t shard) const {
-  if (const std::scoped_lock lock(mutex_); open_files_[shard]) return open_files_[shard];
+std::shared_ptr<const io::File> StoredPack::kept_open(const std::string& name) const {
+  if (const std::scoped_lock lock(mutex_); open_files_.contains(name)) return open_files_[name];
   // Opening can take milliseconds, so the lock is not held meanwhile.
-  auto file = open(manifest_.shards[shard].name);
+  auto file = open(name);
   const std::scoped_lock lock(mutex_);
-  if (!std::exchange(open_files_[shard], file)) opening_order_.push_back(shard);
+  if (open_files_.emplace(name, file).second) opening_order_.push_back(name);
   if (opening_order_.size() > max_open_) {
-    open_files_[opening_order_.front()].reset();
+    open_files_.erase(opening_order_.front());
     opening_order_.pop_front();
   }
   return file;
+}
+
+std::shared_ptr<const io::File> StoredPack::shard_file(std::uint32_t shard) const {
+  return kept_open(manifest_.shards[shard].name);
 }
 
 void StoredPack::read(std::uint32_t shard, std::uint64_t offset, std::span<std::uint8_t> out) const {

@@ -2,11 +2,13 @@
 
 #include <list>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 
 #include "archive/writer.hpp"
-#include "dataset/format/file_table.hpp"
 #include "dataset/format/manifest.hpp"
+#include "dataset/index/page_cache.hpp"
+#include "dataset/index/index.hpp"
 #include "dataset/stored/shard_reader.hpp"
 #include "io/storage/storage.hpp"
 #include "io/threads/fork_safe_mutex.hpp"
@@ -48,7 +50,10 @@ class StoredPack final : public ShardReader {
 
   /// The manifest or a file that it names, wherever a packer has got to in moving it into place.
   [[nodiscard]] std::shared_ptr<const io::File> open(const std::string& name) const;
-  /// One of the manifest's tables.
+  /// One of the manifest's tables, or several as one, read as questions need it. The pack must outlive it.
+  [[nodiscard]] std::shared_ptr<const Index> open_table(const Part& part) const { return open_tables({&part, 1}); }
+  [[nodiscard]] std::shared_ptr<const Index> open_tables(std::span<const Part> parts) const;
+  /// One of them whole and checked, by id.
   [[nodiscard]] FileTable read_table(const Part& part) const;
   /// All tables of a split as one.
   [[nodiscard]] FileTable read_samples(const SplitIndex& split) const;
@@ -60,6 +65,11 @@ class StoredPack final : public ShardReader {
   void diagnose(std::uint32_t shard) const override;
 
  private:
+  [[nodiscard]] std::shared_ptr<const io::File> kept_open(const std::string& name) const;
+  void read_of_table(const Part& part, const std::function<void(const io::File&)>& read) const;
+  [[nodiscard]] FileTable read_unpaged(const Part& part) const;
+  [[nodiscard]] std::shared_ptr<const Index> open_section(const Part& part, bool at_once,
+                                                          std::shared_ptr<PageCache> cache) const;
   void require_not_replaced() const;
 
   io::Location root_;
@@ -69,8 +79,8 @@ class StoredPack final : public ShardReader {
   std::size_t max_open_;
 
   mutable io::ForkSafeMutex mutex_;
-  mutable std::vector<std::shared_ptr<const io::File>> open_files_;  ///< By shard; null if closed.
-  mutable std::list<std::uint32_t> opening_order_;
+  mutable std::unordered_map<std::string, std::shared_ptr<const io::File>> open_files_;
+  mutable std::list<std::string> opening_order_;
 };
 
 [[nodiscard]] Info to_info(const Manifest& manifest);

@@ -15,6 +15,7 @@ from cases import (
     albumentations,
     arrays,
     buckets,
+    growth,
     labels,
     lustre,
     memory,
@@ -67,6 +68,8 @@ CASES = {
     "weights": sampling.weights,
     "caches": sampling.caches,
     "memory": memory.run,
+    "growth": growth.run,
+    "billion": growth.billion,
     "accuracy": accuracy.run,
 }
 

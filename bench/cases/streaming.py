@@ -23,7 +23,9 @@ NODES = 4
 COPIES = 80  # Of the photos, so that the data is four times our window.
 
 
-def _script(peer: str, action: str, arguments: dict[str, Any], home: str, url: str) -> None:
+def run_script(
+    peer: str, action: str, arguments: dict[str, Any], home: str, url: str, kind: str = "stream"
+) -> None:
     """Runs it with none of the user's settings, so that it speaks to the model alone."""
     python, inherited = python_of(None if peer == "lumi_pack" else "streaming")
     variables = {
@@ -41,7 +43,7 @@ def _script(peer: str, action: str, arguments: dict[str, Any], home: str, url: s
         "HF_HUB_OFFLINE": "1",
         "LITDATA_DISABLE_VERSION_CHECK": "1",
     }
-    command = [python, BENCH / f"peers/stream_{peer}.py", action, json.dumps(arguments, default=str)]
+    command = [python, BENCH / f"peers/{kind}_{peer}.py", action, json.dumps(arguments, default=str)]
     subprocess.run(command, env=variables, check=True)
 
 
@@ -49,7 +51,7 @@ def _converted(photos: Path, peer: str) -> Path:
     def convert(folder: Path) -> None:
         folder.mkdir()
         with tempfile.TemporaryDirectory() as home, s3_model.serving(Path(home)) as model:
-            _script(peer, "convert", {"source": photos, "folder": folder}, home, model.url)
+            run_script(peer, "convert", {"source": photos, "folder": folder}, home, model.url)
 
     return made(f"data/{photos.name}-stream-{peer}", convert)
 
@@ -63,7 +65,7 @@ def _load(
         cache = state.with_name("cache")  # LitData resumes only with the same path.
         arguments = {"bucket": folder.name, "cache": cache, "workers": CORES, "report": report}
         arguments |= {"state": state, "images": images, "save_after": save_after, **options}
-        _script(peer, "load", arguments, home, model.url)
+        run_script(peer, "load", arguments, home, model.url)
         shutil.rmtree(cache, ignore_errors=True)
         figures: dict[str, Any] = json.loads(report.read_text())
         return figures | {"bytes": model.sent_bytes}

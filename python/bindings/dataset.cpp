@@ -109,13 +109,14 @@ void bind_dataset(py::module_& module) {
            [](const Dataset& data) {
              return std::array{"RGB", "L", "stored"}.at(static_cast<int>(data.mode()));
            })
-      .def("name", [](const Dataset& data, std::size_t id) { return file_name(data.name(id)); })
+      .def("name", [](const Dataset& data,
+                      std::size_t id) { return file_name(without_gil([&] { return data.name(id); })); })
       .def("shape",
            [](const Dataset& data, std::size_t id) {
              const Shape shape = without_gil([&] { return data.shape(id); });
              return std::tuple(shape.height, shape.width, shape.channels);
            })
-      .def("label_rows", &Dataset::label_rows)
+      .def("label_rows", &Dataset::label_rows, py::call_guard<WithoutGil>())
       .def("read", [](const Dataset& data,
                       std::size_t id) { return to_bytes(without_gil([&] { return data.read(id); })); })
       .def("read_file",

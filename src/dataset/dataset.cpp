@@ -47,17 +47,18 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
   split->name = index.info.name;
   split->schema = manifest.header.schema;
   split->identity = index.identity;
-  split->samples = pack->read_samples(index);
+  split->samples = pack->open_tables(index.parts());
+  split->shard_count = manifest.shards.size();
   split->store = options.cache_dir.empty()
                      ? pack
-                     : dataset::cached_shards(pack, split->samples, options.cache_dir, options.cache_bytes);
+                     : dataset::cached_shards(pack, *split->samples, options.cache_dir, options.cache_bytes);
   split->stored_shuffled = manifest.header.is_stored_shuffled(split->name);
   split->shuffles =
       split->stored_shuffled || layout::is_shuffled_split(split->name, manifest.header.splits.size() == 1);
   for (const dataset::EarlierIndex& earlier : index.earlier)
     split->parts.push_back({earlier.samples, earlier.identity, false, split->stored_shuffled});
   if (!index.earlier.empty())
-    split->parts.push_back({split->samples.size(), index.identity, false, split->stored_shuffled});
+    split->parts.push_back({split->size(), index.identity, false, split->stored_shuffled});
   split->checked = manifest.header.options.check;
   split->shrunk_to = manifest.header.options.resize;
   if (manifest.header.version < dataset::first_version_with_pixel_formats) split->settle_pixel_formats();
@@ -145,11 +146,46 @@ std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& pa
   return split;
 }
 
-// The split, once `id` is known to be in it.
-const dataset::Split& holding(const std::shared_ptr<const dataset::Split>& split, std::size_t id) {
-  if (id < split->samples.size()) return *split;
-  throw UsageError(
-      fmt::format("there is no sample {} among the {} of {}", id, split->samples.size(), split->name));
+// A column is read so many rows at a time.
+constexpr std::size_t rows_at_once = 1 << 16;
+
+// Calls `use` with each of `ids`' places and what the index knows of it.
+template <class Use>
+void for_each_spot(const dataset::Split& split, std::span<const std::size_t> ids, const Use& use) {
+  for (const std::size_t id : ids) split.require(id);
+  for (std::size_t first = 0; first < ids.size(); first += rows_at_once) {
+    const auto some = ids.subspan(first, std::min(rows_at_once, ids.size() - first));
+    std::size_t place = first;
+    for (const dataset::Spot& spot : split.samples->spots(some, split.threads())) use(place++, spot);
+  }
+}
+
+// The same with their rows, in stored order, so that each page is read once.
+template <class Use>
+void for_each_row(const dataset::Split& split, std::span<const std::size_t> ids,
+                  const dataset::Columns& columns, const Use& use) {
+  std::vector<std::pair<std::uint64_t, std::size_t>> wanted(ids.size());
+  for_each_spot(split, ids, [&](std::size_t place, const dataset::Spot& spot) {
+    wanted[place] = {spot.position, place};
+  });
+  std::ranges::sort(wanted);
+  for (std::size_t first = 0; first < ids.size(); first += rows_at_once) {
+    std::vector<std::uint64_t> positions(std::min(rows_at_once, ids.size() - first));
+    for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = wanted[first + i].first;
+    std::size_t next = first;
+    for (const dataset::Row& row : split.samples->rows_at(positions, columns, split.threads()))
+      use(wanted[next++].second, row);
+  }
+}
+
+// After damage it reads once more, since a cache has then forgotten the bytes that it had.
+template <class Work>
+auto with_run_of(const dataset::Split& split, const dataset::Row& row, const Work& work) {
+  try {
+    return work(row, split.read_run(row));
+  } catch (const DataError&) {
+    return work(row, split.read_run(row));
+  }
 }
 
 }  // namespace
@@ -159,15 +195,9 @@ auto Dataset::with_retries(Work work) const {
   return io::with_retries({std::make_shared<io::RetryBudget>(retry_seconds_), while_waiting_}, work);
 }
 
-// After damage it reads once more, since a cache has then forgotten the bytes that it had.
 template <class Work>
 auto Dataset::with_run(std::size_t id, Work work) const {
-  const auto attempt = [&] { return with_retries([&] { return work(holding(split_, id).read_run(id)); }); };
-  try {
-    return attempt();
-  } catch (const DataError&) {
-    return attempt();
-  }
+  return with_retries([&] { return with_run_of(*split_, split_->row_of(id), work); });
 }
 
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
@@ -176,7 +206,7 @@ Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& option
       split_(with_retries([&] { return open_split(path, options); })),
       label_offset_(options.label_offset) {}
 
-std::size_t Dataset::size() const { return split_->samples.size(); }
+std::size_t Dataset::size() const { return split_->size(); }
 
 const std::string& Dataset::split() const { return split_->name; }
 
@@ -188,32 +218,38 @@ Mode Dataset::mode() const {
   return split_->chosen.pictures.empty() ? Mode::rgb : split_->chosen.pictures[0].mode;
 }
 
-std::string Dataset::name(std::size_t id) const { return holding(split_, id).samples.name(id); }
+std::string Dataset::name(std::size_t id) const {
+  return with_retries([&] { return split_->row_of(id).name(); });
+}
 
 std::int64_t Dataset::label(std::size_t id) const {
-  const std::int64_t label = holding(split_, id).samples[id].label;
+  split_->require(id);
+  const std::int64_t label = with_retries([&] { return split_->samples->spots({&id, 1})[0].label; });
   return label < 0 ? label : label + label_offset_;
 }
 
 Shape Dataset::shape(std::size_t id) const {
-  const Shape stored = with_retries([&] { return holding(split_, id).shape(id); });
+  const Shape stored = with_retries([&] { return split_->shape(split_->row_of(id)); });
   return {stored.height, stored.width, image::channels_of(mode(), split_->chosen.pictures[0].pixels)};
 }
 
 Objects Dataset::objects(std::size_t id) const {
-  return split_->objects(id, {.picture = shape(id), .label_offset = label_offset_, .is_final = true});
+  const sample::Reading reading{.picture = shape(id), .label_offset = label_offset_, .is_final = true};
+  return with_retries([&] { return split_->objects(split_->row_of(id), reading); });
 }
 
 std::vector<std::vector<float>> Dataset::label_rows(std::size_t id) const {
-  const Field& field = holding(split_, id).schema.own();
+  split_->require(id);
+  const Field& field = split_->schema.own();
   if (field.type != FieldType::objects) return {};
-  return sample::label_rows(dataset::stored_value(split_->samples, id, field), field.objects,
+  const dataset::Row row = with_retries([&] { return split_->row_of(id, split_->columns_for(field)); });
+  return sample::label_rows(dataset::stored_value(*row.table, row.at, field), field.objects,
                             [&] { return shape(id); });
 }
 
 std::vector<std::uint8_t> Dataset::read(std::size_t id) const {
-  return with_run(id, [&](io::Bytes run) {
-    const io::ByteSpan content = split_->content(id, run);
+  return with_run(id, [&](const dataset::Row& row, io::Bytes run) {
+    const io::ByteSpan content = split_->content(row, run);
     run.erase(run.begin(), run.begin() + (content.data() - run.data()));
     run.resize(content.size());
     return run;
@@ -249,31 +285,38 @@ Column Dataset::column(const std::string& field, std::span<const std::size_t> id
 Column Dataset::column(const Field& field, std::span<const std::size_t> ids) const {
   Column column = sample::make_column(field, ids.size());
   const bool needs_shape = sample::kind_of(field).moves();
-  const auto read = [&](std::size_t place, io::ByteSpan run) {
-    const dataset::Split& split = holding(split_, ids[place]);
-    const Shape picture = needs_shape ? split.labelled_shape(ids[place], run) : Shape{};
-    split.read(column, place, ids[place], run,
-               {.picture = picture, .label_offset = label_offset_, .is_final = true});
+  const sample::Reading plain{.label_offset = label_offset_, .is_final = true};
+  const auto read_class = [&](std::size_t place, const dataset::Spot& spot) {
+    const std::string value = spot.label < 0 ? "" : sample::number_value(spot.label);
+    sample::kind_of(field).read(column, place, {io::as_bytes(value)}, plain);
+  };
+  const auto read_value = [&](std::size_t place, const dataset::Row& row) {
+    const auto read = [&](const dataset::Row& /*row*/, io::ByteSpan run) {
+      sample::Reading reading = plain;
+      if (needs_shape) reading.picture = split_->labelled_shape(row, run);
+      split_->read(column, place, row, run, reading);
+    };
+    field.beside ? with_run_of(*split_, row, read) : read(row, {});
   };
   with_retries([&] {
-    for (std::size_t i = 0; i < ids.size() && !field.beside; ++i) read(i, {});
+    if (field.type == FieldType::class_number) return for_each_spot(*split_, ids, read_class);
+    for_each_row(*split_, ids, split_->columns_for(field), read_value);
   });
-  for (std::size_t i = 0; i < ids.size() && field.beside; ++i)
-    with_run(ids[i], [&](const io::Bytes& run) { read(i, run); });
   return column;
 }
 
 Image Dataset::image(std::size_t id) const {
-  return with_run(id, [&](const io::Bytes& run) {
-    const image::Source source = split_->source(id, run);
-    return split_->naming(id,
+  return with_run(id, [&](const dataset::Row& row, const io::Bytes& run) {
+    const image::Source source = split_->source(row, run);
+    return split_->naming(row,
                           [&] { return image::decode(source, mode(), split_->chosen.pictures[0].pixels); });
   });
 }
 
 Sample Dataset::sample(std::size_t id, const Transform& transform, std::uint64_t seed) const {
   const dataset::Maker maker(split_, label_offset_, {transform}, {.channels_last = true});
-  return with_run(id, [&](const io::Bytes& run) { return maker.sample(id, run, seed); });
+  return with_run(
+      id, [&](const dataset::Row& row, const io::Bytes& run) { return maker.sample(row, run, seed); });
 }
 
 std::vector<std::vector<std::size_t>> random_split(std::span<const std::size_t> lengths, std::uint64_t seed) {

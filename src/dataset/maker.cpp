@@ -68,22 +68,22 @@ Maker::Maker(std::shared_ptr<const Split> split, int label_offset, const std::ve
     throw UsageError("Mosaic mixes one picture and its objects, and takes no other picture, mask or array");
 }
 
-std::vector<image::Source> Maker::sources(std::size_t id, io::ByteSpan run) const {
+std::vector<image::Source> Maker::sources(const Row& row, io::ByteSpan run) const {
   std::vector<image::Source> all;
   for (std::size_t picture = 0; picture < split_->chosen.pictures.size(); ++picture) {
-    image::Source& source = all.emplace_back(split_->source(id, run, picture));
+    image::Source& source = all.emplace_back(split_->source(row, run, picture));
     if (outputs_[0].wants().upright && !source.upright && source.encoding == image::Encoding::file) {
       source.upright = true;
       source.shape = {};
-      source.shape = split_->naming(id, [&] { return image::probe(source); });
+      source.shape = split_->naming(row, [&] { return image::probe(source); });
     }
   }
   return all;
 }
 
-transform::Setting Maker::setting(std::size_t id, const Shape& bucket) const {
+transform::Setting Maker::setting(const Row& row, const Shape& bucket) const {
   if (split_->chosen.label_of(FieldType::objects) == nullptr) return {bucket};
-  return {bucket, [this, id](const Shape& shape) { return split_->objects(id, {shape}); }};
+  return {bucket, [this, &row](const Shape& shape) { return split_->objects(row, {shape}); }};
 }
 
 std::size_t Maker::views_of(const Field& field) const { return moves(field) ? views_ : 1; }
@@ -95,30 +95,30 @@ std::vector<Column> Maker::columns(std::size_t count) const {
   return all;
 }
 
-Column Maker::read(std::size_t id, io::ByteSpan run, const Shape& picture, const Target& target) const {
+Column Maker::read(const Row& row, io::ByteSpan run, const Shape& picture, const Target& target) const {
   const sample::Reading reading{
       .picture = picture, .label_offset = label_offset_, .is_final = split_->chosen.pictures.empty()};
   for (Column& column : target.columns) {
     for (std::size_t view = 0; view < views_of(column.field); ++view)
-      split_->read(column, view * target.count + target.index, id, run, reading);
+      split_->read(column, view * target.count + target.index, row, run, reading);
   }
   if (!has_own_) return {};
   Column own = sample::make_column(split_->chosen.labels[0], views_);
-  for (std::size_t view = 0; view < views_; ++view) split_->read(own, view, id, run, reading);
+  for (std::size_t view = 0; view < views_; ++view) split_->read(own, view, row, run, reading);
   return own;
 }
 
-void Maker::read(std::size_t id, io::ByteSpan run, const Target& target) const {
-  (void)read(id, run, follows_ ? split_->labelled_shape(id, run) : Shape{}, target);
+void Maker::read(const Row& row, io::ByteSpan run, const Target& target) const {
+  (void)read(row, run, follows_ ? split_->labelled_shape(row, run) : Shape{}, target);
 }
 
-Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Source> sources,
+Column Maker::make(const Row& row, io::ByteSpan run, std::span<const image::Source> sources,
                    const Target& target, std::span<const transform::LabelledSource> partners) const {
   if (sources.empty()) {
-    read(id, run, target);
+    read(row, run, target);
     return {};
   }
-  Column own = read(id, run, sources[0].shape, target);
+  Column own = read(row, run, sources[0].shape, target);
   const auto follow = [&](const transform::Geometry& geometry, std::size_t output) {
     const std::size_t view = view_of(output);
     for (Column& column : target.columns)
@@ -129,7 +129,7 @@ Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Sour
   std::vector<transform::LabelledSource> mixed;
   if (samples_ > 0) {
     mixed.reserve(samples_);
-    mixed.push_back({sources[0], split_->objects(id, {sources[0].shape, label_offset_})});
+    mixed.push_back({sources[0], split_->objects(row, {sources[0].shape, label_offset_})});
     for (std::size_t i = 0; i + 1 < samples_; ++i)
       mixed.push_back(i < partners.size() && !partners[i].source.bytes.empty() ? partners[i] : mixed[0]);
   }
@@ -146,30 +146,30 @@ Column Maker::make(std::size_t id, io::ByteSpan run, std::span<const image::Sour
           follow(geometry, output);
         };
     }
-    split_->naming(id, [&] { transform::Pipeline::run(sources[picture], views); });
+    split_->naming(row, [&] { transform::Pipeline::run(sources[picture], views); });
   }
   return own;
 }
 
-Sample Maker::sample(std::size_t id, io::ByteSpan run, std::uint64_t seed) const {
+Sample Maker::sample(const Row& row, io::ByteSpan run, std::uint64_t seed) const {
   if (samples_ > 0)
     throw UsageError("Mosaic needs other samples, so it works only as the first step of a Loader");
-  const std::vector<image::Source> pictures = sources(id, run);
+  const std::vector<image::Source> pictures = sources(row, run);
   const io::Random random{seed};
-  const transform::Setting around = setting(id);
+  const transform::Setting around = setting(row);
   std::vector<Sample> results(std::max<std::size_t>(pictures.size(), 1));
   std::vector<transform::Pipeline::View> outputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     Sample& result = results[i];
     result.shape = split_->naming(
-        id, [&] { return outputs_[i].output_shape(pictures[i].shape, random, pictures[0].shape, &around); });
+        row, [&] { return outputs_[i].output_shape(pictures[i].shape, random, pictures[0].shape, &around); });
     result.dtype = outputs_[i].dtype();
     result.data.resize(result.shape.elements() * element_bytes(result.dtype));
     outputs.push_back(
         {.pipeline = &outputs_[i], .random = random, .out = result.data.data(), .setting = &around});
   }
   std::vector<Column> fields = columns(1);
-  Column own = make(id, run, pictures, {.columns = fields, .outputs = outputs});
+  Column own = make(row, run, pictures, {.columns = fields, .outputs = outputs});
   Sample first = std::move(results[0]);
   if (!own.objects.empty()) first.objects = std::move(own.objects[0]);
   if (!own.images.empty()) first.mask = std::move(own.images[0]);

@@ -37,10 +37,10 @@ class Maker {
   [[nodiscard]] int samples() const { return samples_; }
 
   /// A sample's chosen pictures, checked, as the steps will see them.
-  [[nodiscard]] std::vector<image::Source> sources(std::size_t id, io::ByteSpan run) const;
+  [[nodiscard]] std::vector<image::Source> sources(const Row& row, io::ByteSpan run) const;
 
-  /// What steps may ask about a sample.
-  [[nodiscard]] transform::Setting setting(std::size_t id, const Shape& bucket = {}) const;
+  /// What steps may ask about a sample. `row` must outlive it.
+  [[nodiscard]] transform::Setting setting(const Row& row, const Shape& bucket = {}) const;
 
   /// As `Batch::fields`, with room for `count` samples.
   [[nodiscard]] std::vector<Column> columns(std::size_t count) const;
@@ -55,17 +55,17 @@ class Maker {
   };
   /// Returns the pack's own label in each view, if that moves and has no column. `partners` are further
   /// samples for a mosaic. The sample itself stands in for those that are missing or empty.
-  Column make(std::size_t id, io::ByteSpan run, std::span<const image::Source> sources, const Target& target,
+  Column make(const Row& row, io::ByteSpan run, std::span<const image::Source> sources, const Target& target,
               std::span<const transform::LabelledSource> partners = {}) const;
   /// Only reads the fields, where no picture is wanted.
-  void read(std::size_t id, io::ByteSpan run, const Target& target) const;
+  void read(const Row& row, io::ByteSpan run, const Target& target) const;
 
   /// The first view in memory of its own.
-  [[nodiscard]] Sample sample(std::size_t id, io::ByteSpan run, std::uint64_t seed) const;
+  [[nodiscard]] Sample sample(const Row& row, io::ByteSpan run, std::uint64_t seed) const;
 
  private:
   [[nodiscard]] std::size_t views_of(const Field& field) const;
-  Column read(std::size_t id, io::ByteSpan run, const Shape& picture, const Target& target) const;
+  Column read(const Row& row, io::ByteSpan run, const Shape& picture, const Target& target) const;
 
   std::shared_ptr<const Split> split_;
   int label_offset_;

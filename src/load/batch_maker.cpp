@@ -68,32 +68,32 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, int label_of
              {.channels_last = options.channels_last, .dct_scaling = options.dct_scaling}),
       outputs_(undecoded_ ? 1 : maker_.outputs().size()) {}
 
-io::Random BatchMaker::choices(std::uint64_t epoch, const Item& item, std::size_t output) const {
-  return {seed_, epoch, item.id, item.repeat, maker_.view_of(output)};
+io::Random BatchMaker::choices(std::uint64_t epoch, const Pick& pick, std::size_t output) const {
+  return {seed_, epoch, pick.row.id, pick.repeat, maker_.view_of(output)};
 }
 
-Shape BatchMaker::shape_from(const Draft& draft, const Item& item, std::size_t output, const Shape& input,
+Shape BatchMaker::shape_from(const Draft& draft, const Pick& pick, std::size_t output, const Shape& input,
                              const Shape& first) const {
-  const transform::Setting setting = maker_.setting(item.id, draft.bucket);
-  return split_->naming(item.id, [&] {
-    return maker_.outputs()[output].output_shape(input, choices(draft.epoch, item, output), first, &setting);
+  const transform::Setting setting = maker_.setting(pick.row, draft.bucket);
+  return split_->naming(pick.row, [&] {
+    return maker_.outputs()[output].output_shape(input, choices(draft.epoch, pick, output), first, &setting);
   });
 }
 
-Shape BatchMaker::output_shape(const Draft& draft, const Item& item, std::size_t output) const {
-  if (undecoded_) return undecoded_shape(item.id);
+Shape BatchMaker::output_shape(const Draft& draft, const Pick& pick, std::size_t output) const {
+  if (undecoded_) return undecoded_shape(pick.row);
   if (const auto fixed = maker_.fixed_shape(output)) return *fixed;
-  const Shape input = split_->shape(item.id, maker_.picture_of(output));
-  return shape_from(draft, item, output, input,
-                    maker_.picture_of(output) == 0 ? input : split_->shape(item.id));
+  const Shape input = split_->shape(pick.row, maker_.picture_of(output));
+  return shape_from(draft, pick, output, input,
+                    maker_.picture_of(output) == 0 ? input : split_->shape(pick.row));
 }
 
 std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) const {
-  std::vector<Shape> shapes(draft.items.size());
+  std::vector<Shape> shapes(draft.picks.size());
   std::optional<std::size_t> first_good;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     try {
-      shapes[i] = output_shape(draft, draft.items[i], output);
+      shapes[i] = output_shape(draft, draft.picks[i], output);
     } catch (const UsageError&) {
       throw;  // No other sample would do better.
     } catch (const Error&) {
@@ -106,26 +106,26 @@ std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) c
     throw UsageError(fmt::format(
         "{} comes out {}x{} and {} comes out {}x{}, but a batch has one size; end the "
         "transform with a crop, Letterbox, or Resize to a height and width, or give pad_to or ragged",
-        split_->samples.name(draft.items[*first_good].id), first.width, first.height,
-        split_->samples.name(draft.items[i].id), shapes[i].width, shapes[i].height));
+        draft.picks[*first_good].row.name(), first.width, first.height, draft.picks[i].row.name(),
+        shapes[i].width, shapes[i].height));
   }
   // A sample whose size is unknown keeps room for a replacement.
   std::ranges::replace(shapes, Shape{}, first_good ? Shape(shapes[*first_good]) : Shape{1, 1, 1});
   return shapes;
 }
 
-void BatchMaker::assign(Draft& draft, std::size_t index, const Item& item) const {
-  const std::int64_t label = split_->samples[item.id].label;
-  draft.items[index] = item;
-  draft.batch.ids[index] = item.id;
+void BatchMaker::assign(Draft& draft, std::size_t index, Pick pick) const {
+  const std::int64_t label = pick.row.table->label(pick.row.at);
+  draft.batch.ids[index] = pick.row.id;
   draft.batch.labels[index] = label < 0 ? label : label + label_offset_;
-  draft.batch.seeds[index] = io::Random{seed_, draft.epoch, item.id, item.repeat, callers_stream}.next();
+  draft.batch.seeds[index] = io::Random{seed_, draft.epoch, pick.row.id, pick.repeat, callers_stream}.next();
+  draft.picks[index] = std::move(pick);
 }
 
 Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const {
   Draft draft{.epoch = epoch,
               .bucket = bucket,
-              .items = std::vector<Item>(count),
+              .picks = std::vector<Pick>(count),
               .errors = std::vector<std::exception_ptr>(count)};
   draft.batch.ids.resize(count);
   draft.batch.labels.resize(count);
@@ -164,9 +164,9 @@ void BatchMaker::give_room(Draft& draft, std::size_t output, std::vector<Shape> 
   }
 }
 
-Draft BatchMaker::draft(std::uint64_t epoch, std::span<const Visit> visits, const Shape& bucket) const {
-  Draft draft = blank(epoch, bucket, visits.size());
-  for (std::size_t i = 0; i < visits.size(); ++i) assign(draft, i, visits[i].item);
+Draft BatchMaker::draft(std::uint64_t epoch, std::vector<Pick> picks, const Shape& bucket) const {
+  Draft draft = blank(epoch, bucket, picks.size());
+  for (std::size_t i = 0; i < picks.size(); ++i) assign(draft, i, std::move(picks[i]));
   for (std::size_t output = 0; output < outputs_; ++output)
     give_room(draft, output, output_shapes(output, draft));
   return draft;
@@ -177,26 +177,26 @@ void BatchMaker::expect_sizes(Draft& draft, std::size_t index, std::span<const i
   for (std::size_t output = 0; output < outputs_; ++output) {
     const transform::Pipeline& pipeline = maker_.outputs()[output];
     if (maker_.fixed_shape(output)) continue;
-    const Item& item = draft.items[index];
+    const Pick& pick = draft.picks[index];
     const Shape shape =
-        shape_from(draft, item, output, sources[maker_.picture_of(output)].shape, sources[0].shape);
+        shape_from(draft, pick, output, sources[maker_.picture_of(output)].shape, sources[0].shape);
     Images& images = draft.batch.views[output];
     // The index does not know which pictures a step will turn upright, but they need the same room.
     if (ragged_ && pipeline.wants().upright && shape.elements() == images.sizes[index].elements())
       images.shapes[index] = images.sizes[index] = shape;
     if (shape != images.sizes[index])
-      split_->naming(item.id, [] { throw DataError("has changed its size"); });
+      split_->naming(pick.row, [] { throw DataError("has changed its size"); });
   }
 }
 
 // The steps have begun with the stored pictures, which may have been shrunk.
 void BatchMaker::place_in_source(Draft& draft, std::size_t index,
                                  std::span<const image::Source> sources) const {
-  const std::uint32_t id = draft.items[index].id;
-  if (!sources.empty()) draft.batch.original_sizes[index] = split_->original_size(id, sources[0].shape);
+  const dataset::Row& row = draft.picks[index].row;
+  if (!sources.empty()) draft.batch.original_sizes[index] = split_->original_size(row, sources[0].shape);
   for (std::size_t output = 0; output < outputs_ && !undecoded_; ++output) {
     const Shape& stored = sources[maker_.picture_of(output)].shape;
-    const Shape original = split_->original_size(id, stored);
+    const Shape original = split_->original_size(row, stored);
     if (original == stored) continue;
     const image::Homography shrinking{
         {1.0 * stored.width / original.width, 0, 0, 0, 1.0 * stored.height / original.height, 0, 0, 0, 1}};
@@ -212,13 +212,13 @@ std::vector<transform::LabelledSource> BatchMaker::read_partners(std::span<const
   std::vector<transform::LabelledSource> samples(partners.size());
   runs.resize(partners.size());
   for (std::size_t i = 0; i < partners.size(); ++i) {
-    const std::uint32_t id = partners[i].id;
+    const dataset::Row& row = partners[i].row;
     // The second attempt is a read of its own, since a cache has then forgotten the bytes that it had.
     for (const std::optional<io::ByteSpan>& run : {partners[i].run, std::optional<io::ByteSpan>()}) {
       try {
-        if (!run) runs[i] = split_->read_run(id);
-        const image::Source theirs = split_->source(id, run.value_or(runs[i]));
-        samples[i] = {theirs, split_->objects(id, {theirs.shape, label_offset_})};
+        if (!run) runs[i] = split_->read_run(row);
+        const image::Source theirs = split_->source(row, run.value_or(runs[i]));
+        samples[i] = {theirs, split_->objects(row, {theirs.shape, label_offset_})};
         break;
       } catch (const Error&) {
         continue;
@@ -230,34 +230,34 @@ std::vector<transform::LabelledSource> BatchMaker::read_partners(std::span<const
 
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
                       std::span<const Partner> partners) const {
-  const Item& item = draft.items[index];
-  draft.batch.names[index] = split_->samples.name(item.id);
+  const Pick& pick = draft.picks[index];
+  draft.batch.names[index] = pick.row.name();
   if (undecoded_) return fill_undecoded(draft, index, run);
-  const std::vector<image::Source> sources = maker_.sources(item.id, run);
+  const std::vector<image::Source> sources = maker_.sources(pick.row, run);
   expect_sizes(draft, index, sources);
-  const transform::Setting setting = maker_.setting(item.id, draft.bucket);
+  const transform::Setting setting = maker_.setting(pick.row, draft.bucket);
   std::vector<transform::Pipeline::View> outputs;
   outputs.reserve(outputs_);
   for (std::size_t output = 0; output < outputs_; ++output) {
     Images& images = draft.batch.views[output];
     clear_padding(images, index, draft.targets[output][index]);
     outputs.push_back({.pipeline = &maker_.outputs()[output],
-                       .random = choices(draft.epoch, item, output),
+                       .random = choices(draft.epoch, pick, output),
                        .out = draft.targets[output][index],
                        .setting = &setting,
                        .room = images.shapes[index],
                        .map = &images.geometry[index]});
   }
-  const dataset::Maker::Target target{draft.batch.fields, index, draft.items.size(), outputs};
+  const dataset::Maker::Target target{draft.batch.fields, index, draft.picks.size(), outputs};
 
   Column own;
   try {
     std::vector<io::Bytes> runs;
-    own = maker_.make(item.id, run, sources, target, read_partners(partners, runs));
+    own = maker_.make(pick.row, run, sources, target, read_partners(partners, runs));
   } catch (const DataError&) {
     // Some damage to a partner shows only in decoding. If it is the sample's own, it shows again.
     if (partners.empty()) throw;
-    own = maker_.make(item.id, run, sources, target);
+    own = maker_.make(pick.row, run, sources, target);
   }
   place_in_source(draft, index, sources);
   for (std::size_t view = 0; view < own.objects.size(); ++view)

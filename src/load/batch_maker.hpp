@@ -2,29 +2,41 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "dataset/maker.hpp"
-#include "load/order.hpp"
 #include "lumi_pack/loader.hpp"
 
 namespace lumi_pack::load {
+
+/// A sample in a batch.
+struct Pick {
+  dataset::Row row;
+  std::uint32_t repeat = 0;  ///< As in Turn.
+};
+
+/// Rows by number.
+struct Candidates {
+  std::uint64_t count = 0;
+  std::function<dataset::Row(std::uint64_t)> row;
+};
 
 /// A batch that has its memory, labels and ids, and is being filled.
 struct Draft {
   Batch batch;
   std::uint64_t epoch = 0;
   Shape bucket;  ///< Zeros without buckets.
-  std::vector<Item> items;
+  std::vector<Pick> picks;
   std::vector<std::vector<std::uint8_t*>> targets;  ///< By output, as a Maker counts them, and sample.
   std::vector<std::exception_ptr> errors;           ///< By sample.
 };
 
 /// Another sample, whose picture goes into a mosaic.
 struct Partner {
-  std::uint32_t id = 0;
+  dataset::Row row;
   std::optional<io::ByteSpan> run;  ///< Nullopt if it has yet to be read.
 };
 
@@ -34,14 +46,13 @@ class BatchMaker {
   /// Throws UsageError for a bad transform.
   BatchMaker(std::shared_ptr<const dataset::Split> split, int label_offset, const LoaderOptions& options);
 
-  [[nodiscard]] const dataset::Split& split() const { return *split_; }
+  [[nodiscard]] const std::shared_ptr<const dataset::Split>& split() const { return split_; }
 
   /// How many `fill` takes for each sample.
   [[nodiscard]] int partners() const { return std::max(maker_.samples() - 1, 0); }
 
   /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
-  [[nodiscard]] Draft draft(std::uint64_t epoch, std::span<const Visit> visits,
-                            const Shape& bucket = {}) const;
+  [[nodiscard]] Draft draft(std::uint64_t epoch, std::vector<Pick> picks, const Shape& bucket = {}) const;
 
   /// Writes sample `index` from its run. Threads may fill different samples of one draft at once.
   /// The sample itself stands in for partners that are missing or damaged.
@@ -49,7 +60,7 @@ class BatchMaker {
 
   /// Puts one of `candidates` in the place of a damaged sample, chosen alike on every run. Returns false if
   /// it finds none that is intact and fits the batch. It may call the allocator.
-  [[nodiscard]] bool replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const;
+  [[nodiscard]] bool replace(Draft& draft, std::size_t index, const Candidates& candidates) const;
 
   /// These two are for `detail::Decoder`.
   [[nodiscard]] bool has_fixed_size() const;
@@ -62,20 +73,20 @@ class BatchMaker {
 
   [[nodiscard]] std::vector<transform::LabelledSource> read_partners(std::span<const Partner> partners,
                                                                      std::vector<io::Bytes>& runs) const;
-  [[nodiscard]] Shape shape_from(const Draft& draft, const Item& item, std::size_t output, const Shape& input,
+  [[nodiscard]] Shape shape_from(const Draft& draft, const Pick& pick, std::size_t output, const Shape& input,
                                  const Shape& first) const;
   void expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
   [[nodiscard]] Draft blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const;
   void place_in_source(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
   void give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const;
-  [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Item& item) const;
-  void make_room(Draft& draft, std::size_t index, const Item& item) const;
-  [[nodiscard]] Shape undecoded_shape(std::uint32_t id) const;
+  [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Pick& pick) const;
+  void make_room(Draft& draft, std::size_t index, const Pick& pick) const;
+  [[nodiscard]] Shape undecoded_shape(const dataset::Row& row) const;
   void fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const;
-  [[nodiscard]] io::Random choices(std::uint64_t epoch, const Item& item, std::size_t output) const;
-  [[nodiscard]] Shape output_shape(const Draft& draft, const Item& item, std::size_t output) const;
+  [[nodiscard]] io::Random choices(std::uint64_t epoch, const Pick& pick, std::size_t output) const;
+  [[nodiscard]] Shape output_shape(const Draft& draft, const Pick& pick, std::size_t output) const;
   [[nodiscard]] std::vector<Shape> output_shapes(std::size_t output, Draft& draft) const;
-  void assign(Draft& draft, std::size_t index, const Item& item) const;
+  void assign(Draft& draft, std::size_t index, Pick pick) const;
 
   std::shared_ptr<const dataset::Split> split_;
   int label_offset_;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "io/bytes/checksum.hpp"
-#include "load/ticker.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::load {
@@ -18,8 +17,7 @@ double factor_between(double first, double second) { return std::max(first / sec
 
 }  // namespace
 
-Buckets::Buckets(std::vector<Shape> shapes, const dataset::Split& split, std::span<const Item> items)
-    : shapes_(std::move(shapes)), numbers_(split.samples.size()) {
+Buckets::Buckets(std::vector<Shape> shapes) : shapes_(std::move(shapes)) {
   if (shapes_.size() > max_buckets) throw UsageError("there may be at most 4,096 buckets");
   for (Shape& shape : shapes_) {
     if (shape.height < 1 || shape.width < 1)
@@ -28,15 +26,12 @@ Buckets::Buckets(std::vector<Shape> shapes, const dataset::Split& split, std::sp
   }
   std::ranges::sort(shapes_, {},
                     [](const Shape& shape) { return std::pair(aspect_of(shape), area_of(shape)); });
-  Ticker tick;
-  for (const Item& item : items) {
-    tick();
-    try {
-      numbers_[item.id] = nearest(split.shape(item.id));
-    } catch (const DataError&) {
-      continue;  // It is reported when its turn comes.
-    }
-  }
+}
+
+std::uint16_t Buckets::of(const dataset::Split& split, const dataset::Row& row) const try {
+  return nearest(split.shape(row));
+} catch (const DataError&) {
+  return 0;  // It is reported when its turn comes.
 }
 
 // By aspect, and among equals by area. The shapes are sorted, so only those round the picture's aspect count.
@@ -51,12 +46,9 @@ std::uint16_t Buckets::nearest(const Shape& picture) const {
   return std::ranges::min_element(equals, {}, by_area) - shapes_.begin();
 }
 
-Shape Buckets::of_batch(std::span<const Visit> batch) const {
-  std::vector<std::uint16_t> own;
-  own.reserve(batch.size());
-  for (const Visit& visit : batch) own.push_back(numbers_[visit.item.id]);
-  std::ranges::sort(own);
-  return shapes_[own[own.size() / 2]];
+Shape Buckets::of_batch(std::vector<std::uint16_t> numbers) const {
+  std::ranges::sort(numbers);
+  return shapes_[numbers[numbers.size() / 2]];
 }
 
 std::uint64_t Buckets::identity() const {

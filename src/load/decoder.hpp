@@ -24,6 +24,7 @@ class Decoder {
   [[nodiscard]] Batch decode(std::span<const std::uint8_t> undecoded) const;
 
  private:
+  double retry_seconds_;
   std::shared_ptr<const load::BatchMaker> maker_;
 };
 

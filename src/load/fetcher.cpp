@@ -3,28 +3,49 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/storage/retry_settings.hpp"
-
 namespace lumi_pack::load {
-namespace {
 
-constexpr std::chrono::milliseconds patience{400};
+// It takes the fetcher's lock when it goes, so it must not go under that.
+struct Request {
+  Request(std::shared_ptr<Fetcher> owner, std::size_t place, const Read& planned, std::span<const Piece> own)
+      : fetcher(std::move(owner)), number(place), read(planned), pieces(own.begin(), own.end()) {}
+  Request(const Request&) = delete;
+  ~Request() {
+    data.reset();
+    if (done) fetcher->give_back(read.kept_bytes);
+  }
 
-}  // namespace
+  std::shared_ptr<Fetcher> fetcher;
+  std::size_t number;
+  Read read;
+  std::vector<Piece> pieces;           // Until it is done.
+  std::shared_ptr<std::uint8_t> data;  // Null if it failed.
+  std::atomic<bool> done = false;
+};
 
-Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan plan,
-                 std::uint64_t budget_bytes, BufferPool pool, std::shared_ptr<ReadCounts> counts)
+Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, std::uint64_t budget_bytes,
+                 BufferPool pool, std::shared_ptr<ReadCounts> counts)
     : reader_(std::move(reader)),
-      plan_(std::move(plan)),
       budget_bytes_(budget_bytes),
       pool_(std::move(pool)),
-      counts_(std::move(counts)),
-      fetched_(plan_.reads.size()) {}
+      counts_(std::move(counts)) {}
 
-void Fetcher::start() {
-  while (threads_.size() < std::min(reader_->request_limits().at_once, plan_.reads.size())) {
-    threads_.emplace_back([self = shared_from_this(), how = io::retry_settings_for_helper()] {
-      const io::RetryScope scope(how);
+void Fetcher::add(const ReadPlan& plan, const std::function<Claim&(std::uint32_t)>& claim_of) {
+  std::vector<Queued> added;
+  added.reserve(plan.reads.size());
+  for (const Read& read : plan.reads) {
+    const auto pieces = std::span(plan.pieces).subspan(read.first_piece, read.piece_count);
+    const auto request = std::make_shared<Request>(shared_from_this(), added_++, read, pieces);
+    for (const Piece& piece : pieces) claim_of(piece.visit) = {request, piece.kept, piece.bytes};
+    added.push_back({request, read.kept_bytes});
+  }
+  const std::scoped_lock lock(mutex_);
+  if (closed_) return;
+  queue_.insert(queue_.end(), added.begin(), added.end());
+  room_.notify_one();
+  while (threads_.size() < std::min(reader_->request_limits().at_once, added_)) {
+    threads_.emplace_back([self = shared_from_this()] {
+      const io::RetryScope scope(self->how_);
       self->work();
     });
   }
@@ -35,38 +56,43 @@ void Fetcher::close() {
   closed_ = true;
   room_.notify_all();
   arrival_.notify_all();
-  const bool idle = arrival_.wait_for(lock, patience, [&] { return reading_ == 0; });
+  const bool idle = arrival_.wait_for(lock, closing_patience, [&] { return reading_ == 0; });
   lock.unlock();
   for (std::thread& thread : threads_) idle ? thread.join() : thread.detach();
   threads_.clear();
 }
 
 bool Fetcher::may_issue() const {
-  return issued_ < plan_.reads.size() &&
-         (issued_ < awaited_ || held_bytes_ + plan_.reads[issued_].kept_bytes <= budget_bytes_);
+  return !queue_.empty() && (issued_ < awaited_ || held_bytes_ + queue_.front().kept_bytes <= budget_bytes_);
 }
 
 void Fetcher::work() {
-  std::unique_lock lock(mutex_);
   while (true) {
+    std::shared_ptr<Request> request;
+    std::unique_lock lock(mutex_);
     room_.wait(lock, [&] { return closed_ || may_issue(); });
     if (closed_) return;
-    const std::size_t number = issued_++;
-    held_bytes_ += plan_.reads[number].kept_bytes;
+    request = queue_.front().request.lock();
+    queue_.pop_front();
+    ++issued_;
+    if (!request) continue;  // It was for partners that nobody drew.
+    held_bytes_ += request->read.kept_bytes;
     if (may_issue()) room_.notify_one();
     ++reading_;
     lock.unlock();
-    fetched_[number].data = fetch(plan_.reads[number]);
+    request->data = fetch(*request);
+    request->pieces = std::vector<Piece>();
     lock.lock();
-    fetched_[number].done = true;
+    request->done = true;
     --reading_;
     if (waiters_ > 0 || closed_) arrival_.notify_all();
   }
 }
 
-std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
+std::shared_ptr<std::uint8_t> Fetcher::fetch(const Request& request) const try {
+  const Read& read = request.read;
+  const std::vector<Piece>& pieces = request.pieces;
   std::shared_ptr<std::uint8_t> whole = pool_.take(read.bytes);
-  const auto pieces = std::span(plan_.pieces).subspan(read.first_piece, read.piece_count);
   std::vector<io::Range> needed;
   needed.reserve(pieces.size());
   for (const Piece& piece : pieces) needed.push_back({piece.source, piece.bytes});
@@ -85,12 +111,11 @@ std::shared_ptr<std::uint8_t> Fetcher::fetch(const Read& read) const try {
   return nullptr;
 }
 
-std::optional<io::ByteSpan> Fetcher::acquire(std::size_t visit) {
-  const ReadPlan::Place place = plan_.places[visit];
-  const Fetched& fetched = fetched_[place.read];
+std::optional<io::ByteSpan> Fetcher::acquire(const Claim& claim) {
+  const Request& fetched = *claim.request;
   if (!fetched.done) {
     std::unique_lock lock(mutex_);
-    awaited_ = std::max<std::size_t>(awaited_, place.read + 1);
+    awaited_ = std::max<std::size_t>(awaited_, fetched.number + 1);
     if (may_issue()) room_.notify_one();
     if (waiters_++ == 0) starved_since_ = Clock::now();
     arrival_.wait(lock, [&] { return closed_ || fetched.done; });
@@ -98,17 +123,12 @@ std::optional<io::ByteSpan> Fetcher::acquire(std::size_t visit) {
     if (!fetched.done) return std::nullopt;
   }
   if (!fetched.data) return std::nullopt;
-  const Piece& piece = plan_.pieces[place.piece];
-  return io::ByteSpan(fetched.data.get() + piece.kept, piece.bytes);
+  return io::ByteSpan(fetched.data.get() + claim.offset, claim.bytes);
 }
 
-void Fetcher::release(std::size_t visit) {
-  const std::uint32_t number = plan_.places[visit].read;
-  Fetched& fetched = fetched_[number];
-  if (++fetched.released < plan_.reads[number].piece_count || !fetched.done) return;
-  fetched.data.reset();
+void Fetcher::give_back(std::uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
-  held_bytes_ -= plan_.reads[number].kept_bytes;
+  held_bytes_ -= bytes;
   if (may_issue()) room_.notify_one();
 }
 

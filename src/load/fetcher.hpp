@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "dataset/stored/shard_reader.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "load/buffer_pool.hpp"
 #include "load/read_plan.hpp"
 
@@ -22,20 +25,32 @@ struct ReadCounts {
   std::atomic<std::uint64_t> bytes = 0;
 };
 
-/// Carries out a read plan on threads that it owns, as far ahead as a budget allows. It exceeds the budget
+/// For how long the end of a pass waits for a thread that is in a request.
+constexpr std::chrono::milliseconds closing_patience{400};
+
+struct Request;
+
+/// One visit's run in a request, whose bytes stay in memory until its last claim is gone.
+struct Claim {
+  std::shared_ptr<Request> request;
+  std::uint32_t offset = 0;
+  std::uint32_t bytes = 0;
+};
+
+/// Carries out read plans on threads that it owns, as far ahead as a budget allows. It exceeds the budget
 /// only for a read that somebody waits for.
 class Fetcher : public std::enable_shared_from_this<Fetcher> {
  public:
-  Fetcher(std::shared_ptr<const dataset::ShardReader> reader, ReadPlan plan, std::uint64_t budget_bytes,
-          BufferPool pool, std::shared_ptr<ReadCounts> counts);
+  /// Its threads wait for storage as the caller does.
+  Fetcher(std::shared_ptr<const dataset::ShardReader> reader, std::uint64_t budget_bytes, BufferPool pool,
+          std::shared_ptr<ReadCounts> counts);
 
-  /// Its threads keep it alive, so `close` must follow. They wait for storage as the caller does.
-  void start();
+  /// Queues the reads, and sets the claim of each of their visits. Its threads keep it alive, so `close` must
+  /// come too.
+  void add(const ReadPlan& plan, const std::function<Claim&(std::uint32_t visit)>& claim_of);
 
-  /// Waits for a visit's run, which is valid until `release`. Nullopt if the request failed or was closed.
-  [[nodiscard]] std::optional<io::ByteSpan> acquire(std::size_t visit);
-  /// Once for each visit, after `acquire`.
-  void release(std::size_t visit);
+  /// Waits for a run, which is valid as long as the claim. Nullopt if the request failed or was closed.
+  [[nodiscard]] std::optional<io::ByteSpan> acquire(const Claim& claim);
 
   /// Ends every wait, now and later, and joins the threads. If storage hangs, it leaves them to end by
   /// themselves, so that Ctrl-C still works.
@@ -45,26 +60,29 @@ class Fetcher : public std::enable_shared_from_this<Fetcher> {
   [[nodiscard]] Clock::duration starved_time() const;
 
  private:
-  struct Fetched {
-    std::shared_ptr<std::uint8_t> data;  ///< Null if the request failed.
-    std::atomic<std::uint32_t> released = 0;
-    std::atomic<bool> done = false;
+  friend struct Request;
+
+  struct Queued {
+    std::weak_ptr<Request> request;
+    std::uint32_t kept_bytes;
   };
 
   void work();
   [[nodiscard]] bool may_issue() const;
-  [[nodiscard]] std::shared_ptr<std::uint8_t> fetch(const Read& read) const;
+  [[nodiscard]] std::shared_ptr<std::uint8_t> fetch(const Request& request) const;
+  void give_back(std::uint64_t bytes);
 
   const std::shared_ptr<const dataset::ShardReader> reader_;
-  const ReadPlan plan_;
+  const io::RetrySettings how_ = io::retry_settings_for_helper();
   const std::uint64_t budget_bytes_;
   const BufferPool pool_;
   const std::shared_ptr<ReadCounts> counts_;
-  std::vector<Fetched> fetched_;
 
   mutable std::mutex mutex_;
   std::condition_variable room_;
   std::condition_variable arrival_;
+  std::deque<Queued> queue_;
+  std::size_t added_ = 0;  ///< Only `add` uses it.
   std::size_t issued_ = 0;
   std::size_t awaited_ = 0;  ///< The reads before this are issued whatever the budget.
   std::uint64_t held_bytes_ = 0;

@@ -1,59 +1,215 @@
+// The rows are looked up in *laps*. When the next turn has no row yet, a lap takes its whole group, and the
+// groups that begin soon after it. So it must see one group's span ahead. It reads their pages, and tells the
+// fetcher which requests will serve them.
+//
 // A mosaic needs other pictures beside its own. They are drawn, with replacement, from the last visits of the
-// rank's route, the visit itself included. Their blocks were fetched for those visits, and only stay a little
-// longer. Since a draw depends on nothing but the route and the place in it, a pass that begins in mid-epoch
-// gets the same partners, and only reads those few earlier visits again.
-
+// rank, the visit itself included. Their blocks were fetched for those visits, and only stay a little longer.
+// Since a draw depends on nothing but the Way and the place in it, a pass that begins in mid-epoch gets the
+// same partners, and only reads those few earlier visits again.
 #include "load/itinerary.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <unordered_map>
 
 #include "io/bytes/random.hpp"
+#include "io/storage/retry_settings.hpp"
 
 namespace lumi_pack::load {
 namespace {
 
-constexpr std::size_t least_reach = 16;  // The visits with fewer behind them look ahead.
-constexpr std::size_t most_reach = 128;
+constexpr std::uint64_t least_reach = 16;  // The visits with fewer behind them look ahead.
+constexpr std::uint64_t most_reach = 128;
 constexpr std::uint64_t reaches_per_window = 16;
 constexpr std::uint64_t partner_stream = std::uint64_t{1} << 33;
 
+// A lap should keep many requests for pages under way. The first is shorter, since a batch waits for it.
+constexpr std::uint64_t lap_bytes = 128 << 20;
+constexpr std::uint64_t most_lap_turns = 1 << 15;
+constexpr std::uint64_t first_lap_turns = 1 << 12;
+constexpr std::uint64_t most_ahead = 1 << 16;
+constexpr std::size_t handed_at_once = 1024;
+
+class Laps {
+ public:
+  // For the turns from `begin` to `end`.
+  Laps(const dataset::Split& split, Way& way, Fetcher& fetcher, std::uint64_t begin, std::uint64_t end)
+      : split_(split), way_(way), fetcher_(fetcher), first_(begin), planned_(begin), end_(end) {
+    way.start_at(begin);
+  }
+
+  // All before this one have their visit.
+  [[nodiscard]] std::uint64_t planned() const { return planned_; }
+  [[nodiscard]] Visit& visit(std::uint64_t number) { return at(number).visit; }
+
+  void drop_before(std::uint64_t number) {
+    for (; first_ < number; ++first_) coming_.pop_front();
+  }
+
+  void run_one() {
+    std::vector<Wish> wishes = way_.is_short ? all_turns() : next_groups();
+    std::vector<std::uint64_t> places(wishes.size());
+    if (way_.by_id) {
+      std::ranges::transform(wishes, places.begin(), &Wish::place);
+      const std::vector<dataset::Spot> spots = split_.samples->spots(places, split_.threads());
+      for (std::size_t i = 0; i < wishes.size(); ++i) wishes[i].place = spots[i].position;
+    }
+    std::ranges::sort(wishes, {}, [](const Wish& wish) { return std::tuple(wish.group, wish.place); });
+    std::ranges::transform(wishes, places.begin(), &Wish::place);
+    std::vector<dataset::Row> rows = split_.samples->rows_at(places, split_.chosen.needed, split_.threads());
+
+    std::vector<Want> wants(wishes.size());
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      wants[i] =
+          want_of(rows[i].record(), split_.wanted_bytes(rows[i]), wishes[i].group, wishes[i].number - first_);
+      visit(wishes[i].number).pick.row = std::move(rows[i]);
+    }
+    fetcher_.add(plan_reads(std::move(wants), split_.store->request_limits().max_bytes),
+                 [&](std::uint32_t place) -> Claim& { return coming_[place].visit.claim; });
+    while (planned_ < seen() && visit(planned_).pick.row.table) ++planned_;
+  }
+
+ private:
+  struct Coming {
+    std::uint64_t group;
+    Visit visit;
+  };
+  struct Wish {
+    std::uint64_t group;
+    std::uint64_t place;
+    std::uint64_t number;
+  };
+
+  [[nodiscard]] Coming& at(std::uint64_t number) { return coming_[number - first_]; }
+  [[nodiscard]] std::uint64_t seen() const { return first_ + coming_.size(); }
+
+  Wish see_next() {
+    const Turn turn = way_.next();
+    coming_.push_back({turn.group, {.pick = {.repeat = turn.repeat}, .bucket = turn.bucket}});
+    return {turn.group, turn.place, seen() - 1};
+  }
+
+  std::vector<Wish> all_turns() {
+    std::vector<Wish> wishes;
+    wishes.reserve(end_ - seen());
+    while (seen() < end_) wishes.push_back(see_next());
+    return wishes;
+  }
+
+  std::vector<Wish> next_groups() {
+    const std::uint64_t wanted = std::min(lap_turns_, lap_bytes / way_.mean_bytes + 1);
+    lap_turns_ = std::min(2 * lap_turns_, most_lap_turns);
+    std::vector<Wish> wishes;
+    for (std::uint64_t number = planned_; number < end_ && wishes.size() < wanted; ++number) {
+      while (seen() < std::min(number + way_.group_span + 1, end_)) {
+        const Wish wish = see_next();
+        groups_[wish.group].push_back(wish);
+      }
+      const auto group = groups_.find(at(number).group);
+      if (group == groups_.end() || group->second[0].number != number) continue;
+      wishes.insert(wishes.end(), group->second.begin(), group->second.end());
+      groups_.erase(group);
+    }
+    return wishes;
+  }
+
+  const dataset::Split& split_;
+  Way& way_;
+  Fetcher& fetcher_;
+  std::deque<Coming> coming_;
+  std::uint64_t first_;  // Of those.
+  std::uint64_t planned_;
+  std::uint64_t end_;
+  std::unordered_map<std::uint64_t, std::vector<Wish>> groups_;  // The turns that no lap has taken.
+  std::uint64_t lap_turns_ = first_lap_turns;
+};
+
 }  // namespace
 
-Itinerary::Itinerary(std::vector<Visit> route, std::size_t first, std::size_t count, int partners,
-                     const EpochKey& key)
-    : read_(std::move(route)), first_(first), count_(count), partners_(count > 0 ? partners : 0), key_(key) {
-  if (partners_ > 0) {
-    std::uint64_t bytes = 1;
-    for (const Visit& visit : read_) bytes += visit.item.bytes;
-    const std::uint64_t fitting = key.window_bytes / reaches_per_window / (bytes / read_.size() + 1);
-    reach_ = std::clamp<std::uint64_t>(fitting, least_reach, most_reach);
-    opening_ = std::min(least_reach, read_.size());
-  }
-  read_.resize(std::max(first + count, opening_));
-  skipped_ = first - std::min(first, reach_);
-  read_.erase(read_.begin(), read_.begin() + skipped_);
-  first_ -= skipped_;
-  if (partners_ == 0) return;
+Itinerary::Itinerary(std::shared_ptr<const dataset::Split> split, std::unique_ptr<Way> way,
+                     const ItinerarySetup& setup, std::shared_ptr<Fetcher> fetcher)
+    : split_(std::move(split)), way_(std::move(way)), setup_(setup), fetcher_(std::move(fetcher)) {}
 
-  users_ = std::vector<std::atomic<std::uint16_t>>(read_.size());
-  std::vector<std::size_t> places;
-  for (std::size_t visit = 0; visit < count_; ++visit) {
-    needs(visit, places);
-    for (const std::size_t place : places) ++users_[place];
-  }
+void Itinerary::start(std::size_t least_ahead) {
+  ahead_ = least_ahead + std::min(setup_.window_bytes / way_->mean_bytes, most_ahead);
+  thread_ = std::thread([self = shared_from_this(), how = io::retry_settings_for_helper()] {
+    const io::RetryScope scope(how);
+    std::exception_ptr error;
+    try {
+      if (self->setup_.count > 0) self->work();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    const std::scoped_lock lock(self->mutex_);
+    self->error_ = error;
+    self->ended_ = true;
+    self->arrival_.notify_all();
+  });
 }
 
-void Itinerary::needs(std::size_t visit, std::vector<std::size_t>& places) const {
-  places.assign(1, first_ + visit);
-  if (partners_ == 0) return;
-  const Item& item = read_[first_ + visit].item;
-  io::Random random{key_.seed, key_.epoch, item.id, item.repeat, partner_stream};
-  const std::size_t end = std::max(skipped_ + first_ + visit + 1, opening_);
-  for (int i = 0; i < partners_; ++i)
-    places.push_back(end - 1 - random.below(std::min(reach_, end)) - skipped_);
-  // Every run that is read must be released, even if nobody draws it.
-  for (std::size_t place = 0; visit == 0 && place < read_.size(); ++place)
-    if (place < first_ || place >= first_ + count_) places.push_back(place);
+void Itinerary::close() {
+  if (!thread_.joinable()) return;
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  room_.notify_all();
+  const bool idle = arrival_.wait_for(lock, closing_patience, [&] { return ended_; });
+  lock.unlock();
+  idle ? thread_.join() : thread_.detach();
+}
+
+void Itinerary::work() {
+  const bool mixes = setup_.partners > 0;
+  const std::uint64_t fitting = setup_.window_bytes / reaches_per_window / way_->mean_bytes;
+  const std::uint64_t reach = mixes ? std::clamp(fitting, least_reach, most_reach) : 0;
+  const std::uint64_t opening = mixes ? std::min(least_reach, way_->size) : 0;
+  const std::uint64_t end = setup_.first + setup_.count;
+  if (end > way_->size) throw UsageError("cannot resume: the loader state has counts that no epoch has");
+  Laps laps(*split_, *way_, *fetcher_, setup_.first - std::min(setup_.first, reach), std::max(end, opening));
+
+  std::vector<Visit> visits;
+  for (std::uint64_t number = setup_.first; number < end; ++number) {
+    const std::uint64_t known = std::max(number + 1, opening);
+    const bool pauses = laps.planned() < known || visits.size() >= handed_at_once;
+    if (pauses && !hand_over(visits, ahead_)) return;
+    while (laps.planned() < known) laps.run_one();
+    Visit& own = laps.visit(number);
+    if (mixes) {
+      visits.push_back(own);
+      io::Random random{setup_.seed, setup_.epoch, own.pick.row.id, own.pick.repeat, partner_stream};
+      for (std::size_t i = 0; i < setup_.partners; ++i)
+        visits.push_back(laps.visit(known - 1 - random.below(std::min(reach, known))));
+    } else {
+      visits.push_back(std::move(own));
+    }
+    laps.drop_before(number + 1 - std::min(number + 1, reach));
+  }
+  (void)hand_over(visits, SIZE_MAX);
+}
+
+bool Itinerary::hand_over(std::vector<Visit>& visits, std::size_t ahead) {
+  std::unique_lock lock(mutex_);
+  std::ranges::move(visits, std::back_inserter(ready_));
+  visits.clear();
+  const auto samples = [&] { return ready_.size() / (setup_.partners + 1); };
+  if (samples() >= awaited_) arrival_.notify_all();
+  room_.wait(lock, [&] { return closed_ || samples() < std::max(ahead, awaited_); });
+  return !closed_;
+}
+
+std::vector<Visit> Itinerary::take(std::size_t count, Clock::time_point deadline) {
+  const std::size_t wanted = count * (setup_.partners + 1);
+  std::unique_lock lock(mutex_);
+  awaited_ = count;
+  if (ready_.size() < wanted) room_.notify_one();
+  const auto is_settled = [&] { return ended_ || ready_.size() >= wanted; };
+  if (!is_settled() && Clock::now() < deadline) arrival_.wait_until(lock, deadline, is_settled);
+  if (ready_.size() < wanted && error_) std::rethrow_exception(error_);
+  if (ready_.size() < wanted) return {};
+  std::vector<Visit> visits(std::make_move_iterator(ready_.begin()),
+                            std::make_move_iterator(ready_.begin() + wanted));
+  ready_.erase(ready_.begin(), ready_.begin() + wanted);
+  if (ready_.size() / (setup_.partners + 1) < ahead_) room_.notify_one();
+  return visits;
 }
 
 }  // namespace lumi_pack::load

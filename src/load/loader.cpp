@@ -12,8 +12,10 @@
 #include "io/messages/text.hpp"
 #include "load/batching.hpp"
 #include "load/bookmark.hpp"
+#include "load/paged/paged_order.hpp"
 #include "load/pass.hpp"
 #include "load/selector.hpp"
+#include "load/whole/whole_order.hpp"
 #include "lumi_pack/rank.hpp"
 
 namespace lumi_pack {
@@ -69,7 +71,7 @@ double seconds(Clock::duration duration) { return std::chrono::duration<double>(
 }  // namespace
 
 class Loader::Impl {
-  // The caller's thread reads only to replace a sample, or to learn a picture's size in an archive.
+  // The caller's thread reads only to plan, to replace a sample, or to learn a picture's size in an archive.
   template <class Work>
   auto with_retries(Work work) {
     return io::with_retries({retry_budget_, while_waiting_, true}, work);
@@ -82,10 +84,10 @@ class Loader::Impl {
         options_(without_samples(chosen_)),
         rank_(checked_rank(options_)),
         maker_(make_maker(options_)),
-        selector_(*data.split_, chosen_),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),
         retry_budget_(std::make_shared<io::RetryBudget>(retry_seconds_)),
+        selector_(with_retries([&] { return load::Selector(data.split_, chosen_); })),
         bookmark_(options_.window_bytes) {
     require_a_batch();
   }
@@ -168,7 +170,8 @@ class Loader::Impl {
 
   void restore(std::string_view state) {
     stop();  // Its threads use the selection, which may be replaced.
-    load::Position position = selector_.restore(state);
+    renew_retry_budget();
+    load::Position position = with_retries([&] { return selector_.restore(state); });
     if (!options_.listed && !position.legs.empty() && batching_from(position).is_over(0))
       position.ended = true;
     forget_pass();
@@ -182,11 +185,11 @@ class Loader::Impl {
     const Clock::time_point called = Clock::now();
     if (pass_) stats_.consumer_seconds += seconds(called - returned_);
     if (!pass_) {
-      retry_budget_ = std::make_shared<io::RetryBudget>(retry_seconds_);
+      renew_retry_budget();
       with_retries([&] { begin_pass(); });
     }
     const Clock::duration starved = pass_->starved_time();
-    const bool ready = pass_->finished() || pass_->wait(deadline);
+    const bool ready = pass_->finished() || wait_for_pass(deadline);
     const Clock::duration for_storage = pass_->starved_time() - starved;
     returned_ = Clock::now();
     stats_.storage_seconds += seconds(for_storage);
@@ -263,6 +266,8 @@ class Loader::Impl {
                     options_.batch_size, io::count_text(samples / rank_.world_size, "sample")));
   }
 
+  void renew_retry_budget() { retry_budget_ = std::make_shared<io::RetryBudget>(retry_seconds_); }
+
   void forget_pass() {
     stop();
     taken_ = confirmed_ = 0;
@@ -281,22 +286,25 @@ class Loader::Impl {
   /// The samples of this rank's route that lie before this pass.
   [[nodiscard]] std::size_t consumed_before() const { return bookmark_.pass_start().consumed(leg()); }
 
-  [[nodiscard]] std::vector<load::Item> listed_items() const {
-    std::vector<load::Item> items;
-    items.reserve(listed_.ids.size());
-    for (const std::uint32_t id : listed_.ids) {
-      const auto bytes = static_cast<std::uint32_t>(data_.split_->samples[id].run_bytes());
-      items.push_back({id, listed_.repeats[items.size()], bytes});
-    }
-    return items;
+  [[nodiscard]] std::unique_ptr<load::Way> listed_way() const {
+    const auto way_of = data_.size() > load::most_whole_samples ? load::paged_way_of : load::whole_way_of;
+    return way_of(*data_.split_, listed_.ids, listed_.repeats, options_.window_bytes);
   }
 
-  [[nodiscard]] load::Route listed_route() const {
-    load::Route route =
-        load::plan_route(listed_items(), {.window_bytes = options_.window_bytes}, {}, 0, {}, false);
-    route.own -= listed_.padding;
-    route.longest = consumed_before() + listed_.ends.size();
-    return route;
+  // Of a listed pass only its own samples, since the rest of the dataset may be held out.
+  [[nodiscard]] load::Candidates candidates() const {
+    if (options_.listed)
+      return {listed_.ids.size(), [this](std::uint64_t i) { return data_.split_->row_of(listed_.ids[i]); }};
+    const load::Order& order = *selector_.at(bookmark_.pass_start()).order;
+    return {order.candidates(), [&order](std::uint64_t i) { return order.candidate(i); }};
+  }
+
+  bool wait_for_pass(Clock::time_point deadline) try {
+    return with_retries([&] { return pass_->wait(deadline); });
+  } catch (...) {
+    error_ = std::current_exception();
+    stop();
+    throw;
   }
 
   void begin_pass() {
@@ -305,28 +313,25 @@ class Loader::Impl {
     // After `stop`, a pass goes on with the batch that is next.
     if (taken_ > 0) at.reach(leg(consumed_before() + batching_from(at).on_long_rank(taken_)));
     const load::Batching batching = batching_from(at);
-    load::Route route = options_.listed ? listed_route() : selector_.route(at, rank_.rank, leg(), pads);
+    std::unique_ptr<load::Way> way =
+        options_.listed ? listed_way() : selector_.way(at, rank_.rank, leg(), pads);
     const std::size_t before = options_.listed ? 0 : consumed_before();
-    own_ = route.own - std::min(route.own, before);
-    longest_ = route.longest;
-    const std::size_t first = std::min(before + taken_, route.visits.size());
+    own_ = way->own - std::min(way->own, options_.listed ? listed_.padding : before);
+    longest_ = options_.listed ? consumed_before() + listed_.ends.size() : way->longest;
+    const std::size_t first = std::min(before + taken_, way->size);
     if (!pool_) {
       pool_ = std::make_unique<load::BufferPool>(load::BufferPool::OnFork::nothing);
       if (selector_.newest().mixing == load::Mixing::samples && data_.split_->in_place && rank_.rank == 0)
         io::notice(
             "shuffling an archive in place reads each picture by itself; `lumi-pack pack` makes that faster");
     }
-    const std::optional<load::Buckets>& buckets = selector_.at(at).buckets;
-    const load::PassSetup setup{at.round(),
+    const load::PassSetup setup{{first, batching.samples(), static_cast<std::size_t>(maker_->partners()),
+                                 options_.seed, at.round(), at.window_bytes},
                                 batching,
                                 options_.prefetch_batches,
                                 options_.threads > 0 ? options_.threads : default_threads(),
-                                at.window_bytes,
-                                buckets ? &*buckets : nullptr};
-    load::Itinerary itinerary(
-        std::move(route.visits), first, batching.samples(), maker_->partners(),
-        {.seed = options_.seed, .epoch = setup.epoch, .window_bytes = setup.window_bytes});
-    pass_ = std::make_unique<load::Pass>(*maker_, std::move(itinerary), setup, *pool_, counts_);
+                                selector_.at(at).buckets.get()};
+    pass_ = std::make_unique<load::Pass>(*maker_, std::move(way), setup, *pool_, counts_);
   }
 
   Batch finish(load::Draft draft) {
@@ -346,19 +351,15 @@ class Loader::Impl {
   } catch (const dataset::ReplacedError&) {
     throw;
   } catch (const Error& error) {
-    const std::uint32_t id = draft.items[index].id;
-    const bool is_new = !bad_ids_.contains(id);
+    const dataset::Row row = draft.picks[index].row;
+    const bool is_new = !bad_ids_.contains(row.id);
     if (is_new && bad_ids_.size() == options_.max_bad_samples) {
       if (bad_ids_.empty()) throw;
       throw DataError(fmt::format("{} (one more than max_bad_samples={})", error.what(), bad_ids_.size()));
     }
-    const std::vector<load::Item> listed = listed_items();  // The rest of the dataset may be held out.
-    if (!maker_->replace(draft, index, options_.listed ? listed : selector_.at(bookmark_.pass_start()).items))
-      throw;
-    bad_ids_.insert(id);
-    if (is_new)
-      io::warn(fmt::format("{} is replaced by another sample: {}", maker_->split().samples.name(id),
-                           error.what()));
+    if (!maker_->replace(draft, index, candidates())) throw;
+    bad_ids_.insert(row.id);
+    if (is_new) io::warn(fmt::format("{} is replaced by another sample: {}", row.name(), error.what()));
   }
 
   const Dataset data_;
@@ -366,10 +367,10 @@ class Loader::Impl {
   LoaderOptions options_;       // These three are of the newest pass.
   Rank rank_;
   std::unique_ptr<const load::BatchMaker> maker_;
-  load::Selector selector_;
   const double retry_seconds_;
   const std::function<void()> while_waiting_;
   std::shared_ptr<io::RetryBudget> retry_budget_;  // Of the current pass.
+  load::Selector selector_;
 
   load::Bookmark bookmark_;
   std::uint64_t taken_ = 0;  // These two count samples in this pass.
@@ -383,7 +384,7 @@ class Loader::Impl {
   LoaderStats stats_;
   Clock::time_point returned_;
   std::shared_ptr<load::ReadCounts> counts_ = std::make_shared<load::ReadCounts>();
-  std::set<std::uint32_t> bad_ids_;
+  std::set<std::uint64_t> bad_ids_;
 
   pid_t process_ = ::getpid();
   std::unique_ptr<load::BufferPool> pool_;

@@ -16,55 +16,59 @@
 namespace lumi_pack::load {
 
 struct PassSetup {
-  std::uint64_t epoch = 0;
+  ItinerarySetup itinerary;
   Batching batching;
   std::size_t prefetch_batches = 1;
   int threads = 1;
-  std::uint64_t window_bytes = 0;
   const Buckets* buckets = nullptr;
 };
 
-/// The threads that make the batches of a list of visits, in order. Destruction stops and joins them.
+/// The threads that make the batches of a Way, in order. Destruction stops and joins them.
 /// One thread calls it. Drafts are made and destroyed on that thread only, as the allocator was promised.
 /// That thread must be in an `io::RetryScope`, whose retry budget the pass takes over, and stops at its end.
 class Pass {
  public:
-  Pass(const BatchMaker& maker, Itinerary itinerary, const PassSetup& options, const BufferPool& pool,
+  Pass(const BatchMaker& maker, std::unique_ptr<Way> way, const PassSetup& options, const BufferPool& pool,
        std::shared_ptr<ReadCounts> counts);
   ~Pass() { close(); }
 
   /// Whether every batch has been taken.
-  [[nodiscard]] bool finished() const { return taken_ == visits_.size(); }
+  [[nodiscard]] bool finished() const { return taken_ == size_; }
 
-  /// Waits until the next batch is filled, or `deadline`. Returns whether it is.
+  /// Waits until the next batch is filled, or `deadline`. Returns whether it is. Like `take`, it may call the
+  /// allocator.
   [[nodiscard]] bool wait(Clock::time_point deadline);
   /// After a `wait` that returned true. Throws if the batch could not be drafted.
   [[nodiscard]] Draft take();
 
-  [[nodiscard]] Clock::duration starved_time() const { return fetcher_->starved_time(); }
+  [[nodiscard]] Clock::duration starved_time() const { return fetcher_->starved_time() + without_rows_; }
 
  private:
   struct Slot {
     Draft draft;
     std::exception_ptr error;
-    std::size_t first_visit = 0;
+    std::vector<Visit> visits;  ///< Each sample's, and then its partners'.
     std::size_t claimed = 0;
     std::size_t filled = 0;
   };
 
   void close();
-  void draft_ahead();
+  /// Waits until `deadline` for the rows of the next batch, but for no others.
+  void draft_ahead(Clock::time_point deadline = {});
   void work();
   void fill(Slot& slot, std::size_t index);
 
   const BatchMaker& maker_;
-  Itinerary itinerary_;
-  const std::span<const Visit> visits_ = itinerary_.visits();
   const PassSetup options_;
-  std::size_t drafted_ = 0;  ///< This and `taken_` count visits.
+  const std::size_t size_ = options_.itinerary.count;
+  const std::size_t stride_ = options_.itinerary.partners + 1;
+  const std::size_t ahead_;  ///< Batches.
+  std::size_t drafted_ = 0;  ///< This and `taken_` count samples.
   std::size_t taken_ = 0;
   const std::shared_ptr<io::RetryBudget> retry_budget_ = io::retry_settings().budget;
   std::shared_ptr<Fetcher> fetcher_;
+  std::shared_ptr<Itinerary> itinerary_;
+  Clock::duration without_rows_{};
 
   std::mutex mutex_;
   std::condition_variable drafted_one_;

@@ -1,5 +1,5 @@
 // Storage is fast for a few large requests and slow for many small ones, but training wants small samples in
-// a shuffled order. That order is known before the pass starts, and it puts each visit in a group, whose
+// a shuffled order. That order is known in advance, and it puts each visit in a group, whose
 // samples may be in memory together. So each group's runs (a run is a sample's seek table and bytes) are
 // sorted by their place in storage, and neighbours are joined into one request, even across a small gap of
 // bytes that nobody wants. The requests are then sorted by the first visit that needs each. A request that is
@@ -9,8 +9,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "load/ticker.hpp"
-
 namespace lumi_pack::load {
 namespace {
 
@@ -18,33 +16,6 @@ namespace {
 constexpr std::uint64_t max_gap_bytes = 512 << 10;
 // ...but the network and other ranks pay for it, so gaps may be only so many times what is wanted.
 constexpr std::uint64_t max_gap_ratio = 4;
-
-struct Want {
-  std::uint64_t offset;
-  std::uint32_t group;
-  std::uint32_t shard;
-  std::uint32_t bytes;
-  std::uint32_t visit;
-};
-
-std::vector<Want> sorted_wants(const dataset::FileTable& samples, std::span<const Visit> visits) {
-  std::vector<Want> wants;
-  wants.reserve(visits.size());
-  Ticker tick;
-  for (const Visit& visit : visits) {
-    tick();
-    const dataset::Record record = samples[visit.item.id];
-    wants.push_back({record.run_offset(), visit.group, record.shard,
-                     static_cast<std::uint32_t>(record.run_bytes()),
-                     static_cast<std::uint32_t>(wants.size())});
-  }
-  std::ranges::sort(wants, [&](const Want& first, const Want& second) {
-    tick();
-    return std::tie(first.group, first.shard, first.offset) <
-           std::tie(second.group, second.shard, second.offset);
-  });
-  return wants;
-}
 
 bool can_join(const Read& read, const Want& want, std::uint64_t max_read_bytes) {
   const std::uint64_t start = want.offset - read.offset;
@@ -55,14 +26,12 @@ bool can_join(const Read& read, const Want& want, std::uint64_t max_read_bytes) 
 
 }  // namespace
 
-ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> visits,
-                    std::uint64_t max_read_bytes) {
-  const std::vector<Want> wants = sorted_wants(samples, visits);
+ReadPlan plan_reads(std::vector<Want> wants, std::uint64_t max_read_bytes) {
+  const auto key = [](const Want& want) { return std::tuple(want.group, want.shard, want.offset); };
+  if (!std::ranges::is_sorted(wants, {}, key)) std::ranges::sort(wants, {}, key);
   ReadPlan plan;
   plan.pieces.reserve(wants.size());
-  Ticker tick;
   for (std::uint32_t i = 0; i < wants.size(); ++i) {
-    tick();
     const Want& want = wants[i];
     if (i == 0 || want.group != wants[i - 1].group || !can_join(plan.reads.back(), want, max_read_bytes)) {
       plan.reads.push_back(
@@ -70,7 +39,7 @@ ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> vi
     }
     Read& read = plan.reads.back();
     const std::uint32_t source = want.offset - read.offset;
-    plan.pieces.push_back({source, read.kept_bytes, want.bytes});
+    plan.pieces.push_back({source, read.kept_bytes, want.bytes, want.visit});
     read.bytes = std::max(read.bytes, source + want.bytes);
     read.kept_bytes += want.bytes;
     read.first_visit = std::min(read.first_visit, want.visit);
@@ -78,16 +47,11 @@ ReadPlan plan_reads(const dataset::FileTable& samples, std::span<const Visit> vi
   }
 
   std::ranges::sort(plan.reads, {}, &Read::first_visit);
-  plan.places.resize(wants.size());
-  for (std::uint32_t number = 0; number < plan.reads.size(); ++number) {
-    Read& read = plan.reads[number];
-    const bool dense = read.kept_bytes >= read.bytes - read.bytes / 8;
-    if (dense) read.kept_bytes = read.bytes;
-    for (std::uint32_t piece = read.first_piece; piece < read.first_piece + read.piece_count; ++piece) {
-      tick();
-      if (dense) plan.pieces[piece].kept = plan.pieces[piece].source;
-      plan.places[wants[piece].visit] = {number, piece};
-    }
+  for (Read& read : plan.reads) {
+    if (read.kept_bytes < read.bytes - read.bytes / 8) continue;
+    read.kept_bytes = read.bytes;
+    for (Piece& piece : std::span(plan.pieces).subspan(read.first_piece, read.piece_count))
+      piece.kept = piece.source;
   }
   return plan;
 }

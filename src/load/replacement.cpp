@@ -9,12 +9,14 @@ namespace lumi_pack::load {
 namespace {
 
 constexpr int replacement_attempts = 64;
+// The search for one that fits the batch gives up after so many.
+constexpr std::uint64_t most_looks = 1 << 20;
 
 }  // namespace
 
-bool BatchMaker::fits(const Draft& draft, std::size_t index, const Item& item) const try {
+bool BatchMaker::fits(const Draft& draft, std::size_t index, const Pick& pick) const try {
   for (std::size_t output = 0; output < outputs_; ++output) {
-    const Shape size = output_shape(draft, item, output);
+    const Shape size = output_shape(draft, pick, output);
     const Shape& room = draft.batch.views[output].shapes[index];
     if (pad_to_ > 0 ? size.height > room.height || size.width > room.width : size != room) return false;
   }
@@ -23,12 +25,12 @@ bool BatchMaker::fits(const Draft& draft, std::size_t index, const Item& item) c
   return false;
 }
 
-void BatchMaker::make_room(Draft& draft, std::size_t index, const Item& item) const {
+void BatchMaker::make_room(Draft& draft, std::size_t index, const Pick& pick) const {
   for (std::size_t output = 0; output < outputs_; ++output) {
     const Images old = draft.batch.views[output];
     const std::vector<std::uint8_t*> sources = draft.targets[output];
     std::vector<Shape> shapes = old.sizes;
-    shapes[index] = output_shape(draft, item, output);
+    shapes[index] = output_shape(draft, pick, output);
     if (shapes == old.sizes) continue;
     if (!ragged_) std::ranges::fill(shapes, Shape(shapes[index]));
     give_room(draft, output, shapes);
@@ -39,28 +41,28 @@ void BatchMaker::make_room(Draft& draft, std::size_t index, const Item& item) co
   }
 }
 
-bool BatchMaker::replace(Draft& draft, std::size_t index, std::span<const Item> candidates) const {
-  const Item damaged = draft.items[index];
+bool BatchMaker::replace(Draft& draft, std::size_t index, const Candidates& candidates) const {
+  const Pick damaged = draft.picks[index];
   const bool any_size = ragged_ || std::ranges::count(draft.errors, nullptr) == 0;
-  std::uint32_t repeat = 0;  // The replacement makes random choices of its own.
-  const auto serves = [&](const Item& candidate) {
-    return candidate.id != damaged.id && (any_size || fits(draft, index, {candidate.id, repeat}));
-  };
-  io::Random random{seed_, draft.epoch, damaged.id, damaged.repeat, replacement_stream};
-  for (int attempt = 0; attempt < replacement_attempts; ++attempt) {
-    const auto start = candidates.begin() + random.below(candidates.size());
-    repeat = static_cast<std::uint32_t>(random.next());
-    auto found = std::find_if(start, candidates.end(), serves);
-    if (found == candidates.end()) {
-      found = std::find_if(candidates.begin(), start, serves);
-      if (found == start) return false;
+  io::Random random{seed_, draft.epoch, damaged.row.id, damaged.repeat, replacement_stream};
+  const auto find_one = [&]() -> std::optional<Pick> {
+    const std::uint64_t start = random.below(candidates.count);
+    const auto repeat = static_cast<std::uint32_t>(random.next());  // It makes random choices of its own.
+    for (std::uint64_t look = 0; look < std::min(candidates.count, most_looks); ++look) {
+      Pick pick{candidates.row((start + look) % candidates.count), repeat};
+      if (pick.row.id != damaged.row.id && (any_size || fits(draft, index, pick))) return pick;
     }
+    return std::nullopt;
+  };
+  for (int attempt = 0; attempt < replacement_attempts; ++attempt) {
+    const std::optional<Pick> found = find_one();
+    if (!found) return false;
     try {
-      if (any_size) make_room(draft, index, {found->id, repeat});
+      if (any_size) make_room(draft, index, *found);
       for (std::size_t output = 0; output < outputs_; ++output)
-        draft.batch.views[output].sizes[index] = output_shape(draft, {found->id, repeat}, output);
-      assign(draft, index, {found->id, repeat});
-      fill(draft, index, split_->read_run(found->id));
+        draft.batch.views[output].sizes[index] = output_shape(draft, *found, output);
+      assign(draft, index, *found);
+      fill(draft, index, split_->read_run(found->row));
       draft.errors[index] = nullptr;
       return true;
     } catch (const Error&) {

@@ -13,26 +13,24 @@ Shuffle shuffle_named(std::string_view kind) {
   return kind == "off" ? Shuffle::off : kind == "stored" ? Shuffle::stored : Shuffle::on;
 }
 
+bool is_paged(const dataset::Split& split) { return split.size() > most_whole_samples; }
+
 }  // namespace
 
-Selector::Selector(const dataset::Split& split, const LoaderOptions& options)
-    : split_(split),
+Selector::Selector(std::shared_ptr<const dataset::Split> split, const LoaderOptions& options)
+    : split_(std::move(split)),
       options_(options),
       seed_(options.seed),
-      newest_(select(split, options, split.samples.size())) {}
+      newest_(select(split_, options, split_->size(), is_paged(*split_))) {}
 
 const Selection& Selector::at(const Position& position) const {
   return older_ && position.round() == older_round_ ? *older_ : newest_;
 }
 
-Route Selector::route(const Position& position, int rank, const Leg& leg, bool pad) const {
-  const Selection& from = at(position);
-  EpochKey key{from.mixing,           seed_,      position.round(),
-               position.window_bytes, from.local, from.sampling.has_value()};
-  if (from.buckets) key.buckets = from.buckets->numbers();
-  const std::vector<Item> drawn =
-      from.sampling ? draw_epoch(from.items, *from.sampling, key) : std::vector<Item>();
-  return plan_route(from.sampling ? drawn : from.items, key, position.earlier_legs(leg), rank, leg, pad);
+std::unique_ptr<Way> Selector::way(const Position& position, int rank, const Leg& leg, bool pad) const {
+  const std::span<const Leg> earlier = position.earlier_legs(leg);
+  return at(position).order->way(
+      {seed_, position.round(), position.window_bytes, {earlier.begin(), earlier.end()}, leg, rank, pad});
 }
 
 void Selector::set_seed(std::uint64_t seed) {
@@ -54,19 +52,23 @@ std::string Selector::save(const Position& position) const {
 Position Selector::restore(std::string_view state) {
   const Identity saved = peek_at_state(state);
   const bool state_decides = options_.shuffle == Shuffle::automatic && !draws_samples(options_);
-  const auto select_as_saved = [&](std::size_t known) {
+  const auto select_as_saved = [&](std::size_t known, bool in_pages) {
     LoaderOptions options = options_;
     if (state_decides) options.shuffle = shuffle_named(saved.shuffle);
-    return select(split_, options, known);
+    return select(split_, options, known, in_pages);
   };
   std::optional<Selection> newest;
   if (state_decides && saved.shuffle != newest_.identity.shuffle)
-    newest = select_as_saved(split_.samples.size());
+    newest = select_as_saved(split_->size(), is_paged(*split_));
   std::optional<Selection> older;
-  const auto part = std::ranges::find(split_.parts, saved.dataset, &dataset::Split::Part::identity);
-  if (saved.dataset != split_.identity && saved.dataset != 0 && part != split_.parts.end()) {
-    older = select_as_saved(part->end);
+  const auto part = std::ranges::find(split_->parts, saved.dataset, &dataset::Split::Part::identity);
+  const bool in_pages =
+      saved.order_version == 0 ? is_paged(*split_) : saved.order_version >= paged_order_version;
+  if (saved.dataset != split_->identity && saved.dataset != 0 && part != split_->parts.end()) {
+    older = select_as_saved(part->end, in_pages);
     older->identity.dataset = saved.dataset;
+  } else if (saved.dataset == split_->identity && in_pages != is_paged(*split_)) {
+    older = select_as_saved(split_->size(), in_pages);
   }
   Position position = restore_state(identity_of(older ? *older : newest ? *newest : newest_), state);
   if (position.legs.empty()) older.reset();

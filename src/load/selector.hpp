@@ -10,18 +10,18 @@
 namespace lumi_pack::load {
 
 /// Knows what each epoch draws from. That is what the options say, except that a restored state brings its
-/// own shuffle, and that an epoch which began before an append ends with the samples that it began with. One
-/// thread at a time uses it, and any thread may call `save` meanwhile.
+/// own shuffle, and that an epoch which began before an append ends with the samples and the planner that it
+/// began with. One thread at a time uses it, and any thread may call `save` meanwhile.
 class Selector {
  public:
-  /// Both must outlive it. Throws as `select` does.
-  Selector(const dataset::Split& split, const LoaderOptions& options);
+  /// `options` must outlive it. Throws as `select` does.
+  Selector(std::shared_ptr<const dataset::Split> split, const LoaderOptions& options);
 
   /// For an epoch that begins now.
   [[nodiscard]] const Selection& newest() const { return newest_; }
   [[nodiscard]] const Selection& at(const Position& position) const;
-  /// As `plan_route`, for the epoch of `position`.
-  [[nodiscard]] Route route(const Position& position, int rank, const Leg& leg, bool pad) const;
+  /// For the epoch of `position`.
+  [[nodiscard]] std::unique_ptr<Way> way(const Position& position, int rank, const Leg& leg, bool pad) const;
 
   void set_seed(std::uint64_t seed);
   [[nodiscard]] std::string save(const Position& position) const;
@@ -31,7 +31,7 @@ class Selector {
  private:
   [[nodiscard]] Identity identity_of(const Selection& selection) const;
 
-  const dataset::Split& split_;
+  std::shared_ptr<const dataset::Split> split_;
   const LoaderOptions& options_;
   std::uint64_t seed_;
   Selection newest_;

@@ -15,9 +15,10 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t max_state_bytes = 1 << 20;
+constexpr std::uint64_t most_consumed = std::uint64_t{1} << 48;
 
 Json to_json(const Identity& identity) {
-  Json json{{"order_version", order_version},
+  Json json{{"order_version", identity.order_version},
             {"split", printable(identity.split)},
             {"dataset", fmt::format("{:016x}", identity.dataset)},
             {"samples", identity.samples},
@@ -84,18 +85,19 @@ std::string save_state(const Identity& identity, const Position& position) {
 Identity peek_at_state(std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   Identity identity{.shuffle = saved.at("shuffle")};
+  identity.order_version = saved.at("consumed").empty() ? 0 : saved.at("order_version").get<int>();
   const std::string dataset = saved.at("dataset");
   std::from_chars(dataset.data(), dataset.data() + dataset.size(), identity.dataset, 16);
   return identity;
 } catch (const Json::exception&) {
-  return {};
+  return {.order_version = 0};
 }
 
 Position restore_state(const Identity& identity, std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   const Json ours = to_json(identity);
   const std::uint64_t version = number_in(saved.at("order_version"), 1, UINT64_MAX);
-  if (version > order_version) require_same(saved, ours, "order_version", "a newer lumi-pack");
+  if (version > paged_order_version) require_same(saved, ours, "order_version", "a newer lumi-pack");
   require_same(saved, ours, "split", "another split");
   require_same(saved, ours, "dataset", "another dataset, or one packed with another seed");
   require_same(saved, ours, "samples", "another subset");
@@ -110,7 +112,7 @@ Position restore_state(const Identity& identity, std::string_view json) try {
                     number_in(saved.at("window_bytes"), 1, INT64_MAX)};
   for (const Json& leg : saved.at("consumed")) {
     position.legs.push_back(
-        {static_cast<int>(number_in(leg.at(0), 1, INT32_MAX)), number_in(leg.at(1), 0, UINT32_MAX)});
+        {static_cast<int>(number_in(leg.at(0), 1, INT32_MAX)), number_in(leg.at(1), 0, most_consumed)});
     if (identity.buckets != 0) position.legs.back().batch_size = number_in(leg.at(2), 1, INT32_MAX);
   }
   position.ended = saved.at("ended");

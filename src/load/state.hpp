@@ -21,7 +21,8 @@ struct Identity {
   std::string weights;                  ///< "balanced" or a hash; empty without any.
   std::uint64_t samples_per_epoch = 0;  ///< 0 unless it was given.
   std::uint64_t repeats = 1;
-  std::uint64_t buckets = 0;  ///< A hash of their shapes; 0 without any.
+  std::uint64_t buckets = 0;                ///< A hash of their shapes; 0 without any.
+  int order_version = whole_order_version;  ///< It may differ: a state is resumed with its own planner.
 };
 
 struct Position {
@@ -44,7 +45,8 @@ struct Position {
 
 [[nodiscard]] std::string save_state(const Identity& identity, const Position& position);
 
-/// The `shuffle` and `dataset` of a state's identity. They are empty if `json` is no state.
+/// The `shuffle`, `dataset` and `order_version` of a state's identity. They are empty or 0 if `json` is no
+/// state, and the version also if its epoch has not begun.
 [[nodiscard]] Identity peek_at_state(std::string_view json);
 
 /// Throws UsageError, with the reason, unless `json` is a state that was saved with this identity.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "image/codecs/decode.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "load/batch_maker.hpp"
 #include "load/decoder.hpp"
 
@@ -13,8 +14,8 @@ namespace {
 // What decides a picture's random choices. The run follows it.
 struct Ticket {
   std::uint64_t epoch;
-  std::uint32_t id;
-  std::uint32_t repeat;
+  std::uint64_t position;  // Its neighbours share its page, but not its id page.
+  std::uint64_t repeat;
   std::int32_t bucket_height;
   std::int32_t bucket_width;
 };
@@ -23,20 +24,20 @@ struct Ticket {
 
 namespace load {
 
-Shape BatchMaker::undecoded_shape(std::uint32_t id) const {
-  return {1, static_cast<int>(sizeof(Ticket) + split_->samples[id].run_bytes()), 1};
+Shape BatchMaker::undecoded_shape(const dataset::Row& row) const {
+  return {1, static_cast<int>(sizeof(Ticket) + row.record().run_bytes()), 1};
 }
 
 void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan run) const {
-  const Item& item = draft.items[index];
+  const Pick& pick = draft.picks[index];
   // Damage must be found here, where the sample can still be replaced.
-  const std::vector<image::Source> sources = maker_.sources(item.id, run);
+  const std::vector<image::Source> sources = maker_.sources(pick.row, run);
   place_in_source(draft, index, sources);
   for (const image::Source& source : sources) {
-    if (decodes_on_trial_) split_->naming(item.id, [&] { return image::decode(source, Mode::grey); });
+    if (decodes_on_trial_) split_->naming(pick.row, [&] { return image::decode(source, Mode::grey); });
   }
-  maker_.read(item.id, run, {draft.batch.fields, index, draft.items.size()});
-  const Ticket ticket{draft.epoch, item.id, item.repeat, draft.bucket.height, draft.bucket.width};
+  maker_.read(pick.row, run, {draft.batch.fields, index, draft.picks.size()});
+  const Ticket ticket{draft.epoch, pick.row.position, pick.repeat, draft.bucket.height, draft.bucket.width};
   std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
   std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());
 }
@@ -50,16 +51,19 @@ bool BatchMaker::has_fixed_size() const {
 Batch BatchMaker::decode(io::ByteSpan undecoded) const {
   Ticket ticket{};
   if (undecoded.size() >= sizeof ticket) std::memcpy(&ticket, undecoded.data(), sizeof ticket);
-  if (ticket.id >= split_->samples.size() || undecoded.size() != undecoded_shape(ticket.id).elements()) {
+  dataset::Row row;
+  if (ticket.position < split_->size())
+    row = split_->samples->rows_at({&ticket.position, 1}, split_->chosen.needed)[0];
+  if (!row.table || undecoded.size() != undecoded_shape(row).elements()) {
     throw UsageError("these bytes are no undecoded picture of this dataset");
   }
   const io::ByteSpan run = undecoded.subspan(sizeof ticket);
   Draft one = blank(ticket.epoch, {ticket.bucket_height, ticket.bucket_width}, 1);
-  assign(one, 0, {ticket.id, ticket.repeat});
-  const std::vector<image::Source> sources = maker_.sources(ticket.id, run);
+  assign(one, 0, {row, static_cast<std::uint32_t>(ticket.repeat)});
+  const std::vector<image::Source> sources = maker_.sources(row, run);
   for (std::size_t output = 0; output < outputs_; ++output) {
     const Shape& input = sources[maker_.picture_of(output)].shape;
-    give_room(one, output, {shape_from(one, one.items[0], output, input, sources[0].shape)});
+    give_room(one, output, {shape_from(one, one.picks[0], output, input, sources[0].shape)});
   }
   fill(one, 0, run);
   return std::move(one.batch);
@@ -67,7 +71,8 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
 
 }  // namespace load
 
-detail::Decoder::Decoder(const Dataset& dataset, LoaderOptions options) {
+detail::Decoder::Decoder(const Dataset& dataset, LoaderOptions options)
+    : retry_seconds_(dataset.retry_seconds_) {
   options.undecoded = false;
   // Not from a pool, which would keep the largest picture's memory.
   options.allocator = [](std::size_t bytes) {
@@ -79,7 +84,8 @@ detail::Decoder::Decoder(const Dataset& dataset, LoaderOptions options) {
 bool detail::Decoder::has_fixed_size() const { return maker_->has_fixed_size(); }
 
 Batch detail::Decoder::decode(std::span<const std::uint8_t> undecoded) const {
-  return maker_->decode(undecoded);
+  return io::with_retries({std::make_shared<io::RetryBudget>(retry_seconds_)},
+                          [&] { return maker_->decode(undecoded); });
 }
 
 }  // namespace lumi_pack

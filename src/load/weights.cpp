@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "io/messages/text.hpp"
 
 namespace lumi_pack::load {
 namespace {
 
-// Every rank lists a whole epoch in memory, at 16 bytes a sample.
+// Unless it is planned in pages, every rank lists a whole epoch in memory, at 16 bytes a sample.
 constexpr std::size_t max_epoch_samples = std::size_t{1} << 28;
+constexpr std::size_t max_paged_epoch_samples = std::size_t{1} << 48;
 
 void check_weights(std::span<const double> weights, std::size_t count) {
   if (weights.size() != count) {
@@ -33,7 +33,8 @@ bool draws_samples(const LoaderOptions& options) {
   return options.weights || options.balanced || options.samples_per_epoch || options.repeats != 1;
 }
 
-void check_sampling(const LoaderOptions& options, std::size_t count) {
+void check_sampling(const LoaderOptions& options, std::size_t count, bool in_pages) {
+  if (!in_pages && count > INT32_MAX) throw UsageError("a subset may have at most 2,147,483,647 samples");
   if (!draws_samples(options)) return;
   if (options.shuffle != Shuffle::automatic && options.shuffle != Shuffle::on) {
     throw UsageError(
@@ -41,7 +42,7 @@ void check_sampling(const LoaderOptions& options, std::size_t count) {
         "shuffle; for a fixed choice of samples, use a subset");
   }
   if (count == 0) throw UsageError("there is no sample to draw");
-  const std::size_t most = std::max(count, max_epoch_samples);
+  const std::size_t most = std::max(count, in_pages ? max_paged_epoch_samples : max_epoch_samples);
   const std::size_t samples = options.samples_per_epoch.value_or(count);
   if (samples < 1 || samples > most)
     throw UsageError(fmt::format("samples_per_epoch must be from 1 to {}", io::count_text(most)));
@@ -52,22 +53,19 @@ void check_sampling(const LoaderOptions& options, std::size_t count) {
   if (options.weights) check_weights(*options.weights, count);
 }
 
-std::vector<double> balanced_weights(const dataset::Split& split, std::span<const std::size_t> ids) {
-  std::unordered_map<std::int32_t, std::size_t> sizes;
-  for (const std::size_t id : ids) {
-    const std::int32_t label = split.samples[id].label;
-    if (label < 0) {
+std::vector<double> class_weights(const Wanted& wanted) {
+  std::vector<double> weights;
+  for_each_spot(wanted, [&](std::uint64_t number, const dataset::Spot& spot) {
+    if (spot.label < 0) {
       throw UsageError(
           fmt::format("balanced weights need one class for each sample, and {} has none; give a weight for "
                       "each sample instead",
-                      split.samples.name(id)));
+                      wanted.split->row_of(wanted.id(number)).name()));
     }
-    ++sizes[label];
-  }
-  std::vector<double> weights;
-  weights.reserve(ids.size());
-  for (const std::size_t id : ids)
-    weights.push_back(1.0 / static_cast<double>(sizes[split.samples[id].label]));
+    if (spot.label >= std::ssize(weights)) weights.resize(spot.label + std::size_t{1});
+    ++weights[spot.label];
+  });
+  for (double& weight : weights) weight = weight > 0 ? 1 / weight : 0;
   return weights;
 }
 

@@ -1,4 +1,4 @@
-#include "load/order.hpp"
+#include "load/whole/route.hpp"
 
 #include <algorithm>
 #include <set>
@@ -34,6 +34,13 @@ struct Stored {
   dataset::FileTable table;
   std::uint64_t bytes = 0;
 };
+
+load::ReadPlan plan_reads(const Stored& stored, std::span<const load::Call> visits) {
+  std::vector<load::Want> wants;
+  for (const load::Call& visit : visits)
+    wants.push_back(load::want_of(stored.table[visit.item.id], visit.item.bytes, visit.group, wants.size()));
+  return load::plan_reads(wants, io::local_storage()->request_limits().max_bytes);
+}
 
 std::uint64_t bytes_read(const load::ReadPlan& plan) {
   std::uint64_t bytes = 0;
@@ -99,17 +106,22 @@ TEST_CASE("an epoch reads each byte once, in large requests, and holds no more t
   for (int rank = 0; rank < world_size; ++rank) {
     const load::Route route =
         plan_route(stored.items, {Mixing::blocks, 3, 1, window}, {}, rank, {world_size}, true);
-    const load::ReadPlan plan =
-        plan_reads(stored.table, route.visits, io::local_storage()->request_limits().max_bytes);
+    const load::ReadPlan plan = plan_reads(stored, route.visits);
     total += bytes_read(plan);
+    std::vector<std::size_t> read_of(plan.pieces.size());  // By visit.
+    for (std::size_t number = 0; number < plan.reads.size(); ++number) {
+      const load::Read& read = plan.reads[number];
+      for (const load::Piece& piece : std::span(plan.pieces).subspan(read.first_piece, read.piece_count))
+        read_of[piece.visit] = number;
+    }
     std::vector<std::uint32_t> used(plan.reads.size());
     std::uint64_t held = 0;
     std::uint64_t most_held = 0;
-    for (const auto& place : plan.places) {
-      const load::Read& read = plan.reads[place.read];
-      if (used[place.read]++ == 0) held += read.kept_bytes;
+    for (const std::size_t number : read_of) {
+      const load::Read& read = plan.reads[number];
+      if (used[number]++ == 0) held += read.kept_bytes;
       most_held = std::max(most_held, held);
-      if (used[place.read] == read.piece_count) held -= read.kept_bytes;
+      if (used[number] == read.piece_count) held -= read.kept_bytes;
     }
     CHECK(most_held <= window);
     for (const load::Read& read : plan.reads) sizes.push_back(read.bytes);
@@ -131,8 +143,8 @@ TEST_CASE("a resume rereads at most one window for each former rank") {
     auto visits =
         plan_route(stored.items, key, std::span(before).first(!same), rank, {world_size}, false).visits;
     if (same) visits.erase(visits.begin(), visits.begin() + 2000);
-    for (const load::Visit& visit : visits) unseen += visit.item.bytes;
-    read += bytes_read(plan_reads(stored.table, visits, io::local_storage()->request_limits().max_bytes));
+    for (const load::Call& visit : visits) unseen += visit.item.bytes;
+    read += bytes_read(plan_reads(stored, visits));
   }
   CHECK(read - unseen <= 8 * key.window_bytes);
 }

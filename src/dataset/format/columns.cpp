@@ -14,13 +14,15 @@ constexpr std::uint64_t max_expansion = 1 << 15;
 
 // Making a context takes longer than a small column does.
 ZSTD_CCtx* compressor() {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> own(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> own(ZSTD_createCCtx(),
+                                                                              ZSTD_freeCCtx);
   if (!own) throw std::bad_alloc();
   return own.get();
 }
 
 ZSTD_DCtx* inflater() {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> own(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> own(ZSTD_createDCtx(),
+                                                                              ZSTD_freeDCtx);
   if (!own) throw std::bad_alloc();
   return own.get();
 }
@@ -60,7 +62,8 @@ io::Bytes ColumnReader::set_aside(int count, std::size_t& plain_bytes) {
 }
 
 void ColumnReader::inflate(const Frame& frame, std::span<std::uint8_t> out) {
-  const std::size_t size = ZSTD_decompressDCtx(inflater(), out.data(), out.size(), frame.packed.data(), frame.packed.size());
+  const std::size_t size =
+      ZSTD_decompressDCtx(inflater(), out.data(), out.size(), frame.packed.data(), frame.packed.size());
   if (ZSTD_isError(size) || size != frame.plain_bytes) throw DataError("has a damaged column");
 }
 

@@ -45,7 +45,8 @@ class ColumnReader {
   [[nodiscard]] bool at_end() const { return in_.remaining() == 0; }
   /// The size of the next column, which stays unread.
   [[nodiscard]] std::uint64_t next_bytes() const { return io::ByteReader(in_).get<std::uint64_t>(); }
-  /// The next `count` columns as they are, for another reader to inflate later. Adds their sizes to `plain_bytes`.
+  /// The next `count` columns as they are, for another reader to inflate later. Adds their sizes to
+  /// `plain_bytes`.
   [[nodiscard]] io::Bytes set_aside(int count, std::size_t& plain_bytes);
 
  private:
@@ -72,7 +73,9 @@ struct Runs {
     return {values.data() + begin, ends[i] - begin};
   }
 
-  [[nodiscard]] std::size_t bytes() const { return std::span(ends).size_bytes() + std::span(values).size_bytes(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return std::span(ends).size_bytes() + std::span(values).size_bytes();
+  }
 
   void add(std::span<const typename Values::value_type> run) {
     if (values.size() + run.size() > UINT32_MAX) {

@@ -19,7 +19,8 @@ constexpr std::uint32_t no_position = UINT32_MAX;
 
 }  // namespace
 
-IndexWriter::IndexWriter(const sample::Schema& schema, io::Sink sink) : schema_(schema), sink_(std::move(sink)) {}
+IndexWriter::IndexWriter(const sample::Schema& schema, io::Sink sink)
+    : schema_(schema), sink_(std::move(sink)) {}
 
 void IndexWriter::add(const FileTable& table, std::size_t row, std::uint32_t id) {
   if (index_.info.samples == no_position)

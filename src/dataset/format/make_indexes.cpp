@@ -36,7 +36,8 @@ SplitIndex store(std::span<const ShardContents> shards, std::vector<Placed> rows
   std::ranges::sort(keys, {}, [](const Key& key) { return std::tuple(key.shard, key.offset, key.id); });
 
   io::ByteWriter content;
-  IndexWriter writer(shards.front().description.header.schema, [&](io::ByteSpan piece) { content.put_bytes(piece); });
+  IndexWriter writer(shards.front().description.header.schema,
+                     [&](io::ByteSpan piece) { content.put_bytes(piece); });
   for (const Key& key : keys) writer.add(shards[key.shard].table.files, key.row, key.id);
   SplitIndex index = writer.finish();
   const Part stored = write(name, content.bytes());

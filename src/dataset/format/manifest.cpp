@@ -40,7 +40,9 @@ struct IfSet {
 void fields(Problem& value, auto&& visit) { FIELD(file), FIELD(cause); }
 void fields(Remarked& value, auto&& visit) { FIELD(remark), FIELD(pictures), FIELD(example); }
 void fields(Shard& value, auto&& visit) { FIELD(name), FIELD(bytes), HEX_FIELD(digest); }
-void fields(Pages& value, auto&& visit) { FIELD(rows), FIELD(sample_bytes), FIELD(directory_bytes), HEX_FIELD(directory_checksum); }
+void fields(Pages& value, auto&& visit) {
+  FIELD(rows), FIELD(sample_bytes), FIELD(directory_bytes), HEX_FIELD(directory_checksum);
+}
 void fields(Part& value, auto&& visit) {
   FIELD(name), FIELD(offset), FIELD(bytes), HEX_FIELD(checksum);
   FIELD_IF_SET(pages), FIELD_IF_SET(first_shard);

@@ -66,7 +66,7 @@ struct Header {
 /// How to find the pages of a section; see pages.hpp.
 struct Pages {
   std::uint32_t rows = 0;
-  std::uint64_t sample_bytes = 0;  ///< Of their files, and of those beside them.
+  std::uint64_t sample_bytes = 0;     ///< Of their files, and of those beside them.
   std::uint64_t directory_bytes = 0;  ///< They are the section's last.
   std::uint64_t directory_checksum = 0;
 
@@ -79,7 +79,7 @@ struct Part {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   std::uint64_t checksum = 0;
-  std::optional<Pages> pages;  ///< If it is a section of an index.
+  std::optional<Pages> pages;     ///< If it is a section of an index.
   std::uint32_t first_shard = 0;  ///< The shard that a section's rows call 0.
 
   friend bool operator==(const Part&, const Part&) = default;

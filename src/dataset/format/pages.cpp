@@ -64,7 +64,8 @@ io::Bytes Directory::encode() const {
   write_chunks(chapters, out);
   write_chunks(id_pages, out);
   std::vector<std::uint64_t> numbers;
-  for (const Extent& extent : extents) numbers.insert(numbers.end(), {extent.shard, extent.begin, extent.end});
+  for (const Extent& extent : extents)
+    numbers.insert(numbers.end(), {extent.shard, extent.begin, extent.end});
   out(numbers);
   return out.take();
 }

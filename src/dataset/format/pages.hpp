@@ -1,7 +1,7 @@
 // An index in pages, so that a reader fetches only the rows and fields that it needs.
 //
-// A *section* is one file. Its rows are in stored order, and a row's number in that order is its *position*. A
-// *page* is a few hundred rows, and is stored as one *chunk* for their records and one for each field. A
+// A *section* is one file. Its rows are in stored order, and a row's number in that order is its *position*.
+// A *page* is a few hundred rows, and is stored as one *chunk* for their records and one for each field. A
 // *chapter* is a run of pages, stored field by field and followed by the list of their chunks. *Id pages* say
 // where the row of each id is. The *directory* at the end lists the chapters and the id pages.
 #pragma once

@@ -12,9 +12,9 @@ class ChainedIndex final : public Index {
  public:
   explicit ChainedIndex(std::vector<std::shared_ptr<const Index>> links) : links_(std::move(links)) {
     for (const auto& link : links_) {
-firsts_.push_back(firsts_.back() + link->size());
-bytes_.push_back(bytes_.back() + link->bytes_before(link->size()));
-}
+      firsts_.push_back(firsts_.back() + link->size());
+      bytes_.push_back(bytes_.back() + link->bytes_before(link->size()));
+    }
   }
 
   std::uint64_t size() const override { return firsts_.back(); }
@@ -46,7 +46,8 @@ bytes_.push_back(bytes_.back() + link->bytes_before(link->size()));
 
   std::vector<Extent> extents(int threads) const override {
     std::vector<std::vector<Extent>> each(links_.size());
-    io::parallel_for(links_.size(), threads, [&](std::size_t link) { each[link] = links_[link]->extents(1); });
+    io::parallel_for(links_.size(), threads,
+                     [&](std::size_t link) { each[link] = links_[link]->extents(1); });
     std::vector<Extent> all;
     for (const std::vector<Extent>& some : each) all.insert(all.end(), some.begin(), some.end());
     return all;
@@ -70,7 +71,8 @@ bytes_.push_back(bytes_.back() + link->bytes_before(link->size()));
       const std::size_t link = link_with(numbers[place]);
       Question& question = questions[link];
       const std::uint64_t first = firsts_[link];
-      for (; place < numbers.size() && numbers[place] >= first && numbers[place] < firsts_[link + 1]; ++place) {
+      for (; place < numbers.size() && numbers[place] >= first && numbers[place] < firsts_[link + 1];
+           ++place) {
         question.numbers.push_back(numbers[place] - first);
         question.places.push_back(place);
       }

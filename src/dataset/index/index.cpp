@@ -15,15 +15,18 @@ class TableIndex final : public Index {
       : table_(std::make_shared<FileTable>(std::move(table))),
         ids_(table_->stored_order()),
         positions_(ids_.size()) {
-    for (std::uint32_t position = 0; position < ids_.size(); ++position) positions_[ids_[position]] = position;
+    for (std::uint32_t position = 0; position < ids_.size(); ++position)
+      positions_[ids_[position]] = position;
     for (std::size_t id = 0; id < ids_.size(); ++id) {
- const Record record = (*table_)[id];
- bytes_ += record.size + record.tail_bytes;
-}
+      const Record record = (*table_)[id];
+      bytes_ += record.size + record.tail_bytes;
+    }
   }
 
   std::uint64_t size() const override { return ids_.size(); }
-  std::uint64_t bytes_before(std::uint64_t position) const override { return share_of(bytes_, position, size()); }
+  std::uint64_t bytes_before(std::uint64_t position) const override {
+    return share_of(bytes_, position, size());
+  }
 
   void find(std::span<const std::uint64_t> ids, int /*threads*/, std::span<Spot> out) const override {
     for (std::size_t i = 0; i < ids.size(); ++i) out[i] = {positions_[ids[i]], table_->label(ids[i])};
@@ -31,7 +34,8 @@ class TableIndex final : public Index {
 
   void read(std::span<const std::uint64_t> positions, const Columns& /*columns*/, int /*threads*/,
             std::span<Row> out) const override {
-    for (std::size_t i = 0; i < positions.size(); ++i) out[i] = {table_, ids_[positions[i]], ids_[positions[i]]};
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      out[i] = {table_, ids_[positions[i]], ids_[positions[i]]};
   }
 
   std::vector<Extent> extents(int /*threads*/) const override {
@@ -101,10 +105,12 @@ std::vector<Row> Index::rows_at(std::span<const std::uint64_t> positions, const 
                                 int threads) const {
   std::vector<Row> rows(positions.size());
   read(positions, columns, threads, rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].position = positions[i];
   return rows;
 }
 
-std::vector<Row> Index::rows_of(std::span<const std::uint64_t> ids, const Columns& columns, int threads) const {
+std::vector<Row> Index::rows_of(std::span<const std::uint64_t> ids, const Columns& columns,
+                                int threads) const {
   std::vector<std::uint64_t> positions(ids.size());
   std::ranges::transform(spots(ids, threads), positions.begin(), &Spot::position);
   return rows_at(positions, columns, threads);
@@ -124,7 +130,9 @@ FileTable Index::whole(const Columns& columns) const {
   return table;
 }
 
-std::shared_ptr<const Index> index_of(FileTable table) { return std::make_shared<TableIndex>(std::move(table)); }
+std::shared_ptr<const Index> index_of(FileTable table) {
+  return std::make_shared<TableIndex>(std::move(table));
+}
 
 void Renumbering::add(const Row& row, FileTable& whole) const {
   const std::string name = row.name();

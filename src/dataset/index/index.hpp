@@ -15,6 +15,7 @@ struct Row {
   std::shared_ptr<const FileTable> table;
   std::uint64_t id = 0;
   std::uint32_t at = 0;
+  std::uint64_t position = 0;  ///< `Index::read` leaves this to its caller.
 
   [[nodiscard]] Record record() const { return (*table)[at]; }
   [[nodiscard]] std::string name() const { return table->name(at); }

@@ -60,7 +60,8 @@ void serve_all(std::vector<PageRun> runs, int threads, const ServeCached& serve_
 }
 
 // The number of the stretch that has `position`, and where that begins.
-std::pair<std::uint32_t, std::uint32_t> stretch_with(std::uint64_t position, std::span<const std::uint32_t> ends,
+std::pair<std::uint32_t, std::uint32_t> stretch_with(std::uint64_t position,
+                                                     std::span<const std::uint32_t> ends,
                                                      std::uint32_t first) {
   const std::uint32_t number = std::ranges::upper_bound(ends, position) - ends.begin();
   return {number, number == 0 ? first : ends[number - 1]};
@@ -68,7 +69,8 @@ std::pair<std::uint32_t, std::uint32_t> stretch_with(std::uint64_t position, std
 
 class PagedIndex final : public Index {
  public:
-  PagedIndex(const Part& part, std::size_t shard_count, SectionReader reader, std::shared_ptr<PageCache> cache)
+  PagedIndex(const Part& part, std::size_t shard_count, SectionReader reader,
+             std::shared_ptr<PageCache> cache)
       : pages_(part.pages.value_or(Pages{})),
         bytes_(part.bytes),
         first_shard_(part.first_shard),
@@ -77,7 +79,9 @@ class PagedIndex final : public Index {
         cache_(std::move(cache)) {}
 
   std::uint64_t size() const override { return pages_.rows; }
-  std::uint64_t bytes_before(std::uint64_t position) const override { return share_of(pages_.sample_bytes, position, size()); }
+  std::uint64_t bytes_before(std::uint64_t position) const override {
+    return share_of(pages_.sample_bytes, position, size());
+  }
 
   void find(std::span<const std::uint64_t> ids, int threads, std::span<Spot> out) const override {
     const Chunks& chunks = directory().id_pages;
@@ -104,7 +108,8 @@ class PagedIndex final : public Index {
       read_chunks(chunks, first, wanted.back().page, [&](std::uint32_t number, io::ByteSpan bytes) {
         const std::uint32_t count = std::min(ids_per_page, pages_.rows - number * ids_per_page);
         pages.push_back(std::make_shared<IdPage>(IdPage::decode(bytes, count, pages_.rows)));
-        if (keeps(ids.size())) cache_->keep({this, chunks.offsets[number]}, pages.back(), sizeof(std::uint64_t) * count);
+        if (keeps(ids.size()))
+          cache_->keep({this, chunks.offsets[number]}, pages.back(), sizeof(std::uint64_t) * count);
       });
       for_each_page(wanted, [&](PageRuns some) { serve(some, *pages[some[0].page - first]); });
     });
@@ -115,9 +120,12 @@ class PagedIndex final : public Index {
     const Chapters chapters = chapters_with(positions, threads);
     std::uint64_t variant = 0;
     for (const std::string& column : columns) variant = io::checksum(io::as_bytes(column), variant);
-    const auto offset_of = [&](const PageRun& run) { return chapters.at(run.chapter)->records.offsets[run.page]; };
+    const auto offset_of = [&](const PageRun& run) {
+      return chapters.at(run.chapter)->records.offsets[run.page];
+    };
     const auto serve = [&](PageRuns wanted, const std::shared_ptr<const Page>& page) {
-      const std::uint32_t first = chapters.at(wanted[0].chapter)->page_ends[wanted[0].page] - page->ids.size();
+      const std::uint32_t first =
+          chapters.at(wanted[0].chapter)->page_ends[wanted[0].page] - page->ids.size();
       for (const PageRun& run : wanted) {
         for (std::size_t i = run.begin; i < run.end; ++i) {
           const std::uint32_t at = positions[i] - first;
@@ -133,10 +141,12 @@ class PagedIndex final : public Index {
     };
     serve_all(runs_of(positions, chapters), threads, serve_cached, [&](PageRuns wanted) {
       const std::uint32_t chapter = wanted[0].chapter;
-      const auto pages = fetch(*chapters.at(chapter), start_of(chapter), wanted[0].page, wanted.back().page, columns);
+      const auto pages =
+          fetch(*chapters.at(chapter), start_of(chapter), wanted[0].page, wanted.back().page, columns);
       for_each_page(wanted, [&](PageRuns some) {
         const std::shared_ptr<Page>& page = pages[some[0].page - wanted[0].page];
-        if (keeps(positions.size())) cache_->keep({this, offset_of(some[0]), variant}, page, page->files.bytes());
+        if (keeps(positions.size()))
+          cache_->keep({this, offset_of(some[0]), variant}, page, page->files.bytes());
         serve(some, page);
       });
     });
@@ -231,7 +241,8 @@ class PagedIndex final : public Index {
                                                          const Columns& columns) const {
     std::vector<std::shared_ptr<Page>> pages;
     read_chunks(chapter.records, first, last, [&](std::uint32_t number, io::ByteSpan bytes) {
-      const std::uint32_t count = chapter.page_ends[number] - (number == 0 ? start : chapter.page_ends[number - 1]);
+      const std::uint32_t count =
+          chapter.page_ends[number] - (number == 0 ? start : chapter.page_ends[number - 1]);
       pages.push_back(std::make_shared<Page>(Page::decode(bytes, count, pages_.rows, shard_count_)));
       pages.back()->files.shift_shards(first_shard_);
     });

@@ -13,6 +13,7 @@ using SectionReader = std::function<void(std::uint64_t offset, std::uint64_t byt
 
 /// The section at `part`, in a pack of `shard_count` shards. It reads nothing until it is asked.
 [[nodiscard]] std::shared_ptr<const Index> paged_index(const Part& part, std::size_t shard_count,
-                                                       SectionReader reader, std::shared_ptr<PageCache> cache);
+                                                       SectionReader reader,
+                                                       std::shared_ptr<PageCache> cache);
 
 }  // namespace lumi_pack::dataset

@@ -1,15 +1,15 @@
-// Several datasets as one split. Their rows are copied into one table, with the shards numbered through and
-// the labels as they are to be given, so that nothing which reads a split needs to know.
+// Several datasets as one split. Their indexes are chained, with the shards numbered through and the labels
+// as they are to be given, so that nothing which reads a split needs to know.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "dataset/format/field_columns.hpp"
 #include "dataset/split.hpp"
 #include "dataset/stored/source_files.hpp"
 #include "io/bytes/checksum.hpp"
+#include "io/storage/retry_settings.hpp"
 #include "lumi_pack/dataset.hpp"
 #include "sample/join.hpp"
 #include "sample/pixel_formats.hpp"
@@ -23,13 +23,12 @@ class JoinedShards final : public dataset::ShardReader {
  public:
   /// Returns the number that its first shard has here.
   std::uint32_t add(const Split& split) {
-    std::uint32_t count = 0;
-    for (std::size_t id = 0; id < split.samples.size(); ++id)
-      count = std::max(count, split.samples[id].shard + 1);
     readers_.push_back(split.store);
-    firsts_.push_back(firsts_.back() + count);
+    firsts_.push_back(firsts_.back() + split.shard_count);
     return firsts_[readers_.size() - 1];
   }
+
+  [[nodiscard]] std::uint32_t count() const { return firsts_.back(); }
 
   void read(std::uint32_t shard, std::uint64_t offset, std::span<std::uint8_t> out) const override {
     const auto [reader, own] = find(shard);
@@ -132,35 +131,43 @@ void choose_again(Split& whole) {
   whole.choose(whole.chosen.images, whole.chosen.own_label ? std::nullopt : std::optional(labels));
 }
 
-void add_row(Split& whole, const Split& from, std::size_t id, std::uint32_t first_shard,
-             const sample::ClassNumbers& numbers) {
-  if (id >= from.samples.size())
-    throw UsageError(
-        fmt::format("a subset has id {}, but {} has {} samples", id, from.name, from.samples.size()));
-  from.naming(id, [&] {
-    dataset::Record record = from.samples[id];
-    record.shard += first_shard;
-    record.label = sample::renumbered(record.label, numbers);
-    record.turned = (record.turned != from.schema.upright) != whole.schema.upright;
-    whole.samples.add(from.samples.name(id), record);
-    if (from.samples.named.empty()) return;
-    for (const Field& field : whole.schema.fields) {
-      const std::string column = dataset::column_of(field);
-      const std::string_view value = from.samples.named.get(column, id);
-      if (value.empty()) continue;
-      const std::string changed = field.own ? sample::kind_of(field).renumbered(field, value, numbers) : "";
-      whole.samples.named.set(column, whole.samples.size() - 1, field.own ? changed : value);
-    }
-  });
+// The rows of a subset are copied, since no index has them in that order.
+std::shared_ptr<const dataset::Index> picked(const Split& from, std::span<const std::size_t> ids,
+                                             const dataset::Renumbering& how) {
+  for (const std::size_t id : ids) {
+    if (id >= from.size())
+      throw UsageError(fmt::format("a subset has id {}, but {} has {} samples", id, from.name, from.size()));
+  }
+  dataset::FileTable table;
+  for (const dataset::Row& row : from.samples->rows_of(ids, dataset::columns_of(how.fields), from.threads()))
+    how.add(row, table);
+  return dataset::index_of(std::move(table));
 }
 
-// A split that is itself joined may have parts of several kinds. `begins` is for a dataset's first sample.
-void note_part(Split& whole, const Split& from, std::size_t id, bool begins) {
-  const bool shuffled = from.parts.empty() ? from.stored_shuffled : from.parts[from.part_of(id)].shuffled;
-  const bool in_place = !from.has_checksum(id);
-  if (begins || whole.parts.back().in_place != in_place || whole.parts.back().shuffled != shuffled)
-    whole.parts.push_back({.in_place = in_place, .shuffled = shuffled});
-  whole.parts.back().end = whole.samples.size();
+// A split that is itself joined may have parts of several kinds.
+void note_parts(Split& whole, const Split& from, const std::optional<std::vector<std::size_t>>& subset) {
+  const std::size_t first = whole.parts.size();
+  const auto add = [&](std::size_t id, std::size_t count) {
+    if (count == 0) return;
+    const bool shuffled = from.parts.empty() ? from.stored_shuffled : from.parts[from.part_of(id)].shuffled;
+    const Split::Part part{whole.parts.empty() ? 0 : whole.parts.back().end, 0, !from.has_checksum(id),
+                           shuffled};
+    if (whole.parts.size() == first || whole.parts.back().in_place != part.in_place ||
+        whole.parts.back().shuffled != shuffled) {
+      whole.parts.push_back(part);
+    }
+    whole.parts.back().end += count;
+  };
+  if (subset) {
+    for (const std::size_t id : *subset) add(id, 1);
+    return;
+  }
+  std::size_t begin = 0;
+  for (const Split::Part& part : from.parts) {
+    add(begin, part.end - begin);
+    begin = part.end;
+  }
+  add(begin, from.size() - begin);
 }
 
 }  // namespace
@@ -174,9 +181,11 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
   whole->checked = true;
   const auto shards = std::make_shared<JoinedShards>();
   std::vector<std::shared_ptr<const dataset::SourceFiles>> files;
+  std::vector<std::shared_ptr<const dataset::Index>> indexes;
   std::vector<std::string> names;
   io::Hasher identity;
-  for (const auto& [data, subset] : parts) {
+  for (const DatasetPart& part : parts) {
+    const auto& [data, subset] = part;
     const Split& split = *data.split_;
     sample::ClassNumbers numbers;
     try {
@@ -187,12 +196,14 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
       throw UsageError(
           fmt::format("dataset {} does not fit those before it: {}", files.size() + 1, error.what()));
     }
-    const std::uint32_t first_shard = shards->add(split);
-    for (std::size_t i = 0; i < (subset ? subset->size() : data.size()); ++i) {
-      const std::size_t id = subset ? (*subset)[i] : i;
-      add_row(*whole, split, id, first_shard, numbers);
-      note_part(*whole, split, id, i == 0);
-    }
+    const dataset::Renumbering how{whole->schema.fields, numbers, shards->add(split),
+                                   split.schema.upright != whole->schema.upright};
+    const io::RetrySettings waits{std::make_shared<io::RetryBudget>(data.retry_seconds_),
+                                  data.while_waiting_};
+    indexes.push_back(io::with_retries(waits, [&] {
+      return part.subset ? picked(split, *part.subset, how) : dataset::renumbered(split.samples, how);
+    }));
+    note_parts(*whole, split, subset);
 
     whole->shuffles |= split.shuffles;
     whole->stored_shuffled |= split.stored_shuffled;
@@ -207,7 +218,9 @@ Dataset concat(std::span<const DatasetPart> parts, bool match_classes) {
   whole->name = fmt::to_string(fmt::join(names, "+"));
   whole->identity = identity.value();
   choose_again(*whole);
+  whole->samples = dataset::chained(std::move(indexes));
   whole->store = shards;
+  whole->shard_count = shards->count();
   whole->files = std::make_shared<dataset::SourceFiles>(std::move(files));
   joined.split_ = whole;
   if (!match_classes) joined.label_offset_ = 0;

@@ -18,14 +18,13 @@ struct Stretch {
 
 class CachedShards final : public ShardReader {
  public:
-  CachedShards(std::shared_ptr<const StoredPack> pack, const FileTable& samples,
+  CachedShards(std::shared_ptr<const StoredPack> pack, const Index& samples,
                const std::filesystem::path& folder, std::optional<std::uint64_t> limit_bytes)
       : pack_(std::move(pack)), stretches_(pack_->manifest().shards.size()) {
-    for (std::size_t id = 0; id < samples.size(); ++id) {
-      const Record record = samples[id];
-      Stretch& stretch = stretches_[record.shard];
-      stretch.begin = std::min(stretch.begin, record.run_offset());
-      stretch.end = std::max(stretch.end, record.run_offset() + record.run_bytes());
+    for (const Extent& extent : samples.extents(static_cast<int>(pack_->request_limits().at_once))) {
+      Stretch& stretch = stretches_[extent.shard];
+      stretch.begin = std::min(stretch.begin, extent.begin);
+      stretch.end = std::max(stretch.end, extent.end);
     }
     constexpr std::uint64_t page = io::RangeCache::page_bytes;
     io::Hasher key;
@@ -77,8 +76,7 @@ class CachedShards final : public ShardReader {
 
 }  // namespace
 
-std::shared_ptr<const ShardReader> cached_shards(std::shared_ptr<const StoredPack> pack,
-                                                 const FileTable& samples,
+std::shared_ptr<const ShardReader> cached_shards(std::shared_ptr<const StoredPack> pack, const Index& samples,
                                                  const std::filesystem::path& folder,
                                                  std::optional<std::uint64_t> limit_bytes) {
   return std::make_shared<CachedShards>(std::move(pack), samples, folder, limit_bytes);

@@ -99,7 +99,7 @@ layout::Catalog read_foreign_catalog(const fs::path& archive, layout::LayoutOpti
   return catalog;
 }
 
-struct Index {
+struct ArchiveIndex {
   layout::Catalog catalog;
   std::vector<std::int32_t> shapes;  // Height, width and channels of each entry. Empty without a saved index.
   std::string flags;
@@ -116,7 +116,7 @@ fs::path index_in_cache(const fs::path& archive) {
 }
 
 // Nullopt if the archive has changed and listing it again gives what a new index would.
-std::optional<Index> read_index(const fs::path& path, const fs::path& archive) {
+std::optional<ArchiveIndex> read_index(const fs::path& path, const fs::path& archive) {
   const io::Bytes bytes = io::read_file(path, max_index_bytes);
   ColumnReader in(unseal(bytes));
   std::vector<std::uint64_t> stamp;
@@ -127,13 +127,13 @@ std::optional<Index> read_index(const fs::path& path, const fs::path& archive) {
     if (flags.empty()) return std::nullopt;
     throw DataError("is stale, since the archive has changed, and was made with" + flags);
   }
-  Index index{read_saved_catalog(in), {}, flags};
+  ArchiveIndex index{read_saved_catalog(in), {}, flags};
   in(index.shapes);
   if (index.shapes.size() != 3 * index.catalog.listing.entries.size()) throw DataError("is cut short");
   return index;
 }
 
-Index find_index(const fs::path& archive, const DatasetOptions& given) {
+ArchiveIndex find_index(const fs::path& archive, const DatasetOptions& given) {
   const archive::TreeOptions options{.threads = io::usable_cores(), .name_encoding = given.name_encoding};
   const std::string& layout = given.layout;
   const layout::LayoutOptions reading{layout,          {},     {}, {}, given.match, given.splits,
@@ -141,7 +141,7 @@ Index find_index(const fs::path& archive, const DatasetOptions& given) {
   if (is_described(given)) return {read_foreign_catalog(archive, reading, given.strict)};
   for (const fs::path& path : {index_beside(archive), index_in_cache(archive)}) {
     if (!io::present(path)) continue;
-    std::optional<Index> index;
+    std::optional<ArchiveIndex> index;
     try {
       index = read_index(path, archive);
     } catch (const DataError& error) {
@@ -189,6 +189,7 @@ std::shared_ptr<Split> open_in_place(const fs::path& archive, const DatasetOptio
 
   auto split = std::make_shared<Split>();
   auto reader = std::make_shared<InPlaceReader>(path, catalog.tree);
+  FileTable samples;
   io::Hasher identity;
   for (const layout::Sample& sample : found.samples) {
     const archive::Entry& entry = catalog.listing.entries[sample.entry];
@@ -196,9 +197,8 @@ std::shared_ptr<Split> open_in_place(const fs::path& archive, const DatasetOptio
       throw DataError(fmt::format("{}: {} is larger than the limit of {} for a picture", archive.string(),
                                   entry.name, io::size_text(image::max_file_bytes)));
     }
-    Record record{.shard = static_cast<std::uint32_t>(split->samples.size()),
-                  .size = entry.size,
-                  .label = sample.label};
+    Record record{
+        .shard = static_cast<std::uint32_t>(samples.size()), .size = entry.size, .label = sample.label};
     if (found.raw_shape) {
       record.encoding = image::Encoding::raw;
       record.shape = *found.raw_shape;
@@ -220,13 +220,15 @@ std::shared_ptr<Split> open_in_place(const fs::path& archive, const DatasetOptio
       record.tail_bytes += file.size;
       reader->add(file);
     }
-    split->samples.add(entry.name, record);
-    set_values(split->samples, sample, catalog.schema, [&](std::uint32_t file) { return places[file]; });
-    hash_values(split->samples, record.shard, catalog.schema, identity);
+    samples.add(entry.name, record);
+    set_values(samples, sample, catalog.schema, [&](std::uint32_t file) { return places[file]; });
+    hash_values(samples, record.shard, catalog.schema, identity);
     identity.add_string(entry.name);
     identity.add_number(entry.size);
     identity.add_number(sample.label);
   }
+  split->shard_count = samples.size();
+  split->samples = index_of(std::move(samples));
   split->name = found.name;
   split->schema = catalog.schema;
   split->identity = identity.value();

@@ -177,7 +177,8 @@ std::shared_ptr<const Index> StoredPack::open_section(const Part& part, bool at_
     read_of_table(part, [&](const io::File& file) {
       if (offset + bytes > part.bytes) throw DataError(file.name() + ": has a field that is out of range");
       const io::Bytes fetched = whole->empty() ? file.read(part.offset + offset, bytes) : io::Bytes();
-      io::naming(file.name(), [&] { use(whole->empty() ? fetched : io::ByteSpan(*whole).subspan(offset, bytes)); });
+      io::naming(file.name(),
+                 [&] { use(whole->empty() ? fetched : io::ByteSpan(*whole).subspan(offset, bytes)); });
     });
   };
   return paged_index(part, manifest_.shards.size(), read, std::move(cache));

@@ -1,10 +1,10 @@
 // Weights, repeats and a chosen length decide how often each sample comes in an epoch, and must not turn
 // block reads into random ones. So the draws are made first, and then listed in stored order, with the copies
-// of a sample side by side. order.cpp cuts that list into blocks like any other, and one read serves all the
+// of a sample side by side. route.cpp cuts that list into blocks like any other, and one read serves all the
 // copies in a block. A long epoch is several such sweeps over storage. A sweep with fewer draws than samples
 // would be full of holes, so it first chooses whole runs of neighbours, and draws only within those.
-// Saved states depend on every detail here, as in order.cpp.
-#include "load/draws.hpp"
+// Saved states depend on every detail here, as in route.cpp.
+#include "load/whole/draws.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "load/order.hpp"
+#include "load/whole/route.hpp"
 
 namespace lumi_pack::load {
 

@@ -5,7 +5,7 @@
 //
 // A job may go on with another number of ranks. Each stretch on one world size is a *leg*, and deals out what
 // the legs before it have left unseen.
-#include "load/order.hpp"
+#include "load/whole/route.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -17,13 +17,7 @@
 namespace lumi_pack::load {
 namespace {
 
-// A rank's slice and a window have at least so many blocks, as long as those stay worth a request.
-constexpr std::uint64_t blocks_per_rank = 32;
-constexpr std::uint64_t blocks_per_window = 16;
-constexpr std::uint64_t least_block_bytes = 64 << 10;
-constexpr std::uint32_t padding_repeat = 1U << 31;  // Gives a repeated sample augmentation of its own.
 constexpr std::uint32_t late_group = 1U << 31;  // Marks the stops of a group that wait long for their batch.
-constexpr std::uint64_t waits_per_window = 4;   // What counts as long.
 constexpr std::uint64_t leftovers_stream = 0x6c656674;
 
 // A place among the items, and the group that it is read with.

@@ -170,7 +170,10 @@ TEST_CASE("in pages, a sample's chance is its share of all weight") {
     return id < 5400 ? 0 : id < 5990 ? 1 : 2;
   });
   LoaderOptions options{.balanced = GENERATE(true, false), .samples_per_epoch = GENERATE(1000, 12'000)};
-  if (GENERATE(true, false)) std::iota(options.subset.emplace(6000).rbegin(), options.subset->rend(), 0);
+  if (GENERATE(true, false)) {
+    options.subset.emplace(6000);
+    std::iota(options.subset->rbegin(), options.subset->rend(), 0);
+  }
   std::array<double, 3> shares{1. / 3, 1. / 3, 1. / 3};
   const auto kind = [](std::uint64_t id) { return (id >= 5400) + (id >= 5990); };
   if (!options.balanced) {

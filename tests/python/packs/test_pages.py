@@ -10,6 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
+from places import TESTS
 
 import lumi_pack as lp
 
@@ -18,8 +19,8 @@ COPIES = 59  # Of that, for a split that is planned in pages.
 
 
 def note_of(number):
-    """So long that there are several chapters."""
-    return random.Random(number).randbytes(1000).hex()
+    """So long that the index is not read at once."""
+    return random.Random(number).randbytes(120).hex()
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,7 @@ def test_every_id_has_its_own_fields(pack):
 def test_a_field_that_is_not_asked_for_is_not_read(pack, tmp_path):
     index = shutil.copytree(pack, tmp_path / "pack") / "train.index"
     content = bytearray(index.read_bytes())
-    content[len(content) // 2] ^= 1  # Nearly all of it is notes.
+    content[len(content) // 2] ^= 1  # Most of it is notes.
     index.write_bytes(content)
     assert len(checked_ids(loader_of(lp.Dataset(index.parent, label_field=["label", "number"])))) == COUNT
     with pytest.raises(lp.DataError, match=r"train\.index: fails its checksum; `lumi-pack index` rebuilds"):
@@ -134,12 +135,14 @@ def test_a_subset_of_a_large_split_gives_its_samples_once(large):
     assert sorted(found[0] + found[1]) == sorted(ids)
 
 
-def test_an_epoch_that_a_release_began_on_a_large_split_ends_in_its_order(large):
-    """The ids are those that the planner of 0.2.0 gives for this state."""
-    loader = loader_of(large, rank=7, world_size=200)
+@pytest.mark.slow
+def test_an_epoch_that_was_begun_before_pages_ends_in_its_order():
+    """The ids are those that the one planner of that time gave for this state."""
+    data = lp.concat([lp.Subset(lp.Dataset(TESTS / "packs/v1/zip"), np.arange(530_000) % 6)])
+    loader = lp.Loader(data, 100, seed=0, output="numpy", ragged=True, rank=7, world_size=200)
     loader.load_state_dict(loader.state_dict() | {"order_version": 1, "consumed": [[200, 2400]]})
-    ids = checked_ids(loader)
+    ids = [id for batch in loader for id in batch.ids.tolist()]
     assert loader.state_dict()["order_version"] == 3
-    assert (ids[:3], len(ids), sum(ids)) == ([], 255, 0)
-    checked_ids(loader, 2)
+    assert (ids[:3], len(ids), sum(ids)) == ([522804, 266341, 26561], 250, 43810257)
+    list(loader)
     assert loader.state_dict()["order_version"] == 4

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include "dataset/format/field_columns.hpp"
+#include "dataset/format/migration.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "image/codecs/decode.hpp"
 #include "io/bytes/checksum.hpp"
@@ -209,10 +210,9 @@ Shape Split::labelled_shape(const Row& row, io::ByteSpan run) const {
 }
 
 Shape Split::original_size(const Row& row, const Shape& stored) const {
-  if (shrunk_to == 0) return stored;
   const Record record = row.record();
-  const auto [height, width] = record.source_size;
-  if (height <= 0) return std::min(record.shape.height, record.shape.width) == shrunk_to ? Shape{} : stored;
+  const auto [height, width] = migrate_source_size(record, shrunk_to);
+  if (height <= 0) return height < 0 ? Shape{} : stored;
   // The other pictures of a sample have shrunk as its first has.
   const auto scaled = [](int side, int before, int after) {
     return static_cast<int>(std::lround(1.0 * side * before / std::max(after, 1)));

@@ -86,7 +86,7 @@ void FileTable::add(std::string_view name, const Record& record) {
   if (record.turned) named.set(turned_column, size() - 1, "\1");
   if (record.file_bytes > 0)
     named.set(file_bytes_column, size() - 1, sample::number_value(record.file_bytes));
-  if (record.source_size[0] > 0)
+  if (record.source_size[0] != 0)
     named.set(source_size_column, size() - 1, sample::number_value(record.source_size));
 }
 

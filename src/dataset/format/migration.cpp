@@ -6,6 +6,11 @@
 
 namespace lumi_pack::dataset {
 
+std::array<std::int32_t, 2> migrate_source_size(const Record& record, int resize) {
+  const bool may_be_shrunk = resize > 0 && std::min(record.shape.height, record.shape.width) == resize;
+  return record.source_size[0] == 0 && may_be_shrunk ? std::array{-1, -1} : record.source_size;
+}
+
 // The named fields come first, so each has its old place plus one.
 sample::Schema migrate_schema(const Schema& flags) {
   sample::Schema schema{flags.layout, flags.classes, flags.class_names, flags.upright};

@@ -14,6 +14,9 @@ namespace lumi_pack::dataset {
 /// Their index is one table, by id, and not in pages.
 [[nodiscard]] FileTable migrate_index(io::ByteSpan bytes, std::size_t shard_count);
 
+/// They kept no `source_size`. This is the record's own, or -1 if the pack's `resize` may have shrunk it.
+[[nodiscard]] std::array<std::int32_t, 2> migrate_source_size(const Record& record, int resize);
+
 /// They kept YOLO's rows in a column of numbers, and not with other objects.
 void migrate_rows(const Runs<std::vector<float>>& rows, NamedColumns& columns);
 

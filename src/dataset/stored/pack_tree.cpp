@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dataset/format/migration.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/seekable.hpp"
 #include "io/bytes/checksum.hpp"
@@ -61,6 +62,9 @@ archive::Entry PackTree::entry_for(std::string name, const Record& record) {
                            record.shape.height, record.shape.width, record.shape.channels}) {
     out.put<int>(number);
   }
+  if (record.source_size[0] != 0) {
+    for (const int side : record.source_size) out.put<int>(side);
+  }
   const std::uint64_t size = shown_as_stored(name, record) ? record.size
                              : record.encoding == image::Encoding::tiles
                                  ? record.file_bytes
@@ -76,6 +80,7 @@ Record PackTree::record_of(const archive::Entry& entry) {
   record.shard = in.get<int>();
   record.encoding = static_cast<image::Encoding>(in.get<int>());
   record.shape = {in.get<int>(), in.get<int>(), in.get<int>()};
+  if (in.remaining() > 0) record.source_size = {in.get<int>(), in.get<int>()};
   return record;
 }
 
@@ -86,7 +91,9 @@ archive::Listing PackTree::list_with_cut_samples() const {
   for (const Part& part : manifest.indexes.parts()) {
     const FileTable table = pack_->read_table(part);
     for (std::size_t i = 0; i < table.size(); ++i) {
-      listing.entries.emplace_back(entry_for(table.name(i), table[i])).mtime_ns = mtime_ns;
+      Record record = table[i];
+      record.source_size = migrate_source_size(record, manifest.header.options.resize);
+      listing.entries.emplace_back(entry_for(table.name(i), record)).mtime_ns = mtime_ns;
     }
   }
   // A file that is a sample of two splits is in two tables.

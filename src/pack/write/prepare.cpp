@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dataset/format/shard_file.hpp"
+#include "dataset/stored/pack_tree.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/encode.hpp"
 #include "image/codecs/seekable.hpp"
@@ -49,6 +50,17 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   record.turned = false;
 }
 
+// A source that is a pack may have shrunk the picture already.
+std::array<std::int32_t, 2> source_size_of(const Sharding& sharding, std::uint32_t entry,
+                                           const Shape& given) {
+  if (dynamic_cast<const dataset::PackTree*>(sharding.catalog.tree.get()) != nullptr) {
+    const auto earlier = dataset::PackTree::record_of(sharding.catalog.listing.entries[entry]).source_size;
+    if (earlier[0] != 0) return earlier;
+  }
+  if (sharding.header.options.resize == 0) return {};
+  return {given.height, given.width};
+}
+
 // Returns the seek table. Throws DataError with the bare cause.
 io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepared) {
   dataset::Record& record = prepared.record;
@@ -68,8 +80,8 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
   }
   check_fields(sharding, prepared);
   const dataset::Record before = record;
-  if (header.options.resize > 0) record.source_size = {before.shape.height, before.shape.width};
   encode_anew(header, content, record);
+  record.source_size = source_size_of(sharding, prepared.entry, before.shape);
   fit_fields(sharding, prepared, before.shape, header.schema.upright != before.turned);
   if (header.options.encode == "seekable" && record.encoding == image::Encoding::file)
     make_seekable(content, record);

@@ -105,6 +105,22 @@ def test_the_true_boxes_score_perfectly_through_letterbox_and_back(resize, sourc
     assert score.stats[0] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("resize", [None, 30])
+def test_a_pack_of_a_shrunk_pack_still_knows_the_sources_pixels(resize, source, pack, tmp_path):
+    lp.pack(source, tmp_path / "small", resize=40, progress=False)
+    lp.pack(tmp_path / "small", tmp_path / "again", resize=resize, progress=False)
+    batch = first(tmp_path / "again", ragged=True)
+    assert batch.original_sizes.tolist() == list(map(list, SIZES))
+    boxes = batch.to_original([label["boxes"] for label in batch.labels])
+    torch.testing.assert_close(boxes, [label["boxes"] for label in lp.Dataset(pack).targets])
+
+
+def test_shrunk_deep_pictures_keep_their_original_sizes(tmp_path):
+    samples = [(noise(*size, 4).astype(np.uint16) * 300, 0) for size in SIZES]
+    lp.write(tmp_path / "pack", {"train": samples}, resize=40, progress=False)
+    assert first(tmp_path / "pack", ragged=True).original_sizes.tolist() == list(map(list, SIZES))
+
+
 @pytest.mark.parametrize(
     "steps",
     [

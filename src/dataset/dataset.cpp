@@ -71,10 +71,11 @@ std::shared_ptr<dataset::Split> open_packed(const io::Location& location, const 
 
 // Near infrared is often stored as if it were alpha, which a photo leaves out.
 void allow_fourth_band(Field& field, dataset::Split& split) {
-  if (field.pixels.bands > 0 || split.samples.size() == 0) return;
+  if (field.pixels.bands > 0 || split.size() == 0) return;
   split.choose({field}, std::vector<Field>());  // For this look only.
-  const io::Bytes run = split.read_run(0);
-  if (image::Picture(split.source(0, run)).band_count() == 4) field.pixels = {DType::uint8, 4};
+  const dataset::Row row = split.row_of(0);
+  const io::Bytes run = split.read_run(row);
+  if (image::Picture(split.source(row, run)).band_count() == 4) field.pixels = {DType::uint8, 4};
 }
 
 void choose_bands(Field& field, const std::vector<int>& bands, std::optional<Mode> mode,

@@ -19,8 +19,8 @@ COPIES = 59  # Of that, for a split that is planned in pages.
 
 
 def note_of(number):
-    """So long that the index is not read at once."""
-    return random.Random(number).randbytes(120).hex()
+    """So long that two such fields fill more than one chapter."""
+    return random.Random(number).randbytes(500).hex()
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,7 @@ def pack(tmp_path_factory):
     pictures = [picture(level) for level in range(250)]
     samples = (
         {"image": pictures[number % 250], "label": number % 7, "number": number, "note": note_of(number)}
+        | {"remark": note_of(-number - COUNT)}
         for number in range(COUNT)
     )
     dest = tmp_path_factory.mktemp("pages") / "pack"
@@ -70,7 +71,7 @@ def test_every_id_has_its_own_fields(pack):
 def test_a_field_that_is_not_asked_for_is_not_read(pack, tmp_path):
     index = shutil.copytree(pack, tmp_path / "pack") / "train.index"
     content = bytearray(index.read_bytes())
-    content[len(content) // 2] ^= 1  # Most of it is notes.
+    content[len(content) // 4] ^= 1  # Among the notes.
     index.write_bytes(content)
     assert len(checked_ids(loader_of(lp.Dataset(index.parent, label_field=["label", "number"])))) == COUNT
     with pytest.raises(lp.DataError, match=r"train\.index: fails its checksum; `lumi-pack index` rebuilds"):

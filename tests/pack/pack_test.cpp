@@ -158,6 +158,7 @@ TEST_CASE("converting a pack loses nothing in silence") {
     return message_of<DataError>([&] { return pack(source, work.dest); });
   };
   CHECK(contains(refusal(first.parent_path()), "belongs to a pack"));
+  fs::remove(first / "notes.txt");
   damage(first, random_bytes(48, 3));
   CHECK(contains(refusal(first), "c000/00003.png: fails its checksum"));
   fs::remove(first / "manifest.json");

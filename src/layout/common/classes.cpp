@@ -1,8 +1,10 @@
 #include "layout/common/classes.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "io/messages/text.hpp"
 #include "layout/common/natural_order.hpp"
@@ -24,6 +26,17 @@ void warn_of_numeric_order(Catalog& catalog) {
 }
 
 }  // namespace
+
+std::string folded_class(std::string_view name) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+  const utf8proc_ssize_t bytes = utf8proc_map(io::as_bytes(name).data(), std::ssize(name), &mapped, options);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
+  std::string folded = bytes < 0 ? io::lower(name) : std::string(mapped, mapped + bytes);
+  std::erase_if(folded, [](char letter) { return letter == ' ' || letter == '_'; });
+  if (folded.size() > 1 && folded.ends_with('.')) folded.pop_back();
+  return folded;
+}
 
 std::int32_t ClassNumbering::label(std::string_view name) {
   const auto [found, is_new] = labels_.try_emplace(io::composed(name), names_.size());

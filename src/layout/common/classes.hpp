@@ -19,6 +19,10 @@ struct UnlistedClass : UsageError {
   using UsageError::UsageError;
 };
 
+/// What two spellings of one class have in common. They may differ in letter case and width, in spaces and
+/// underscores, and in a full stop at the end.
+[[nodiscard]] std::string folded_class(std::string_view name);
+
 /// Numbers the classes of all splits together, once all have been seen.
 class ClassNumbering {
  public:

@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
+#include "layout/common/classes.hpp"
 #include "layout/common/label_files.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/split_folders.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/propose/likeness.hpp"
-#include "layout/read/description/read.hpp"
 #include "layout/read/yolo/search.hpp"
 #include "layout/training_split.hpp"
 

@@ -276,7 +276,7 @@ def test_a_row_that_cannot_be_used_is_reported_by_file_and_line(row, cause, coun
         ({"t.csv": "file,label\na.jpg,x" + "," * 20_000}, "limit of 10,000 columns"),
         ({"t.csv": "file,label" + ",n" * 10_001 + "\na.jpg,x" + ",2" * 10_001}, "limit of 10,000 columns"),
         ({"t.csv": "file,label,Label\na,x,y\nb,y,y"}, "two columns named label"),
-        ({"t.csv": "file,label\na,Sea lion\nb,sea  lion"}, "only in letter case or spaces"),
+        ({"t.csv": "file,label\na,Sea lion\nb,sea  lion"}, "differ only in"),
         ({"t.csv": "a.jpg,1,2\nb.jpg,3,4"}, "no header"),
         ({"t.csv": "file,xmin,ymin,xmax,ymax,xmin2\na,1,2,3,4,5"}, "further boxes"),
         ({"t.csv": "file,xmin,ymin,xmax,ymax,angle\na,1,2,3,4,5"}, "turned box"),
@@ -336,3 +336,33 @@ def test_real_tables_give_what_pandas_reads(name, file, real_data, tmp_path):
     else:
         assert [data.classes[label] for label in data.targets] == frame.label.tolist()
     check_against_pandas(data, frame)
+
+
+@pytest.mark.parametrize(
+    ("folders", "cells", "listed", "classes", "training", "held_out"),
+    [
+        ("cat dog", "dog dog", None, ["cat", "dog"], [0, 1], [1, 1]),
+        ("00003 00007", "7 3", None, ["00003", "00007"], [0, 1], [1, 0]),
+        ("cat dog", "0 1", "dog\ncat", ["dog", "cat"], [1, 0], [0, 1]),
+    ],
+)
+def test_a_table_of_held_out_pictures_completes_the_class_folders(
+    folders, cells, listed, classes, training, held_out, tmp_path
+):
+    files = pictures("train", folders, "t.jpg") | pictures("val", "a.jpg b.jpg")
+    files["val.txt"] = "a.jpg {}\nb.jpg {}".format(*cells.split())
+    options = {"labels": "val.txt"}
+    if listed:
+        for told in ({}, options):
+            with pytest.raises(lp.UsageError, match='has the class "0", but no class folder'):
+                pack_files(tmp_path, files, **told)
+        options["classes"] = save(tmp_path, {"order.txt": listed}) / "order.txt"
+    pack_files(tmp_path, files, **options)
+    train, val = (lp.Dataset(tmp_path / "pack", split) for split in ("train", "val"))
+    assert (train.classes, train.targets, val.targets) == (classes, training, held_out)
+
+
+@pytest.mark.parametrize("slip", ["Cat", "cat.", "c at", "\uff43\uff41\uff54"])
+def test_a_slip_in_a_class_name_is_no_further_class(slip, tmp_path):
+    with pytest.raises(lp.UsageError, match="differ only in"):
+        pack_files(tmp_path, IMAGES | {"t.csv": f"file,label\na.jpg,cat\nb.jpg,dog\nc.jpg,{slip}"})

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
@@ -308,16 +307,6 @@ class DescriptionReader {
 Finding read_description(const std::vector<std::string>& match, const std::vector<std::string>& idle_classes,
                          const Request& request, Clues& clues, Catalog& catalog) {
   return DescriptionReader(match, request, catalog).run(idle_classes, clues);
-}
-
-std::string folded_class(std::string_view name) {
-  utf8proc_uint8_t* mapped = nullptr;
-  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
-  const utf8proc_ssize_t bytes = utf8proc_map(io::as_bytes(name).data(), std::ssize(name), &mapped, options);
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
-  std::string folded = bytes < 0 ? io::lower(name) : std::string(mapped, mapped + bytes);
-  std::erase_if(folded, [](char letter) { return letter == ' ' || letter == '_'; });
-  return folded;
 }
 
 }  // namespace lumi_pack::layout

@@ -16,7 +16,4 @@ Finding read_description(const std::vector<std::string>& match, const std::vecto
 /// of a listing with so many `entries`.
 void add_described_fields(const Catalog& described, std::size_t entries, Catalog& catalog);
 
-/// What the names of two classes have in common if they differ only in case, spaces or underscores.
-[[nodiscard]] std::string folded_class(std::string_view name);
-
 }  // namespace lumi_pack::layout

@@ -1,7 +1,6 @@
 #include "layout/read/drawings/class_labels.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -21,13 +20,14 @@ void refuse_near_twins(const std::set<std::string>& written, const Request& requ
   std::map<std::string, std::string> firsts;
   for (const std::string& name : written) {
     const std::string spelt = io::composed(name);
-    const std::string key = io::lower(fmt::to_string(fmt::join(words(spelt), " ")));
-    const std::string& first = firsts.try_emplace(key, spelt).first->second;
-    if (first == spelt || key.size() == 1) continue;
-    throw UsageError(fmt::format(
-        "{}: the classes {} and {} differ only in letter case or spaces; spell them alike, or list all "
-        "classes with --classes FILE if they are two",
-        request.source.string(), excerpt(first), excerpt(name)));
+    const std::string& first = firsts.try_emplace(folded_class(spelt), spelt).first->second;
+    const auto begins_character = [](char byte) { return (byte & 0xc0) != 0x80; };
+    if (first == spelt || std::ranges::count_if(spelt, begins_character) == 1) continue;
+    throw UsageError(
+        fmt::format("{}: the classes {} and {} differ only in letter case, spaces or the like; spell them "
+                    "alike, or list all "
+                    "classes with --classes FILE if they are two",
+                    request.source.string(), excerpt(first), excerpt(name)));
   }
 }
 

@@ -14,6 +14,7 @@
 #include "layout/read/drawings/class_labels.hpp"
 #include "layout/read/masks/meaning.hpp"
 #include "layout/read/table/boxes.hpp"
+#include "layout/read/table/class_folders.hpp"
 #include "layout/read/table/json_cells.hpp"
 #include "layout/read/table/labels.hpp"
 #include "layout/read/table/odd_cells.hpp"
@@ -60,6 +61,7 @@ class TableReader {
     const std::uint64_t rows = labelled.items.size();
     if (!has_label && !sheet_.is_of_parquet) keep_unlisted(labelled);
     const std::uint64_t unlisted = labelled.items.size() - rows;
+    add_class_folders(labelled, sheet_.files[0].name, clues_, catalog_);
     Finding finding = place_samples(std::move(labelled), clues_, catalog_);
     finding.labelled -= std::min(finding.labelled, unlisted);
     finding.sign = sheet_.files[0].name;

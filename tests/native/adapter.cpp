@@ -119,7 +119,7 @@ void conversions(const Dataset& data) {
     const TorchBatch got = *TorchLoader(data, {.batch_size = 32, .transform = steps}).next();
     TORCH_CHECK((got.images().scalar_type() == at::kByte) !=
                 std::holds_alternative<CenterCrop>(steps.back()));
-    require_pictures({torch_detail::convert(got.images(), taken, false)}, wanted.images());
+    require_pictures({torch_detail::convert(got.images(), DType::uint8, taken, false)}, wanted.images());
   }
 }
 

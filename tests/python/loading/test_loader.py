@@ -191,15 +191,16 @@ def test_a_mistake_is_named_when_the_loader_is_made(packed, make, message):
         make(packed)
 
 
-def test_the_rank_is_found_at_the_first_batch_and_told_once(packed, monkeypatch, capfd):
+def test_the_rank_is_found_at_the_first_batch_and_told_once(packed, monkeypatch, capfd, request):
+    rank = 5 if "forced" in request.node.name else 6  # A process tells of each rank once.
     loader = lp.Loader(packed, 4, transform=AUGMENT, seed=0)
     loader.set_epoch(3)
     batches = iter(loader)
-    monkeypatch.setenv("RANK", "6")
+    monkeypatch.setenv("RANK", str(rank))
     monkeypatch.setenv("WORLD_SIZE", "7")
-    expected = lp.Loader(packed, 4, transform=AUGMENT, rank=6, world_size=7, seed=0)
+    expected = lp.Loader(packed, 4, transform=AUGMENT, rank=rank, world_size=7, seed=0)
     expected.set_epoch(3)
     assert (len(loader), len(loader.sampler)) == (3, 9)
     assert contents([*batches, *loader]) == contents([*expected, *expected])
     assert len(lp.Loader(packed, 4, world_size=1)) == 16
-    assert capfd.readouterr().err.count("rank 6 of 7") == 1
+    assert capfd.readouterr().err.count(f"rank {rank} of 7") == 1

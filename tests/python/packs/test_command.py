@@ -183,7 +183,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(source, tmp_path):
     photo[size_at : size_at + 4] = b"\xff\x00\xff\x00"
     (tmp_path / "source/cat/huge.jpg").write_bytes(photo)
     with open(tmp_path / "source/cat/long.png", "wb") as file:
-        file.truncate(3 << 30)
+        file.truncate((1 << 30) + 1)
     error = run("pack", tmp_path / "source", tmp_path / "a", "--strict", status=1, preexec_fn=cap).stderr
     assert "limit" in error
 

@@ -4,6 +4,7 @@ project(lumi_pack VERSION 0.2.0 LANGUAGES C CXX)
 option(LUMI_PACK_PYTHON "Build the Python extension" OFF)
 option(LUMI_PACK_WHEEL "Link as tools/wheel needs it" OFF)
 option(LUMI_PACK_TESTS "Add the target 'tests'" OFF)
+option(LUMI_PACK_QUICK "For one run of the tests: compile each layer at once, and optimise only the work on pixels" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -1,9 +1,12 @@
 # Compiles a target's files in groups, as a "unity build". Most of a file's time, in the compiler and in clang-tidy,
 # goes to headers, and a group reads them once. So names in anonymous namespaces must differ within a target.
-set(LUMI_PACK_GROUP_SIZE 12 CACHE STRING "Files that are compiled together; 0 for all of a target")
+set(group_size 12)
+if(LUMI_PACK_QUICK)
+  set(group_size 0)
+endif()
 
 function(lumi_pack_compile_in_groups target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${LUMI_PACK_GROUP_SIZE})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${group_size})
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     # A file with macros stands alone: they set up the headers that follow, and must not reach its neighbours.

@@ -10,7 +10,7 @@ file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${bindings})
 lumi_pack_compile_in_groups(_core)
 # pybind11 is slow to optimise, and the work on samples is in the library.
-target_compile_options(_core PRIVATE -O1)
+target_compile_options(_core PRIVATE $<IF:$<BOOL:${LUMI_PACK_QUICK}>,-O0,-O1>)
 target_link_libraries(_core PRIVATE lumi_pack::lumi_pack)
 # For the few private headers that the package needs, such as the kinds of field.
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -20,7 +20,7 @@ class Subset:
 
     __slots__ = ("dataset", "indices")  # So `subset.transform = ...`, which would change nothing, raises.
 
-    def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
+    def __init__(self, dataset: Any, indices: Sequence[int] | NDArray[np.integer[Any]]) -> None:
         self.dataset = dataset
         self.indices = indices
 

@@ -78,7 +78,7 @@ HWY_INLINE I16 fallen(const Changed<I16>& pixels, I16 fall) {
 }
 
 template <bool Adds>
-void change_rows(Planes from, HsvChange change, Planes to) {
+HWY_FLATTEN void change_rows(Planes from, HsvChange change, Planes to) {
   const U8 zero = hn::Zero(u8);
   for (int y = 0; y < from.height; ++y) {
     for (int x = 0; x < from.width; x += vector_bytes) {

@@ -173,6 +173,25 @@ void across_by_pixels(Planes from, const Taps* taps, Planes to) {
   }
 }
 
+// Two weights add up to 1, so the sum is the first row and a share of the difference, which fits 16 bits.
+HWY_INLINE void down_two_taps(const Planes& from, const Taps& taps, std::uint8_t* out, int width) {
+  static_assert(weight_bits == 14);
+  const I16 weight = hn::Set(i16, taps.weights[1]);
+  const std::uint8_t* const first = from.row(0, taps.first);
+  const std::uint8_t* const second = first + from.row_step;
+  const auto blended = [&](I16 above, I16 below) HWY_ATTR {
+    return hn::Add(above, hn::MulFixedPoint15(hn::ShiftLeft<1>(hn::Sub(below, above)), weight));
+  };
+  for (int next = 0; next < width; next += vector_bytes) {
+    const int x = std::min(next, width - vector_bytes);
+    const U8 above = hn::LoadU(u8, first + x);
+    const U8 below = hn::LoadU(u8, second + x);
+    hn::StoreU(narrow(blended(widen_lower(above), widen_lower(below)),
+                      blended(widen_upper(above), widen_upper(below))),
+               u8, out + x);
+  }
+}
+
 template <int FixedPairs>
 HWY_INLINE void down_one_row(const Planes& from, const Taps& taps, std::uint8_t* out, int width) {
   const int pairs = FixedPairs != 0 ? FixedPairs : divide_up(taps.count, 2);
@@ -210,8 +229,8 @@ HWY_INLINE void down_one_row(const Planes& from, const Taps& taps, std::uint8_t*
 
 void down(Planes from, const Taps* taps, Planes to) {
   for (int y = 0; y < to.height; ++y) {
-    if (taps[y].count <= 2) {
-      down_one_row<1>(from, taps[y], to.row(0, y), to.width);
+    if (taps[y].count <= 2 && to.width >= vector_bytes) {
+      down_two_taps(from, taps[y], to.row(0, y), to.width);
     } else if (taps[y].count <= 4) {
       down_one_row<2>(from, taps[y], to.row(0, y), to.width);
     } else {

@@ -86,7 +86,7 @@ class Pipeline::Impl {
     const Planes target = Planes::packed(to.out, to.room).crop(view.parts.back());
     const bool direct = values->unchanged() && (!options.channels_last || target.channels == 1);
     if (const auto left = canvas.finish(direct ? &target : nullptr))
-      values->write(*left, to.room, options.channels_last, to.out);
+      values->write(*left, to.room, options.channels_last, to.out, scratch);
     for (const Patch& patch : canvas.patches) values->paint(patch, to.room, options.channels_last, to.out);
   }
 };

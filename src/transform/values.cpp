@@ -46,6 +46,24 @@ void calculate(const Arithmetic& arithmetic, std::span<float> values, int band) 
   for (float& value : values) value = std::isnan(value) ? value : round_to(DType::uint8, value);
 }
 
+// None unless it is all on float32, and at most multiplies, subtracts and divides, in that order.
+std::vector<image::Scaling> as_scalings(std::span<const Arithmetic> all, int channels) {
+  using enum Arithmetic::Kind;
+  std::vector<image::Scaling> scalings(all.empty() ? 0 : channels);
+  Arithmetic::Kind last = cast;
+  for (const auto& [kind, dtype, numbers] : all) {
+    if (dtype != DType::float32 || (kind != cast && kind <= last)) return {};
+    if (kind == cast) continue;
+    last = kind;
+    const auto operand = kind == multiply   ? &image::Scaling::factor
+                         : kind == subtract ? &image::Scaling::mean
+                                            : &image::Scaling::deviation;
+    for (int channel = 0; channel < channels; ++channel)
+      scalings[channel].*operand = numbers[channel % numbers.size()];
+  }
+  return scalings;
+}
+
 }  // namespace
 
 float round_to(DType dtype, float value) {
@@ -92,6 +110,7 @@ Values::Values(const Definitions& steps, int channels) : channels_(channels) {
     ends_.push_back(arithmetic_.size());
     dtype_ = arithmetic_.back().dtype;
   }
+  scalings_ = as_scalings(arithmetic_, channels);
   for (int channel = 0; channel < channels; ++channel) {
     for (std::uint32_t level = 0; level < 256; ++level) {
       bits_[channel][level] = converted(static_cast<float>(level), channel, 0);
@@ -131,9 +150,17 @@ void Values::look_up(Planes from, bool mirror, const Bits& table, const Shape& r
   }
 }
 
-void Values::write(const Canvas::Result& from, const Shape& room, bool channels_last,
-                   std::uint8_t* out) const {
+void Values::write(const Canvas::Result& from, const Shape& room, bool channels_last, std::uint8_t* out,
+                   Scratch& scratch) const {
   const auto& [planes, mirror, tables] = from;
+  if (!scalings_.empty() && !channels_last) {
+    const Planes levels = tables != nullptr ? image::look_up(planes, *tables, scratch) : planes;
+    for (int channel = 0; channel < channels_; ++channel) {
+      float* plane = reinterpret_cast<float*>(out) + std::ptrdiff_t{channel} * room.height * room.width;
+      image::scale_levels(levels, channel, mirror, scalings_[channel], plane, room.width);
+    }
+    return;
+  }
   if (unchanged_ && tables == nullptr) {
     if (!channels_last || channels_ == 1)
       return image::copy_planes(planes, mirror,

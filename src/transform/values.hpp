@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "image/kernels/scale_levels.hpp"
 #include "lumi_pack/detail/arithmetic.hpp"
 #include "transform/canvas.hpp"
 #include "transform/deep_canvas.hpp"
@@ -49,7 +50,8 @@ class Values {
   [[nodiscard]] bool unchanged() const { return unchanged_; }
 
   /// Into the top left corner of `out`, which has the shape `room`.
-  void write(const Canvas::Result& from, const Shape& room, bool channels_last, std::uint8_t* out) const;
+  void write(const Canvas::Result& from, const Shape& room, bool channels_last, std::uint8_t* out,
+             Scratch& scratch) const;
   /// Over what `write` wrote, which has this `shape`.
   void paint(const Patch& patch, const Shape& shape, bool channels_last, std::uint8_t* out) const;
 
@@ -68,6 +70,7 @@ class Values {
   DType dtype_ = DType::uint8;
   bool unchanged_ = true;
   Bits bits_{};
+  std::vector<image::Scaling> scalings_;  ///< For each channel, if the arithmetic has that form.
 };
 
 }  // namespace lumi_pack::transform

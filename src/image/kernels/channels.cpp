@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "image/kernels/scale_levels.hpp"
 #include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/channels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -76,6 +78,39 @@ void copy_rows(Planes from, bool mirror, Planes to) {
   }
 }
 
+template <bool Streams, bool Mirror>
+void scale_rows(Planes from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
+  constexpr int count = vector_bytes / 4;
+  const hn::Rebind<std::uint8_t, decltype(i32)> bytes;
+  const int width = from.width;
+  for (int y = 0; y < from.height; ++y, to += row_step) {
+    const std::uint8_t* in = from.row(0, y);
+    int x = 0;
+    for (; x + count <= width; x += count) {
+      I32 levels = hn::PromoteTo(i32, hn::LoadU(bytes, in + (Mirror ? width - count - x : x)));
+      if constexpr (Mirror) levels = hn::Reverse(i32, levels);
+      const F32 scaled = hn::Mul(hn::ConvertTo(f32, levels), hn::Set(f32, scaling.factor));
+      const F32 values =
+          hn::Div(hn::Sub(scaled, hn::Set(f32, scaling.mean)), hn::Set(f32, scaling.deviation));
+      Streams ? hn::Stream(values, f32, to + x) : hn::StoreU(values, f32, to + x);
+    }
+    for (; x < width; ++x)
+      to[x] = (static_cast<float>(in[Mirror ? width - 1 - x : x]) * scaling.factor - scaling.mean) /
+              scaling.deviation;
+  }
+}
+
+void scale_plane(Planes from, bool mirror, Scaling scaling, float* to, std::ptrdiff_t row_step) {
+  constexpr int least_streamed = 200 * 200;
+  const bool streams = row_step == from.width && from.width * sizeof(float) % vector_bytes == 0 &&
+                       reinterpret_cast<std::uintptr_t>(to) % vector_bytes == 0 &&
+                       row_step * from.height >= least_streamed;
+  if (!streams)
+    return (mirror ? scale_rows<false, true> : scale_rows<false, false>)(from, scaling, to, row_step);
+  (mirror ? scale_rows<true, true> : scale_rows<true, false>)(from, scaling, to, row_step);
+  hwy::FlushStream();
+}
+
 // (19595 red + 38470 green + 7471 blue + 32768) >> 16, with green's factor taken as 65536 - 27066.
 HWY_INLINE I16 luma(I16 red, I16 green, I16 blue) {
   const I16 a = hn::Sub(red, green);
@@ -108,6 +143,7 @@ namespace lumi_pack::image {
 HWY_EXPORT(split_rgb);
 HWY_EXPORT(merge_rgb);
 HWY_EXPORT(copy_rows);
+HWY_EXPORT(scale_plane);
 HWY_EXPORT(grey_rows);
 
 void split_channels(const std::uint8_t* from, std::ptrdiff_t row_step, const Planes& to) {
@@ -121,6 +157,13 @@ void merge_channels(const Planes& from, bool mirror, std::uint8_t* to) {
 
 void copy_planes(const Planes& from, bool mirror, const Planes& to) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(from, mirror, to);
+}
+
+void scale_levels(const Planes& from, int channel, bool mirror, const Scaling& scaling, float* to,
+                  std::ptrdiff_t row_step) {
+  Planes plane = from;
+  plane.data = from.row(channel, 0);
+  HWY_DYNAMIC_DISPATCH(scale_plane)(plane, mirror, scaling, to, row_step);
 }
 
 Planes to_grey(const Planes& from, Scratch& scratch) {

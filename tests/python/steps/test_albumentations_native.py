@@ -361,6 +361,7 @@ DRAWN = {
     "SomeOf": lambda: some_of(replace=False),
     "SomeOf again": lambda: some_of(replace=True),
 }
+QUICK_DRAWS = [name for name in DRAWN if " " not in name and name not in ("CLAHE", "ImageCompression")]
 DRAWS = 500
 # Two samples of one distribution differ by more once in 10,000 times. Rounding may shift a figure a little.
 MOST_DISTANCE, ROUNDING = 0.141, 0.5
@@ -389,7 +390,7 @@ def copies(tmp_path_factory):
     return written(tmp_path_factory.mktemp("copies"), photo(24, 32), 0, DRAWS)
 
 
-@pytest.mark.parametrize("name", DRAWN)
+@pytest.mark.parametrize("name", [*QUICK_DRAWS, *slow(*(name for name in DRAWN if name not in QUICK_DRAWS))])
 def test_a_step_draws_as_it_does_there(copies, name):
     if (name, RELEASE) == ("CoarseDropout", (1, 4, 24)):
         pytest.skip("this release takes holes only in pixels")
@@ -456,6 +457,57 @@ def test_boxes_and_keypoints_are_moved_and_dropped_as_they_are_there(tmp_path, n
         seen = dict(zip(theirs["owners"], np.asarray(theirs["keypoints"]).tolist(), strict=True))
         expected = [[*seen[label], 1] if label in seen else [0, 0, 0] for label in ours["labels"]]
         assert ours["keypoints"].reshape(-1, 3) == pytest.approx(np.reshape(expected, (-1, 3)), abs=1e-3)
+
+
+@pytest.mark.skipif(OLDEST, reason="boxes stay in Python")
+def test_an_outline_follows_and_changes_no_box(tmp_path):
+    polygons = [[(0, 0), (60, 0), (0, 60)], [(0, 0), (40, 0), (0, 20)], [(40, 30), (50, 30), (40, 40)]]
+    boxes = np.float32([[0, 0, 60, 60], [0, 0, 40, 20], [40, 30, 50, 40]])
+    path = written(tmp_path, photo(75, 101), {"boxes": boxes, "labels": [0, 1, 2], "polygons": polygons})
+    label = natively(path, A.Compose([make("CenterCrop", 55, 41)]))[0][1]  # It begins at x = 30 and y = 10.
+    assert label["boxes"].tolist() == [[0, 0, 30, 50], [0, 0, 10, 10], [10, 20, 20, 30]]
+    assert [sorted(map(tuple, polygon.round(decimals=3).tolist())) for polygon in label["polygons"]] == [
+        [(0, 0), (0, 20), (20, 0)],
+        [],
+        [(10, 20), (10, 30), (20, 20)],
+    ]
+
+
+def test_additional_targets_come_out_as_they_do_there(tmp_path):
+    fields = {"image": photo(40, 50), "after": photo(41, 50)[1:], "mask": classes(40, 50)}
+    flow = np.random.default_rng(0).normal(size=(40, 50, 2)).astype(np.float32)
+    sample = {name: Image.fromarray(pixels) for name, pixels in fields.items()} | {"flow": flow}
+    lp.write(tmp_path / "pack", {"train": [sample]}, label_field="mask", encode="png", progress=False)
+    steps = [make("PadIfNeeded", 48, 64, border_mode=CONSTANT, fill=0), warp(), make("RandomGamma", both(70))]
+    compose = A.Compose(steps, additional_targets={"after": "image", "flow": "mask"})
+    data = lp.Dataset(tmp_path / "pack", image_field=["image", "after"], label_field=["mask", "flow"])
+    loader = lp.Loader(data, 1, transform=compose)
+    assert "Python" not in str(loader)
+    [(images, labels)] = loader
+    theirs = compose(**fields, flow=flow)
+    for name in images:
+        assert difference(images[name][0].permute(1, 2, 0), theirs[name]) == 0
+    assert (
+        difference(labels["mask"][0].byte(), theirs["mask"])
+        == difference(labels["flow"][0], theirs["flow"])
+        == 0
+    )
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_large_picture_is_normalised_as_it_is_there(pairs, on_device, request):
+    if on_device:
+        request.getfixturevalue("forced_device")
+    path, image, _ = pairs["colour"]
+    for mirror in (0, 1):
+        steps = [
+            make("Resize", 224, 224, interpolation=NEAREST),
+            make("RandomGamma", both(70)),
+            make("Transpose"),
+        ]
+        compose = A.Compose([*steps, make("HorizontalFlip", p=mirror), make("Normalize")])
+        [(images, _)] = lp.Loader(path, 1, transform=compose)
+        assert difference(images[0].cpu().permute(1, 2, 0), compose(image=image)["image"]) <= 1e-6
 
 
 @pytest.mark.parametrize(

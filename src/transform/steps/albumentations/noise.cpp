@@ -21,16 +21,10 @@ struct Noise {
     Scratch& scratch = canvas.scratch();
     auto* amount = scratch.take<std::int16_t>(amounts);
     const float* quantiles = normal_quantiles();
-    // The amounts rise with the quantiles, so each fills a run.
-    for (int level = -255, first = 0; level <= 255; ++level) {
-      const auto is_within = [&](float quantile) {
-        const double value = mean + deviation * quantile;
-        return level == 255 || (rounds_down ? std::floor(value) : std::trunc(value)) <= level;
-      };
-      const auto end = static_cast<int>(
-          std::partition_point(quantiles + first, quantiles + amounts, is_within) - quantiles);
-      std::fill(amount + std::exchange(first, end), amount + end, level);
-    }
+    const int lift = rounds_down ? 256 : 0;  // A cast rounds towards 0.
+    for (int i = 0; i < amounts; ++i)
+      amount[i] = static_cast<std::int16_t>(
+          static_cast<int>(std::clamp(mean + deviation * quantiles[i], -255.0, 255.0) + lift) - lift);
     auto* cut = scratch.take<std::uint8_t>(3 * 256) + 256;
     for (int sum = -256; sum < 2 * 256; ++sum) cut[sum] = std::clamp(sum, 0, 255);
 

@@ -11,7 +11,6 @@ struct Noise {
   double mean;  ///< These two are in levels.
   double deviation;
   bool per_channel;
-  bool rounds_down;  ///< Otherwise towards 0.
   std::uint64_t seed;
   int channels;
 
@@ -21,10 +20,8 @@ struct Noise {
     Scratch& scratch = canvas.scratch();
     auto* amount = scratch.take<std::int16_t>(amounts);
     const float* quantiles = normal_quantiles();
-    const int lift = rounds_down ? 256 : 0;  // A cast rounds towards 0.
     for (int i = 0; i < amounts; ++i)
-      amount[i] = static_cast<std::int16_t>(
-          static_cast<int>(std::clamp(mean + deviation * quantiles[i], -255.0, 255.0) + lift) - lift);
+      amount[i] = static_cast<std::int16_t>(std::clamp(mean + deviation * quantiles[i], -255.0, 255.0));
     auto* cut = scratch.take<std::uint8_t>(3 * 256) + 256;
     for (int sum = -256; sum < 2 * 256; ++sum) cut[sum] = std::clamp(sum, 0, 255);
 
@@ -51,12 +48,12 @@ struct Noise {
 // With "is_variance", what is drawn from "spread" is the deviation's square.
 DefinitionPtr gauss_noise(const Settings& settings) {
   const auto draw = [spreads = settings.range("spread", 0), is_variance = settings.flag("is_variance"),
-                     means = settings.range("mean"), per_channel = settings.flag("per_channel"),
-                     rounds_down = settings.flag("rounds_down")](Script& script, io::Random& random) {
+                     means = settings.range("mean"),
+                     per_channel = settings.flag("per_channel")](Script& script, io::Random& random) {
     const double spread = draw_from(spreads, random);
     add_painting(script, 0,
                  Noise{draw_from(means, random), is_variance ? std::sqrt(spread) : spread, per_channel,
-                       rounds_down, random.next(), script.shape.channels});
+                       random.next(), script.shape.channels});
   };
   return recolouring("GaussNoise", draw);
 }

@@ -17,6 +17,7 @@ from . import parts
 from .parts import Part, theirs
 
 _LEAST_SIDE = 0.01  # In pixels. Albumentations raises for a box without area.
+_LEAST_AREA = 1e-5  # It keeps a box that a crop has left out as a line, which a rotation makes a box again.
 _JUST_INSIDE = 1 - 1e-6  # It also raises for a point on the right or lower edge.
 _PLAIN_MIRRORS = ("HorizontalFlip", "Transpose", "VerticalFlip")
 
@@ -29,6 +30,7 @@ class ByKeyword:
         self._picture_keys, self._keys = parts.keywords(part, fields)
         self._targets = parts.targets_of(part)
         self._moves = not parts.leaves_places(part.step, trusting=True)
+        self._transposes = parts.transposes_masks(part.step)
         objects = [place for place in fields.moving if isinstance(fields.kinds[place], Objects)]
         if len(objects) > 1:
             raise UsageError(f"{part.__name__} moves only one field of objects")
@@ -56,7 +58,7 @@ class ByKeyword:
             if place != self._objects and kinds[place].follows(values[place], size):
                 if place not in self._keys:
                     raise parts.no_keyword(kinds[place].field.name, "mask")
-                dense[place] = _Dense(kinds[place], values[place], size)
+                dense[place] = _Dense(kinds[place], values[place], size, self._transposes)
                 data[self._keys[place]] = dense[place].array
         if self._objects is not None:
             data |= _objects_in(values[self._objects], size)
@@ -105,6 +107,8 @@ def _compose_for(step: Any, part: Part, has_objects: bool) -> Any:
         compose = theirs("Compose")([], additional_targets=parts.targets_of(part))
     else:
         compose = copy.copy(part.compose)
+        compose.main_compose = True  # Albumentations clears this once it is put in another Compose.
+        compose.is_check_shapes = compose.is_check_shapes and part.is_first
     if step is not part.compose:
         compose.transforms = [step]
     if not has_objects:
@@ -115,11 +119,22 @@ def _compose_for(step: Any, part: Part, has_objects: bool) -> Any:
     for key, kind, form in [("bboxes", "Bbox", "pascal_voc"), ("keypoints", "Keypoint", "xy")]:
         params = copy.copy(given[key].params) if key in given else theirs(f"{kind}Params")(form)
         params.format, params.label_fields = form, None
+        if key == "bboxes":
+            params.min_area = max(params.min_area, _LEAST_AREA)
         compose.processors[key] = (core.BboxProcessor if key == "bboxes" else core.KeypointsProcessor)(params)
     checks = tuple(each for each in compose.processors.values() if each.params.check_each_transform)
-    compose.check_each_transform = compose._check_each_transform = checks  # In versions 2.0 and 1.4.
     compose._available_keys = compose._available_keys | compose.processors.keys()
-    return compose
+    return _with_checks(compose, checks)
+
+
+def _with_checks(step: Any, checks: tuple[Any, ...]) -> Any:
+    """A copy in which whatever holds steps filters boxes and keypoints by these processors."""
+    if not isinstance(step, theirs("BaseCompose")):
+        return step
+    step = copy.copy(step)
+    step.check_each_transform = step._check_each_transform = checks  # In versions 2.0 and 1.4.
+    step.transforms = [_with_checks(each, checks) for each in step.transforms]
+    return step
 
 
 def _as_array(picture: Any) -> Any:
@@ -134,8 +149,14 @@ def _as_array(picture: Any) -> Any:
 class _Dense:
     """A mask, picture or array with its height and width first, and at most one more axis."""
 
-    def __init__(self, kind: Kind, value: Any, size: Size) -> None:
-        self._kind, self._value = kind, value
+    def __init__(self, kind: Kind, value: Any, size: Size, transposes: bool) -> None:
+        """With `transposes`, the user has asked ToTensorV2 to put the channels of masks first."""
+        self._kind, self._value, self._transposes = kind, value, transposes
+        # A mask that an earlier step has made an array goes on as it would in one Compose.
+        self._is_remade = isinstance(kind, Masks) and type(value) is np.ndarray
+        if self._is_remade:
+            self.array = value
+            return
         array = np.asarray(value).copy()
         axis = 0 if isinstance(value, PIL.Image.Image) else height_axis(array.shape, size)
         self._axes = (-2, -1) if axis is None else (axis, axis + 1)
@@ -145,6 +166,8 @@ class _Dense:
 
     def restored(self, result: Any, size: Size, is_image: bool, keeps: bool, use_torch: bool) -> Any:
         """In the form that it had, if it was only moved. With `keeps`, it becomes no Pillow image again."""
+        if self._is_remade:
+            return result
         array = np.asarray(result)
         if _arrays.is_tensor(result) and array.ndim == 3 and (is_image or array.shape[:2] != size):
             array = array.transpose(1, 2, 0)  # ToTensorV2 has put the channels first.
@@ -157,7 +180,9 @@ class _Dense:
             return _arrays.to_output(np.atleast_3d(array).transpose(2, 0, 1).copy(), use_torch)
         elif not has_shape:
             return result
-        array = np.moveaxis(array.reshape(*array.shape[:2], *self._others), (0, 1), self._axes)
+        is_transposed = self._transposes and _arrays.is_tensor(result) and self._kind.noun == "array"
+        axes = (-2, -1) if is_transposed else self._axes
+        array = np.moveaxis(array.reshape(*array.shape[:2], *self._others), (0, 1), axes)
         return in_form_of(self._value, np.ascontiguousarray(array))
 
 

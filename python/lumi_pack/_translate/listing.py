@@ -60,7 +60,9 @@ def _rows(branch: Branch, names: dict[int, str], surprises: set[str]) -> Iterato
             on_device = position >= len(branch.plan) - branch.tail and bool(branch.deferred)
         elif planned.native:
             on_device = bool(branch.deferred) and all(map(converts, planned.native))
-        if planned.native is None:
+        if planned.reason:
+            yield name, "in Python", planned.reason
+        elif planned.native is None:
             why, subject = why_python(planned), f"{describe(planned.step)} is"
             yield name, "in Python", f"it is{why.removeprefix(subject)}" if why.startswith(subject) else why
         elif id(planned) in names and name in surprises:

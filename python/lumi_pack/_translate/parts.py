@@ -21,6 +21,7 @@ class Part:
     compose: Any  # None for a step that the user has put in no Compose.
     hindrance: str = ""  # Why it stays in Python, whatever it is.
     keeps_masks: bool = False  # Whether the user gets masks just as it returns them.
+    is_first: bool = True  # Of the items of `compose`.
 
     @property
     def __name__(self) -> str:
@@ -65,6 +66,10 @@ def leaves_places(step: Any, trusting: bool = False) -> bool:
 
 def mirrors_in(step: Any) -> list[Any]:
     return [each for each in steps_in(step) if _MIRRORS & {kind.__name__ for kind in type(each).__mro__}]
+
+
+def transposes_masks(step: Any) -> bool:
+    return any(name_of(each) == "ToTensorV2" and each.transpose_mask for each in steps_in(step))
 
 
 def swaps_sides(fields: Fields) -> bool:
@@ -122,6 +127,10 @@ def opened(steps: list[Any], fields: Fields, translating: bool, batches_labels: 
     result: list[Any] = []
     for step in steps:
         result += _parts(step, fields, translating) if is_albumentations(step) else [step]
+    has_arrays = any(fields.kinds[place].noun == "array" for place in fields.moving)
+    for part in result:
+        if has_arrays and isinstance(part, Part) and transposes_masks(part.step):
+            part.hindrance = part.hindrance or "it puts the channels of an array first"
     has_dense_labels = any(not isinstance(fields.kinds[place], Objects) for place in fields.moving)
     if result and isinstance(result[-1], Part) and has_dense_labels and not batches_labels:
         result[-1].keeps_masks = True
@@ -154,4 +163,6 @@ def _parts(step: Any, fields: Fields, translating: bool) -> list[Part]:
     can_open = name_of(step) == "Compose" and step.p >= 1 and step.transforms and not has_tensors
     if not (can_open and (translating or swaps_sides(fields))):
         return [whole]
-    return [Part(item, step, whole.hindrance) for item in step.transforms]
+    return [
+        Part(item, step, whole.hindrance, is_first=not place) for place, item in enumerate(step.transforms)
+    ]

@@ -18,7 +18,10 @@ from places import ROOT
 import lumi_pack as lp
 from lumi_pack import transforms as T
 
+pytestmark = pytest.mark.filterwarnings("ignore:Using lambda")
+
 IS_OLD = A.__version__.startswith("1.")
+IS_OLDEST = A.__version__ == "1.4.10"
 PICTURE, OTHER = (np.array(draw_picture(np.random.default_rng(seed), 30, 20)) for seed in (0, 1))
 MASK = np.arange(600, dtype=np.uint8).reshape(20, 30) % 7
 FLOW = np.random.default_rng(0).random((2, 20, 30), np.float32)
@@ -183,6 +186,77 @@ def test_boxes_come_as_corners_whatever_its_format_and_its_rules_drop_them(pack,
         assert label["labels"].tolist() == [0, 1][: 1 if form else 2]
 
 
+@pytest.mark.parametrize("params", [None, A.BboxParams("coco", ["labels"])], ids=["plain", "with params"])
+@pytest.mark.parametrize("wrap", [own, lambda step: step], ids=["own", "known"])
+def test_a_box_that_a_crop_leaves_out_does_not_come_back_in_a_rotation(pack, wrap, params):
+    # The third box lies to the right of the crop.
+    steps = [wrap(A.CenterCrop(16, 16)), A.Rotate((30, 30), border_mode=cv2.BORDER_CONSTANT, p=1)]
+    # The oldest release's Sequential has no place for a filter between its steps.
+    for items in [steps] if IS_OLDEST else [steps, [A.Sequential(steps, p=1)]]:
+        data = lp.Dataset(pack, transform=A.Compose(items, bbox_params=params))
+        for label in (data[0][1], first_batch(data).labels[0]):
+            assert label["labels"].tolist() == [0, 1]
+
+
+def test_a_compose_that_is_also_part_of_another_still_moves_boxes(pack):
+    validation = A.Compose([crop()])
+    A.Compose([A.Blur(), validation])
+    data = lp.Dataset(pack, transform=validation)
+    for label in (data[0][1], first_batch(data).labels[0]):
+        assert_close(label["boxes"], [[0, 0, 6, 8], [10, 2, 16, 12]])
+
+
+def on_mask(change):
+    return A.Lambda(mask=lambda mask, **_: change(mask))
+
+
+REMAKING = {
+    "one-hot": lambda: [on_mask(lambda mask: np.dstack([mask == 1, mask == 2]).astype(np.float32))],
+    "one channel": lambda: [on_mask(lambda mask: mask[..., None]), A.Normalize()],
+    "in two steps": lambda: [
+        on_mask(lambda mask: np.stack([mask, mask + 1])),
+        on_mask(lambda mask: mask[1:]),
+    ],
+}
+
+
+@pytest.mark.parametrize("transposes", [False, True])
+@pytest.mark.parametrize("name", REMAKING)
+def test_a_mask_that_a_step_remakes_comes_as_the_compose_gives_it(pack, name, transposes):
+    compose = A.Compose([A.CenterCrop(12, 16), *REMAKING[name](), ToTensorV2(transpose_mask=transposes)])
+    data = lp.Dataset(pack, transform=compose, label_field="class_mask")
+    for mask in (data[0][1], first_batch(data).labels[0]):
+        assert_close(mask, compose(image=PICTURE, mask=MASK)["mask"])
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_transpose_mask_puts_the_channels_of_an_array_first(tmp_path, channels):
+    heat = FLOW[:channels].transpose(1, 2, 0).copy()
+    lp.write(
+        tmp_path / "pack", {"train": [{"image": PICTURE, "heat": heat}]}, label_field="heat", progress=False
+    )
+    compose = A.Compose([A.HorizontalFlip(p=1), ToTensorV2(transpose_mask=True)])
+    data = lp.Dataset(tmp_path / "pack", transform=compose)
+    for found in (data[0][1], first_batch(data).labels[0]):
+        assert_close(found, FLOW[:channels, :, ::-1])
+
+
+def test_a_step_may_follow_one_that_puts_the_channels_of_the_picture_first(pack):
+    first, scaled = (lambda image, **_: image.transpose(2, 0, 1)), (lambda image, **_: image / 255)
+    compose = A.Compose([A.Lambda(image=first), A.Lambda(image=scaled)])
+    images, masks = first_batch(lp.Dataset(pack, transform=compose, label_field="class_mask"))
+    assert_close(images[0], PICTURE.transpose(2, 0, 1) / 255)
+    assert_close(masks[0], MASK)
+
+
+def test_weak_noise_does_not_darken_the_picture(tmp_path):
+    lp.write(tmp_path / "pack", {"train": [(np.full((64, 64, 3), 100, np.uint8), 0)]}, progress=False)
+    noise = A.GaussNoise((9, 9), p=1) if IS_OLDEST else A.GaussNoise(std_range=(3 / 255, 3 / 255), p=1)
+    data = lp.Dataset(tmp_path / "pack", transform=A.Compose([noise]))
+    for image in (data[0][0], first_batch(data).images):
+        assert abs(np.asarray(image).mean() - 100) < 0.2  # Seven standard deviations.
+
+
 def test_instance_masks_follow_and_polygons_are_not_left_behind(yolo):
     still = lp.Dataset(yolo / "polygons.zip", transform=A.Compose([Invert()]))
     assert_close(still[0][1]["polygons"][0], still.label(0)["polygons"][0])
@@ -292,4 +366,13 @@ def test_the_same_holds_for_an_old_version(version, core, tmp_path, monkeypatch)
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, *wanted)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert run_python("import albumentations as A; print(A.__version__)").stdout == f"{version}\n"
-    run(sys.executable, "-m", "pytest", "-m", "not gpu", "-k", "not old_version", *ROOT.glob("tests/python/steps/test_albumentations*.py"))
+    run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "-m",
+        "not gpu",
+        "-k",
+        "not old_version",
+        *ROOT.glob("tests/python/steps/test_albumentations*.py"),
+    )

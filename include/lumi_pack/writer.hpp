@@ -45,8 +45,9 @@ struct WriterOptions {
 /// named "mask" or "*_mask". Every sample needs the first one's "image", or else its first picture or array.
 /// docs/reference/labels.md has all rules.
 ///
-/// Samples wait in files without a name, so nothing is left if `finish` is never called. Use it from one
-/// thread at a time.
+/// Samples wait in files without a name, and are packed in pieces of about two million, so memory does not
+/// grow with their number. With `pack.task`, each task adds its own samples, and the ids go by task. Use it
+/// from one thread at a time.
 class Writer {
  public:
   /// Throws UsageError for a bad option, or if `dest` holds a pack that may not be overwritten.
@@ -55,11 +56,15 @@ class Writer {
   Writer& operator=(Writer&&) noexcept;
   ~Writer();
 
-  /// Adds the next sample of a split. Throws UsageError, which names the sample, if it cannot be stored.
-  /// After any exception the Writer only throws.
-  void add(const std::string& split, const Values& sample);
+  /// Adds the next sample of a split. Throws UsageError, which names the sample, if it or a picture of the
+  /// last thousand cannot be stored. After any exception the Writer only throws. Returns false if an earlier
+  /// run has finished this task and began with the same sample; then only `finish` is left to call.
+  /// `progress` takes the place of the options'.
+  bool add(const std::string& split, const Values& sample, const ProgressHandler& progress = {});
+  /// Whether the next `add` will first pack a piece, which takes long.
+  [[nodiscard]] bool is_full() const;
 
-  /// Writes the pack as `pack` does, and blocks until done. `progress` takes the place of the options'.
+  /// Writes the pack as `pack` does, and blocks until done. It does not wait for other tasks.
   PackResult finish(const ProgressHandler& progress = {});
 
  private:

@@ -38,11 +38,14 @@ void bind_writer(py::module_& module) {
         return without_gil([&] { return Writer(dest, std::move(options)); });
       }))
       .def("add",
-           [](Writer& writer, const std::string& split,
-              const std::vector<std::tuple<std::string, std::string, py::object>>& given) {
+           [](const std::shared_ptr<Writer>& writer, const std::string& split,
+              const std::vector<std::tuple<std::string, std::string, py::object>>& given, bool show) {
              Values values;
              for (const auto& [name, form, value] : given) values.emplace_back(name, to_value(form, value));
-             without_gil([&] { writer.add(split, values); });
+             if (!writer->is_full()) return without_gil([&] { return writer->add(split, values); });
+             return with_progress(show, [writer, split, values](const ProgressHandler& progress) {
+               return writer->add(split, values, progress);
+             });
            })
       .def("finish", [](const std::shared_ptr<Writer>& writer, bool show) {
         return result_tuple(with_progress(

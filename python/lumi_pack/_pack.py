@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from . import _core
 from ._arguments import AnyPath, byte_count, expanded, seconds, whole
 from ._description import Patterns, Splits, match_words, split_words
+from ._loading.ranks import find_rank
 from ._log import notice
 
 
@@ -110,7 +111,7 @@ def native_options(arguments: dict[str, Any]) -> dict[str, Any]:
     if given.distributed and task is not None:
         raise _core.UsageError("give either distributed=True or task=, not both")
     if given.distributed:
-        task, threads = _core.find_rank()[:2], threads or _core.default_threads()
+        task, threads = find_rank()[:2], threads or _core.default_threads()
     if task is not None and (isinstance(task, str) or len(task) != 2):
         raise _core.UsageError(f"task must be a pair (index, count), not {task!r}")
     if not isinstance(classes, str | bytes | os.PathLike | None):

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +29,12 @@ _KINDS = {
 }
 _DEEP_MODES = ("I", "F")  # How Pillow's modes of more than 8 bits begin.
 _BOXES = {"boxes", "bboxes", "bbox"}
+_TELLING_KEYS = _BOXES | {"image", "mask"}
+_PLAIN_TYPES = {int, str, bytes}  # Under any other key these need no closer look.
 _VISIBLE = 2  # Of a keypoint, as in COCO.
 
 _Form = tuple[str, Any]
+_Values = list[tuple[str, str, Any]]
 
 
 def write(
@@ -48,6 +51,9 @@ def write(
     of "boxes" and "labels". Of other keys, a Pillow image is a picture, or a mask if the key is "mask" or
     ends in "_mask"; an array is an array, and a string is text. `kinds={"label": "text"}` overrides.
     `label_field` gives "label" another key, and `classes` may be a list.
+
+    With `distributed=True` or `task=(index, count)`, each task gives its own samples. None waits for another:
+    the last to finish publishes the pack. After a kill, a task that had finished takes only its first sample.
     """
     if not isinstance(splits, Mapping):
         raise _core.UsageError('write takes a dict of splits, such as {"train": samples}')
@@ -61,22 +67,32 @@ def write(
     label = options.get("label_field") or "label"
     given = inspect.signature(_pack.pack).bind("", dest, **options)
     given.apply_defaults()
-    writer = _core.Writer(expanded(dest), _pack.native_options(given.arguments), classes, types)
+    native = _pack.native_options(given.arguments)
+    progress = bool(given.arguments["progress"])
+    is_alone = native["task"] is None or native["task"][1] == 1
+    writer = _core.Writer(expanded(dest), native, classes, types)
     try:
-        for split, samples in splits.items():
-            number = -1
-            for number, sample in enumerate(samples):
-                try:
-                    values = _values(sample, kinds, label)
-                except (TypeError, ValueError, OverflowError, OSError) as error:
-                    raise _core.UsageError(f"sample {number} of {split}: {error}") from error
-                writer.add(split, values)
-            if number < 0:
-                raise _core.UsageError(f"the split {split} has no sample; is its generator used up?")
-        progress = given.arguments["progress"]
+        for split, values in _samples(splits, kinds, label, is_alone):
+            if not writer.add(split, values, progress):
+                break
         return _pack.to_result(writer.finish(progress), progress)
     finally:
         del writer  # A traceback would keep its files.
+
+
+def _samples(
+    splits: Mapping[str, Iterable[Any]], kinds: Mapping[str, str], label: str, is_alone: bool
+) -> Iterator[tuple[str, _Values]]:
+    for split, samples in splits.items():
+        number = -1
+        for number, sample in enumerate(samples):
+            try:
+                values = _values(sample, kinds, label)
+            except (TypeError, ValueError, OverflowError, OSError) as error:
+                raise _core.UsageError(f"sample {number} of {split}: {error}") from error
+            yield split, values
+        if number < 0 and is_alone:
+            raise _core.UsageError(f"the split {split} has no sample; is its generator used up?")
 
 
 def _class_names(classes: Any) -> list[str]:
@@ -91,10 +107,10 @@ def _class_names(classes: Any) -> list[str]:
     return list(map(str, names))
 
 
-def _values(sample: Any, kinds: Mapping[str, str], label: str) -> list[tuple[str, str, Any]]:
-    if isinstance(sample, tuple | list) and len(sample) == 2:
+def _values(sample: Any, kinds: Mapping[str, str], label: str) -> _Values:
+    if type(sample) is not dict and isinstance(sample, tuple | list) and len(sample) == 2:
         sample = {"image": sample[0], "label": sample[1]}
-    if not isinstance(sample, Mapping):
+    if type(sample) is not dict and not isinstance(sample, Mapping):
         raise TypeError(f"expected a pair (image, label) or a dict, not {type(sample).__name__}")
     named = {str(key): value for key, value in sample.items()}
     return [(key, *_form(key, value, kinds.get(key), key == label)) for key, value in named.items()]
@@ -104,6 +120,10 @@ def _form(key: str, value: Any, kind: str | None, is_label: bool) -> _Form:
     """By the value's type. The Writer says what a string or a picture means under its key."""
     if value is None:
         return "none", None
+    if kind is None and key not in _TELLING_KEYS and type(value) in _PLAIN_TYPES:
+        return _plain_form(key, value)
+    if kind is None and key == "image" and type(value) is bytes:
+        return "picture", value
     is_pillow = isinstance(value, PIL.Image.Image)
     if kind is None and key in _BOXES:
         raise TypeError(
@@ -140,7 +160,9 @@ def _plain_form(key: str, value: Any) -> _Form:
     if isinstance(value, bool):
         return "bool", value
     if isinstance(value, int):
-        return "int", int(np.int64(value))  # It raises if the number is too large.
+        if not -(2**63) <= value < 2**63:
+            raise OverflowError(f"{key} is too large for 64 bits")
+        return "int", int(value)
     if isinstance(value, float):
         return "float", value
     if isinstance(value, str):

@@ -24,7 +24,7 @@ bool is_taken(const Listing& listing, const std::string& name) {
     return std::ranges::binary_search(sorted, name, {}, name_of) ||
            (below != sorted.end() && std::invoke(name_of, *below).starts_with(name + "/"));
   };
-  return has(listing.entries, &Entry::name) || has(listing.empty_folders, std::identity());
+  return has(listing.entries, &Entry::name_view) || has(listing.empty_folders, std::identity());
 }
 
 template <class T>
@@ -91,7 +91,7 @@ Listing expand(const Tree& tree, Listing listing, const TreeOptions& options, co
 
   for (std::size_t i = 0; i < archives.size(); ++i) {
     const bool is_table = is_parquet(archives[i]->name) && insides[i].entries.empty();
-    if (!is_table) archives[i]->name.clear();
+    if (!is_table) archives[i]->name = {};
   }
   std::erase_if(listing.entries, [](const Entry& entry) { return entry.name.empty(); });
   for (Listing& inside : insides) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <deque>
 #include <iterator>
 #include <mutex>
 #include <system_error>
@@ -47,6 +48,9 @@ class Walk {
     };
     for (std::vector<Folder> level(1); !level.empty(); level = std::exchange(below_, {})) {
       io::parallel_for(level.size(), options_.threads, [&](std::size_t i) { read(level[i]); }, tick);
+      // Growing by steps would need the room twice.
+      const auto is_file = [](const Found& item) { return item.type != DT_DIR; };
+      listing_.entries.reserve(listing_.entries.size() + std::ranges::count_if(found_, is_file));
       io::parallel_for(found_.size(), options_.threads, [&](std::size_t i) { examine(found_[i]); }, tick);
       found_.clear();
     }
@@ -56,7 +60,7 @@ class Walk {
 
  private:
   struct Found {
-    std::string name;
+    io::ThinString name;
     const Folder* parent;
     unsigned char type;
   };
@@ -135,7 +139,7 @@ class Walk {
   }
 
   void examine(Found& item) {
-    const std::filesystem::path path = root_ / item.name;
+    const std::filesystem::path path = root_ / item.name.view();
     struct stat status{};
     const auto look = [&] {
       if (item.type == DT_DIR) return 0;
@@ -149,7 +153,7 @@ class Walk {
     }
     if (item.type == DT_DIR || S_ISDIR(status.st_mode)) {
       const std::scoped_lock lock(mutex_);
-      below_.push_back({std::move(item.name), item.parent->above});
+      below_.push_back({item.name, item.parent->above});
       return;
     }
     if (!S_ISREG(status.st_mode)) return report(item.name, "is not a regular file");
@@ -167,7 +171,7 @@ class Walk {
   std::uint64_t ticks_ = 0;
   std::atomic<std::uint64_t> files_ = 0;
   std::mutex mutex_;
-  std::vector<Found> found_;
+  std::deque<Found> found_;
   std::vector<Folder> below_;
   Listing listing_;
 };

@@ -21,7 +21,7 @@ namespace {
 using SharedReader = std::shared_ptr<const Reader>;
 
 // Archives within a tree that stay open. In a folder each holds a descriptor.
-constexpr std::size_t max_open_in_folder = 32;
+constexpr std::size_t max_open_in_folder = 200;
 constexpr std::size_t max_open_in_archive = 4096;
 
 // For long work that finds no files, so that it can be interrupted.
@@ -180,7 +180,7 @@ class PathTree final : public Tree {
   InflatedArchives::Origin origin_of(const Entry& entry) const {
     if (file_) return {file_->label(), file_->size()};
     const std::optional<Entry> holder = holder_of(entry);
-    return holder ? origin_of(*holder) : InflatedArchives::Origin{path_ / entry.name, entry.size};
+    return holder ? origin_of(*holder) : InflatedArchives::Origin{path_ / entry.name.view(), entry.size};
   }
 
   SharedReader inflated(const Region& region, const InflatedArchives::Origin& origin,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/bytes/bytes.hpp"
+#include "io/bytes/thin_string.hpp"
 #include "io/local/audience.hpp"
 #include "lumi_pack/error.hpp"
 
@@ -16,10 +17,13 @@ namespace lumi_pack::archive {
 
 /// A regular file in a tree.
 struct Entry {
-  std::string name;  ///< Relative, with "/" between parts, none of which is empty or begins with a dot.
+  io::ThinString name;  ///< Relative, with "/" between parts, none of which is empty or begins with a dot.
   std::uint64_t size = 0;
   std::int64_t mtime_ns = 0;  ///< Of the file, or of the archive that holds it. Only for noticing change.
-  std::string address;        ///< Whatever else its tree needs to read it without listing. Empty in a folder.
+  io::ThinString address;     ///< Whatever else its tree needs to read it without listing. Empty in a folder.
+
+  /// For searching among entries.
+  [[nodiscard]] std::string_view name_view() const { return name; }
 };
 
 struct Listing {

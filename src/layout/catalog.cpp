@@ -61,16 +61,23 @@ void complete(Catalog& catalog) {
   catalog.problems.erase(std::unique(catalog.problems.begin(), catalog.problems.end()),
                          catalog.problems.end());
   std::erase_if(catalog.splits, [](const Split& split) { return split.samples.empty(); });
-  std::ranges::sort(catalog.splits, {}, [](const Split& split) {
-    return std::pair(std::ranges::find(usual_splits, split.name), std::string_view(split.name));
-  });
+  std::ranges::sort(catalog.splits, {}, [](const Split& split) { return split_order(split.name); });
 }
 
 Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options) {
+  return read_listed(source, options, list_source(source, options));
+}
+
+Catalog list_source(const std::filesystem::path& source, const LayoutOptions& options) {
   check_layout_name(options.layout);
-  Request request = request_for(source, options);
+  (void)request_for(source, options);  // A mistake in the file of classes shows before a long listing.
   Catalog catalog{open_source(source, options.tree)};
   catalog.listing = catalog.tree->list();
+  return catalog;
+}
+
+Catalog read_listed(const std::filesystem::path& source, const LayoutOptions& options, Catalog catalog) {
+  Request request = request_for(source, options);
   open_inner_archives(options.tree, catalog);
   // Its folders are made up, so no other reading can be right.
   if (options.layout == "auto" && options.match.empty() && has_opened_parquet(source, catalog.listing))

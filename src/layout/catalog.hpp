@@ -16,11 +16,32 @@ namespace lumi_pack::layout {
 
 using sample::Schema;
 
+/// A vector of strings that takes 8 bytes while it is empty, as it is for most samples.
+class Values {
+ public:
+  Values() = default;
+  Values(const Values& other);
+  Values(Values&&) noexcept = default;
+  Values& operator=(Values other) noexcept {
+    list_ = std::move(other.list_);
+    return *this;
+  }
+
+  [[nodiscard]] std::size_t size() const { return list_ ? list_->size() : 0; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::string* begin() const { return list_ ? list_->data() : nullptr; }
+  [[nodiscard]] std::string* end() const { return begin() + size(); }
+  void resize(std::size_t count);
+
+ private:
+  std::unique_ptr<std::vector<std::string>> list_;
+};
+
 /// One sample's values. A reader adds fields to the catalog's schema, and sets each by its place there.
 struct Sample {
   std::uint32_t entry = 0;  ///< The first field's file, by its place in the listing. Splits may share one.
   std::int32_t label = -1;  ///< Its class, or -1 if it has none.
-  std::vector<std::string> values;  ///< Of the other fields, from place 1 on. It may end early.
+  Values values;            ///< Of the other fields, from place 1 on. It may end early.
 
   /// For a field that lies in the index, as its kind encodes it. See common/values.hpp.
   void set(std::size_t field, std::string value);
@@ -56,15 +77,17 @@ struct Catalog {
   std::vector<std::string> warnings;  ///< One line each, about what is odd but loses nothing.
   std::string description;            ///< One line on what was found, such as "class folders in 3 splits".
   std::vector<std::uint32_t> label_files;  ///< The entries that labels, classes or splits were read from.
-  /// Empty, or a number for each entry. A shuffled split then stores its samples by the rising number of
-  /// theirs.
-  std::vector<std::uint32_t> piles;
   bool turned = false;  ///< Whether its pictures are exceptions to `schema.upright`, which is a pack's.
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working
 /// directory nor the threads. Throws DataError if there is no sample, and UsageError if a flag must decide.
 [[nodiscard]] Catalog read_catalog(const std::filesystem::path& source, const LayoutOptions& options);
+
+/// Its two steps. The first gives a tree and a listing, in which no archive is opened.
+[[nodiscard]] Catalog list_source(const std::filesystem::path& source, const LayoutOptions& options);
+[[nodiscard]] Catalog read_listed(const std::filesystem::path& source, const LayoutOptions& options,
+                                  Catalog catalog);
 
 /// The last step of making any catalog: it sorts the splits and problems, and makes the class the label if
 /// there is no other.

@@ -21,6 +21,10 @@ std::string split_name(std::string_view name) {
   return std::ranges::find(usual_splits, lower) != usual_splits.end() ? lower : std::string(name);
 }
 
+std::pair<std::ptrdiff_t, std::string_view> split_order(std::string_view name) {
+  return {std::ranges::find(usual_splits, name) - usual_splits.begin(), name};
+}
+
 bool is_split_name(std::string_view name) {
   return std::ranges::find(usual_splits, split_name(name)) != usual_splits.end();
 }

@@ -49,6 +49,9 @@ inline constexpr std::string_view masks_layout_name = "masks";
 
 inline constexpr std::array<std::string_view, 3> usual_splits{"train", "val", "test"};
 
+/// A key that sorts train, val and test first, and then the others by name.
+[[nodiscard]] std::pair<std::ptrdiff_t, std::string_view> split_order(std::string_view name);
+
 /// Whether `split_name` gives train, val or test.
 [[nodiscard]] bool is_split_name(std::string_view name);
 

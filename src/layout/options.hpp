@@ -19,7 +19,9 @@ struct LayoutOptions {
   std::string separator;
 
   archive::TreeOptions tree;  ///< It has the name encoding.
-  bool quick = false;         ///< Whether a few masks may stand for all.
+  /// The archives of the source that are read apart from these. Their names may bear on the splits.
+  std::vector<std::string> other_archives;
+  bool quick = false;  ///< Whether a few masks may stand for all.
   /// The command that is running, less these options, for a question to repeat.
   std::vector<std::string> command;
 

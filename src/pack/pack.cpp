@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "dataset/format/make_indexes.hpp"
+#include "dataset/join/parts.hpp"
 #include "dataset/stored/stored_pack.hpp"
 #include "io/local/parents.hpp"
 #include "io/local/paths.hpp"
@@ -18,6 +19,7 @@
 #include "pack/plan/source.hpp"
 #include "pack/plan/training_warnings.hpp"
 #include "pack/progress/retried_work.hpp"
+#include "pack/write/prepare.hpp"
 #include "pack/write/remarks.hpp"
 
 namespace lumi_pack {
@@ -42,6 +44,16 @@ bool is_finished(const io::Location& shard) {
   if (!shard.present()) return false;
   const auto file = shard.open();
   return dataset::read_description_without_header(*file, dataset::read_footer(*file)).unstored.empty();
+}
+
+void release_from_spool(const Sharding& sharding, const PlannedShard& shard) {
+  if (!sharding.spool) return;
+  const std::vector<archive::Entry>& entries = sharding.catalog.listing.entries;
+  for (const std::uint32_t entry : shard.entries) {
+    sharding.spool->release(entries[entry]);
+    for (const layout::Companion& companion : sharding.companions_of(entry))
+      sharding.spool->release(entries[companion.entry]);
+  }
 }
 
 // Runs what follows once DEST was found vacant. Only another packer then takes our files away, or fills DEST.
@@ -80,7 +92,8 @@ Packer::Packer(fs::path source, const fs::path& dest, const PackOptions& options
       task_(options.task.value_or(Task{})),
       write_options_{options.threads > 0 ? options.threads : io::usable_cores(), options.strict && one_file_},
       destination_(dest, options.overwrite),
-      scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest) {}
+      scratch_(one_file_ ? fs::absolute(dest).parent_path() : dest),
+      listing_meter_(options.progress, "listing") {}
 
 void Packer::require_outside_source() const { require_outside(destination_.folder(), source_); }
 
@@ -90,11 +103,10 @@ PackResult Packer::run() {
   return pack_into_destination();
 }
 
-PackResult Packer::write(layout::Catalog catalog, std::function<void(const archive::Entry&)> release) {
-  if (options_.tile > 0) throw UsageError("tile is for pack; cut the pictures before you write them");
+PackResult Packer::write(layout::Catalog catalog, std::shared_ptr<Spool> spool) {
   settle_pixels(catalog);
   given_ = std::move(catalog);
-  release_ = std::move(release);
+  spool_ = std::move(spool);
   return pack_into_destination();
 }
 
@@ -119,8 +131,8 @@ void Packer::adopt_source_pack() {
     stored_.encode = encode;
 }
 
-void Packer::make_scratch() {
-  if (!given_) {
+void Packer::make_scratch(bool has_source) {
+  if (has_source) {
     audience_.narrow(layout::source_root(source_));
     io::narrow_by_parents(audience_, layout::source_root(source_), scratch_);
   }
@@ -136,18 +148,32 @@ void Packer::refuse_if_strict(std::span<const Problem> problems, bool keeps_shar
   if (options_.strict) refuse(source_, problems, keeps_shards);
 }
 
-layout::Catalog Packer::list() {
-  make_scratch();
-  if (given_) return std::move(*given_);
-  Meter meter(options_.progress, "listing");
+layout::LayoutOptions Packer::reading() {
   const archive::TreeOptions tree{write_options_.threads, scratch_,
-                                  [&](std::uint64_t files) { meter.reach(files); }, options_.name_encoding,
-                                  &audience_};
+                                  [this](std::uint64_t files) { listing_meter_.reach(files); },
+                                  options_.name_encoding, &audience_};
   std::vector<std::string> command{"pack", source_, destination_.folder()};
   if (base_) command = {"append", destination_.folder(), source_};
-  const layout::LayoutOptions reading = reading_options(options_, tree, command);
-  layout::Catalog catalog = read_source(source_, reading);
-  if (options_.tile > 0) catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, reading);
+  return reading_options(options_, tree, command);
+}
+
+layout::Catalog Packer::list() {
+  make_scratch(!given_);
+  if (given_) return std::move(*given_);
+  const layout::LayoutOptions how = reading();
+  const bool may_be_in_pieces = !one_file_ && !base_ && options_.tile == 0 && io::is_folder(source_);
+  layout::Catalog catalog = read_source(source_, how, [&](layout::Catalog listed) {
+    if (!may_be_in_pieces || !Archives::may_be(listed.listing, how))
+      return layout::read_listed(source_, how, std::move(listed));
+    Archives& archives = archives_.emplace(source_, how, listed.listing);
+    const bool is_one_piece =
+        task_.count == 1 && archives.end_of_piece(0, archives.size()) == archives.size();
+    const std::optional<std::string> layout_name = is_one_piece ? std::nullopt : archives.find_layout();
+    if (!layout_name) return archives.read(0, archives.size(), how.layout);
+    listed.schema.layout = *layout_name;
+    return listed;
+  });
+  if (options_.tile > 0) catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, how);
   settle_pixels(catalog);
   if (made_dest_) audience_.close(scratch_);
   if (options_.progress)
@@ -157,31 +183,48 @@ layout::Catalog Packer::list() {
 
 layout::Catalog Packer::list_and_report() {
   layout::Catalog catalog = list();
-  io::notice("found " + catalog.description);
-  for (const std::string& warning : catalog.warnings) io::warn(warning);
-  if (!base_) std::ranges::for_each(training_warnings(catalog), io::warn);
+  if (!catalog.splits.empty()) report(catalog, std::nullopt);
+  return catalog;
+}
+
+void Packer::report(const layout::Catalog& catalog, const std::optional<dataset::Piece>& piece) {
+  io::notice(fmt::format("found {}{}", piece ? fmt::format("for piece {}: ", piece->number) : "",
+                         catalog.description));
+  for (const std::string& warning : catalog.warnings) {
+    if (warnings_.insert(warning).second) io::warn(warning);
+  }
+  if (!base_ && !piece) std::ranges::for_each(training_warnings(catalog), io::warn);
   std::vector<Problem> problems = catalog.listing.problems;
   std::ranges::copy(catalog.problems, std::back_inserter(problems));
-  refuse_if_strict(problems, false);
-  return catalog;
+  for (const layout::Split& split : catalog.splits) {
+    for (const layout::Sample& sample : split.samples) {
+      const archive::Entry& file = catalog.listing.entries[sample.entry];
+      if (file.size > image::max_file_bytes) problems.push_back({file.name, too_large_for_a_sample()});
+    }
+  }
+  refuse_if_strict(problems, piece.has_value());
 }
 
 Sharding Packer::sharding_for(layout::Catalog catalog) const {
   require_kept_pixels(catalog.schema, stored_);
-  const bool originals = options_.tile == 0 && (!source_header_ || source_header_->originals);
-  return plan_shards(std::move(catalog), stored_, one_file_, originals, base_ ? &base_->header : nullptr);
+  return plan_shards(std::move(catalog),
+                     {.stored = stored_,
+                      .one_file = one_file_,
+                      .originals = options_.tile == 0 && (!source_header_ || source_header_->originals),
+                      .before = base_ ? &base_->header : nullptr,
+                      .spool = spool_});
 }
 
-void Packer::write_own_shards(const Sharding& sharding) {
-  const fs::path build = destination_.build_folder(sharding);
+void Packer::write_own_shards(const Sharding& sharding, Task share) {
+  const fs::path build = destination_.build_folder(sharding.work);
   audience_.close(build);
   std::vector<std::uint32_t> missing;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
-  for (std::uint32_t number = task_.index; number < sharding.shards.size(); number += task_.count) {
+  for (std::uint32_t number = share.index; number < sharding.shards.size(); number += share.count) {
     if (is_finished(build / sharding.shards[number].name)) {
       ++kept_shards_;
-      release(sharding, number);
+      release_from_spool(sharding, sharding.shards[number]);
       continue;
     }
     missing.push_back(number);
@@ -195,19 +238,8 @@ void Packer::write_own_shards(const Sharding& sharding) {
     io::OutputFile out(build / sharding.shards[number].name);
     write_shard(sharding, number, out, write_options_, meter);
     out.publish();
-    release(sharding, number);
   }
   meter.report();
-}
-
-void Packer::release(const Sharding& sharding, std::uint32_t shard) const {
-  if (!release_) return;
-  const std::vector<archive::Entry>& entries = sharding.catalog.listing.entries;
-  for (const std::uint32_t entry : sharding.shards[shard].entries) {
-    release_(entries[entry]);
-    for (const layout::Companion& companion : sharding.companions_of(entry))
-      release_(entries[companion.entry]);
-  }
 }
 
 PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Description> descriptions) const {
@@ -236,25 +268,45 @@ PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Desc
   return result;
 }
 
-PackResult Packer::publish(const Sharding& sharding) {
-  const fs::path build = destination_.build_folder(sharding);
-  std::vector<dataset::ShardContents> shards(sharding.shards.size());
+PackResult Packer::index(const Sharding& sharding, dataset::Manifest& part) {
+  const fs::path build = destination_.build_folder(sharding.work);
+  part = {sharding.header, std::vector<dataset::Shard>(sharding.shards.size())};
+  std::vector<dataset::Description> descriptions(sharding.shards.size());
   Meter meter(options_.progress, "indexing");
-  io::parallel_for(shards.size(), write_options_.threads, [&](std::size_t i) {
-    shards[i] =
-        dataset::read_contents(*io::Location(build / sharding.shards[i].name).open(), sharding.header);
+  io::parallel_for(descriptions.size(), write_options_.threads, [&](std::size_t i) {
+    const auto file = io::Location(build / sharding.shards[i].name).open();
+    const dataset::Footer footer = dataset::read_footer(*file);
+    part.shards[i] = {sharding.shards[i].name, file->size(), footer.digest};
+    descriptions[i] = dataset::read_description_without_header(*file, footer);
     meter.add(sharding.shards[i].entries.size(), 0);
   });
-  std::vector<dataset::Description> descriptions;
-  std::ranges::transform(shards, std::back_inserter(descriptions), &dataset::ShardContents::description);
   PackResult result = judge(sharding, descriptions);
-  shards.front().description.header = sharding.header;
-  result.info = dataset::to_info(dataset::write_manifest(shards, build, base_));
-  for (const std::string& name : io::names_in(build)) audience_.close(build / name);
+  part.indexes = dataset::write_indexes(part, build, [&] { meter.add(0, 0); });
+  meter.report();
+  return result;
+}
+
+void Packer::commit(const Work& work, const dataset::Manifest& manifest, Meter& meter) {
+  const fs::path build = destination_.build_folder(work);
+  dataset::write_manifest(manifest, build);
+  for (const std::string& name : io::names_in(build)) {
+    if (name[0] != '.')
+      audience_.close(build / name);  // The others are temporary, and may be another task's.
+  }
   meter.report();  // The last chance to be stopped.
   if (base_) require_same_base();
-  destination_.commit(sharding);
+  destination_.commit(work, manifest);
   destination_.finish_move();
+}
+
+PackResult Packer::publish(const Sharding& sharding) {
+  dataset::Manifest manifest;
+  PackResult result = index(sharding, manifest);
+  if (base_) manifest = dataset::extended(*base_, manifest);
+  result.info = dataset::to_info(manifest);
+  Meter meter(options_.progress, "indexing");
+  meter.reach(sharding.catalog.listing.entries.size());
+  commit(sharding.work, manifest, meter);
   return result;
 }
 
@@ -281,8 +333,13 @@ PackResult Packer::pack_one_file() {
 PackResult Packer::pack_alone() {
   const bool was_interrupted = destination_.finish_move();
   if (!was_interrupted) destination_.require_vacant();
-  const Sharding sharding = sharding_for(list_and_report());
-  if (const auto done = was_interrupted ? destination_.current_for(sharding) : std::nullopt) {
+  layout::Catalog catalog = list_and_report();
+  if (catalog.splits.empty()) {
+    return explaining_a_race(destination_.folder(),
+                             [&] { return pack_archives(archives_.value(), catalog.schema.layout); });
+  }
+  const Sharding sharding = sharding_for(std::move(catalog));
+  if (const auto done = was_interrupted ? destination_.current_for(sharding.work) : std::nullopt) {
     return {.info = dataset::to_info(*done), .kept_shards = sharding.shards.size()};
   }
   if (was_interrupted) destination_.require_vacant();
@@ -291,9 +348,9 @@ PackResult Packer::pack_alone() {
 
 PackResult Packer::build_and_publish(const Sharding& sharding) {
   return explaining_a_race(destination_.folder(), [&] {
-    destination_.require_room_for(sharding);
-    destination_.begin(sharding);
-    write_own_shards(sharding);
+    destination_.require_room_for(sharding.file_names());
+    destination_.begin(sharding.work);
+    write_own_shards(sharding, task_);
     return publish(sharding);
   });
 }

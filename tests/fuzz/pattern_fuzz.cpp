@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     std::vector<std::string> values;
     for (const archive::Entry& entry : listing.entries) {
       const bool is_ascii =
-          std::ranges::all_of(entry.name, [](unsigned char byte) { return byte > 0 && byte < 0x80; });
+          std::ranges::all_of(entry.name.view(), [](unsigned char byte) { return byte > 0 && byte < 0x80; });
       if (is_ascii &&
           !layout::Pattern("x" + layout::literal_pattern(entry.name)).match("x" + entry.name, values))
         std::abort();

@@ -26,11 +26,11 @@ struct Mounted {
     archive::Listing listing = tree.list();
     entries = std::move(listing.entries);
     for (const std::string& folder : listing.empty_folders) entries.push_back({folder + '/'});
-    std::ranges::sort(entries, {}, &archive::Entry::name);
+    std::ranges::sort(entries, {}, &archive::Entry::name_view);
   }
 
   [[nodiscard]] auto first_from(const std::string& name) const {
-    return std::ranges::lower_bound(entries, name, {}, &archive::Entry::name);
+    return std::ranges::lower_bound(entries, name, {}, &archive::Entry::name_view);
   }
 
   dataset::PackTree tree;
@@ -89,7 +89,7 @@ int list_folder(const char* path, void* buffer, fuse_fill_dir_t add, off_t /*off
   emit(".", S_IFDIR);
   emit("..", S_IFDIR);
   for (auto next = pack.first_from(prefix); next != pack.entries.end() && next->name.starts_with(prefix);) {
-    const std::size_t slash = next->name.find('/', prefix.size());
+    const std::size_t slash = next->name.view().find('/', prefix.size());
     const std::string whole = next->name.substr(0, slash);
     if (whole != prefix) emit(whole.substr(prefix.size()), slash == whole.npos ? S_IFREG : S_IFDIR);
     next = slash == whole.npos ? next + 1 : pack.first_from(whole + static_cast<char>('/' + 1));

@@ -7,25 +7,35 @@
 
 #include "dataset/format/shard_file.hpp"
 
+// Derives the ids and the indexes from what all shards of a part or piece say about themselves.
 namespace lumi_pack::dataset {
 
 constexpr std::string_view index_extension = ".index";
 constexpr std::string_view other_files_stem = "other-files";
 constexpr std::string_view other_files_extension = ".table";
 
-/// The names of the tables that the part with `header` has.
+/// The names of the tables that the part or piece with `header` has.
 [[nodiscard]] std::string index_name(const Header& header, const std::string& split);
 [[nodiscard]] std::string other_files_name(const Header& header);
 
 /// Stores one table and says where.
 using PartWriter = std::function<Part(const std::string& name, io::ByteSpan content)>;
 
-/// Derives the ids and the indexes from what all of a part's shards, in order, say about themselves.
-[[nodiscard]] Indexes make_indexes(std::span<const ShardContents> shards, const PartWriter& write);
+/// For a pack in one file.
+[[nodiscard]] Indexes make_indexes(const ShardContents& shard, const PartWriter& write);
 
-/// Writes the indexes into `folder`, and then the manifest. `shards` are those of whole parts, which
-/// follow the pack `before` if there is one.
-Manifest write_manifest(std::span<const ShardContents> shards, const std::filesystem::path& folder,
-                        std::optional<Manifest> before = {});
+/// Gives a shard's rows another schema than they were stored with.
+struct Change {
+  const sample::Schema& schema;
+  std::function<FileTable(const ShardTable&, const io::File& shard)> apply;
+};
+
+/// Writes the indexes into `folder`, where the shards of `part` are. It holds the table of one shard at a
+/// time, and calls `tick` for each. With a `change`, the files have other names.
+[[nodiscard]] Indexes write_indexes(const Manifest& part, const std::filesystem::path& folder,
+                                    const std::function<void()>& tick, const Change* change = nullptr);
+
+/// It is on disk afterwards.
+void write_manifest(const Manifest& manifest, const std::filesystem::path& folder);
 
 }  // namespace lumi_pack::dataset

@@ -71,10 +71,14 @@ void fields(Schema& value, auto&& visit) {
   FIELD_IF_SET(pixels);
 }
 void fields(EarlierPart& value, auto&& visit) { HEX_FIELD(plan), FIELD(shard_count); }
+void fields(Piece& value, auto&& visit) {
+  FIELD(task), FIELD(tasks), FIELD(number), FIELD(is_last), FIELD(is_labelled), HEX_FIELD(first_sample);
+  HEX_FIELD(plan);
+}
 void fields(Header& value, auto&& visit) {
   HEX_FIELD(plan), FIELD(options), FIELD(schema), FIELD(originals), FIELD(shard_count), FIELD(splits);
   FIELD(empty_folders), FIELD(unlisted_files), FIELD_IF_SET(shuffled_splits);
-  FIELD_IF_SET(earlier_parts);
+  FIELD_IF_SET(earlier_parts), FIELD_IF_SET(piece);
 }
 void fields(SplitInfo& value, auto&& visit) {
   FIELD(name), FIELD(samples), FIELD(bytes), FIELD(shards), FIELD(unusable), FIELD(unlabelled),

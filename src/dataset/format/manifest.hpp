@@ -41,6 +41,19 @@ struct EarlierPart {
   friend bool operator==(const EarlierPart&, const EarlierPart&) = default;
 };
 
+/// Which piece of a pack some shards hold. Their header describes that piece alone, but has the pack's plan.
+struct Piece {
+  int task = 0;
+  int tasks = 1;
+  std::uint32_t number = 0;        ///< Among those of its task.
+  bool is_last = true;             ///< Of those.
+  bool is_labelled = true;         ///< False if its label is a class that none of its samples has.
+  std::uint64_t first_sample = 0;  ///< A hash of its task's, if a Writer wrote it.
+  std::uint64_t plan = 0;          ///< That it would have as a pack of its own.
+
+  friend bool operator==(const Piece&, const Piece&) = default;
+};
+
 /// The same in the manifest and in every shard, until the pack is appended to; see parts.hpp.
 struct Header {
   std::uint64_t plan = 0;  ///< A hash of the names, sizes, labels and options.
@@ -54,6 +67,7 @@ struct Header {
   /// The splits that are stored in a random order. If it is empty, only `train` is.
   std::vector<std::string> shuffled_splits;
   std::vector<EarlierPart> earlier_parts;
+  std::optional<Piece> piece;
   int version = newest_format_version;  ///< In which it was stored. Only the newest is written.
 
   /// The number of this part's first shard.

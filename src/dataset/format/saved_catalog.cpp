@@ -15,7 +15,7 @@ struct Saver {
   void number(const T& value) {
     out.put<T>(value);
   }
-  void text(const std::string& value) { out.put_string(value); }
+  void text(std::string_view value) { out.put_string(value); }
   void list(const auto& items, auto&& each) {
     out.put<std::uint64_t>(items.size());
     for (const auto& item : items) each(item);
@@ -37,7 +37,7 @@ struct Restorer {
   void number(T& value) {
     value = in.get<T>();
   }
-  void text(std::string& value) { value = in.get_string(); }
+  void text(auto& value) { value = in.get_string(); }
   void list(auto& items, auto&& each) {
     const auto count = in.get<std::uint64_t>();
     if (count > in.remaining()) throw DataError("is cut short");

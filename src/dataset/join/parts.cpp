@@ -32,7 +32,12 @@ void extend(SplitIndex& split, const SplitIndex& added) {
   }
 }
 
+std::string piece_suffix(int task, std::uint32_t number) {
+  return fmt::format("-task{}-piece{}", task, number);
+}
+
 std::string part_suffix(const Header& header) {
+  if (header.piece) return piece_suffix(header.piece->task, header.piece->number);
   return header.earlier_parts.empty() ? "" : fmt::format("-part{}", header.earlier_parts.size() + 1);
 }
 
@@ -55,6 +60,7 @@ bool has_plan(const Header& header, std::uint64_t plan) {
 
 Manifest extended(Manifest pack, const Manifest& part) {
   const Header before = std::exchange(pack.header, part.header);
+  pack.header.version = newest_format_version;
   pack.header.splits = before.splits;
   pack.header.unlisted_files += before.unlisted_files;
   pack.shards.insert(pack.shards.end(), part.shards.begin(), part.shards.end());

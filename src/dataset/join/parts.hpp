@@ -10,6 +10,8 @@ namespace lumi_pack::dataset {
 
 /// What the names of a part's files have after the split's: nothing for the first part, then "-part2".
 [[nodiscard]] std::string part_suffix(const Header& header);
+/// The same for a piece, such as "-task3-piece0".
+[[nodiscard]] std::string piece_suffix(int task, std::uint32_t number);
 
 /// Makes `header`, which was planned as for a pack of its own, that of the part which follows `pack`, except
 /// for its plan and its count of shards.

@@ -46,8 +46,8 @@ class InPlaceReader final : public ShardReader {
   void begin_sample() { first_files_.push_back(sizes_.size()); }
   void add(const archive::Entry& entry) {
     sizes_.push_back(entry.size);
-    names_.add(entry.name);
-    addresses_.add(entry.address);
+    names_.add(entry.name.view());
+    addresses_.add(entry.address.view());
     mtime_ns_ = entry.mtime_ns;
   }
 

@@ -259,7 +259,10 @@ void StoredPack::diagnose(std::uint32_t shard) const {
     if (footer.digest == manifest_.shards[shard].digest) return;
     const Description description = read_description(*file, footer);
     // The same plan with another digest is more likely a damaged footer.
-    if (has_plan(manifest_.header, description.header.plan) && description.number == shard) return;
+    if (has_plan(manifest_.header, description.header.plan) &&
+        (description.header.piece ? description.name == manifest_.shards[shard].name
+                                  : description.number == shard))
+      return;
   } catch (const Error&) {
     return;
   }

@@ -50,7 +50,7 @@ bool is_picture(std::string_view path) {
 FolderView::FolderView(const archive::Listing& listing, std::string prefix)
     : listing_(&listing), prefix_(std::move(prefix)) {
   const auto& entries = listing.entries;
-  const auto first = std::ranges::lower_bound(entries, prefix_, {}, &archive::Entry::name);
+  const auto first = std::ranges::lower_bound(entries, prefix_, {}, &archive::Entry::name_view);
   first_ = first - entries.begin();
   last_ = end_of_run(first, entries.end(), prefix_) - entries.begin();
 }

@@ -33,7 +33,9 @@ class FolderView {
   /// The entries at any depth are those from `first` up to `last`.
   [[nodiscard]] std::uint32_t first() const { return first_; }
   [[nodiscard]] std::uint32_t last() const { return last_; }
-  [[nodiscard]] const std::string& path(std::uint32_t entry) const { return listing_->entries[entry].name; }
+  [[nodiscard]] const io::ThinString& path(std::uint32_t entry) const {
+    return listing_->entries[entry].name;
+  }
 
   [[nodiscard]] bool has_files() const { return first_ != last_; }
 

@@ -66,7 +66,9 @@ bool is_missing_part(std::string_view path, const archive::Listing& listing) {
          (!parent.has_pictures() || std::ranges::any_of(others, is_split));
 }
 
-std::vector<bool> choose(const archive::Listing& listing) {
+}  // namespace
+
+std::vector<bool> archives_to_open(const archive::Listing& listing) {
   const bool unpacked = is_unpacked(listing);
   const bool opens_parquet =
       std::ranges::any_of(listing.entries, is_parquet_file) && outweighs_pictures_in_parquet(listing);
@@ -83,12 +85,11 @@ std::vector<bool> choose(const archive::Listing& listing) {
   return chosen;
 }
 
-}  // namespace
-
 void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog) {
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
   if (std::ranges::none_of(entries, is_archive) && std::ranges::none_of(entries, is_parquet_file)) return;
-  catalog.listing = archive::expand_archives(*catalog.tree, std::move(catalog.listing), options, choose);
+  catalog.listing =
+      archive::expand_archives(*catalog.tree, std::move(catalog.listing), options, archives_to_open);
   const auto table = std::ranges::find_if(entries, is_parquet_file);
   if (table != entries.end() && std::ranges::none_of(entries, is_picture_file))
     archive::refuse_parquet_without_pictures(table->name);

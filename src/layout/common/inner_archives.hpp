@@ -4,6 +4,9 @@
 
 namespace lumi_pack::layout {
 
+/// For each entry, whether it is an archive that is part of the dataset, and does not only lie beside one.
+[[nodiscard]] std::vector<bool> archives_to_open(const archive::Listing& listing);
+
 /// Lists the content of the archives that are the dataset in their place. Those that only lie beside one stay
 /// files, with a warning.
 void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog);

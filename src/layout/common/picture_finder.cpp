@@ -56,7 +56,7 @@ PictureFinder::PictureFinder(const archive::Listing& listing, const std::functio
   std::vector<std::uint32_t>* beside = nullptr;
   std::optional<std::string_view> prefix;
   for (std::uint32_t entry = 0; entry < listing.entries.size(); ++entry) {
-    const std::string& path = listing.entries[entry].name;
+    const io::ThinString& path = listing.entries[entry].name;
     if (!may_be_picture(path) || (only && !only(entry))) continue;
     known_[entry] = true;
     if (prefix != folder_prefix(path)) {
@@ -121,7 +121,7 @@ PictureFinder::Match PictureFinder::find(std::string_view written, std::string_v
   if (fitting.empty()) return none;
 
   const auto score = [&](std::uint32_t entry) {
-    const std::string& name = listing_.entries[entry].name;
+    const std::string_view name = listing_.entries[entry].name;
     const Folder& other = folders_[folder_of_[entry]];
     const std::size_t nearness =
         folder_prefix(home.substr(0, std::ranges::mismatch(home, name).in1 - home.begin())).size();

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -43,7 +44,8 @@ class Placer {
     mark_uses();
     finding.labelled = std::ranges::count(uses_, Use::sample);
     const bool annotation_says_train =
-        !labelled_.is_described && std::ranges::count(items_, "train", &Labelled::Item::split) > 0;
+        !labelled_.is_described &&
+        std::ranges::any_of(items_, [](const auto& item) { return item.split == "train"; });
     if (!labelled_.is_declared) follow_folders();
     follow_stated();
     if (!labelled_.is_declared) follow_lists();
@@ -67,7 +69,7 @@ class Placer {
   enum class Claimant : std::uint8_t { none, list, statement };
   static constexpr std::uint32_t no_item = UINT32_MAX;
 
-  [[nodiscard]] const std::string& name_of(std::uint32_t entry) const {
+  [[nodiscard]] const io::ThinString& name_of(std::uint32_t entry) const {
     return catalog_.listing.entries[entry].name;
   }
   [[nodiscard]] bool has_objects() const { return catalog_.schema.own().type == FieldType::objects; }
@@ -78,13 +80,15 @@ class Placer {
   void add(std::string_view split, Sample sample) {
     if (last_split_ >= catalog_.splits.size() || catalog_.splits[last_split_].name != split) {
       if (!can_name_split(split)) throw DataError(fmt::format("\"{}\" cannot be the name of a split", split));
-      const Split& found = split_named(split, catalog_);
+      Split& found = split_named(split, catalog_);
       if (catalog_.splits.size() > max_splits) {
         throw DataError(fmt::format("{}: is past the limit of {}, with \"{}\"",
                                     clues_.request.source.string(), io::count_text(max_splits, "split"),
                                     split));
       }
       last_split_ = &found - catalog_.splits.data();
+      if (const auto room = rooms_.extract(split))
+        found.samples.reserve(found.samples.size() + room.mapped());
     }
     catalog_.splits[last_split_].samples.push_back(std::move(sample));
   }
@@ -151,10 +155,12 @@ class Placer {
       folder_of.push_back(known->second);
       previous = &sample;
     }
+    for (const std::string& name : clues_.request.options.other_archives)
+      folders.push_back(shortened_folders_.emplace_back(archive::archive_stem(name)) += '/');
     const std::vector<FolderSplit> splits = splits_of_folders(folders);
     for (std::size_t i = 0; i < items_.size(); ++i) {
       const std::string& of_folder = splits[folder_of[i]].split;
-      std::string& own = items_[i].split;
+      io::ThinString& own = items_[i].split;
       // "test.csv" in the folder "test_a" means that one.
       const bool is_vaguer = !labelled_.is_described && own != of_folder && holds_out(items_[i]) &&
                              own == split_of_name(of_folder);
@@ -256,11 +262,14 @@ class Placer {
   }
 
   void place_rest(bool needs_own_split) {
+    // A list that doubles as it grows would be the peak of packing a folder.
+    for (const Labelled::Item& item : items_)
+      ++rooms_[item.split.empty() ? default_split_ : item.split.view()];
     for (Labelled::Item& item : items_) {
       const std::uint32_t entry = item.sample.entry;
       if (claims_[entry] == Claimant::statement || (claims_[entry] == Claimant::list && !holds_out(item)))
         continue;
-      const std::string& split = item.split.empty() ? default_split_ : item.split;
+      const std::string_view split = item.split.empty() ? default_split_ : item.split.view();
       const bool is_replaced =
           stated_splits_.contains(split) || (!holds_out(item) && listed_splits_.contains("train"));
       if (!is_replaced && !(needs_own_split && item.split.empty())) {
@@ -296,7 +305,7 @@ class Placer {
     std::vector<std::string_view> folders;
     Tally odd_ending;
     for (std::uint32_t entry = 0; entry < uses_.size(); ++entry) {
-      const std::string& name = name_of(entry);
+      const io::ThinString& name = name_of(entry);
       if (uses_[entry] != Use::none || claims_[entry] != Claimant::none || !clues_.may_be_sample(entry))
         continue;
       if (may_be_picture(name) && !is_picture(name)) odd_ending.add(name);
@@ -309,7 +318,7 @@ class Placer {
     std::uint64_t missed = 0;
     std::size_t folder = 0;
     for (const std::uint32_t entry : bare) {
-      const std::string& name = name_of(entry);
+      const io::ThinString& name = name_of(entry);
       if (folders[folder] != folder_prefix(name)) ++folder;
       const std::string& split = splits[folder].split;
       const std::string_view role = split_of_name(split);
@@ -340,9 +349,10 @@ class Placer {
   std::vector<std::uint32_t> item_of_;
   std::deque<std::string> shortened_folders_;
   std::optional<PictureFinder> own_finder_;
-  std::set<std::string> stated_splits_;
+  std::set<std::string, std::less<>> stated_splits_;
   std::set<std::string> listed_splits_;
-  const std::string default_split_ = "train";
+  static constexpr std::string_view default_split_ = "train";
+  std::map<std::string_view, std::size_t> rooms_;  // How many items each split may yet get.
   std::size_t last_split_ = 0;
   Tally unplaced_;
   Tally unexplained_;

@@ -13,7 +13,7 @@ namespace lumi_pack::layout {
 struct Labelled {
   struct Item {
     Sample sample;
-    std::string split;  ///< Empty unless the annotation says.
+    io::ThinString split;  ///< Empty unless the annotation says.
   };
   using Orphan = layout::Orphan;
 

@@ -83,11 +83,11 @@ struct ListFamily {
 std::vector<ListFamily> list_families(const std::vector<std::uint32_t>& entries, const Catalog& catalog) {
   std::map<std::pair<std::string_view, Words>, ListFamily> by_name;
   for (const std::uint32_t entry : entries) {
-    const std::string& name = catalog.listing.entries[entry].name;
+    const io::ThinString& name = catalog.listing.entries[entry].name;
     const Words words = words_of_family(name);
     ListFamily& family = by_name[{folder_prefix(name), words}];
     family.files.push_back({name, entry});
-    family.rank = {!words.empty(), std::ranges::count(name, '/')};
+    family.rank = {!words.empty(), std::ranges::count(name.view(), '/')};
   }
   std::vector<ListFamily> families;
   families.reserve(by_name.size());

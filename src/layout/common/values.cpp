@@ -1,19 +1,30 @@
 #include "layout/common/values.hpp"
 
+#include <stdexcept>
+
 #include "layout/common/folder_view.hpp"
 
 namespace lumi_pack::layout {
 
+Values::Values(const Values& other)
+    : list_(other.empty() ? nullptr : std::make_unique<std::vector<std::string>>(*other.list_)) {}
+
+void Values::resize(std::size_t count) {
+  if (!list_ && count > 0) list_ = std::make_unique<std::vector<std::string>>();
+  if (list_) list_->resize(count);
+}
+
 void Sample::set(std::size_t field, std::string value) {
+  if (field == 0) throw std::out_of_range("the first field is a sample's entry");
   if (value.empty() && field > values.size()) return;
   values.resize(std::max(values.size(), field));
-  values.at(field - 1) = std::move(value);
+  values.begin()[field - 1] = std::move(value);
 }
 
 void Sample::set_file(std::size_t field, std::uint32_t file) { set(field, number_value(file)); }
 
 std::string_view Sample::get(std::size_t field) const {
-  return field > 0 && field <= values.size() ? std::string_view(values[field - 1]) : "";
+  return field > 0 && field <= values.size() ? std::string_view(values.begin()[field - 1]) : "";
 }
 
 std::optional<std::uint32_t> Sample::file(std::size_t field) const {

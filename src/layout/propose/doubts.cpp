@@ -199,7 +199,7 @@ Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog)
   std::vector<bool> used(catalog.listing.entries.size());
   // A list may come in two formats, such as "train.txt" and "train.json".
   const auto without_ending = [&](std::uint32_t entry) {
-    const std::string& name = catalog.listing.entries[entry].name;
+    const io::ThinString& name = catalog.listing.entries[entry].name;
     return std::string_view(name).substr(0, name.rfind('.'));
   };
   std::set<std::string_view> read;
@@ -215,7 +215,7 @@ Unread find_unread(const Catalog& reading, Clues& clues, const Catalog& catalog)
   Unread unread;
   std::size_t opened = 0;
   for (const std::uint32_t entry : files) {
-    const std::string& name = catalog.listing.entries[entry].name;
+    const io::ThinString& name = catalog.listing.entries[entry].name;
     const bool was_list = used[entry] && extension(name) == "txt" && is_training_split(stem(name));
     if (was_list && unread.doubt.empty() && ++opened <= max_opened_texts &&
         has_further_columns(LabelFile{name, entry}.head(catalog), has_labels, clues.pictures())) {

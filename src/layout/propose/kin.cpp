@@ -67,7 +67,7 @@ std::set<std::uint32_t> choose_probes(const archive::Listing& listing) {
 bool has_series(const Kin& kin, const archive::Listing& listing) {
   std::set<std::string> shapes;
   for (const Kin::File& file : kin.files) {
-    const std::string& path = listing.entries[file.entry].name;
+    const io::ThinString& path = listing.entries[file.entry].name;
     std::string shape(folder_prefix(path));
     std::size_t letters = 0;
     for (const char& letter : file_name(path)) {
@@ -110,7 +110,7 @@ class KinFinder {
     Files files;
   };
 
-  [[nodiscard]] const std::string& path(std::uint32_t entry) const { return listing_.entries[entry].name; }
+  [[nodiscard]] const io::ThinString& path(std::uint32_t entry) const { return listing_.entries[entry].name; }
 
   void add(Files files) {
     std::ranges::sort(files, {}, &Kin::File::entry);

@@ -59,7 +59,7 @@ std::vector<Match> describe_names(const archive::Listing& listing) {
   constexpr std::size_t run = 100;
   const std::size_t every = 1 + pictures.size() / max_tried_names;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
-    const std::string& path = listing.entries[pictures[i]].name;
+    const io::ThinString& path = listing.entries[pictures[i]].name;
     if (i / run % every != 0 || split_of_folders(path) == "test") continue;
     if (is_in_mask_folder(path) && extension(path) == "png") continue;
     names.push_back(file_name(path));

@@ -145,7 +145,7 @@ class Pairer {
   }
 
  private:
-  [[nodiscard]] const std::string& path(std::size_t role) const {
+  [[nodiscard]] const io::ThinString& path(std::size_t role) const {
     return catalog_.listing.entries[roles_[role].entry].name;
   }
 
@@ -159,7 +159,7 @@ class Pairer {
   }
 
   void add_role(std::uint32_t entry) {
-    const std::string& file = catalog_.listing.entries[entry].name;
+    const io::ThinString& file = catalog_.listing.entries[entry].name;
     const std::vector<std::string> pieces = shape_.role(roles_.size());
     KinRole role{entry, fmt::to_string(fmt::join(pieces, "_"))};
     // The pieces have lost the letter case that parts "SegmentationClass".
@@ -285,7 +285,7 @@ std::vector<std::pair<KinShape, int>> shapes_of_kin(const PairingWishes& wishes,
   std::map<std::vector<std::string>, std::size_t> places;
   for (Kin& kin : find_kin(listing, only)) {
     std::erase_if(kin.files, [&](const Kin::File& file) {
-      const std::string& name = listing.entries[file.entry].name;
+      const io::ThinString& name = listing.entries[file.entry].name;
       const bool is_annotation = std::ranges::binary_search(wishes.read_files, file.entry) ||
                                  (wishes.wants_masks && extension(name) == "xml");
       return is_annotation && !may_be_picture(name);

@@ -80,7 +80,7 @@ KinShape::KinShape(Kin kin, const archive::Listing& listing) : kin_(std::move(ki
   if (folders_.size() > max_folder_holes) folders_.erase(folders_.begin(), folders_.end() - max_folder_holes);
 }
 
-const std::string& KinShape::path(std::size_t file) const {
+const io::ThinString& KinShape::path(std::size_t file) const {
   return listing_->entries[kin_.files[file].entry].name;
 }
 

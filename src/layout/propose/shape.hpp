@@ -38,7 +38,7 @@ class KinShape {
   [[nodiscard]] std::string with_holes(std::string_view text, std::string_view split,
                                        bool folder_as_label) const;
   [[nodiscard]] std::string open_ending(std::size_t file) const;
-  [[nodiscard]] const std::string& path(std::size_t file) const;
+  [[nodiscard]] const io::ThinString& path(std::size_t file) const;
 
   Kin kin_;
   const archive::Listing* listing_;

@@ -31,7 +31,7 @@ using Known = std::map<std::uint32_t, std::vector<Stored>>;
 void look_up(const dataset::FileTable& table, std::string_view split, const archive::Listing& listing,
              Known& known) {
   const auto first_from = [&](std::string_view name) {
-    return std::ranges::lower_bound(listing.entries, name, {}, &archive::Entry::name);
+    return std::ranges::lower_bound(listing.entries, name, {}, &archive::Entry::name_view);
   };
   const auto none = listing.entries.end();
   for (std::size_t row = 0; row < table.size(); ++row) {
@@ -64,7 +64,7 @@ bool has_label(const Stored& stored, const layout::Sample& sample, const sample:
 }
 
 void compare(const Sharding& source, std::uint32_t entry, const Known& known, bool is_companion) {
-  const std::string& name = source.catalog.listing.entries[entry].name;
+  const io::ThinString& name = source.catalog.listing.entries[entry].name;
   const std::vector<Stored>& rows = known.at(entry);
   // What was encoded anew is compared as it would be stored, and a mask then with its picture.
   const bool originals = source.header.originals;
@@ -73,7 +73,7 @@ void compare(const Sharding& source, std::uint32_t entry, const Known& known, bo
   const Prepared prepared =
       prepare(source, entry, !source.roles_of(entry).empty() && (!was_sample || !originals));
   const auto require_same = [&](const Prepared& file) {
-    const std::string& own_name = source.catalog.listing.entries[file.entry].name;
+    const io::ThinString& own_name = source.catalog.listing.entries[file.entry].name;
     if (file.outcome == Prepared::Outcome::unreadable) throw IoError(own_name + ": " + file.cause);
     const auto found = known.find(file.entry);
     if (found == known.end() ||
@@ -139,7 +139,8 @@ std::uint64_t drop_known_files(const dataset::StoredPack& pack, layout::Catalog&
     look_up(tables.emplace_back(pack.read_table(part)), "", source.listing, known);
   if (known.empty()) return 0;
 
-  Sharding whole = plan_shards(std::move(source), manifest.header.options, false, manifest.header.originals);
+  Sharding whole = plan_shards(std::move(source),
+                               {.stored = manifest.header.options, .originals = manifest.header.originals});
   std::vector<std::uint32_t> entries;
   std::vector<bool> is_companion(whole.catalog.listing.entries.size());
   for (const auto& [entry, rows] : known) {

@@ -66,7 +66,7 @@ std::vector<std::string> other_files(const layout::Catalog& catalog) {
   for (const std::uint32_t entry : catalog.label_files) used[entry] = true;
   std::map<std::string, layout::Tally> by_ending;
   for (std::size_t entry = 0; entry < used.size(); ++entry) {
-    const std::string& name = catalog.listing.entries[entry].name;
+    const io::ThinString& name = catalog.listing.entries[entry].name;
     if (!used[entry]) by_ending[layout::extension(name)].add(name);
   }
   std::vector<std::string> lines;

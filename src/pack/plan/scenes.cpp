@@ -70,7 +70,6 @@ class SceneCutter {
   layout::Catalog run() {
     layout::Catalog cut = whole_;
     cut.tree = tree_;
-    cut.piles.clear();
     cut.label_files.clear();
     describe_fields(cut.schema);
     for (layout::Split& split : cut.splits) {
@@ -81,7 +80,7 @@ class SceneCutter {
           std::ranges::move(tiles_of(scene, cut.schema), std::back_inserter(split.samples));
         } catch (const DataError& error) {
           entries_.resize(made);
-          const std::string& name = entries_[scene.entry].name;
+          const io::ThinString& name = entries_[scene.entry].name;
           cut.problems.push_back({name, io::cause_of(error, name)});
           ++split.unusable;
         }

@@ -1,9 +1,11 @@
 #include "pack/plan/sharding.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "archive/writer.hpp"
+#include "dataset/format/make_indexes.hpp"
 #include "dataset/join/parts.hpp"
 #include "dataset/stored/stored_pack.hpp"
 #include "io/bytes/checksum.hpp"
@@ -25,9 +27,20 @@ std::size_t shared_length(std::string_view a, std::string_view b) {
   return std::ranges::mismatch(a, b).in1 - a.begin();
 }
 
+void sort_by_pile(std::vector<std::uint32_t>& members, std::span<const archive::Entry> entries,
+                  const Spool& spool) {
+  std::vector<std::uint32_t> piles;
+  piles.reserve(entries.size());
+  for (const archive::Entry& entry : entries) piles.push_back(spool.pile_of(entry));
+  std::map<std::uint32_t, std::vector<std::uint32_t>> by_pile;
+  for (const std::uint32_t entry : members) by_pile[piles[entry]].push_back(entry);
+  members.clear();
+  for (const auto& [pile, some] : by_pile) members.insert(members.end(), some.begin(), some.end());
+}
+
 // Each entry goes to the first split that it is a sample of, or else to the split whose folder is nearest.
 // It notes in `header` which splits are stored in a random order.
-std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog,
+std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& catalog, const Spool* spool,
                                                          const dataset::Header* base,
                                                          dataset::Header& header) {
   std::vector<std::string> shuffled;
@@ -37,6 +50,7 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
   std::vector<std::string_view> folders;
   for (const layout::Split& split : catalog.splits) {
     std::vector<std::uint32_t>& members = by_split.emplace_back();
+    members.reserve(split.samples.size());
     std::string_view folder = entries[split.samples.at(0).entry].name;
     for (const layout::Sample& sample : split.samples) {
       folder = folder.substr(0, shared_length(folder, entries[sample.entry].name));
@@ -47,12 +61,11 @@ std::vector<std::vector<std::uint32_t>> entries_by_split(const layout::Catalog& 
     }
     folders.push_back(folder);
     const bool was_shuffled = base != nullptr && base->is_stored_shuffled(split.name);
-    if (!was_shuffled &&
-        !layout::is_shuffled_split(split.name, base == nullptr && catalog.splits.size() == 1))
-      continue;
+    const bool is_only = base == nullptr && catalog.splits.size() == 1 &&
+                         (spool == nullptr || spool->is_mixed(entries[split.samples[0].entry]));
+    if (!was_shuffled && !layout::is_shuffled_split(split.name, is_only)) continue;
     io::Random{header.options.seed}.shuffle(members);
-    if (!catalog.piles.empty())
-      std::ranges::stable_sort(members, {}, [&](std::uint32_t entry) { return catalog.piles[entry]; });
+    if (spool != nullptr) sort_by_pile(members, entries, *spool);
     // Samples that an earlier split has too lie in that split's order.
     if (by_split.size() == 1 || members.size() == split.samples.size()) shuffled.push_back(split.name);
   }
@@ -106,26 +119,25 @@ std::uint64_t stored_bytes(const Sharding& sharding, std::uint32_t number) {
 // Into the fewest shards that the size allows, about equally full.
 void cut_into_shards(Sharding& sharding, std::string_view split, std::span<const std::uint32_t> members,
                      std::span<const std::uint64_t> entry_bytes) {
-  std::vector<std::uint64_t> sizes;
-  sizes.reserve(members.size());
   std::uint64_t total = 0;
-  for (const std::uint32_t entry : members) total += sizes.emplace_back(entry_bytes[entry]);
+  for (const std::uint32_t entry : members) total += entry_bytes[entry];
   const dataset::StoredOptions& options = sharding.header.options;
-  const std::uint64_t limit =
-      options.shard_bytes > 0 ? options.shard_bytes
-                              : std::clamp(total / wanted_shards, least_default_bytes, most_default_bytes);
+  const std::uint64_t tasks = sharding.header.piece ? sharding.header.piece->tasks : 1;
+  const std::uint64_t limit = options.shard_bytes > 0 ? options.shard_bytes
+                                                      : std::clamp(total * tasks / wanted_shards,
+                                                                   least_default_bytes, most_default_bytes);
   std::uint64_t share = 0;
   std::uint64_t filled = 0;
   std::size_t count = 0;
   for (std::size_t i = 0; i < members.size(); ++i) {
-    if (filled >= share || filled + sizes[i] > limit) {
+    if (filled >= share || filled + entry_bytes[members[i]] > limit) {
       sharding.shards.push_back({dataset::shard_name(split, count++, archive::format_named(options.format))});
       share = total / ((total + limit - 1) / limit);
       filled = 0;
     }
     sharding.shards.back().entries.push_back(members[i]);
-    filled += sizes[i];
-    total -= sizes[i];
+    filled += entry_bytes[members[i]];
+    total -= entry_bytes[members[i]];
   }
 }
 
@@ -133,10 +145,6 @@ void identify(Sharding& sharding) {
   io::Hasher hasher;
   hasher.add_string(dataset::to_json(sharding.header));
   hasher.add_number(sharding.one_file);
-  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
-    hasher.add_string(entry.name);
-    hasher.add_number(entry.size);
-  }
   for (const layout::Split& split : sharding.catalog.splits) {
     hasher.add_number(split.samples.size());
     for (const layout::Sample& sample : split.samples) {
@@ -146,15 +154,32 @@ void identify(Sharding& sharding) {
       for (const std::string& value : sample.values) hasher.add_string(value);
     }
   }
-  sharding.header.plan = hasher.value();
-  for (const archive::Entry& entry : sharding.catalog.listing.entries) {
-    hasher.add_number(entry.mtime_ns);
-    sharding.newest_mtime_ns = std::max(sharding.newest_mtime_ns, entry.mtime_ns);
-  }
-  sharding.stamp = hasher.value();
+  sharding.work = work_for_files(hasher, sharding.catalog.listing);
+  sharding.header.plan = sharding.work.plan;
 }
 
 }  // namespace
+
+Work work_for_files(io::Hasher& hasher, const archive::Listing& listing) {
+  for (const archive::Entry& entry : listing.entries) {
+    hasher.add_string(entry.name);
+    hasher.add_number(entry.size);
+  }
+  Work work{.plan = hasher.value()};
+  for (const archive::Entry& entry : listing.entries) {
+    hasher.add_number(entry.mtime_ns);
+    work.newest_mtime_ns = std::max(work.newest_mtime_ns, entry.mtime_ns);
+  }
+  work.stamp = hasher.value();
+  return work;
+}
+
+std::vector<std::string> Sharding::file_names() const {
+  std::vector<std::string> names{dataset::other_files_name(header)};
+  for (const PlannedShard& shard : shards) names.push_back(shard.name);
+  for (const std::string& split : header.splits) names.push_back(dataset::index_name(header, split));
+  return names;
+}
 
 std::span<const Role> Sharding::roles_of(std::uint32_t entry) const {
   return std::span(roles).subspan(first_roles[entry], first_roles[entry + 1] - first_roles[entry]);
@@ -171,22 +196,23 @@ std::vector<layout::Companion> Sharding::companions_of(std::uint32_t entry) cons
   return found;
 }
 
-Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options, bool one_file,
-                     bool originals, const dataset::Header* before) {
-  Sharding sharding{.catalog = std::move(catalog), .one_file = one_file};
+Sharding plan_shards(layout::Catalog catalog, const ShardingOptions& how) {
+  Sharding sharding{.catalog = std::move(catalog), .one_file = how.one_file, .spool = how.spool};
+  const dataset::StoredOptions& options = how.stored;
   const std::vector<layout::Split>& splits = sharding.catalog.splits;
   sharding.header = {.options = options,
                      .schema = sharding.catalog.schema,
-                     .originals = originals && sharding.catalog.schema.layout != "hdf5" &&
+                     .originals = how.originals && sharding.catalog.schema.layout != "hdf5" &&
                                   options.resize == 0 && options.encode == "keep",
                      .empty_folders = sharding.catalog.listing.empty_folders,
                      .unlisted_files = sharding.catalog.listing.problems.size()};
   for (const layout::Split& split : splits) sharding.header.splits.push_back(split.name);
+  sharding.header.piece = how.piece;
   find_roles(sharding);
 
-  const auto by_split = entries_by_split(sharding.catalog, before, sharding.header);
-  if (before != nullptr) dataset::follow(*before, sharding.header);
-  if (one_file) {
+  const auto by_split = entries_by_split(sharding.catalog, how.spool.get(), how.before, sharding.header);
+  if (how.before != nullptr) dataset::follow(*how.before, sharding.header);
+  if (how.one_file) {
     PlannedShard& shard = sharding.shards.emplace_back(PlannedShard{"all"});
     for (const auto& members : by_split)
       shard.entries.insert(shard.entries.end(), members.begin(), members.end());

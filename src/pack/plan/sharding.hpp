@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "dataset/format/manifest.hpp"
+#include "io/bytes/checksum.hpp"
 #include "layout/catalog.hpp"
+#include "pack/writer/spool.hpp"
 
 namespace lumi_pack::packing {
 
@@ -27,6 +29,16 @@ struct Role {
   std::uint32_t place;
 };
 
+/// Tells what is being packed from anything else.
+struct Work {
+  std::uint64_t plan = 0;   ///< As in the header.
+  std::uint64_t stamp = 0;  ///< A hash of the plan and the files' modification times.
+  std::int64_t newest_mtime_ns = 0;
+};
+
+/// `hasher` has all else that decides the pack.
+[[nodiscard]] Work work_for_files(io::Hasher& hasher, const archive::Listing& listing);
+
 /// Which shard holds which file. It follows from names, sizes, labels and options alone.
 struct Sharding {
   layout::Catalog catalog;
@@ -35,8 +47,8 @@ struct Sharding {
   std::vector<Role> roles;                 ///< Sorted by entry.
   std::vector<std::uint32_t> first_roles;  ///< Where each entry's roles begin, and then their count.
   bool one_file = false;
-  std::uint64_t stamp = 0;  ///< A hash of `header.plan` and the files' modification times.
-  std::int64_t newest_mtime_ns = 0;
+  Work work;
+  std::shared_ptr<Spool> spool;  ///< The catalog's tree, if that is one.
 
   [[nodiscard]] std::span<const Role> roles_of(std::uint32_t entry) const;
   [[nodiscard]] const layout::Sample& sample(const Role& role) const {
@@ -44,11 +56,19 @@ struct Sharding {
   }
   /// The files that are stored right after this one, each once.
   [[nodiscard]] std::vector<layout::Companion> companions_of(std::uint32_t entry) const;
+  /// Of its shards and indexes.
+  [[nodiscard]] std::vector<std::string> file_names() const;
 };
 
-/// `originals` is false if the source is a pack that lacks them. With `before`, it plans the next part of
-/// that pack.
-[[nodiscard]] Sharding plan_shards(layout::Catalog catalog, const dataset::StoredOptions& options,
-                                   bool one_file, bool originals, const dataset::Header* before = nullptr);
+struct ShardingOptions {
+  dataset::StoredOptions stored;
+  bool one_file = false;
+  bool originals = true;                    ///< False if the source is a pack that lacks them.
+  const dataset::Header* before = nullptr;  ///< Of the pack whose next part is planned.
+  std::optional<dataset::Piece> piece;
+  std::shared_ptr<Spool> spool;
+};
+
+[[nodiscard]] Sharding plan_shards(layout::Catalog catalog, const ShardingOptions& how);
 
 }  // namespace lumi_pack::packing

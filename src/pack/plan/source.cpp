@@ -40,7 +40,7 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
         catalog.splits.emplace_back(layout::Split{index.info.name, {}, index.info.unusable});
     if (dataset::is_cut_pixels(table.name(0), table[0])) split.raw_shape = table[0].shape;
     for (std::size_t id = 0; id < table.size(); ++id) {
-      const auto entry = std::ranges::lower_bound(entries, table.name(id), {}, &archive::Entry::name);
+      const auto entry = std::ranges::lower_bound(entries, table.name(id), {}, &archive::Entry::name_view);
       layout::Sample& sample = split.samples.emplace_back();
       sample = {static_cast<std::uint32_t>(entry - entries.begin()), table[id].label};
       dataset::get_values(table, id, catalog.schema, sample, [&](const dataset::Beside& file) {
@@ -57,22 +57,21 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
 
 }  // namespace
 
-layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options) {
+layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options,
+                            const std::function<layout::Catalog(layout::Catalog)>& read) {
   const bool is_pack = is_pack_source(source);
   if (is_pack && !options.flags().empty()) {
     throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
                      options.flags());
   }
   if (is_pack) return catalog_of_pack(source);
-  if (!options.flags().empty()) return layout::read_catalog(source, options);
-  if (io::present(source / sign_name)) {
-    const auto tree = archive::open_tree(source, options.tree);
-    if (archive::Listing listing = tree->list(); has_parts(listing))
-      return read_parts(tree, std::move(listing));
-  }
-  layout::Catalog catalog = layout::read_catalog(source, options);
-  return has_parts(catalog.listing) ? read_parts(catalog.tree, std::move(catalog.listing))
-                                    : std::move(catalog);
+  layout::Catalog catalog = layout::list_source(source, options);
+  const bool is_told = !options.flags().empty();
+  if (!is_told && io::present(source / sign_name) && has_parts(catalog.listing))
+    return read_parts(catalog.tree, std::move(catalog.listing));
+  catalog = read ? read(std::move(catalog)) : layout::read_listed(source, options, std::move(catalog));
+  return !is_told && has_parts(catalog.listing) ? read_parts(catalog.tree, std::move(catalog.listing))
+                                                : std::move(catalog);
 }
 
 std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,

@@ -8,9 +8,11 @@
 // SOURCE may be an earlier pack, which the layouts do not know.
 namespace lumi_pack::packing {
 
-/// As `layout::read_catalog`. A pack keeps its splits, ids and labels.
+/// As `layout::read_catalog`. A pack keeps its splits, ids and labels. `read` may stand in for
+/// `layout::read_listed`.
 [[nodiscard]] layout::Catalog read_source(const std::filesystem::path& source,
-                                          const layout::LayoutOptions& options);
+                                          const layout::LayoutOptions& options,
+                                          const std::function<layout::Catalog(layout::Catalog)>& read = {});
 
 /// As `layout::reopen_tree`.
 [[nodiscard]] std::shared_ptr<const archive::Tree> reopen_source(const std::filesystem::path& source,

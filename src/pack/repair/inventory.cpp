@@ -23,12 +23,53 @@ void add_all(dataset::FileTable& files, const dataset::FileTable& more) {
   for (std::size_t i = 0; i < more.size(); ++i) files.add_from(more, i);
 }
 
+// A piece's shard does not know its number in the pack.
+void add_shard(dataset::FileTable& files, const dataset::FileTable& more, std::uint32_t number) {
+  for (std::size_t i = 0; i < more.size(); ++i) {
+    dataset::Record record = more[i];
+    record.shard = number;
+    files.add(more.name(i), record);
+  }
+}
+
+// Gives the shards of the pieces of `header`'s pack their numbers in it, and returns how many they should be.
+std::uint32_t number_pieces(const dataset::Header& header, std::vector<dataset::ShardContents>& found,
+                            std::vector<Problem>& problems) {
+  std::map<std::pair<int, std::uint32_t>, std::vector<dataset::Description*>> pieces;
+  for (auto& [shard, description, table] : found) {
+    const std::optional<dataset::Piece>& piece = description.header.piece;
+    if (piece && has_plan(header, description.header.plan))
+      pieces[{piece->task, piece->number}].push_back(&description);
+  }
+  std::uint32_t count = 0;
+  int tasks = 0;
+  std::pair<int, std::uint32_t> due;
+  const auto expect = [&](std::pair<int, std::uint32_t> next) {
+    if (next != due)
+      problems.push_back({fmt::format("piece {} of task {}", due.second, due.first), "is missing"});
+  };
+  for (const auto& [place, descriptions] : pieces) {
+    const dataset::Header& first = descriptions[0]->header;
+    expect(place);
+    due = first.piece.value().is_last ? std::pair(place.first + 1, 0U)
+                                      : std::pair(place.first, place.second + 1);
+    tasks = first.piece.value().tasks;
+    for (dataset::Description* description : descriptions)
+      description->number =
+          description->header.piece == first.piece ? description->number + count : UINT32_MAX;
+    count += first.shard_count;
+    if (count > max_shards) throw DataError(descriptions[0]->name + ": claims too many shards");
+  }
+  expect({tasks, 0});
+  return count;
+}
+
 void fill_from_survey(Inventory& inventory, const io::Location& folder) {
-  const Survey found = survey(folder);
+  const Survey found = survey(folder, true);
   dataset::Manifest manifest{found.header};
   for (const dataset::ShardContents& contents : found.shards) {
+    add_shard(inventory.files, contents.table.files, manifest.shards.size());
     manifest.shards.push_back(contents.shard);
-    add_all(inventory.files, contents.table.files);
   }
   std::ranges::copy(found.problems, std::back_inserter(inventory.problems));
   inventory.pack = std::make_shared<dataset::StoredPack>(folder, std::move(manifest));
@@ -49,7 +90,7 @@ void fill_from_indexes(Inventory& inventory) {
   for (std::uint32_t shard = 0; shard < manifest.shards.size(); ++shard) {
     try {
       pack.diagnose(shard);
-      add_all(inventory.files, dataset::read_contents(*pack.shard_file(shard)).table.files);
+      add_shard(inventory.files, dataset::read_contents(*pack.shard_file(shard)).table.files, shard);
     } catch (const Error& error) {
       inventory.problems.push_back(problem_with(manifest.shards[shard].name, error));
     }
@@ -77,7 +118,7 @@ void group_by_shard(Inventory& inventory) {
 
 }  // namespace
 
-Survey survey(const io::Location& folder) {
+Survey survey(const io::Location& folder, bool keeps_tables) {
   const std::vector<std::string> names = dataset::shard_names_in(folder);
   std::vector<dataset::ShardContents> found(names.size());
   std::vector<Problem> problems(names.size());
@@ -85,6 +126,7 @@ Survey survey(const io::Location& folder) {
     try {
       found[i] = dataset::read_contents(*(folder / names[i]).open());
       if (found[i].description.header.shard_count > max_shards) throw DataError("claims too many shards");
+      if (!keeps_tables) found[i].table = {};
     } catch (const Error& error) {
       found[i] = {};
       problems[i] = problem_with(names[i], error);
@@ -104,6 +146,8 @@ Survey survey(const io::Location& folder) {
   }
 
   Survey result{.header = winner->description.header};
+  const std::uint32_t in_pieces = number_pieces(result.header, found, result.problems);
+  if (result.header.piece) result.header.shard_count = in_pieces;
   result.shards.resize(result.header.shard_count);
   for (std::size_t i = 0; i < names.size(); ++i) {
     const dataset::Description& description = found[i].description;

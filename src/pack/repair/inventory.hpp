@@ -17,8 +17,8 @@ struct Survey {
   std::vector<Problem> problems;
 };
 
-/// Throws DataError if no shard can be read.
-[[nodiscard]] Survey survey(const io::Location& folder);
+/// Throws DataError if no shard can be read. Without `keeps_tables` those are only checked.
+[[nodiscard]] Survey survey(const io::Location& folder, bool keeps_tables);
 
 /// All that can still be known of a pack's files, whatever is damaged.
 struct Inventory {

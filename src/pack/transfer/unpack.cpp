@@ -57,7 +57,7 @@ bool has_same_content(const Content& content, std::uint64_t bytes, const fs::pat
 std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry, const fs::path& folder,
                       const io::Audience& audience) {
   if (!stays_inside(entry.name)) throw DataError("has a name that leads outside the folder");
-  const fs::path path = folder / entry.name;
+  const fs::path path = folder / entry.name.view();
   std::optional<io::Bytes> compact;
   if (dataset::PackTree::record_of(entry).encoding == image::Encoding::tiles)
     compact = tree.file_of_tiles(entry, true);

@@ -56,8 +56,8 @@ std::optional<dataset::Manifest> manifest_in(const fs::path& path) {
 
 }  // namespace
 
-fs::path Destination::build_folder(const Sharding& sharding) const {
-  return folder_ / fmt::format("{}{:016x}", build_prefix, sharding.stamp);
+fs::path Destination::build_folder(const Work& work) const {
+  return folder_ / fmt::format("{}{:016x}", build_prefix, work.stamp);
 }
 
 fs::path Destination::listing_file(std::uint64_t command_key) const {
@@ -69,11 +69,11 @@ std::optional<dataset::Manifest> Destination::current() const {
   return ready ? ready : manifest_in(folder_);
 }
 
-std::optional<dataset::Manifest> Destination::current_for(const Sharding& sharding) const {
+std::optional<dataset::Manifest> Destination::current_for(const Work& work) const {
   finish_move();
   auto manifest = manifest_in(folder_);
-  if (!manifest || manifest->header.plan != sharding.header.plan) return std::nullopt;
-  if (io::Location(folder_ / dataset::manifest_name).open()->mtime_ns() < sharding.newest_mtime_ns)
+  if (!manifest || manifest->header.plan != work.plan) return std::nullopt;
+  if (io::Location(folder_ / dataset::manifest_name).open()->mtime_ns() < work.newest_mtime_ns)
     return std::nullopt;
   return manifest;
 }
@@ -101,16 +101,13 @@ void Destination::require_vacant() const {
   if (!overwrite_ && (current() || !own_files().empty())) refuse_pack(folder_);
 }
 
-void Destination::require_room_for(const Sharding& sharding) const {
+void Destination::require_room_for(const std::vector<std::string>& names) const {
   require_vacant();
-  std::set<std::string, std::less<>> needed{std::string(dataset::manifest_name),
-                                            dataset::other_files_name(sharding.header)};
-  for (const PlannedShard& shard : sharding.shards) needed.insert(shard.name);
-  for (const std::string& split : sharding.header.splits)
-    needed.insert(dataset::index_name(sharding.header, split));
-  const std::vector<std::string> names = io::names_in(folder_);
+  std::set<std::string, std::less<>> needed(names.begin(), names.end());
+  needed.emplace(dataset::manifest_name);
+  const std::vector<std::string> present = io::names_in(folder_);
   for (const std::string& name : own_files()) needed.erase(name);
-  for (const std::string& name : names) {
+  for (const std::string& name : present) {
     if (needed.contains(name)) refuse_foreign(folder_ / name);
   }
 }
@@ -125,19 +122,19 @@ void Destination::discard(const std::string& name) const {
   io::remove_tree(discarded);
 }
 
-void Destination::begin(const Sharding& sharding) const {
+void Destination::begin(const Work& work) const {
   for (const std::string& name : io::names_in(folder_)) {
-    if (!name.starts_with(build_prefix) || folder_ / name == build_folder(sharding)) continue;
+    if (!name.starts_with(build_prefix) || folder_ / name == build_folder(work)) continue;
     io::notice("the source or the options changed since an unfinished run, whose shards are discarded");
     discard(name);
   }
-  io::make_folder(build_folder(sharding));
+  io::make_folder(build_folder(work));
 }
 
-void Destination::commit(const Sharding& sharding) const {
+void Destination::commit(const Work& work, const dataset::Manifest& manifest) const {
   finish_move();
-  require_room_for(sharding);
-  io::rename(build_folder(sharding), folder_ / dataset::ready_folder);
+  require_room_for(manifest.file_names());
+  io::rename(build_folder(work), folder_ / dataset::ready_folder);
   io::sync_folder(folder_);
 }
 

@@ -23,25 +23,25 @@ class Destination {
       : folder_(std::move(folder)), overwrite_(overwrite) {}
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  /// Its name holds the sharding's stamp, so whatever is finished in it belongs to this sharding.
-  [[nodiscard]] std::filesystem::path build_folder(const Sharding& sharding) const;
+  /// Its name holds the stamp, so whatever is finished in it belongs to this work.
+  [[nodiscard]] std::filesystem::path build_folder(const Work& work) const;
   /// Where the tasks of one command share a listing.
   [[nodiscard]] std::filesystem::path listing_file(std::uint64_t command_key) const;
 
   /// The manifest of the pack that is there, if it can be read.
   [[nodiscard]] std::optional<dataset::Manifest> current() const;
-  /// The same, if that pack follows `sharding` and is newer than all of the source.
-  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Sharding& sharding) const;
+  /// The same, if that pack has the same plan, and is newer than all of the source.
+  [[nodiscard]] std::optional<dataset::Manifest> current_for(const Work& work) const;
 
   /// Throws UsageError if there is a pack that may not be overwritten.
   void require_vacant() const;
-  /// Also if a file that lumi-pack did not write has a name that the sharding needs.
-  void require_room_for(const Sharding& sharding) const;
+  /// Also if a file that lumi-pack did not write has one of these names.
+  void require_room_for(const std::vector<std::string>& names) const;
 
-  /// Makes the build folder, and removes those of other shardings.
-  void begin(const Sharding& sharding) const;
+  /// Makes the build folder, and removes those of other work.
+  void begin(const Work& work) const;
   /// The one rename.
-  void commit(const Sharding& sharding) const;
+  void commit(const Work& work, const dataset::Manifest& manifest) const;
   /// Moves a committed pack up and deletes what it replaces. Returns whether there was one.
   bool finish_move() const;
 

@@ -87,20 +87,24 @@ io::Bytes examine(const Sharding& sharding, io::Bytes& content, Prepared& prepar
     make_seekable(content, record);
   if (content.size() > image::max_file_bytes) throw DataError("is too large once encoded anew");
   if (!header.options.check || record.encoding != image::Encoding::file) return {};
-  image::Inspection inspection = image::inspect(content, header.schema.upright != record.turned);
-  record.shape = inspection.shape;
-  return std::move(inspection.seek_table);
+  std::optional<image::Inspection> inspection;
+  if (sharding.spool && !record.turned)
+    inspection = sharding.spool->inspection(sharding.catalog.listing.entries[prepared.entry]);
+  if (!inspection) inspection = image::inspect(content, header.schema.upright != record.turned);
+  record.shape = inspection->shape;
+  return std::move(inspection->seek_table);
 }
 
 }  // namespace
 
+std::string too_large_for_a_sample() {
+  return "is larger than the limit of " + io::size_text(image::max_file_bytes) + " for a picture";
+}
+
 Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample) {
   using enum Prepared::Outcome;
   const archive::Entry& file = sharding.catalog.listing.entries[entry];
-  if (as_sample && file.size > image::max_file_bytes) {
-    return {entry, unusable,
-            "is larger than the limit of " + io::size_text(image::max_file_bytes) + " for a picture"};
-  }
+  if (as_sample && file.size > image::max_file_bytes) return {entry, unusable, too_large_for_a_sample()};
   Prepared prepared{entry, as_sample ? sample : other_file};
   try {
     if (!as_sample && file.size > max_held_bytes) {

@@ -28,6 +28,9 @@ struct Prepared {
   sample::Frame frame;
 };
 
+/// The cause, for a file past `image::max_file_bytes`.
+[[nodiscard]] std::string too_large_for_a_sample();
+
 /// Reads an entry and, if `as_sample`, checks it or encodes it anew as the options say. Any thread may call
 /// it.
 [[nodiscard]] Prepared prepare(const Sharding& sharding, std::uint32_t entry, bool as_sample);

@@ -40,7 +40,7 @@ template <class Work>
 auto needing(const Sharding& sharding, std::uint32_t entry, Work work) try {
   return work();
 } catch (const Error& error) {
-  const std::string& name = sharding.catalog.listing.entries[entry].name;
+  const io::ThinString& name = sharding.catalog.listing.entries[entry].name;
   throw DataError(fmt::format("needs {}, which {}", name, io::cause_of(error, name)));
 }
 
@@ -64,8 +64,9 @@ void make_seekable(io::Bytes& content, dataset::Record& record) {
 void check_fields(const Sharding& sharding, Prepared& sample) {
   const sample::Schema& schema = sharding.header.schema;
   const auto frame_of = [&](const Field& field, io::ByteSpan value) {
+    const bool was_checked = field.beside && sharding.spool && sharding.spool->is_checked();
     return sample::kind_of(field).frame(field, {.bytes = value, .upright = schema.upright},
-                                        sharding.header.options.check);
+                                        sharding.header.options.check && !was_checked);
   };
   std::uint64_t total = 0;
   for (const auto [place, entry] : sharding.companions_of(sample.entry)) {

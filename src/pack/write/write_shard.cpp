@@ -137,7 +137,7 @@ class ShardWriter {
 
     const std::string name = member_name(entry.name, record);
     archive::Member member{name, record.size, [&](const io::Sink& sink) { give_content(prepared, sink); }};
-    if (is_sample) member.label = sharding_.sample(roles[0]).label;
+    if (is_sample && options_.shows_classes) member.label = sharding_.sample(roles[0]).label;
     if (record.encoding == image::Encoding::raw) member.raw_shape = record.shape;
     for (const image::Remark remark : prepared.remarks)
       count_remark(contents_.description, remark, entry.name);
@@ -148,6 +148,7 @@ class ShardWriter {
     record.shard = contents_.description.number;
     record.prefix_bytes = member.prefix.size();
     record.offset = writer_->add(member);
+    if (sharding_.spool) sharding_.spool->release(entry);
     if (!is_sample) add_row(entry.name, record, dataset::ShardTable::no_split, prepared.entry);
     std::map<std::uint32_t, dataset::Beside> places;
     for (const Prepared& companion : prepared.companions) {
@@ -198,7 +199,7 @@ class ShardWriter {
     description.files = store_part(description.name + ".table", contents_.table.encode());
     if (sharding_.one_file) {
       description.indexes = dataset::make_indexes(
-          {&contents_, 1},
+          contents_,
           [&](const std::string& name, io::ByteSpan content) { return store_part(name, content); });
     }
     const dataset::Part json =

@@ -13,6 +13,7 @@ struct WriteOptions {
   bool stops_at_problem = false;  ///< For a pack in one file, of which nothing can be kept.
   bool must_read_all =
       false;  ///< Whether a file that cannot be read is an error, as it is in an earlier pack.
+  bool shows_classes = true;  ///< False in a piece whose class numbers may change when it is joined.
 };
 
 /// Writes shard `number` of the sharding to `out`, for the caller to publish. Returns what the shard says of

@@ -13,6 +13,7 @@
 #include "io/bytes/checksum.hpp"
 #include "io/bytes/random.hpp"
 #include "io/messages/text.hpp"
+#include "io/threads/parallel.hpp"
 #include "layout/common/classes.hpp"
 #include "layout/training_split.hpp"
 #include "pack/writer/tables.hpp"
@@ -23,8 +24,15 @@ namespace lumi_pack::packing {
 namespace {
 
 constexpr std::uint32_t piles_of_a_split = 32;
+// A split that keeps its order fills one pile after another, each this much of what came before it.
+constexpr std::uint64_t pile_share = 8;
+constexpr std::uint64_t least_pile_bytes = 1 << 20;
 constexpr std::uint32_t tables_pile = 0;
-// Past either, a field's values become files beside their samples, since every rank holds the index.
+// The memory that packing takes, as measured.
+constexpr std::uint64_t memory_of_a_file = 450;
+constexpr std::uint64_t memory_of_a_value = 64;
+constexpr std::uint64_t memory_of_a_value_byte = 4;
+// Past either, a field's values become files beside their samples, which keeps the index small.
 constexpr std::size_t longest_indexed_value = 1024;
 constexpr std::uint64_t largest_indexed_field = 1 << 30;
 constexpr std::size_t longest_name_in_a_file_name = 40;
@@ -70,11 +78,28 @@ std::string file_word(const Field& field, std::size_t place) {
 
 }  // namespace
 
-Collector::Collector(const WriterOptions& options, std::shared_ptr<Spool> spool)
-    : options_(options), spool_(std::move(spool)), catalog_{.tree = spool_, .schema = {"written"}} {
+Collector::Collector(const WriterOptions& options, std::filesystem::path spool_folder)
+    : options_(options),
+      spool_folder_(std::move(spool_folder)),
+      catalog_{.schema = {"written"}},
+      inspector_(options.pack.threads > 0 ? options.pack.threads : io::usable_cores(),
+                 [this](const Inspector::Picture& picture) { take_inspected(picture); }) {
+  begin_catalog();
   for (const std::string& name : options.classes) {
     if (!class_numbers_.try_emplace(io::composed(name), class_numbers_.size()).second)
       throw UsageError(fmt::format("classes lists \"{}\" twice", name));
+  }
+}
+
+void Collector::begin_catalog() {
+  catalog_.tree = spool_ =
+      std::make_shared<Spool>(spool_folder_, options_.pack.check && options_.pack.strict);
+  (void)spool_->add_piles(tables_pile + 1);
+  memory_bytes_ = 0;
+  for (Seen& seen : seen_) seen.bytes = 0;
+  for (SplitState& split : splits_) {
+    catalog_.splits.push_back({layout::split_name(split.name)});
+    split = {split.name, split.is_mixed, split.taken};
   }
 }
 
@@ -95,6 +120,7 @@ std::size_t Collector::split_place(const std::string& name) {
   if (std::ranges::count(catalog_.splits, usual, &layout::Split::name) > 0)
     throw UsageError(
         fmt::format("\"{}\" is another name of the split {}; give it one of its own", name, usual));
+  splits_.push_back({name, layout::is_shuffled_split(usual, splits_.empty())});
   catalog_.splits.push_back({usual});
   return split_places_[name] = catalog_.splits.size() - 1;
 }
@@ -110,8 +136,21 @@ void Collector::add(const std::string& split, const Values& values) {
     catalog_.splits[place].samples.emplace_back();
     add_values(where, values);
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("sample {} of {}: {}", where.number, split, error.what()));
+    throw UsageError(
+        fmt::format("sample {} of {}: {}", splits_[place].taken + where.number, split, error.what()));
   }
+  if (count_++ == 0) first_sample_.add_string(split);
+  inspector_.keep_up();
+}
+
+void Collector::take_inspected(const Inspector::Picture& picture) {
+  if (!picture.cause.empty()) {
+    throw UsageError(fmt::format("sample {} of {}: {} {}", picture.number, splits_[picture.split].name,
+                                 catalog_.schema.fields[picture.field].name, picture.cause));
+  }
+  const bool stays_as_it_is = options_.pack.encode == "keep" && options_.pack.resize == 0;
+  if (picture.field == 0 && stays_as_it_is)
+    spool_->keep(catalog_.listing.entries[picture.entry], picture.inspection);
 }
 
 void Collector::choose_label(const Values& values) {
@@ -168,12 +207,18 @@ void Collector::add_values(Where where, const Values& values) {
   Shape picture;
   const auto add_value = [&](const std::string& name, const Value& value) {
     try {
-      const Given given = typed(name, value);
+      Given given = typed(name, value);
       const std::size_t place = place_of(given);
       const Field& field = catalog_.schema.fields[place];
-      std::string stored = converted(given.value, given.field, field);
-      check(place, stored, picture);
-      store(where, place, std::move(stored));
+      if (given.field.type != field.type) given.value = converted(given.value, given.field, field);
+      if (count_ == 0) {
+        // The first class to be named has the number 0, whatever its name.
+        const std::string* text = std::get_if<std::string>(&value);
+        first_sample_.add_string(name);
+        first_sample_.add_string(text != nullptr ? *text : given.value);
+      }
+      check(place, given.value, picture);
+      store(where, place, std::move(given.value));
     } catch (const IoError&) {
       throw;
     } catch (const Error& error) {
@@ -292,7 +337,7 @@ void Collector::change(std::size_t place, const Field& field) {
     if (before.beside) {
       archive::Entry& entry = catalog_.listing.entries[*sample.file(place)];
       value = io::as_text(spool_->read(entry, entry.size));
-      entry.name.clear();
+      entry.name = {};
     }
     store(where, place, converted(value, before, field));
   });
@@ -313,8 +358,7 @@ void Collector::check(std::size_t place, std::string& value, Shape& picture) {
   }
   try {
     if (field.type == FieldType::picture) {
-      const io::ByteSpan file = io::as_bytes(value);
-      const Shape shape = options_.pack.check ? image::inspect(file, false).shape : image::probe(file, false);
+      const Shape shape = image::probe(io::as_bytes(value), false);
       if (shape.channels != 1) field.mode = Mode::rgb;
       if (place == 0) picture = shape;
     }
@@ -337,6 +381,19 @@ void Collector::check(std::size_t place, std::string& value, Shape& picture) {
   }
 }
 
+std::uint32_t Collector::pile_for(Where where) {
+  SplitState& split = splits_[where.split];
+  if (!split.piles) split.piles = spool_->add_piles(split.is_mixed ? piles_of_a_split : 1);
+  if (split.is_mixed)
+    return *split.piles + io::Random{options_.pack.seed, where.split, where.number}.below(piles_of_a_split);
+  const std::uint64_t bytes = spool_->bytes_in(*split.piles);
+  if (bytes > std::max(least_pile_bytes, split.bytes / pile_share)) {
+    split.bytes += bytes;
+    split.piles = spool_->add_piles(1);
+  }
+  return *split.piles;
+}
+
 void Collector::store(Where where, std::size_t place, std::string value) {
   const Field& field = catalog_.schema.fields[place];
   layout::Split& split = catalog_.splits[where.split];
@@ -345,27 +402,31 @@ void Collector::store(Where where, std::size_t place, std::string value) {
     if (!value.empty()) sample.label = io::ByteReader(io::as_bytes(value)).get<std::int32_t>();
     return;
   }
+  memory_bytes_ +=
+      field.beside ? memory_of_a_file : memory_of_a_value + memory_of_a_value_byte * value.size();
   if (!field.beside) return sample.set(place, std::move(value));
 
-  const bool is_mixed = where.split == 0 || layout::is_training_split(split.name);
-  const std::uint64_t drawn =
-      io::Random{options_.pack.seed, where.split, where.number}.below(piles_of_a_split);
-  const std::uint32_t pile = tables_pile + 1 + where.split * piles_of_a_split + (is_mixed ? drawn : 0);
+  const std::uint64_t number = splits_[where.split].taken + where.number;
   const std::string name =
-      fmt::format("{}/{:010}.{}{}", split.name, where.number, place == 0 ? "" : file_word(field, place) + '.',
+      fmt::format("{}/{:010}.{}{}", split.name, number, place == 0 ? "" : file_word(field, place) + '.',
                   file_ending(field, value));
   std::vector<archive::Entry>& entries = catalog_.listing.entries;
   if (place == 0) sample.entry = entries.size();
   if (place != 0) sample.set_file(place, entries.size());
-  entries.push_back(spool_->add(pile, name, io::as_bytes(value)));
+  entries.push_back(spool_->add(pile_for(where), name, io::as_bytes(value)));
+  if (field.type == FieldType::picture && spool_->is_checked())
+    inspector_.add({where.split, number, place, *sample.file(place), std::move(value)});
 }
 
-void Collector::settle_masks() {
+void Collector::settle_masks(bool is_piece) {
   std::vector<std::string>& classes = catalog_.schema.classes;
   for (std::size_t place = 1; place < seen_.size(); ++place) {
     MaskFormat& format = catalog_.schema.fields[place].mask;
     const bool has_more_classes = place == own_ && classes.size() > 2;
-    format.binary = !format.wide && !has_more_classes && is_black_and_white(seen_[place].pixels);
+    const std::span pixels(seen_[place].pixels);
+    // A piece of black masks must not keep the others from being black and white.
+    const bool is_blank = is_piece && pixels[0] > 0 && std::reduce(pixels.begin(), pixels.end()) == pixels[0];
+    format.binary = !format.wide && !has_more_classes && (is_blank || is_black_and_white(pixels));
     if (!format.binary || place != own_) continue;
     if (classes.empty()) classes = {"foreground"};
     if (classes.size() == 1) classes.insert(classes.begin(), "background");
@@ -408,8 +469,8 @@ void Collector::settle_classes() {
 }
 
 // It moves each split's files into a folder that is named after all content, so that the files of two packs
-// have other names, and one can be appended to the other.
-void Collector::add_tables() {
+// have other names, and one can be appended to the other. The folders of pieces sort as their ids do.
+void Collector::add_tables(const std::optional<dataset::Piece>& piece) {
   std::vector<archive::Entry>& entries = catalog_.listing.entries;
   const std::string schema = schema_text(catalog_.schema);
   for (const layout::Split& split : catalog_.splits) {
@@ -424,11 +485,14 @@ void Collector::add_tables() {
     content.add_string(entry.name);
     content.add_number(entry.mtime_ns);
   }
-  const std::string folder = fmt::format("/{:012x}", content.value() >> 16);
+  const std::string folder =
+      fmt::format("/{}{:012x}", piece ? fmt::format("{:06}-{:05}-", piece->task, piece->number) : "",
+                  content.value() >> 16);
   for (archive::Entry& entry : entries) {
-    if (!entry.name.empty()) entry.name.insert(entry.name.find('/'), folder);
+    if (!entry.name.empty()) entry.name = std::string(entry.name).insert(entry.name.find('/'), folder);
   }
-  entries.push_back(spool_->add(tables_pile, std::string(sign_name), io::as_bytes(sign_text)));
+  if (!piece || (piece->task == 0 && piece->number == 0))
+    entries.push_back(spool_->add(tables_pile, sign_name, io::as_bytes(sign_text)));
 }
 
 // It drops those without a name, which `change` has replaced.
@@ -436,8 +500,9 @@ void Collector::sort_entries() {
   std::vector<archive::Entry> entries = std::exchange(catalog_.listing.entries, {});
   std::vector<std::uint32_t> order(entries.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](std::uint32_t entry) -> const std::string& { return entries[entry].name; });
+  // They are nearly in order, which merging profits from.
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t entry) { return entries[entry].name.view(); });
+  catalog_.listing.entries.reserve(entries.size());
   std::vector<std::uint32_t> places(entries.size());
   for (const std::uint32_t entry : order) {
     places[entry] = catalog_.listing.entries.size();
@@ -445,7 +510,6 @@ void Collector::sort_entries() {
       spool_->release(entries[entry]);
       continue;
     }
-    catalog_.piles.push_back(Spool::pile_of(entries[entry]));
     catalog_.listing.entries.push_back(std::move(entries[entry]));
   }
   for_each_sample([&](Where /*where*/, layout::Sample& sample) {
@@ -455,11 +519,14 @@ void Collector::sort_entries() {
   });
 }
 
-layout::Catalog Collector::finish() {
+Collected Collector::take(const std::optional<dataset::Piece>& piece) {
   if (seen_.empty()) throw UsageError("there is no sample to write");
+  inspector_.finish();
   sample::Schema& schema = catalog_.schema;
+  const sample::Schema unsettled = schema;
+  const std::size_t own = own_;
   schema.classes = options_.classes;
-  settle_masks();
+  settle_masks(piece.has_value());
   settle_classes();
   for (std::size_t place = 1; place < schema.fields.size(); ++place) {
     Field& field = schema.fields[place];
@@ -469,13 +536,19 @@ layout::Catalog Collector::finish() {
       field.name = field.type == FieldType::class_number ? "label" : sample::type_name(field.type);
   }
   std::uint64_t count = 0;
-  for (const layout::Split& split : catalog_.splits) count += split.samples.size();
+  for (std::size_t split = 0; split < splits_.size(); ++split) {
+    count += catalog_.splits[split].samples.size();
+    splits_[split].taken += catalog_.splits[split].samples.size();
+  }
   catalog_.description = io::count_text(count, "sample") + " to write";
   layout::complete(catalog_);
-  add_tables();
+  add_tables(piece);
   spool_->flush();
   sort_entries();
-  return std::move(catalog_);
+  Collected collected{std::exchange(catalog_, {.schema = unsettled}), spool_};
+  own_ = own;
+  begin_catalog();
+  return collected;
 }
 
 }  // namespace lumi_pack::packing

@@ -186,6 +186,11 @@ std::string json_of(std::string_view value, const Field& field) {
     std::ranges::replace_if(line, [](char each) { return each == '\n' || each == '\r'; }, ' ');
     return line;
   }
+  const auto needs_no_escape = [](char each) {
+    return each >= ' ' && each <= '~' && each != '"' && each != '\\';
+  };
+  if (field.type == FieldType::text && std::ranges::all_of(value, needs_no_escape))
+    return std::string(1, '"').append(value).append(1, '"');
   const Column column = field.type == FieldType::objects ? Column() : read_one(value, field);
   json all = json::array();
   for (const double number : column.reals)

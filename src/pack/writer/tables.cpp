@@ -6,16 +6,20 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "dataset/format/manifest.hpp"
 #include "io/messages/naming.hpp"
 #include "io/messages/text.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/common/values.hpp"
 #include "layout/layouts.hpp"
-#include "pack/append/addition.hpp"
+#include "layout/training_split.hpp"
+#include "pack/pieces/schemas.hpp"
 #include "pack/writer/given.hpp"
 
 namespace lumi_pack::packing {
 namespace {
+
+constexpr std::size_t rows_at_once_bytes = 1 << 20;
 
 // By place, and no two alike.
 std::vector<std::string> row_keys(const sample::Schema& schema) {
@@ -60,7 +64,7 @@ class RowReader {
   std::uint32_t entry_named(std::string_view name) {
     const std::string path = folder_ / name;
     const std::vector<archive::Entry>& entries = catalog_.listing.entries;
-    const auto found = std::ranges::lower_bound(entries, path, {}, &archive::Entry::name);
+    const auto found = std::ranges::lower_bound(entries, path, {}, &archive::Entry::name_view);
     if (found == entries.end() || found->name != path) throw DataError(path + ": is missing");
     used_[found - entries.begin()] = true;
     return found - entries.begin();
@@ -105,22 +109,31 @@ void write_rows(const layout::Catalog& catalog, const layout::Split& split, cons
   const auto quoted = [](std::string_view text) { return json_of(text, {.type = FieldType::text}); };
   std::vector<std::string> keys = row_keys(schema);
   for (std::string& key : keys) key = quoted(key);
+  std::vector<std::string> classes;
+  std::ranges::transform(schema.classes, std::back_inserter(classes), quoted);
+  std::string lines;
   for (const layout::Sample& sample : split.samples) {
-    std::string line;
+    std::string_view separator = "{";
     for (std::size_t place = 0; place < schema.fields.size(); ++place) {
       const Field& field = schema.fields[place];
       std::string value;
       if (field.type == FieldType::class_number && sample.label >= 0) {
-        value = quoted(schema.classes[sample.label]);
+        value = classes[sample.label];
       } else if (field.beside && sample.file(place)) {
-        value = quoted(catalog.listing.entries[*sample.file(place)].name.substr(split.name.size() + 1));
+        value = quoted(std::string_view(catalog.listing.entries[*sample.file(place)].name)
+                           .substr(split.name.size() + 1));
       } else if (!sample.get(place).empty()) {
         value = json_of(sample.get(place), field);
       }
-      if (!value.empty()) line += fmt::format("{}{}: {}", line.empty() ? "{" : ", ", keys[place], value);
+      if (value.empty()) continue;
+      lines.append(std::exchange(separator, ", ")).append(keys[place]).append(": ").append(value);
     }
-    sink(io::as_bytes(line + "}\n"));
+    lines += "}\n";
+    if (lines.size() < rows_at_once_bytes) continue;
+    sink(io::as_bytes(lines));
+    lines.clear();
   }
+  sink(io::as_bytes(lines));
 }
 
 bool has_parts(const archive::Listing& listing) {
@@ -131,26 +144,38 @@ layout::Catalog read_parts(std::shared_ptr<const archive::Tree> tree, archive::L
   layout::Catalog catalog{std::move(tree), std::move(listing)};
   const std::vector<archive::Entry>& entries = catalog.listing.entries;
   std::vector<bool> used(entries.size());
-  layout::Catalog whole;
-  dataset::Manifest earlier;  // Parts are joined as if each were appended to those before.
+  struct Read {
+    sample::Schema schema;
+    layout::Split split;
+  };
+  std::vector<Read> parts;
+  SchemaJoiner joiner;
   for (const archive::Entry& file : entries) {
     if (!is_schema_file(file)) continue;
     const std::filesystem::path folder = std::filesystem::path(file.name).parent_path();
     catalog.schema = io::naming(file.name, [&] {
       return dataset::parse_header(io::as_text(catalog.tree->read(file, layout::max_table_bytes))).schema;
     });
-    catalog.splits = {{"", RowReader(catalog, folder, used).read()}};
-    if (!whole.splits.empty()) io::naming(file.name, [&] { adopt_labels(earlier, catalog); });
-    earlier.header.schema = catalog.schema;
     const std::string split = folder.has_parent_path() ? folder.parent_path().filename().string() : "train";
-    std::ranges::move(catalog.splits[0].samples,
-                      std::back_inserter(layout::split_named(layout::split_name(split), whole).samples));
+    catalog.splits = {{layout::split_name(split), RowReader(catalog, folder, used).read()}};
+    joiner.add(catalog.schema, has_labels(catalog), layout::is_training_split(split), file.name);
+    parts.push_back({catalog.schema, std::move(catalog.splits[0])});
+  }
+  catalog.schema = joiner.result();
+  catalog.splits.clear();
+  const auto read = [&](std::uint32_t entry) {
+    return std::string(io::as_text(catalog.tree->read(entries[entry], entries[entry].size)));
+  };
+  for (Read& part : parts) {
+    const Conversion convert(part.schema, catalog.schema);
+    std::vector<layout::Sample>& samples = layout::split_named(part.split.name, catalog).samples;
+    for (const layout::Sample& sample : std::exchange(part.split.samples, {}))
+      samples.push_back(convert(sample, read));
   }
   for (std::size_t entry = 0; entry < entries.size(); ++entry) {
     if (!used[entry] && layout::type_of_file(entries[entry].name) == FieldType::picture)
       catalog.problems.push_back({entries[entry].name, fmt::format("has no row in a {}", rows_name)});
   }
-  catalog.splits = std::move(whole.splits);
   catalog.description = "the samples of a written pack, with their schema";
   layout::complete(catalog);
   if (catalog.splits.empty()) throw DataError(fmt::format("no {} has a row", rows_name));

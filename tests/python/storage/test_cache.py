@@ -6,9 +6,11 @@ import random
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from drawn import contents, python_command, run_python
 from s3 import flip, loader
+from sources import encoded
 
 import lumi_pack as lp
 
@@ -129,6 +131,46 @@ def test_wrong_bytes_that_no_job_has_looked_at_are_fetched_again(address, proxy,
     shard_requests(proxy)
     list(loader(address, cache_dir="cache"))
     assert shard_requests(proxy) == 0
+
+
+def noisy_jpegs(count):
+    for seed in range(count):
+        pixels = np.random.default_rng(seed).integers(0, 256, (200, 200, 3), np.uint8)
+        yield encoded(pixels, "JPEG"), {"boxes": [[10, 10, 90, 90]], "labels": [seed]}
+
+
+def by_id(pack, **options):
+    data = lp.Dataset(pack, **options)
+    return [np.asarray(data[i][0]).tobytes() for i in range(len(data))]
+
+
+def in_mosaics(pack, **options):
+    batches = lp.Loader(pack, 2, transform=[lp.transforms.Mosaic(64)], output="numpy", seed=0, **options)
+    return [batch.images.tobytes() for batch in batches]
+
+
+@pytest.mark.parametrize("read", [by_id, in_mosaics])
+def test_wrong_bytes_in_the_cache_are_fetched_again_for_any_reader(read, tmp_path):
+    pack, cache = tmp_path / "pack", tmp_path / "cache"
+    lp.write(pack, {"train": noisy_jpegs(12)}, progress=False)
+    intact = (pack / "train-00000.zip").read_bytes()
+    (pack / "train-00000.zip").write_bytes(bytes(len(intact)))
+    with pytest.raises(lp.DataError, match="fails its checksum"):
+        list(
+            lp.Loader(pack, 1, output="numpy", shuffle=False, threads=1, prefetch_batches=1, cache_dir=cache)
+        )
+    assert sum(path.stat().st_blocks * 512 for path in cache.iterdir()) > len(intact) / 2
+    (pack / "train-00000.zip").write_bytes(intact)
+    assert read(pack, cache_dir=cache) == read(pack)
+
+
+def test_a_wrong_seek_table_does_not_stay_in_the_cache(tmp_path, capfd):
+    pack, [(jpeg, _)] = tmp_path / "pack", noisy_jpegs(1)
+    lp.write(pack, {"train": noisy_jpegs(1)}, progress=False)
+    for is_damaged in True, False:
+        flip(pack / "train-00000.zip", (pack / "train-00000.zip").read_bytes().find(jpeg) - 20)
+        by_id(pack, cache_dir=tmp_path / "cache")
+        assert ("its seek table is not" in capfd.readouterr().err) == is_damaged
 
 
 def test_a_pack_never_gets_the_bytes_of_the_one_that_it_replaced(address, bucket, folder):

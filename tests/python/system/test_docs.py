@@ -53,6 +53,13 @@ def test_the_page_on_albumentations_runs(monkeypatch):
     assert run_page("docs/albumentations.md")["images"].shape == (8, 3, 224, 224)
 
 
+def test_the_page_on_large_packs_runs(here):
+    assert list(run_page("docs/reference/large-packs.md")["data"].targets)[24:26] == [
+        "picture 96",
+        "picture 1",
+    ]
+
+
 def test_the_python_reference_runs(here):
     assert run_page("docs/reference/python.md")["loader"].epoch == 1
 

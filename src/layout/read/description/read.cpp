@@ -85,6 +85,7 @@ class DescriptionReader {
 
   Finding run(const std::vector<std::string>& idle_classes, Clues& clues) {
     add_fields();
+    labelled_.items.reserve(catalog_.listing.entries.size());  // What stays unused takes no memory.
     const auto alone = description_.join(catalog_.listing, [&](const auto& joined) { add_sample(joined); });
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       settle_part(part, alone[part]);
@@ -109,7 +110,7 @@ class DescriptionReader {
 
  private:
   Schema& schema() { return catalog_.schema; }
-  const std::string& name_of(std::uint32_t entry) { return catalog_.listing.entries[entry].name; }
+  const io::ThinString& name_of(std::uint32_t entry) { return catalog_.listing.entries[entry].name; }
 
   // A part's field has the part's own place.
   void add_fields() {

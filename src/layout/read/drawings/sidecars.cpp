@@ -121,7 +121,7 @@ std::optional<Drawings> read_sidecars(const SidecarFormat& format, const Request
   }
   Drawings drawings;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    const std::string& name = entries[files[i]].name;
+    const io::ThinString& name = entries[files[i]].name;
     const bool is_named = finder.knows(stem(name));
     if (!parsed[i] && is_named && folders.contains(folder_prefix(name))) {
       parsed[i] = {{.place = name,

@@ -93,7 +93,7 @@ std::map<std::uint32_t, std::string> read_meta(const Catalog& catalog, std::uint
   const auto close = [](FILE* file) { std::fclose(file); };
   const std::unique_ptr<FILE, decltype(close)> copy(::fdopen(::memfd_create("meta.mat", MFD_CLOEXEC), "w"));
   if (!copy || std::fwrite(bytes.data(), bytes.size(), 1, copy.get()) != 1 || std::fflush(copy.get()) != 0) {
-    io::fail(entry.name, "copy to memory", errno);
+    io::fail(entry.name.view(), "copy to memory", errno);
   }
   const std::string path = fmt::format("/proc/self/fd/{}", ::fileno(copy.get()));
   const std::unique_ptr<mat_t, int (*)(mat_t*)> mat(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
@@ -143,7 +143,7 @@ bool is_imagenet_table(std::string_view path) {
 ImageNetTables read_imagenet_tables(const Catalog& catalog) {
   ImageNetTables tables;
   for (std::uint32_t entry = 0; entry < catalog.listing.entries.size(); ++entry) {
-    const std::string& path = catalog.listing.entries[entry].name;
+    const io::ThinString& path = catalog.listing.entries[entry].name;
     const std::string_view name = file_name(path);
     if (name == "words.txt" || name == "LOC_synset_mapping.txt")
       read_words({catalog, entry, max_table_bytes}, tables);

@@ -83,7 +83,7 @@ std::vector<std::uint32_t> lone_json_files(const archive::Listing& listing) {
   }
   std::erase_if(files, [&](std::uint32_t json) {
     const std::string start = fmt::format("{}.", without_ending(listing.entries[json].name));
-    auto other = std::ranges::lower_bound(listing.entries, start, {}, &archive::Entry::name);
+    auto other = std::ranges::lower_bound(listing.entries, start, {}, &archive::Entry::name_view);
     for (; other != listing.entries.end() && other->name.starts_with(start); ++other) {
       if (may_be_picture(other->name) && without_ending(other->name).size() + 1 == start.size()) return true;
     }

@@ -118,13 +118,13 @@ Survey survey(std::span<const std::uint32_t> masks, std::size_t count, const Leg
       if (!is_coloured) own.add(values);
       const std::scoped_lock lock(mutex);
       for (const auto& [value, pixels] : own.pixels) all.counts.pixels[value] += pixels;
-      if (is_coloured) all.coloured = std::max(all.coloured, entry.name);
+      if (is_coloured) all.coloured = std::max<std::string>(all.coloured, entry.name);
       all.is_wide |= values.dtype != DType::uint8;
       all.is_deep |= is_deep;
-      if (has_alpha(file)) all.with_alpha = std::max(all.with_alpha, entry.name);
+      if (has_alpha(file)) all.with_alpha = std::max<std::string>(all.with_alpha, entry.name);
       if (const auto cause = as_colours ? unknown_colours(own, *colours) : ""; !cause.empty())
         all.unknown.push_back({entry.name, cause});
-      if (is_jpeg(file)) all.lossy = std::max(all.lossy, entry.name);
+      if (is_jpeg(file)) all.lossy = std::max<std::string>(all.lossy, entry.name);
     } catch (const DataError&) {
       return;  // Packing reports it.
     }

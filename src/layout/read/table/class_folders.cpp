@@ -37,8 +37,8 @@ bool completes_folders(const Labelled& labelled, Clues& clues, const Catalog& ca
   const bool gives_classes = catalog.schema.label == 0 && !catalog.schema.classes.empty();
   if (!clues.has_classes || !gives_classes || labelled.items.empty()) return false;
   return std::ranges::all_of(labelled.items, [&](const Labelled::Item& item) {
-    const std::string& name = catalog.listing.entries[item.sample.entry].name;
-    const std::string_view split = item.split.empty() ? split_of_folders(name) : item.split;
+    const std::string_view name = catalog.listing.entries[item.sample.entry].name;
+    const std::string_view split = item.split.empty() ? split_of_folders(name) : item.split.view();
     return !split.empty() && !is_training_split(split) && clues.folder_label(item.sample.entry) < 0;
   });
 }

@@ -8,6 +8,12 @@
 
 namespace lumi_pack::layout {
 
+TableSplits::TableSplits(const Request& request) : request_(request) {
+  for (const std::string& path : request.options.other_archives) {
+    if (archive::is_parquet(path)) (void)of_parquet(path);
+  }
+}
+
 std::string TableSplits::of(const Table& table) {
   if (!table.from_parquet) return std::string(table.file.split());
   // One that holds pictures has become a folder, or is the source itself.
@@ -17,6 +23,10 @@ std::string TableSplits::of(const Table& table) {
     path = folder.empty() ? request_.source.filename().string()
                           : fmt::format("{}.parquet", folder.substr(0, folder.size() - 1));
   }
+  return of_parquet(path);
+}
+
+std::string TableSplits::of_parquet(const std::string& path) {
   const std::string name(stem(path));
   std::string split(LabelFile{path}.split());
   const std::size_t of = name.find("-of-");

@@ -30,11 +30,6 @@ struct Group {
   std::optional<std::uint32_t> twin;             // A member whose ending another has, in other letters.
 };
 
-bool is_tar(std::string_view name) {
-  const std::string ending = io::lower(name.substr(archive::archive_stem(name).size()));
-  return ending.size() < name.size() && ending.starts_with(".t");
-}
-
 // The address of a file in an inner archive has that archive's ending.
 bool lies_in_tar(const archive::Entry& entry, const Request& request) {
   const std::size_t mark = entry.address.rfind(":.");
@@ -85,9 +80,8 @@ std::string field_name_of(const std::string& ending) {
 std::vector<Group> find_groups(const archive::Listing& listing) {
   std::vector<Group> groups;
   for (std::uint32_t first = 0, last = 0; first < listing.entries.size(); first = last) {
-    const std::string& name = listing.entries[first].name;
-    const std::string_view key =
-        std::string_view(name).substr(0, name.find('.', folder_prefix(name).size()) + 1);
+    const std::string_view name = listing.entries[first].name;
+    const std::string_view key = name.substr(0, name.find('.', folder_prefix(name).size()) + 1);
     Group group;
     for (last = first + key.empty();
          !key.empty() && last < listing.entries.size() && listing.entries[last].name.starts_with(key);
@@ -117,7 +111,7 @@ void read_classes(const std::vector<Group>& groups, Labelled& labelled, const Re
       try {
         names[i] = trimmed(TextFile(catalog, entry, 4096).text());
       } catch (const Error& error) {
-        const std::string& file = catalog.listing.entries[entry].name;
+        const io::ThinString& file = catalog.listing.entries[entry].name;
         problems[i] = {file, io::cause_of(error, file)};
       }
       if (names[i] == "-1") names[i].clear();
@@ -217,6 +211,11 @@ std::optional<Finding> read_webdataset(const Request& request, Clues& clues, Cat
 }
 
 }  // namespace
+
+bool is_tar(std::string_view name) {
+  const std::string ending = io::lower(name.substr(archive::archive_stem(name).size()));
+  return ending.size() < name.size() && ending.starts_with(".t");
+}
 
 bool shows_webdataset(const Request& request, const Catalog& catalog) {
   return std::ranges::any_of(catalog.listing.entries, [&](const archive::Entry& entry) {

@@ -4,6 +4,9 @@
 
 namespace lumi_pack::layout {
 
+/// By its ending, compressed or not.
+[[nodiscard]] bool is_tar(std::string_view name);
+
 /// Whether some file lies in a tar, or ends as WebDataset's classes do.
 [[nodiscard]] bool shows_webdataset(const Request& request, const Catalog& catalog);
 

@@ -34,8 +34,9 @@ std::vector<std::uint32_t> shallowest_first(const archive::Listing& listing,
   for (std::uint32_t entry = 0; entry < listing.entries.size(); ++entry) {
     if (wanted(listing.entries[entry].name)) found.push_back(entry);
   }
-  std::ranges::stable_sort(
-      found, {}, [&](std::uint32_t entry) { return std::ranges::count(listing.entries[entry].name, '/'); });
+  std::ranges::stable_sort(found, {}, [&](std::uint32_t entry) {
+    return std::ranges::count(listing.entries[entry].name.view(), '/');
+  });
   return found;
 }
 
@@ -44,9 +45,9 @@ FoundSettings find_settings(const Catalog& catalog) {
   files.resize(std::min(files.size(), max_settings_files));
   FoundSettings found;
   for (const std::uint32_t entry : files) {
-    const std::string& name = catalog.listing.entries[entry].name;
+    const io::ThinString& name = catalog.listing.entries[entry].name;
     if (!found.datasets.empty() &&
-        std::ranges::count(name, '/') > std::ranges::count(found.datasets[0].file, '/'))
+        std::ranges::count(name.view(), '/') > std::ranges::count(found.datasets[0].file, '/'))
       break;
     try {
       if (auto settings = parse_settings({catalog, entry, max_settings_bytes}))

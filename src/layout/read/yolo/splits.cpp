@@ -63,7 +63,7 @@ class SplitBuilder {
     if (!std::ranges::is_sorted(entries_)) std::ranges::sort(entries_);
     const auto repeat = std::ranges::adjacent_find(entries_);
     if (repeat == entries_.end()) return;
-    const std::string& example = catalog_.listing.entries[*repeat].name;
+    const io::ThinString& example = catalog_.listing.entries[*repeat].name;
     const auto end = std::unique(repeat, entries_.end());
     repeats_.add(example, entries_.end() - end);
     entries_.erase(end, entries_.end());
@@ -136,7 +136,7 @@ void add_labelled_folders(Labelled& labelled, const Catalog& catalog) {
     if (!folders.contains(folder) && find_label(top, top.path(picture))) folders.insert(folder);
   }
   for (const std::uint32_t picture : pictures) {
-    const std::string& path = top.path(picture);
+    const io::ThinString& path = top.path(picture);
     const bool is_among_labelled = folders.empty() || folders.contains(folder_prefix(path));
     if (is_among_labelled ||
         (!is_in_mask_folder(path) && (!split_of_folders(path).empty() || is_under(path, "images"))))

@@ -71,7 +71,7 @@ Totals read_rows(std::vector<Labelled::Item>& items, const Request& request, con
   const auto work = [&](std::size_t job) {
     const std::span<Labelled::Item> rest = std::span(items).subspan(job * pictures_per_job);
     for (Labelled::Item& item : rest.first(std::min(rest.size(), pictures_per_job))) {
-      const std::string& picture = catalog.listing.entries[item.sample.entry].name;
+      const io::ThinString& picture = catalog.listing.entries[item.sample.entry].name;
       try {
         const Labels labels = labels_of(picture, catalog);
         item.sample.set(catalog.schema.label, encode_rows(labels.rows));
@@ -105,22 +105,22 @@ Totals read_rows(std::vector<Labelled::Item>& items, const Request& request, con
 // them have. Returns how many there are.
 std::size_t add_orphans(Labelled& labelled, Catalog& catalog) {
   const FolderView top(catalog.listing);
-  std::vector<const std::string*> split_of(top.last());
+  std::vector<const io::ThinString*> split_of(top.last());
   for (const Labelled::Item& item : labelled.items) split_of[item.sample.entry] = &item.split;
   std::vector<bool> claimed(top.last());
   for (const std::uint32_t entry : catalog.label_files) claimed[entry] = true;
-  std::map<std::string_view, const std::string*> label_folders;
+  std::map<std::string_view, const io::ThinString*> label_folders;
   for (const std::uint32_t picture : top.pictures()) {
     const std::optional<std::uint32_t> label = find_label(top, top.path(picture));
     if (!label) continue;
     claimed[*label] = true;
     catalog.label_files.push_back(*label);
-    const std::string*& split = label_folders[folder_prefix(top.path(*label))];
+    const io::ThinString*& split = label_folders[folder_prefix(top.path(*label))];
     if (split == nullptr) split = split_of[picture];
   }
   const std::size_t before = labelled.orphans.size();
   for (std::uint32_t entry = 0; entry < top.last(); ++entry) {
-    const std::string& path = top.path(entry);
+    const io::ThinString& path = top.path(entry);
     if (claimed[entry] || !may_be_label(path) || is_split_list(path)) continue;
     const auto folder = label_folders.find(folder_prefix(path));
     const Problem problem{

@@ -1,0 +1,113 @@
+#include "pack/pieces/run.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "dataset/format/saved_catalog.hpp"
+#include "dataset/format/shard_file.hpp"
+#include "dataset/join/parts.hpp"
+#include "io/local/output_file.hpp"
+#include "io/local/paths.hpp"
+#include "io/messages/naming.hpp"
+#include "io/storage/storage.hpp"
+
+namespace lumi_pack::packing {
+namespace {
+
+std::string record_name(int task, std::uint32_t number) {
+  return fmt::format("record{}", dataset::piece_suffix(task, number));
+}
+
+std::string mark_name(int task) { return fmt::format("finished-{}", task); }
+
+template <class Piece>
+auto counts_of(Piece& piece) {
+  auto& result = piece.result;
+  return std::array{&piece.end, &result.hidden_files, &result.unstored_files, &result.slow_pictures};
+}
+
+}  // namespace
+
+void Run::add(const FinishedPiece& piece) const {
+  io::ByteWriter out;
+  out.put_string(dataset::to_json(piece.manifest));
+  for (const std::uint64_t* count : counts_of(piece)) out.put<std::uint64_t>(*count);
+  for (const Problem& problem : piece.result.problems) {
+    out.put_string(problem.file);
+    out.put_string(problem.cause);
+  }
+  io::sync_folder(folder_);
+  io::publish_file(folder_ / record_name(task_.index, piece.manifest.header.piece.value().number),
+                   dataset::seal(std::move(out.bytes())));
+}
+
+std::optional<FinishedPiece> Run::find(int task, std::uint32_t number) const {
+  const std::filesystem::path file = folder_ / record_name(task, number);
+  if (!io::present(file)) return std::nullopt;
+  const io::Bytes bytes = io::read_file(file, UINT64_MAX);
+  return io::naming(file.string(), [&] {
+    io::ByteReader in(dataset::unseal(bytes));
+    FinishedPiece piece{dataset::parse_manifest(in.get_string())};
+    for (std::uint64_t* count : counts_of(piece)) *count = in.get<std::uint64_t>();
+    while (in.remaining() > 0)
+      piece.result.problems.push_back({std::string(in.get_string()), std::string(in.get_string())});
+    return piece;
+  });
+}
+
+void Run::mark_finished() const {
+  io::sync_folder(folder_);
+  io::publish_file(folder_ / mark_name(task_.index), {});
+  io::sync_folder(folder_);
+}
+
+bool Run::is_finished() const { return io::present(folder_ / mark_name(task_.index)); }
+
+std::optional<std::vector<std::uint32_t>> Run::all_finished() const {
+  const std::vector<std::string> names = io::names_in(folder_);
+  std::vector<std::uint32_t> counts(task_.count);
+  for (int task = 0; task < task_.count; ++task) {
+    if (!std::ranges::binary_search(names, mark_name(task))) return std::nullopt;
+  }
+  // A task that finished while the folder was being listed may show its mark and not yet its last record.
+  for (int task = 0; task < task_.count; ++task) {
+    while (io::present(folder_ / record_name(task, counts[task]))) ++counts[task];
+  }
+  if (!io::present(folder_)) return std::nullopt;
+  return counts;
+}
+
+std::optional<dataset::Manifest> Run::published() const { return destination_.current_for(work_); }
+
+std::optional<std::uint64_t> Run::first_sample(bool is_published) const {
+  if (!is_published) {
+    const std::optional<FinishedPiece> first = find(task_.index, 0);
+    return first ? std::optional(first->manifest.header.piece.value().first_sample) : std::nullopt;
+  }
+  for (const dataset::Shard& shard : published().value_or(dataset::Manifest{}).shards) {
+    if (shard.name.find(dataset::piece_suffix(task_.index, 0) + '-') == std::string::npos) continue;
+    const auto file = io::Location(destination_.folder() / shard.name).open();
+    const dataset::Header header = dataset::read_description(*file, dataset::read_footer(*file)).header;
+    return header.piece.value_or(dataset::Piece{}).first_sample;
+  }
+  return std::nullopt;
+}
+
+void Run::forget_task() const {
+  io::remove_tree(folder_ / mark_name(task_.index));
+  std::string own = dataset::piece_suffix(task_.index, 0);
+  own.pop_back();
+  for (const std::string& name : io::names_in(folder_)) {
+    if (name.find(own) != std::string::npos) io::remove_tree(folder_ / name);
+  }
+}
+
+void Run::abandon() const noexcept {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+  ::rmdir(destination_.folder().c_str());
+}
+
+}  // namespace lumi_pack::packing

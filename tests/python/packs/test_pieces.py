@@ -1,0 +1,374 @@
+"""Packs that are written in pieces, by one task or by many. Each is compared with one that is not."""
+
+import io
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tarfile
+
+import h5py
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from launch import private_host, run
+from PIL import Image
+from sources import JPEG
+
+import lumi_pack as lp
+
+BOX = {"boxes": [[1, 1, 4, 5]], "labels": ["dog"]}
+NO_BOX = {"boxes": [], "labels": []}
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """From its call on, a piece holds a few samples."""
+    return lambda memory="2K": monkeypatch.setenv("LUMI_PACK_PIECE_MEMORY", memory)
+
+
+def picture(number):
+    return JPEG + number.to_bytes(4, "little")
+
+
+def mask(*numbers):
+    return Image.fromarray(np.resize(np.uint8(numbers), (48, 64)))
+
+
+def plain(value):
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else repr(np.asarray(value).tolist())
+
+
+def everything(pack):
+    found = {}
+    for split in lp.info(pack)["splits"]:
+        data = lp.Dataset(pack, split["name"])
+        found[split["name"]] = {
+            "counts": [split[key] for key in ("samples", "bytes", "unlabelled", "objects")],
+            "classes": data.classes,
+            "fields": data.fields,
+            "files": [data.read(i) for i in range(len(data))],
+            "labels": [plain(data[i][1]) for i in range(len(data))],
+            "columns": {key: plain(data.column(key)) for key in data.fields},
+        }
+    return list(found.items())
+
+
+def write(dest, samples, **options):
+    return lp.write(dest, {"train": iter(samples)}, progress=False, **options)
+
+
+def pieces_in(pack):
+    return {path.name.split("-task")[1].rsplit("-", 1)[0] for path in pack.glob("*-task*.zip")}
+
+
+def hidden_in(pack):
+    return [name for name in os.listdir(pack) if name.startswith(".")]
+
+
+VALUES = {
+    "numbered classes": {"label": [0, 1, None, 7, -1, 2]},
+    "named classes": {"label": ["m", "z", "b", "m", None, "a"]},
+    "a task without labels": {"label": [None, None, "b", "a", None, None]},
+    "classes, then fractions": {"label": [0, 3, 0.5, 1, 2, 2]},
+    "classes, then large numbers": {"label": [0, 3, 10**9, 1, 2, 2]},
+    "objects": {"label": [NO_BOX, NO_BOX, *(BOX | {"labels": [name], "iscrowd": [0]} for name in "zbma")]},
+    "black masks among white": {"label": [mask(0), mask(0), mask(0, 255), mask(255), mask(0), mask(0)]},
+    "masks of classes": {"label": [mask(0, 255), mask(0), mask(0, 1), mask(2), mask(0), mask(4, 255)]},
+    "fields that widen": {
+        "label": [0] * 6,
+        "number": [True, False, 2, 3, 0.5, 1],
+        "tokens": [[1], [2], [3, 4], [5, 6], [7], list(range(200))],
+        "note": ["a", "b", "x" * 2000, "c", "d", "e"],
+        "late": [None, None, None, None, "here", None],
+    },
+}
+
+
+def samples_of(values):
+    return [{"image": picture(i)} | {key: each[i] for key, each in values.items()} for i in range(6)]
+
+
+@pytest.mark.parametrize("values", VALUES.values(), ids=VALUES)
+def test_pieces_and_tasks_give_what_one_piece_gives(values, small_pieces, tmp_path):
+    samples = samples_of(values)
+    write(tmp_path / "whole", samples)
+    expected = everything(tmp_path / "whole")
+    results = [write(tmp_path / "tasks", samples[2 * i : 2 * i + 2], task=(i, 3)) for i in (2, 0, 1)]
+    assert [result.info is None for result in results] == [True, True, False]
+    small_pieces("1")
+    write(tmp_path / "pieces", samples)
+    for name, count in ("tasks", 3), ("pieces", 6):
+        pack = tmp_path / name
+        assert (len(pieces_in(pack)), hidden_in(pack)) == (count, [])
+        assert everything(pack) == expected
+        manifest = (pack / "manifest.json").read_text()
+        for path in [*pack.glob("*.index"), *pack.glob("*.table"), pack / "manifest.json"]:
+            path.unlink()
+        lp.unpack(pack, tmp_path / f"{name}-files", progress=False)
+        subprocess.run(["lumi-pack", "index", pack], check=True, capture_output=True)
+        assert (pack / "manifest.json").read_text() == manifest
+        assert lp.verify(pack, progress=False).problems == []
+        lp.pack(tmp_path / f"{name}-files", tmp_path / f"{name}-again", progress=False)
+        assert everything(tmp_path / f"{name}-again") == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ids_go_by_task_however_the_splits_are_dealt(seed, small_pieces, tmp_path):
+    draw = random.Random(seed)
+    count = draw.randint(2, 5)
+    shares = [
+        {
+            split: [
+                (picture(draw.getrandbits(32)), draw.choice("abcdefgh")) for _ in range(draw.choice([0, 9]))
+            ]
+            for split in draw.sample(["val", "train", "extra"], 3)
+        }
+        for _ in range(count)
+    ]
+    together = {split: [each for share in shares for each in share[split]] for split in shares[0]}
+    lp.write(tmp_path / "whole", {split: each for split, each in together.items() if each}, progress=False)
+    small_pieces()
+    for task in draw.sample(range(count), count):
+        lp.write(tmp_path / "pack", shares[task], task=(task, count), progress=False)
+    assert everything(tmp_path / "pack") == everything(tmp_path / "whole")
+    for split in lp.info(tmp_path / "pack")["splits"]:
+        data = lp.Dataset(tmp_path / "pack", split["name"])
+        seen = [i for batch in lp.Loader(data, 4, output="numpy") for i in batch.ids.tolist()]
+        assert sorted(seen) == list(range(len(data)))
+
+
+def test_tasks_whose_fields_do_not_fit_are_named_and_lose_nothing(tmp_path):
+    write(tmp_path, [{"image": JPEG, "label": 0, "x": 1}], task=(0, 2))
+    with pytest.raises(lp.UsageError, match=r"task1-piece0.*: x is bytes here, but int64"):
+        write(tmp_path, [{"image": JPEG, "label": 0, "x": b"1"}], task=(1, 2))
+    assert write(tmp_path, [{"image": JPEG, "label": 0, "x": 2}], task=(1, 2)).info
+    assert lp.Dataset(tmp_path).column("x").tolist() == [1, 2]
+
+
+def test_a_finished_task_survives_the_kill_of_another(small_pieces, tmp_path):
+    script = """if True:
+        import os, sys, lumi_pack as lp
+        def samples():
+            yield from [(b"P5 1 1 255 x", 7)] * 20
+            os.kill(os.getpid(), 9)
+        lp.write(sys.argv[1], {"train": samples()}, task=(1, 2), progress=False)
+    """
+
+    def first_only():
+        yield picture(0), 0
+        pytest.fail("a finished task was done again")
+
+    small_pieces()
+    write(tmp_path, [(picture(i), i) for i in range(3)], task=(0, 2))
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -signal.SIGKILL
+    assert len(list(tmp_path.glob(".lumi-pack-build-*/*task1*.zip"))) > 2
+    assert write(tmp_path, first_only(), task=(0, 2)).info is None
+    write(tmp_path, [(picture(3), 3)], task=(1, 2))
+    assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 1, 2, 3], [])
+    assert write(tmp_path, first_only(), task=(0, 2)).info == lp.info(tmp_path)
+
+
+def test_a_task_with_other_samples_is_never_taken_for_finished(tmp_path):
+    write(tmp_path, [(JPEG, "old"), (JPEG, "older")], task=(0, 2))
+    write(tmp_path, [(JPEG, "new")], task=(0, 2))
+    write(tmp_path, [(JPEG, "second")], task=(1, 2))
+    assert lp.Dataset(tmp_path).classes == ["new", "second"]
+    with pytest.raises(lp.UsageError, match="already holds"):
+        write(tmp_path, [(JPEG, "newer")], task=(0, 2))
+    for task in range(2):
+        assert lp.Dataset(tmp_path).classes == ["new", "second"]
+        write(tmp_path, [(JPEG, "new")], task=(task, 2), overwrite=True)
+    assert (lp.Dataset(tmp_path).targets, len(pieces_in(tmp_path))) == ([0, 0], 2)
+
+
+def test_a_lone_writer_that_fails_leaves_no_piece(small_pieces, tmp_path):
+    small_pieces()
+    with pytest.raises(lp.UsageError, match="sample 40 of train: image "):
+        write(tmp_path / "pack", [(JPEG, 0)] * 40 + [(JPEG[: len(JPEG) // 2], 0)] + [(JPEG, 0)] * 9)
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_missing_piece_is_named_and_a_pack_of_pieces_can_grow(small_pieces, tmp_path):
+    def index():
+        (tmp_path / "pack/manifest.json").unlink(missing_ok=True)
+        return subprocess.run(["lumi-pack", "index", tmp_path / "pack"], capture_output=True, text=True)
+
+    write(tmp_path / "more", [(picture(9), "a")])
+    small_pieces("1")
+    write(tmp_path / "pack", [(picture(i), name) for i, name in enumerate("dcb")])
+    lp.append(tmp_path / "pack", tmp_path / "more", progress=False)
+    before = lp.info(tmp_path / "pack")
+    assert (index().returncode, lp.info(tmp_path / "pack")) == (0, before)
+    assert lp.Dataset(tmp_path / "pack").targets == [2, 1, 0, 3]
+    (tmp_path / "pack/train-task0-piece2-00000.zip").unlink()
+    assert "piece 2 of task 0 is missing" in index().stderr
+
+
+def test_an_hdf5_shard_never_shows_the_class_numbers_of_its_piece_alone(tmp_path):
+    for name, classes in ("listed", ["a", "b"]), ("found", None):
+        for task, label in enumerate("ab"):
+            write(tmp_path / name, [(JPEG, label)], task=(task, 2), format="hdf5", classes=classes)
+        assert lp.Dataset(tmp_path / name).targets == [0, 1]
+        with h5py.File(tmp_path / name / "train-task1-piece0-00000.h5") as shard:
+            assert shard["labels"][0] == (1 if classes else -1)
+
+
+@pytest.mark.parametrize("is_dealt", [True, False], ids=["every fourth", "a quarter of the classes"])
+def test_batches_are_mixed_though_each_task_writes_class_after_class(is_dealt, tmp_path):
+    count, classes, size = 8000, 100, 64
+    for task in range(4):
+        own = range(task, count, 4) if is_dealt else range(task * count // 4, (task + 1) * count // 4)
+        samples = ((b"P5 32 32 255 " + bytes(1024), i * classes // count) for i in own)
+        write(tmp_path, samples, task=(task, 4), check=False)
+    loader = lp.Loader(tmp_path, size, output="numpy", seed=0, window_bytes=1 << 20, threads=1)
+    found = np.mean([len(set(batch.labels.tolist())) for batch in loader])
+    by_chance = classes * (1 - (1 - 1 / classes) ** size)
+    assert found > 0.9 * by_chance
+
+
+def test_samples_never_need_room_twice(tmp_path):
+    """Another thread adds up the files without a name, and those of the pack."""
+    script = """if True:
+        import os, sys, threading, lumi_pack as lp
+        from pathlib import Path
+        def size(path):
+            try:
+                return path.stat().st_size if os.path.realpath(path).startswith(sys.argv[1]) else 0
+            except OSError:
+                return 0
+        samples = lambda: ((b"P5 512 256 255 " + bytes(1 << 17), 0) for _ in range(400))
+        splits, most = {"val": samples(), "train": samples()}, 0
+        writing = threading.Thread(target=lp.write, args=(sys.argv[1] + "/pack.zip", splits))
+        writing.start()
+        while writing.is_alive():
+            # The pack first, since it grows only as the others shrink.
+            stored = sum(map(size, Path(sys.argv[1]).iterdir()))
+            nameless = [path for path in Path("/proc/self/fd").iterdir() if "(deleted)" in os.path.realpath(path)]
+            most = max(most, stored + sum(map(size, nameless)))
+        print(most)
+    """
+    most = int(
+        subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True).stdout
+    )
+    assert 0.9 < most / (tmp_path / "pack.zip").stat().st_size < 1.15
+
+
+def write_tars(folder, names):
+    folder.mkdir()
+    (folder / "README.md").write_text("A card")
+    for number, name in enumerate(names):
+        with tarfile.open(folder / name, "w:gz" if name.endswith("gz") else "w") as tar:
+            for i in range(3):
+                members = {"jpg": picture(10 * number + i), "txt": f"{name} {i}".encode()}
+                if "test" not in name:
+                    members["cls"] = f"class {(9 - number) % 4} {i}".encode()
+                for ending, content in members.items():
+                    member = tarfile.TarInfo(f"{i:04}.{ending}")
+                    member.size = len(content)
+                    tar.addfile(member, io.BytesIO(content))
+    return folder
+
+
+def write_parquet(folder, names):
+    folder.mkdir()
+    for number, name in enumerate(names):
+        rows = [
+            {
+                "image": {"bytes": picture(10 * number + i), "path": None},
+                "label": f"kind{9 - number}",
+                "score": None if (number, i) == (1, 1) else i + 2,
+            }
+            for i in range(3)
+        ]
+        pq.write_table(pa.Table.from_pylist(rows), folder / name)
+    return folder
+
+
+TARS = [*(f"train-{i:04}.tar" for i in range(4)), "train-0004.tar.gz", "test-0000.tar", "val-0000.tar"]
+PARQUET = ["train-00000-of-00002.parquet", "train-00001-of-00002.parquet", "val-00000-of-00001.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("make", "names"),
+    [
+        (write_tars, TARS),
+        (write_tars, [*TARS[:4], "val-easy-0000.tar", "val-hard-0000.tar"]),
+        pytest.param(write_parquet, PARQUET, marks=pytest.mark.slow),
+    ],
+    ids=["tars", "two held-out splits", "Parquet"],
+)
+def test_archives_in_pieces_give_what_they_give_together(make, names, small_pieces, tmp_path):
+    source = make(tmp_path / "source", names)
+    lp.pack(source, tmp_path / "whole", progress=False)
+    expected = everything(tmp_path / "whole")
+    for count in 3, 9:
+        for task in reversed(range(count)):
+            lp.pack(source, tmp_path / str(count), task=(task, count), progress=False)
+    small_pieces("1")
+    lp.pack(source, tmp_path / "alone", progress=False)
+    assert pieces_in(tmp_path / "whole") == set()
+    for name, count in ("3", 3), ("9", len(names)), ("alone", len(names)):
+        assert (len(pieces_in(tmp_path / name)), hidden_in(tmp_path / name)) == (count, [])
+        assert everything(tmp_path / name) == expected
+    assert lp.verify(tmp_path / "3", source, progress=False).problems == []
+
+
+def test_parquet_files_are_dealt_out_and_keep_their_row_numbers(tmp_path):
+    source = write_parquet(tmp_path / "source", PARQUET[:2])
+    for task in range(2):
+        lp.pack(source, tmp_path / "pack", task=(task, 2), progress=False)
+    data = lp.Dataset(tmp_path / "pack")
+    assert (data.column("row").tolist(), data.targets) == (list(range(6)), [1, 1, 1, 0, 0, 0])
+    assert json.dumps(data.column("score").tolist()) == "[2.0, 3.0, 4.0, 2.0, NaN, 4.0]"
+
+
+def test_a_task_reads_only_its_own_tars_and_keeps_its_finished_pieces(small_pieces, tmp_path):
+    def fill(name, content):
+        status = (source / name).stat()
+        (source / name).write_bytes(content)
+        os.utime(source / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    source = write_tars(tmp_path / "source", [f"train-{i:04}.tar" for i in range(6)])
+    intact = (source / "train-0004.tar").read_bytes()
+    fill("train-0004.tar", b"x" * len(intact))
+    small_pieces("1")
+    assert lp.pack(source, tmp_path / "pack", task=(0, 2), threads=1, progress=False).info is None
+    with pytest.raises(lp.DataError, match=r"train-0004\.tar"):
+        lp.pack(source, tmp_path / "pack", task=(1, 2), threads=1, progress=False)
+    fill("train-0004.tar", intact)
+    assert lp.pack(source, tmp_path / "pack", task=(1, 2), progress=False).kept_shards == 1
+    assert len(lp.Dataset(tmp_path / "pack")) == 18
+
+
+def test_tars_that_a_list_splits_are_read_together(small_pieces, tmp_path):
+    source = write_tars(tmp_path / "source", [f"{i:05}.tar" for i in range(3)])
+    (source / "val.txt").write_text("00002/0001.jpg\n")
+    small_pieces("1")
+    lp.pack(source, tmp_path / "pack", progress=False)
+    assert (len(lp.Dataset(tmp_path / "pack", "val")), pieces_in(tmp_path / "pack")) == (1, set())
+
+
+@pytest.mark.slow
+def test_ranks_that_run_at_once_write_one_pack(need_tool, tmp_path):
+    script = tmp_path / "write.py"
+    script.write_text(
+        """if True:
+        import sys, numpy as np, torch.distributed as dist, lumi_pack as lp
+        dist.init_process_group("gloo")
+        rank = dist.get_rank()
+        samples = ({"latent": np.float16([rank, i]), "text": f"{rank} {i}"} for i in range(50))
+        lp.write(sys.argv[1], {"train": samples}, distributed=True)
+        dist.barrier()
+        assert list(lp.Dataset(sys.argv[1]).targets) == [f"{r} {i}" for r in range(3) for i in range(50)]
+        """
+    )
+    with private_host(need_tool) as host:
+        torchrun = ["torchrun", "--nproc-per-node=3", "--master-addr=127.0.0.1"]
+        run(*host, *torchrun, script, tmp_path / "pack", GLOO_SOCKET_IFNAME="lo")
+    assert hidden_in(tmp_path / "pack") == []

@@ -249,7 +249,8 @@ def test_samples_never_need_room_twice(tmp_path):
         while writing.is_alive():
             # The pack first, since it grows only as the others shrink.
             stored = sum(map(size, Path(sys.argv[1]).iterdir()))
-            nameless = [path for path in Path("/proc/self/fd").iterdir() if "(deleted)" in os.path.realpath(path)]
+            files = Path("/proc/self/fd").iterdir()
+            nameless = [path for path in files if "(deleted)" in os.path.realpath(path)]
             most = max(most, stored + sum(map(size, nameless)))
         print(most)
     """

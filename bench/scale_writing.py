@@ -33,6 +33,14 @@ CLASSES = 1000
 REPEATS = 3
 WRITER = BENCH / "peers/write_samples.py"
 
+# A process begins with the peak memory of the one that started it, so a small one stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 _Command = list[str | Path]
 
 
@@ -46,13 +54,10 @@ def _cost(command: _Command, variables: dict[str, str] | None = None) -> _Cost:
     """The command gets a new folder to write as its last word."""
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         start = time.perf_counter()
-        with subprocess.Popen(
-            [*command, f"{folder}/out"], stdout=subprocess.DEVNULL, env=variables
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            sys.exit(f"{command} failed")
-        return _Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, *command, f"{folder}/out"]
+        output = subprocess.run(launch, stdout=subprocess.PIPE, env=variables, check=True).stdout
+        cpu_seconds, peak_kib = output.split()
+        return _Cost(time.perf_counter() - start, float(cpu_seconds), int(peak_kib) * 1024)
 
 
 def _add(result: Result, name: str, cost: _Cost) -> None:

@@ -59,11 +59,14 @@ Rank checked_rank(const LoaderOptions& options) {
   return found;
 }
 
-// The lists are large, and only the selector needs them.
-LoaderOptions without_samples(LoaderOptions options) {
-  options.subset.reset();
-  options.weights.reset();
-  return options;
+// The lists are large, and only the selector needs them, so they are put aside while the rest is copied.
+LoaderOptions without_samples(LoaderOptions& options) {
+  auto subset = std::exchange(options.subset, std::nullopt);
+  auto weights = std::exchange(options.weights, std::nullopt);
+  LoaderOptions rest = options;
+  options.subset = std::move(subset);
+  options.weights = std::move(weights);
+  return rest;
 }
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -363,8 +366,8 @@ class Loader::Impl {
   }
 
   const Dataset data_;
-  const LoaderOptions chosen_;  // As the loader was made, for the selector.
-  LoaderOptions options_;       // These three are of the newest pass.
+  LoaderOptions chosen_;   // As the loader was made, for the selector.
+  LoaderOptions options_;  // These three are of the newest pass.
   Rank rank_;
   std::unique_ptr<const load::BatchMaker> maker_;
   const double retry_seconds_;

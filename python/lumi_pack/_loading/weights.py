@@ -32,7 +32,7 @@ def _numbers(weights: Any) -> NDArray[np.float64]:
         raise _core.UsageError(
             'weights must be "balanced", or a flat list or array with a number for each sample'
         )
-    return array.astype(np.float64)
+    return array.astype(np.float64, copy=False)
 
 
 def _balanced(labels: Any, subset: NDArray[np.int64] | None) -> NDArray[np.float64]:

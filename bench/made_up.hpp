@@ -91,7 +91,7 @@ struct MadeUp {
   }
 
   /// Gives `use` each sample of a rank's pass, and returns the pass's requests.
-  std::vector<io::Range> pass(const load::Selector& selector, const load::Position& at, Rank rank,
+  std::vector<io::Range> pass(const load::Selector& selector, const load::Position& at, const Rank& rank,
                               const std::function<void(std::uint64_t)>& use = {}) const {
     const io::RetryScope scope({std::make_shared<io::RetryBudget>(0)});
     auto way = selector.way(at, rank.rank, {rank.world_size}, true);

@@ -77,8 +77,8 @@ Remap warping(const Warp& warp, const Rect& held, const Rect& part) {
       if (!(u >= 0 && u < warp.width && v >= 0 && v < warp.height)) continue;
       mix.nearest[output] = pixel(static_cast<int>(u), static_cast<int>(v));
       if (taps == 0) continue;
-      const int left = static_cast<int>(u + 0.5) - 1;
-      const int top = static_cast<int>(v + 0.5) - 1;
+      const int left = static_cast<int>(std::floor(u + 0.5)) - 1;
+      const int top = static_cast<int>(std::floor(v + 0.5)) - 1;
       const std::array across = warp_weights(u - 0.5 - left, taps);
       const std::array down = warp_weights(v - 0.5 - top, taps);
       const int before = taps / 2 - 1;

@@ -16,6 +16,7 @@ namespace {
 
 using Pixel = std::array<int, 2>;
 
+constexpr int half_of_largest_blur = image::max_gaussian_size / 2;
 constexpr double gaussian_reach = 3.5;  // In sigmas, where no size is given.
 
 std::vector<double> odd_sizes(const Settings& settings, int least = 3) {
@@ -96,7 +97,7 @@ DefinitionPtr gaussian_blur(const Settings& settings) {
   const bool as_opencv = settings.flag("as_opencv");
   const std::vector<double> sizes = odd_sizes(settings, 0);
   const bool needs_sigma = !as_opencv || std::ranges::count(sizes, 0) > 0;
-  const Range sigmas = settings.range("sigma", 0, image::max_gaussian_size / 2 / gaussian_reach);
+  const Range sigmas = settings.range("sigma", 0, 1.0 * half_of_largest_blur / gaussian_reach);
   if (needs_sigma && sigmas[1] == 0) throw UsageError("its sigma is 0");
   return recolouring("GaussianBlur", [=](Script& script, io::Random& random) {
     const int size = static_cast<int>(draw_one(sizes, random));
@@ -111,7 +112,7 @@ DefinitionPtr gaussian_blur(const Settings& settings) {
 
 DefinitionPtr motion_blur(const Settings& settings) {
   // A slanted line has up to twice as many pixels as the square's side.
-  (void)settings.list("sizes", 3, image::max_gaussian_size / 2);
+  (void)settings.list("sizes", 3, half_of_largest_blur);
   return recolouring("MotionBlur", [motion = Motion(settings), sizes = odd_sizes(settings)](
                                        Script& script, io::Random& random) {
     const int size = static_cast<int>(draw_one(sizes, random));

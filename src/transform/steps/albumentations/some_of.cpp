@@ -37,8 +37,9 @@ class SomeOf final : public Definition {
     std::vector<std::size_t> drawn(count_);
     for (std::size_t& chosen : drawn) {
       double rest = random.uniform() * std::accumulate(left.begin(), left.end(), 0.0);
-      for (std::size_t i = 0; i < left.size() && rest >= 0; rest -= left[i++]) {
+      for (std::size_t i = 0; i < left.size() && rest >= 0; ++i) {
         if (left[i] > 0) chosen = i;
+        rest -= left[i];
       }
       if (!repeats_) left[chosen] = 0;
     }

@@ -19,6 +19,7 @@ from .parts import Part, theirs
 _LEAST_SIDE = 0.01  # In pixels. Albumentations raises for a box without area.
 _LEAST_AREA = 1e-5  # It keeps a box that a crop has left out as a line, which a rotation makes a box again.
 _JUST_INSIDE = 1 - 1e-6  # It also raises for a point on the right or lower edge.
+_PARAMS = {"bboxes": ("Bbox", "pascal_voc"), "keypoints": ("Keypoint", "xy")}
 _PLAIN_MIRRORS = ("HorizontalFlip", "Transpose", "VerticalFlip")
 
 
@@ -46,7 +47,8 @@ class ByKeyword:
                 )
             self._mirror_chance, step = step.p, copy.copy(step)
             step.p = 1
-        self._compose = _compose_for(step, part, bool(objects))
+        choices: list[tuple[str, ...]] = [("bboxes",), ("bboxes", "keypoints")] if objects else [()]
+        self._composes = {keys: _compose_for(step, part, keys) for keys in choices}
 
     def __call__(self, image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
         kinds, several = self._fields.kinds, len(self._picture_keys) > 1
@@ -62,14 +64,15 @@ class ByKeyword:
                 data[self._keys[place]] = dense[place].array
         if self._objects is not None:
             data |= _objects_in(values[self._objects], size)
+        compose = self._composes[tuple(key for key in _PARAMS if key in data)]
 
         # Its own generators would repeat their draws in every worker and epoch. Old versions have none.
         seed = draw_seed(self._use_torch)
         generator = random.Random(seed)
-        if hasattr(self._compose, "set_random_state"):
-            self._compose.set_random_state(np.random.default_rng(seed), generator)
+        if hasattr(compose, "set_random_state"):
+            compose.set_random_state(np.random.default_rng(seed), generator)
         if self._mirror_chance is None or generator.random() < self._mirror_chance:
-            data = self._compose(**data)
+            data = compose(**data)
             swapped = self._mirror_chance is not None
         else:
             swapped = False
@@ -101,29 +104,30 @@ def seeded_here(step: Any) -> list[Any]:
     ]
 
 
-def _compose_for(step: Any, part: Part, has_objects: bool) -> Any:
-    """A Compose that runs only `step`. It takes corners and points, and has the user's rules for them."""
+def _compose_for(step: Any, part: Part, keys: tuple[str, ...]) -> Any:
+    """A Compose that runs only `step`. Under `keys` it takes corners and points, by the user's rules."""
     if part.compose is None:
         compose = theirs("Compose")([], additional_targets=parts.targets_of(part))
     else:
         compose = copy.copy(part.compose)
         compose.main_compose = True  # Albumentations clears this once it is put in another Compose.
-        compose.is_check_shapes = compose.is_check_shapes and part.is_first
+        compose.is_check_shapes = part.is_first and getattr(compose, "is_check_shapes", False)
     if step is not part.compose:
         compose.transforms = [step]
-    if not has_objects:
+    if not keys:
         compose.processors = {}
         return compose
     core, given = sys.modules["albumentations.core.composition"], compose.processors
     compose.processors = {}
-    for key, kind, form in [("bboxes", "Bbox", "pascal_voc"), ("keypoints", "Keypoint", "xy")]:
+    for key in keys:
+        kind, form = _PARAMS[key]
         params = copy.copy(given[key].params) if key in given else theirs(f"{kind}Params")(form)
         params.format, params.label_fields = form, None
         if key == "bboxes":
             params.min_area = max(params.min_area, _LEAST_AREA)
         compose.processors[key] = (core.BboxProcessor if key == "bboxes" else core.KeypointsProcessor)(params)
     checks = tuple(each for each in compose.processors.values() if each.params.check_each_transform)
-    compose._available_keys = compose._available_keys | compose.processors.keys()
+    compose._available_keys = {*getattr(compose, "_available_keys", ()), *compose.processors}
     return _with_checks(compose, checks)
 
 

@@ -111,7 +111,8 @@ def keywords(part: Part, fields: Fields) -> tuple[list[str], dict[int, str]]:
 
 
 def targets_of(part: Part) -> dict[str, str]:
-    return dict((part.step if part.compose is None else part.compose)._additional_targets)
+    held = vars(part.step if part.compose is None else part.compose)
+    return dict(held.get("_additional_targets", held.get("additional_targets", {})))  # The second is 1.3's.
 
 
 def no_keyword(name: str, role: str) -> UsageError:

@@ -1,4 +1,4 @@
-"""A Compose of Albumentations is taken as it is. These tests hold for its versions 1.4 and 2.0."""
+"""A Compose of Albumentations is taken as it is. These tests hold for its versions 1.3 to 2.0."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ from lumi_pack import transforms as T
 pytestmark = pytest.mark.filterwarnings("ignore:Using lambda")
 
 IS_OLD = A.__version__.startswith("1.")
-IS_OLDEST = A.__version__ == "1.4.10"
+IS_OLDEST = A.__version__ in ("1.3.1", "1.4.10")
 PICTURE, OTHER = (np.array(draw_picture(np.random.default_rng(seed), 30, 20)) for seed in (0, 1))
 MASK = np.arange(600, dtype=np.uint8).reshape(20, 30) % 7
 FLOW = np.random.default_rng(0).random((2, 20, 30), np.float32)
@@ -191,7 +191,7 @@ def test_boxes_come_as_corners_whatever_its_format_and_its_rules_drop_them(pack,
 def test_a_box_that_a_crop_leaves_out_does_not_come_back_in_a_rotation(pack, wrap, params):
     # The third box lies to the right of the crop.
     steps = [wrap(A.CenterCrop(16, 16)), A.Rotate((30, 30), border_mode=cv2.BORDER_CONSTANT, p=1)]
-    # The oldest release's Sequential has no place for a filter between its steps.
+    # In the oldest releases, Sequential has no place for a filter between its steps.
     for items in [steps] if IS_OLDEST else [steps, [A.Sequential(steps, p=1)]]:
         data = lp.Dataset(pack, transform=A.Compose(items, bbox_params=params))
         for label in (data[0][1], first_batch(data).labels[0]):
@@ -249,6 +249,7 @@ def test_a_step_may_follow_one_that_puts_the_channels_of_the_picture_first(pack)
     assert_close(masks[0], MASK)
 
 
+@pytest.mark.skipif(A.__version__ == "1.3.1", reason="it darkens by itself")
 def test_weak_noise_does_not_darken_the_picture(tmp_path):
     lp.write(tmp_path / "pack", {"train": [(np.full((64, 64, 3), 100, np.uint8), 0)]}, progress=False)
     noise = A.GaussNoise((9, 9), p=1) if IS_OLDEST else A.GaussNoise(std_range=(3 / 255, 3 / 255), p=1)
@@ -358,14 +359,18 @@ def test_the_package_does_not_import_it(pack):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("version", "core"), [("1.4.10", "0.0.12"), ("1.4.24", "0.0.23")])
+@pytest.mark.parametrize(
+    ("version", "core"), [("1.3.1", "qudida"), ("1.4.10", "albucore==0.0.12"), ("1.4.24", "albucore==0.0.23")]
+)
 def test_the_same_holds_for_an_old_version(version, core, tmp_path, monkeypatch):
-    wanted = [f"albumentations=={version}", f"albucore=={core}"]
-    if version == "1.4.10":
+    wanted = [f"albumentations=={version}", core]
+    if version != "1.4.24":
         wanted += ["scikit-image", "lazy_loader", "scikit-learn", "joblib", "narwhals", "threadpoolctl"]
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, *wanted)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert run_python("import albumentations as A; print(A.__version__)").stdout == f"{version}\n"
+    # No step of 1.3.1 is translated.
+    files = "test_albumentations.py" if version == "1.3.1" else "test_albumentations*.py"
     run(
         sys.executable,
         "-m",
@@ -374,5 +379,5 @@ def test_the_same_holds_for_an_old_version(version, core, tmp_path, monkeypatch)
         "not gpu",
         "-k",
         "not old_version",
-        *ROOT.glob("tests/python/steps/test_albumentations*.py"),
+        *ROOT.glob(f"tests/python/steps/{files}"),
     )

@@ -68,7 +68,7 @@ def _gauss_noise(reading: Reading) -> list[Step]:
         spread = np.multiply(step.std_range, _WHITE) ** (2 if is_variance else 1)
         mean = tuple(np.multiply(step.mean_range, _WHITE))
     settings = {"spread": spread, "is_variance": is_variance, "mean": mean, "per_channel": step.per_channel}
-    return [Translated("gauss_noise", settings | {"rounds_down": False})]
+    return [Translated("gauss_noise", settings)]
 
 
 def _odd_sizes(reading: Reading) -> list[int]:

@@ -268,7 +268,7 @@ PackResult Packer::judge(const Sharding& sharding, std::span<const dataset::Desc
   return result;
 }
 
-PackResult Packer::index(const Sharding& sharding, dataset::Manifest& part) {
+PackResult Packer::index(Sharding& sharding, dataset::Manifest& part) {
   const fs::path build = destination_.build_folder(sharding.work);
   part = {sharding.header, std::vector<dataset::Shard>(sharding.shards.size())};
   std::vector<dataset::Description> descriptions(sharding.shards.size());
@@ -281,6 +281,8 @@ PackResult Packer::index(const Sharding& sharding, dataset::Manifest& part) {
     meter.add(sharding.shards[i].entries.size(), 0);
   });
   PackResult result = judge(sharding, descriptions);
+  sharding.catalog = {};
+  sharding.roles = std::vector<Role>();
   part.indexes = dataset::write_indexes(part, build, [&] { meter.add(0, 0); });
   meter.report();
   return result;
@@ -299,13 +301,14 @@ void Packer::commit(const Work& work, const dataset::Manifest& manifest, Meter& 
   destination_.finish_move();
 }
 
-PackResult Packer::publish(const Sharding& sharding) {
+PackResult Packer::publish(Sharding& sharding) {
+  const std::size_t files = sharding.catalog.listing.entries.size();
   dataset::Manifest manifest;
   PackResult result = index(sharding, manifest);
   if (base_) manifest = dataset::extended(*base_, manifest);
   result.info = dataset::to_info(manifest);
   Meter meter(options_.progress, "indexing");
-  meter.reach(sharding.catalog.listing.entries.size());
+  meter.reach(files);
   commit(sharding.work, manifest, meter);
   return result;
 }
@@ -338,7 +341,7 @@ PackResult Packer::pack_alone() {
     return explaining_a_race(destination_.folder(),
                              [&] { return pack_archives(archives_.value(), catalog.schema.layout); });
   }
-  const Sharding sharding = sharding_for(std::move(catalog));
+  Sharding sharding = sharding_for(std::move(catalog));
   if (const auto done = was_interrupted ? destination_.current_for(sharding.work) : std::nullopt) {
     return {.info = dataset::to_info(*done), .kept_shards = sharding.shards.size()};
   }
@@ -346,7 +349,7 @@ PackResult Packer::pack_alone() {
   return build_and_publish(sharding);
 }
 
-PackResult Packer::build_and_publish(const Sharding& sharding) {
+PackResult Packer::build_and_publish(Sharding& sharding) {
   return explaining_a_race(destination_.folder(), [&] {
     destination_.require_room_for(sharding.file_names());
     destination_.begin(sharding.work);

@@ -50,11 +50,12 @@ class Packer {
   /// Gathers the problems, and refuses a pack that is not worth publishing.
   [[nodiscard]] PackResult judge(const Sharding& sharding,
                                  std::span<const dataset::Description> descriptions) const;
-  /// Judges the shards and writes their indexes. `part` becomes the manifest of these alone.
-  PackResult index(const Sharding& sharding, dataset::Manifest& part);
+  /// Judges the shards and writes their indexes. `part` becomes the manifest of these alone. The
+  /// sharding's catalog is dropped, to make room.
+  PackResult index(Sharding& sharding, dataset::Manifest& part);
   void commit(const Work& work, const dataset::Manifest& manifest, Meter& meter);
-  PackResult publish(const Sharding& sharding);
-  PackResult build_and_publish(const Sharding& sharding);
+  PackResult publish(Sharding& sharding);
+  PackResult build_and_publish(Sharding& sharding);
   void require_same_base() const;
 
   PackResult pack_one_file();

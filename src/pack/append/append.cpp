@@ -105,7 +105,7 @@ PackResult Packer::append() {
   }
 
   std::ranges::for_each(training_warnings(catalog, &before.header), io::warn);
-  const Sharding sharding = sharding_for(std::move(catalog));
+  Sharding sharding = sharding_for(std::move(catalog));
   for (const std::string& split : sharding.header.splits) {
     const std::string name = split + dataset::part_suffix(sharding.header);
     if (std::ranges::count(before.header.splits, name) > 0)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import deep
@@ -34,17 +35,17 @@ def _packed(here, packed):
 
 
 @pytest.mark.usefixtures("_packed")
-@pytest.mark.parametrize("page", ["docs/several-nodes.md", "docs/reference/sampling.md"])
-def test_the_loop_runs_through_its_epochs(page):
-    names = run_page(page)
+def test_the_loop_runs_through_its_epochs():
+    names = run_page("docs/several-nodes.md")
     assert names["epoch"] == 1
     assert names["images"].shape[1:] == (3, 224, 224)
 
 
 @pytest.mark.usefixtures("_packed")
-def test_the_page_for_users_of_a_data_loader_runs():
-    names = run_page("docs/from-dataloader.md")
-    assert (len(names["images"]), len(names["pictures"])) == (3, 8)
+def test_the_page_on_sampling_runs():
+    names = run_page("docs/reference/sampling.md")
+    assert (names["epoch"], names["images"].shape[1:]) == (1, (3, 224, 224))
+    assert len(names["one_of_each"]) == 3
 
 
 @pytest.mark.usefixtures("_packed")
@@ -110,14 +111,14 @@ def test_the_yolo_page_runs(here, monkeypatch):
         small = [("epochs=100, imgsz=640", "epochs=1, imgsz=64, plots=False")]
         small.append(('"test"', '"test", plots=False'))
         targets = run_page("docs/yolo.md", small)["targets"]
-        assert {label for target in targets for label in target["labels"].tolist()} == {1, 2}
+        assert {label for target in targets for label in target["labels"].tolist()} == {0, 1}
     """
     path = f"{os.environ['PYTHONPATH']}:{SUPPORT}"
     run_python(script, env={**os.environ, "YOLO_CONFIG_DIR": str(here), "PYTHONPATH": path})
     assert list(here.rglob("best.pt"))
 
 
-def test_the_pages_on_labels_run(here):
+def test_the_detection_page_runs(here):
     save(
         here / "coco",
         pictures("train2017", "a.jpg") | {"annotations/instances_train2017.json": coco(["a.jpg"])},
@@ -127,19 +128,52 @@ def test_the_pages_on_labels_run(here):
         here / "streets",
         {"images/a.jpg": encoded(np.dstack([mask] * 3), "JPEG"), "masks/a.png": encoded(mask)},
     )
-    [table] = blocks("docs/other-labels.md", "text")
-    save(here / "shop", pictures("images", "a.jpg b.jpg") | {"table.csv": table})
-    names = run_page("docs/other-labels.md")
-    assert names["targets"][0]["image_id"] == 10
-    assert names["masks"].unique().tolist() == [0, 1, 2]
-    assert names["prices"].tolist() == [40]
-    assert lp.Dataset("written").classes == ["even", "odd"]
     names = run_page("docs/detection.md")
     assert names["results"][0]["bbox"] == pytest.approx([2, 4, 28.5, 20])
+    assert names["results"][0]["image_id"] == 10
     assert (len(names["targets"][0]["masks"]), names["whole"].labels.shape) == (2, (1, 520, 696))
+    assert names["masks"].shape == (1, 480, 480)
+    assert set(names["masks"].unique().tolist()) - {255} == {0, 1, 2}
+
+
+def test_the_pages_on_your_own_dataset_and_its_fields_run(here):
+    [table] = blocks("docs/own-dataset.md", "text")
+    save(here / "shop", pictures("images", "a.jpg b.jpg c.jpg d.jpg") | {"table.csv": table})
+    names = run_page("docs/own-dataset.md")
+    assert sorted(names["prices"].tolist()) == [9, 40]
+    assert "an item for 12.5 euros" in names["items"]["prompt"]
+    assert sorted(next(iter(names["train"])).names) == ["images/a.jpg", "images/b.jpg"]
+    assert list(next(iter(names["val"])).names) == ["images/c.jpg", "images/d.jpg"]
+    assert lp.Dataset("written").classes == ["even", "odd"]
     names = run_page("docs/reference/labels.md")
-    assert sorted(names["batch"].labels["price"].tolist()) == [12.5, 40]
+    assert sorted(names["batch"].labels["price"].tolist()) == [9, 12.5, 40, 65]
     assert [names["mine"].label(id) for id in (0, 1)] == [False, True]
+
+
+def test_the_page_on_captions_runs(here):
+    save(
+        here / "art", pictures("1.jpg 2.jpg") | dict.fromkeys(["1.txt", "2.txt"], "A red car on a wet street")
+    )
+    names = run_page("docs/captions.md")
+    assert [row[:2] + row[4:] for row in names["conditioning"].tolist()] == [[48, 64, 448, 576]] * 2
+    assert (names["arrays"].shape, str(names["arrays"].dtype)) == ((2, 3, 32, 32), "torch.float16")
+    assert names["texts"] == ["A red car on a wet street"] * 2
+
+
+def test_the_page_on_describing_a_source_runs(here):
+    save(here / "pets", pictures("train", "cat.1.jpg cat.2.jpg dog.1.jpg dog.2.jpg"))
+    save(here / "faces", pictures("31_1_anna.jpg 45_0_ben.jpg"))
+    save(
+        here / "scans", pictures("raw", "a.jpg") | {"drawn/a_final.png": encoded(np.ones((48, 64), np.uint8))}
+    )
+    save(here / "week", pictures("monday", "cat/1.jpg dog/2.jpg") | pictures("tuesday", "cat/3.jpg"))
+    asked = subprocess.run(["lumi-pack", "pack", "pets", "packed"], capture_output=True, text=True)
+    assert blocks("docs/describing.md", "text")[0] in asked.stderr
+    run_page("docs/describing.md")
+    assert lp.Dataset("pets-packed").classes == ["cat", "dog"]
+    assert list(lp.Dataset("faces-packed").targets) == [31, 45]
+    assert np.unique(lp.Dataset("scans-packed").label(0)).tolist() == [1]
+    assert [len(lp.Dataset("week-packed", split)) for split in ("train", "val")] == [2, 1]
 
 
 @pytest.mark.usefixtures("_packed")

@@ -82,7 +82,7 @@ Catalog read_listed(const std::filesystem::path& source, const LayoutOptions& op
   // Its folders are made up, so no other reading can be right.
   if (options.layout == "auto" && options.match.empty() && has_opened_parquet(source, catalog.listing))
     request.options.layout = table_layout.name;
-  if (!is_yolo_settings(source)) join_numbered_parts(catalog);
+  if (!is_yolo_settings(source) && options.other_archives.empty()) join_numbered_parts(catalog);
   if (options.layout == "auto" || options.layout == labelme_layout.name)
     add_embedded_pictures(options.tree, catalog);
   choose_and_read(request, catalog);

@@ -155,9 +155,12 @@ class Placer {
       folder_of.push_back(known->second);
       previous = &sample;
     }
+    const std::size_t own_folders = folders.size();
     for (const std::string& name : clues_.request.options.other_archives)
       folders.push_back(shortened_folders_.emplace_back(archive::archive_stem(name)) += '/');
     const std::vector<FolderSplit> splits = splits_of_folders(folders);
+    for (const FolderSplit& other : std::span(splits).subspan(own_folders))
+      others_hold_out_ |= !other.split.empty() && !is_training_split(other.split);
     for (std::size_t i = 0; i < items_.size(); ++i) {
       const std::string& of_folder = splits[folder_of[i]].split;
       io::ThinString& own = items_[i].split;
@@ -173,7 +176,14 @@ class Placer {
       const std::string_view name = file_name(name_of(item.sample.entry));
       return name.find("rain") != std::string_view::npos || name.find("RAIN") != std::string_view::npos;
     };
-    if (std::ranges::any_of(items_, holds_out) || std::ranges::none_of(items_, may_say_train)) return;
+    if (others_hold_out_ || std::ranges::any_of(items_, holds_out)) return;
+    // Where only some archives are read, the names that say "train" may all be in the others.
+    const auto says_split = [&](std::size_t i) {
+      return !split_of_name(stem(name_of(items_[i].sample.entry))).empty();
+    };
+    const bool is_share = !clues_.request.options.other_archives.empty() && !items_.empty() &&
+                          (says_split(0) || says_split(items_.size() / 2) || says_split(items_.size() - 1));
+    if (!is_share && std::ranges::none_of(items_, may_say_train)) return;
     std::vector<std::string_view> words;
     for (const Labelled::Item& item : items_) {
       const std::string_view name = stem(name_of(item.sample.entry));
@@ -183,8 +193,8 @@ class Placer {
       words.push_back(is_class ? "" : split_of_name(first).empty() ? split_of_name(name) : first);
     }
     const std::vector<std::string> splits = splits_of_names(words);
-    if (2 * std::ranges::count(splits, "") > std::ssize(splits) || std::ranges::count(splits, "train") == 0)
-      return;
+    if (2 * std::ranges::count(splits, "") > std::ssize(splits)) return;
+    if (!is_share && std::ranges::count(splits, "train") == 0) return;
     for (std::size_t i = 0; i < items_.size(); ++i) {
       if (items_[i].split.empty()) items_[i].split = splits[i];
     }
@@ -354,6 +364,7 @@ class Placer {
   static constexpr std::string_view default_split_ = "train";
   std::map<std::string_view, std::size_t> rooms_;  // How many items each split may yet get.
   std::size_t last_split_ = 0;
+  bool others_hold_out_ = false;  // Whether the name of an archive that is not read does.
   Tally unplaced_;
   Tally unexplained_;
   std::uint64_t unplaced_unusable_ = 0;

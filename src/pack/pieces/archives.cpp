@@ -1,5 +1,7 @@
 #include "pack/pieces/archives.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <mutex>
 #include <set>
@@ -7,6 +9,7 @@
 
 #include "archive/parquet.hpp"
 #include "io/threads/parallel.hpp"
+#include "layout/common/folder_view.hpp"
 #include "layout/common/inner_archives.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/split_lists.hpp"
@@ -104,8 +107,13 @@ std::optional<std::string> Archives::find_layout() const try {
     few.listing.entries.push_back(top_.entries[archives_[number]]);
   layout::LayoutOptions quick = options_;
   quick.quick = true;
-  std::string found = layout::read_listed(source_, quick, std::move(few)).schema.layout;
-  return found == layout::webdataset_layout.name ? std::optional(std::move(found)) : std::nullopt;
+  const layout::Catalog found = layout::read_listed(source_, quick, std::move(few));
+  // Tars that are read as the parts of one folder may have a picture in one and its label in another.
+  const std::string first_folder = std::string(archive::archive_stem(top_.entries[archives_[0]].name)) + '/';
+  if (found.schema.layout != layout::webdataset_layout.name ||
+      !layout::FolderView(found.listing, first_folder).has_files())
+    return std::nullopt;
+  return found.schema.layout;
 } catch (const Error&) {
   return std::nullopt;  // Reading all of them says what is wrong.
 }
@@ -157,6 +165,12 @@ layout::Catalog Archives::read(std::size_t begin, std::size_t end, const std::st
   const auto entries = top_.entries.begin();
   catalog.listing.entries.assign(entries + (begin == 0 ? 0 : archives_[begin]),
                                  end == size() ? top_.entries.end() : entries + archives_[end]);
+  if (archives_in(catalog.listing).size() != end - begin) {
+    throw UsageError(
+        fmt::format("{}: {} is too small to be read apart from the other archives, given the pictures or "
+                    "tables beside it; use fewer tasks, or move those away",
+                    source_.string(), top_.entries[archives_[begin]].name));
+  }
   return layout::read_listed(source_, options, std::move(catalog));
 }
 

@@ -2,10 +2,13 @@
 // of consecutive samples. It is shuffled, written and indexed as if it were a pack of its own, and needs to
 // know nothing of the others. The last step joins the pieces, for which it usually reads only their records.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "dataset/join/parts.hpp"
+#include "dataset/stored/stored_pack.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/log.hpp"
@@ -18,6 +21,44 @@
 #include "pack/plan/pixels.hpp"
 
 namespace lumi_pack::packing {
+namespace {
+
+// A kept task is doubted if the median one has more than so many times its samples.
+constexpr std::uint64_t trial_ratio = 4;
+
+// A trial with a few samples begins as the real run does, and would take the place of a task's whole share.
+void refuse_kept_trials(const Destination& destination, const Run& run,
+                        const std::vector<std::uint64_t>& samples_by_task) {
+  std::vector<std::uint64_t> sorted = samples_by_task;
+  std::ranges::sort(sorted);
+  const std::uint64_t median = sorted[sorted.size() / 2];
+  std::vector<int> doubted;
+  for (int task = 0; task < run.task().count; ++task) {
+    const Run other(destination, run.work(), {task, run.task().count});
+    if (trial_ratio * samples_by_task[task] >= median || !other.was_kept()) continue;
+    other.forget_task();
+    doubted.push_back(task);
+  }
+  if (doubted.empty()) return;
+  throw UsageError(
+      fmt::format("{}: task {} had so few samples from an earlier run that it may have been a trial; run all "
+                  "tasks again, which writes those anew and keeps the rest",
+                  destination.folder().string(), fmt::join(doubted, ", ")));
+}
+
+// By split and identity, the task that has such a section.
+using SectionOwners = std::map<std::pair<std::string, std::uint64_t>, int>;
+
+// Returns the name of a split in which the piece has the same samples as a piece of another task, or "".
+std::string repeated_split(const dataset::Manifest& piece, int task, SectionOwners& owners) {
+  for (const dataset::SplitIndex& split : piece.indexes.splits) {
+    const int owner = owners.try_emplace({split.info.name, split.identity}, task).first->second;
+    if (owner != task && split.info.samples > 1) return split.info.name;
+  }
+  return "";
+}
+
+}  // namespace
 
 void Packer::write_piece(const Run& run, dataset::Piece piece, layout::Catalog catalog,
                          std::shared_ptr<Spool> spool, std::uint64_t end) {
@@ -72,6 +113,9 @@ PackResult Packer::join(const Run& run, std::span<const std::uint32_t> counts) {
   }
   if (pieces.empty()) throw UsageError("no task has a sample to write");
   std::vector<PackResult> results(pieces.size());
+  std::vector<std::uint64_t> samples(pieces.size());
+  SectionOwners owners;
+  std::string repeated;
   Meter meter(options_.progress, "joining");
   const auto piece_at = [&](std::size_t i) {
     std::optional<FinishedPiece> piece = run.find(pieces[i].first, pieces[i].second);
@@ -80,9 +124,20 @@ PackResult Packer::join(const Run& run, std::span<const std::uint32_t> counts) {
       throw DataError(
           fmt::format("{}: task {} began anew meanwhile", run.folder().string(), pieces[i].first));
     results[i] = std::move(piece->result);
+    samples[i] = 0;
+    for (const dataset::SplitIndex& split : piece->manifest.indexes.splits) samples[i] += split.info.samples;
+    if (repeated.empty()) repeated = repeated_split(piece->manifest, pieces[i].first, owners);
     return std::move(piece->manifest);
   };
   dataset::Manifest manifest = join_pieces(pieces.size(), piece_at, run.folder(), meter);
+  std::vector<std::uint64_t> samples_by_task(counts.size());
+  for (std::size_t i = 0; i < pieces.size(); ++i) samples_by_task[pieces[i].first] += samples[i];
+  refuse_kept_trials(destination_, run, samples_by_task);
+  if (!repeated.empty()) {
+    io::warn(fmt::format(
+        "several tasks gave the same samples for {}, which has them as often; each must give only its share",
+        repeated));
+  }
 
   PackResult result{.info = dataset::to_info(manifest), .kept_shards = kept_shards_};
   for (PackResult& more : results) {
@@ -103,7 +158,8 @@ PackResult Packer::join(const Run& run, std::span<const std::uint32_t> counts) {
 Work Packer::work_for(const archive::Listing& top) const {
   io::Hasher hasher;
   hasher.add_string(dataset::to_json(dataset::Header{.options = stored_}));
-  for (const std::string& option : {options_.layout, options_.label_field, options_.separator})
+  for (const std::string& option :
+       {options_.layout, options_.label_field, options_.separator, options_.name_encoding})
     hasher.add_string(option);
   for (const std::string& name : layout::request_for(source_, {.classes = options_.classes}).classes)
     hasher.add_string(name);

@@ -8,6 +8,7 @@
 #include "dataset/format/make_indexes.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/bytes/checksum.hpp"
+#include "layout/annotated.hpp"
 #include "layout/layouts.hpp"
 #include "layout/training_split.hpp"
 #include "pack/pieces/schemas.hpp"

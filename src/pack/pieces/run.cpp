@@ -22,6 +22,16 @@ std::string record_name(int task, std::uint32_t number) {
 
 std::string mark_name(int task) { return fmt::format("finished-{}", task); }
 
+std::string kept_name(int task) { return "kept" + dataset::piece_suffix(task, 0); }
+
+// The task that publishes may take the folder at any time after the last mark.
+void leave_mark(const std::filesystem::path& folder, const std::string& name) try {
+  io::publish_file(folder / name, {});
+  io::sync_folder(folder);
+} catch (const IoError&) {
+  if (io::present(folder)) throw;
+}
+
 template <class Piece>
 auto counts_of(Piece& piece) {
   auto& result = piece.result;
@@ -59,11 +69,14 @@ std::optional<FinishedPiece> Run::find(int task, std::uint32_t number) const {
 
 void Run::mark_finished() const {
   io::sync_folder(folder_);
-  io::publish_file(folder_ / mark_name(task_.index), {});
-  io::sync_folder(folder_);
+  leave_mark(folder_, mark_name(task_.index));
 }
 
 bool Run::is_finished() const { return io::present(folder_ / mark_name(task_.index)); }
+
+void Run::mark_kept() const { leave_mark(folder_, kept_name(task_.index)); }
+
+bool Run::was_kept() const { return io::present(folder_ / kept_name(task_.index)); }
 
 std::optional<std::vector<std::uint32_t>> Run::all_finished() const {
   const std::vector<std::string> names = io::names_in(folder_);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "lumi_pack/pack.hpp"
 #include "pack/write/destination.hpp"
 
 namespace lumi_pack::packing {
@@ -33,6 +34,9 @@ class Run {
 
   void mark_finished() const;
   [[nodiscard]] bool is_finished() const;
+  /// Notes that a later run has kept this task's samples without reading them through.
+  void mark_kept() const;
+  [[nodiscard]] bool was_kept() const;
   /// If all tasks have finished, how many pieces each has.
   [[nodiscard]] std::optional<std::vector<std::uint32_t>> all_finished() const;
 

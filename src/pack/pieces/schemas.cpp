@@ -7,6 +7,7 @@
 #include <set>
 
 #include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
 #include "pack/writer/given.hpp"
 #include "sample/join.hpp"
 
@@ -46,6 +47,7 @@ void SchemaJoiner::add(const sample::Schema& piece, bool is_labelled, bool train
   for (const Field& field : piece.fields) {
     try {
       add_field(field);
+      if (field.type == FieldType::picture) count_pictures(field);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{} {}", field.name, error.what()));
     }
@@ -71,6 +73,12 @@ void SchemaJoiner::add_field(const Field& field) {
   sample::kind_of(known).join(known, added);
 }
 
+void SchemaJoiner::count_pictures(const Field& field) {
+  Alike& alike = pictures_[whole_->find(field).value()][field.pixels.bands];
+  if (alike.pieces++ == 0) alike.field = field;
+  sample::kind_of(field).join(alike.field, field);
+}
+
 void SchemaJoiner::add_label(const sample::Schema& piece, bool trains) {
   const Field& label = piece.fields[piece.label];
   if (label.type == FieldType::class_number) {
@@ -80,7 +88,10 @@ void SchemaJoiner::add_label(const sample::Schema& piece, bool trains) {
   if (label_ && !sample::is_same_field(*label_, label))
     throw UsageError(fmt::format("its label is {}, and that of those before {}", label.name, label_->name));
   label_ = label;
-  label_yields_ &= label.type == FieldType::text && (piece.layout == "webdataset" || !trains);
+  // Under any other name, the text is this piece's reading of what the others have as classes.
+  const bool is_caption = label.type == FieldType::text &&
+                          layout::is_one_of(io::lower(label.name), {"txt", "text", "caption", "captions"});
+  label_yields_ &= is_caption && (piece.layout == "webdataset" || !trains);
 }
 
 void SchemaJoiner::add_classes(const sample::Schema& piece) {
@@ -108,6 +119,16 @@ void SchemaJoiner::add_classes(const sample::Schema& piece) {
 
 sample::Schema SchemaJoiner::result() const {
   sample::Schema schema = whole_.value();
+  // As among the pictures of one piece, the commonest kind counts. In a tie, more bands lose less.
+  for (const auto& [place, by_bands] : pictures_) {
+    std::size_t most = 0;
+    for (const auto& [bands, alike] : by_bands) {
+      if (alike.pieces < most) continue;
+      most = alike.pieces;
+      schema.fields[place].mode = alike.field.mode;
+      schema.fields[place].pixels = alike.field.pixels;
+    }
+  }
   const auto is_class = [](const Field& field) { return field.type == FieldType::class_number; };
   if (!label_ || (has_class_label_ && label_yields_)) {
     schema.label = std::ranges::find_if(schema.fields, is_class) - schema.fields.begin();
@@ -119,8 +140,10 @@ sample::Schema SchemaJoiner::result() const {
   if (has_class_label_) {
     // Whole numbers that were classes in their piece are numbers among fractions.
     if (!is_plain_number(label) || !are_numbered(schema.classes)) {
-      throw UsageError(fmt::format("the labels of some pieces are classes, and of others {}, which is {}",
-                                   label.name, meaning_of(label)));
+      throw UsageError(
+          fmt::format("the labels of some pieces are classes, and of others {}, which is {}; "
+                      "if all are classes, list them in classes",
+                      label.name, meaning_of(label)));
     }
     label = widest(label, {.type = FieldType::int64});
     schema.classes.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "layout/catalog.hpp"
@@ -22,13 +23,21 @@ class SchemaJoiner {
   [[nodiscard]] sample::Schema result() const;
 
  private:
+  /// The pieces in which a picture field has the same number of bands, which is 0 for photos.
+  struct Alike {
+    std::size_t pieces = 0;
+    Field field;
+  };
+
   void add_field(const Field& field);
+  void count_pictures(const Field& field);
   void add_label(const sample::Schema& piece, bool trains);
   void add_classes(const sample::Schema& piece);
 
   std::optional<sample::Schema> whole_;
-  std::optional<Field> label_;  ///< Of the pieces whose label is no class.
-  bool label_yields_ = true;    ///< Whether those took it only because they have no classes.
+  std::map<std::size_t, std::map<int, Alike>> pictures_;  ///< By place and bands.
+  std::optional<Field> label_;                            ///< Of the pieces whose label is no class.
+  bool label_yields_ = true;  ///< Whether those took it only because they have no classes.
   bool has_class_label_ = false;
   bool classes_differ_ = false;
 };

@@ -15,6 +15,7 @@
 #include "pack/pieces/size.hpp"
 #include "pack/progress/retried_work.hpp"
 #include "pack/writer/collector.hpp"
+#include "sample/kind.hpp"
 
 namespace lumi_pack {
 namespace {
@@ -64,7 +65,12 @@ class Writer::Impl {
       : dest_(std::move(dest)), options_(std::move(options)), collector_(options_, spool_folder(dest_)) {
     if (is_one_file_) {
       packing::require_vacant_file(dest_, options_.pack.overwrite);
-    } else if (task_.count == 1 || !run_.published()) {
+    } else if (task_.count > 1 && !options_.pack.overwrite && run_.published()) {
+      // That its first sample is the same would not show that the pack has the others.
+      throw UsageError(fmt::format(
+          "{}: already holds a dataset, with what all {} tasks gave before; overwrite=True replaces it",
+          dest_.string(), task_.count));
+    } else {
       destination_.require_vacant();
     }
   }
@@ -114,6 +120,7 @@ class Writer::Impl {
     if (is_kept_) {
       io::notice(fmt::format("{}: has the samples of task {} from an earlier run, and keeps them",
                              dest_.string(), task_.index));
+      if (first_sample) run_.mark_kept();
       return;
     }
     destination_.require_vacant();

@@ -171,7 +171,40 @@ def test_a_finished_task_survives_the_kill_of_another(small_pieces, tmp_path):
     assert write(tmp_path, first_only(), task=(0, 2)).info is None
     write(tmp_path, [(picture(3), 3)], task=(1, 2))
     assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 1, 2, 3], [])
-    assert write(tmp_path, first_only(), task=(0, 2)).info == lp.info(tmp_path)
+
+
+def test_a_trial_is_never_taken_for_the_real_run(tmp_path):
+    def share(task, count):
+        return [(picture(i), i) for i in range(20 * task, 20 * task + count)]
+
+    for task in range(2):
+        write(tmp_path / "all", share(task, 2), task=(task, 2))
+    with pytest.raises(lp.UsageError, match="already holds a dataset"):
+        write(tmp_path / "all", share(0, 20), task=(0, 2))
+
+    for count in 2, 20:
+        assert write(tmp_path / "one", share(0, count), task=(0, 2)).info is None
+    with pytest.raises(lp.UsageError, match="task 0 had so few samples"):
+        write(tmp_path / "one", share(1, 20), task=(1, 2))
+    assert write(tmp_path / "one", share(1, 20), task=(1, 2)).info is None
+    write(tmp_path / "one", share(0, 20), task=(0, 2))
+    assert (lp.Dataset(tmp_path / "one").targets, hidden_in(tmp_path / "one")) == (list(range(40)), [])
+
+
+def test_tasks_that_all_give_the_same_samples_are_told(tmp_path, capfd):
+    for task in range(2):
+        write(tmp_path, [(picture(i), i) for i in range(3)], task=(task, 2))
+    assert "several tasks gave the same samples for train" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("odd_task", [0, 2])
+def test_deep_pictures_keep_their_values_though_one_task_has_8_bits(odd_task, tmp_path):
+    samples = [(np.full((4, 4), 1000 + i, np.uint16), 0) for i in range(3)]
+    samples[odd_task] = (np.full((4, 4), 7, np.uint8), 0)
+    for task in range(3):
+        write(tmp_path, [samples[task]], task=(task, 3))
+    data = lp.Dataset(tmp_path)
+    assert [np.asarray(data[i][0]).max() for i in range(3)] == [pixels.max() for pixels, _ in samples]
 
 
 def test_a_task_with_other_samples_is_never_taken_for_finished(tmp_path):
@@ -353,6 +386,45 @@ def test_tars_that_a_list_splits_are_read_together(small_pieces, tmp_path):
     small_pieces("1")
     lp.pack(source, tmp_path / "pack", progress=False)
     assert (len(lp.Dataset(tmp_path / "pack", "val")), pieces_in(tmp_path / "pack")) == (1, set())
+
+
+def write_keys(folder, keys_by_tar):
+    folder.mkdir()
+    for name, keys in keys_by_tar.items():
+        with tarfile.open(folder / name, "w") as tar:
+            for key in keys:
+                for ending, content in ("jpg", JPEG + key.encode()), ("txt", key.encode()):
+                    member = tarfile.TarInfo(f"{key}.{ending}")
+                    member.size = len(content)
+                    tar.addfile(member, io.BytesIO(content))
+    return folder
+
+
+KEYS = {
+    "splits in names": {"00000.tar": ["train_1", "train_2"], "00001.tar": ["val_1", "val_2"]},
+    "a held-out tar": {"data-000.tar": ["train_1", "val_1"], "val-000.tar": ["val_2", "val_3"]},
+    "parts of a folder": {f"data-00{i}.tar": [f"data/{9 - i}", f"data/{i}"] for i in range(3)},
+}
+
+
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+def test_a_tar_alone_has_the_splits_and_ids_that_it_has_among_the_others(keys, small_pieces, tmp_path):
+    source = write_keys(tmp_path / "source", keys)
+    lp.pack(source, tmp_path / "whole", progress=False)
+    small_pieces("1")
+    lp.pack(source, tmp_path / "pieces", progress=False)
+    assert everything(tmp_path / "pieces") == everything(tmp_path / "whole")
+
+
+def test_long_class_names_of_a_held_out_file_are_not_dropped_as_captions(tmp_path):
+    (tmp_path / "source").mkdir()
+    for split, copies in ("train", 3), ("val", 1):
+        labels = ["Acura RL Sedan 2012", "Audi S5 Coupe 2011"] * copies
+        rows = [{"image": {"bytes": JPEG, "path": None}, "label": label} for label in labels]
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / f"source/{split}-00000-of-00001.parquet")
+    lp.pack(tmp_path / "source", tmp_path / "pack", task=(0, 2), progress=False)
+    with pytest.raises(lp.UsageError, match="some pieces are classes, and of others label"):
+        lp.pack(tmp_path / "source", tmp_path / "pack", task=(1, 2), progress=False)
 
 
 @pytest.mark.slow

@@ -159,6 +159,16 @@ layout::Catalog Archives::read(std::size_t begin, std::size_t end, const std::st
       options.other_archives.push_back(name);
     }
   }
+  const auto may_give_samples = [](const archive::Entry& entry) {
+    return layout::is_picture(entry.name) || !archive::archive_stem(entry.name).empty();
+  };
+  const auto has_content = [&](const auto& item) {
+    return !item.second.problems.empty() || std::ranges::any_of(item.second.entries, may_give_samples);
+  };
+  if (end - begin < size() && std::ranges::none_of(own, has_content)) {
+    throw UsageError(fmt::format("{}: {} has no picture, and would be a piece by itself; move it away",
+                                 source_.string(), top_.entries[archives_[begin]].name));
+  }
   layout::Catalog catalog{std::make_shared<PrelistedTree>(
       std::exchange(tree_, archive::open_tree(source_, options_.tree)), std::move(own))};
   if (begin == 0) catalog.listing = top_;

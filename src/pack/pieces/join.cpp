@@ -8,7 +8,10 @@
 #include "dataset/format/make_indexes.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/bytes/checksum.hpp"
+#include "io/messages/text.hpp"
 #include "layout/annotated.hpp"
+#include "layout/common/folder_view.hpp"
+#include "layout/common/name_words.hpp"
 #include "layout/layouts.hpp"
 #include "layout/training_split.hpp"
 #include "pack/pieces/schemas.hpp"
@@ -21,6 +24,16 @@ std::size_t row_field(const sample::Schema& schema) {
   std::size_t found = 0;
   for (std::string name = "row"; const auto place = schema.find({name}); name += '_') found = *place;
   return schema.layout == layout::table_layout.name ? found : 0;
+}
+
+// Rows are numbered through the files of one split. A column may put a training file's row in another split.
+std::string split_of_file(const std::string& split, const std::string& sample_name) {
+  if (split == "train") return split;
+  const std::string folder = io::lower(layout::folder_prefix(sample_name));
+  const std::string_view role = layout::split_of_name(split);
+  const bool is_named = folder.find(io::lower(split)) != std::string::npos ||
+                        (!role.empty() && layout::split_of_name(folder) == role);
+  return is_named ? split : "train";
 }
 
 // Gives the tables of one piece's shards the joined schema.
@@ -57,7 +70,7 @@ class TableChanger {
       return files.size() - 1;
     });
     if (row_field_ != 0 && !sample.get(row_field_).empty()) {
-      const std::string& split = piece_.splits[table.splits[row]];
+      const std::string split = split_of_file(piece_.splits[table.splits[row]], table.files.name(row));
       const std::int64_t number =
           rows_before_[split] + io::ByteReader(io::as_bytes(sample.get(row_field_))).get<std::int64_t>();
       sample.set(row_field_, sample::number_value(number));

@@ -416,6 +416,24 @@ def test_a_tar_alone_has_the_splits_and_ids_that_it_has_among_the_others(keys, s
     assert everything(tmp_path / "pieces") == everything(tmp_path / "whole")
 
 
+def test_an_empty_tar_that_would_be_a_piece_is_named(small_pieces, tmp_path):
+    source = write_keys(tmp_path / "source", {f"{i:05}.tar": ["a", "b"] * (i < 3) for i in range(4)})
+    small_pieces("1")
+    with pytest.raises(lp.UsageError, match=r"00003\.tar has no picture"):
+        lp.pack(source, tmp_path / "pack", progress=False)
+
+
+def test_rows_that_a_column_holds_out_keep_their_numbers(tmp_path):
+    (tmp_path / "source").mkdir()
+    splits = ["train", "val", "train", "train"]
+    rows = [{"image": {"bytes": JPEG, "path": None}, "label": 0, "split": split} for split in splits]
+    for task in range(2):
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / f"source/data-0000{task}-of-00002.parquet")
+    for task in range(2):
+        lp.pack(tmp_path / "source", tmp_path / "pack", task=(task, 2), progress=False)
+    assert lp.Dataset(tmp_path / "pack", "val").column("row").tolist() == [1, 5]
+
+
 def test_long_class_names_of_a_held_out_file_are_not_dropped_as_captions(tmp_path):
     (tmp_path / "source").mkdir()
     for split, copies in ("train", 3), ("val", 1):

@@ -44,10 +44,14 @@ void make_folder(const fs::path& folder) {
 
 void remove_tree(const fs::path& path) {
   // Another process may be removing the same tree, or still adding to it.
+  constexpr int most_failures = 8;
+  // A file that the other has removed first ends an attempt too, but the tree has shrunk.
+  constexpr int most_attempts = 1 << 16;
   std::error_code error;
-  for (int attempt = 0; attempt < 8; ++attempt) {
+  for (int attempt = 0, failures = 0; attempt < most_attempts && failures < most_failures; ++attempt) {
     fs::remove_all(path, error);
     if (!error || !present(path)) return;
+    failures += error != std::errc::no_such_file_or_directory;
   }
   fail(path, "remove", error.value());
 }

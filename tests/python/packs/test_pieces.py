@@ -416,6 +416,19 @@ def test_a_tar_alone_has_the_splits_and_ids_that_it_has_among_the_others(keys, s
     assert everything(tmp_path / "pieces") == everything(tmp_path / "whole")
 
 
+def test_tasks_that_clear_up_at_the_same_time_all_succeed(tmp_path):
+    source = write_tars(tmp_path / "source", TARS[:4])
+    for task in range(4):
+        lp.pack(source, tmp_path / "pack", task=(task, 4), progress=False)
+    ready = tmp_path / "pack/.lumi-pack-ready"  # As a kill after the last move leaves it.
+    ready.mkdir()
+    for number in range(3000):
+        (ready / f"record-task0-piece{number}").touch()
+    command = ["lumi-pack", "pack", source, tmp_path / "pack", "--task"]
+    tasks = [subprocess.Popen([*command, f"{task}/4"], stderr=subprocess.DEVNULL) for task in range(4)]
+    assert ([task.wait() for task in tasks], ready.exists()) == ([0] * 4, False)
+
+
 def test_an_empty_tar_that_would_be_a_piece_is_named(small_pieces, tmp_path):
     source = write_keys(tmp_path / "source", {f"{i:05}.tar": ["a", "b"] * (i < 3) for i in range(4)})
     small_pieces("1")

@@ -21,7 +21,7 @@ namespace {
 using SharedReader = std::shared_ptr<const Reader>;
 
 // Archives within a tree that stay open. In a folder each holds a descriptor.
-constexpr std::size_t max_open_in_folder = 200;
+constexpr std::size_t max_open_in_folder = 32;
 constexpr std::size_t max_open_in_archive = 4096;
 
 // For long work that finds no files, so that it can be interrupted.
@@ -128,7 +128,7 @@ class PathTree final : public Tree {
     std::string name = entry.name.substr(0, take_number(text, entry));
     const std::uint64_t size = take_number(text, entry);
     name += text.substr(0, text.find(';'));
-    return Entry{.name = std::move(name), .size = size, .address = entry.address.substr(0, mark)};
+    return Entry{.name = name, .size = size, .address = entry.address.substr(0, mark)};
   }
 
   // No reader for a file in the folder itself.

@@ -41,7 +41,7 @@ const Field* Chosen::label_of(FieldType type) const {
   return found == labels.end() ? nullptr : &*found;
 }
 
-void Split::choose(std::vector<Field> images, std::optional<std::vector<Field>> labels) {
+void Split::choose(std::vector<Field> images, const std::optional<std::vector<Field>>& labels) {
   const Field& usual = schema.fields[schema.label];
   chosen = {std::move(images), labels.value_or(std::vector{usual}), !labels && usual.own};
   if (!chosen.own_label) chosen.columns = chosen.labels;

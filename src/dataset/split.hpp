@@ -57,7 +57,7 @@ class Split {
   int shrunk_to = 0;  ///< The pack's `--resize`.
 
   /// Sets `chosen`. Without `labels`, the label is the schema's.
-  void choose(std::vector<Field> images, std::optional<std::vector<Field>> labels);
+  void choose(std::vector<Field> images, const std::optional<std::vector<Field>>& labels);
 
   /// Finds out which picture fields are deep, where the schema does not say, from a few of the samples.
   void settle_pixel_formats();

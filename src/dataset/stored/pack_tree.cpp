@@ -54,7 +54,7 @@ bool is_cut_pixels(std::string_view name, const Record& record) {
   return record.encoding == image::Encoding::raw && name.starts_with(own_folder);
 }
 
-archive::Entry PackTree::entry_for(std::string name, const Record& record) {
+archive::Entry PackTree::entry_for(std::string_view name, const Record& record) {
   io::ByteWriter out;
   for (const std::uint64_t number : {record.offset, record.size, record.checksum})
     out.put<std::uint64_t>(number);
@@ -69,7 +69,7 @@ archive::Entry PackTree::entry_for(std::string name, const Record& record) {
                              : record.encoding == image::Encoding::tiles
                                  ? record.file_bytes
                                  : netpbm_header(record.shape).size() + record.shape.elements();
-  return {std::move(name), size, 0, std::string(io::as_text(out.bytes()))};
+  return {name, size, 0, std::string(io::as_text(out.bytes()))};
 }
 
 Record PackTree::record_of(const archive::Entry& entry) {

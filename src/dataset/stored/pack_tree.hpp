@@ -29,7 +29,7 @@ class PackTree final : public archive::Tree {
   [[nodiscard]] io::Bytes file_of_tiles(const archive::Entry& entry, bool compact) const;
 
   /// The entry that reads a stored file, and back.
-  [[nodiscard]] static archive::Entry entry_for(std::string name, const Record& record);
+  [[nodiscard]] static archive::Entry entry_for(std::string_view name, const Record& record);
   [[nodiscard]] static Record record_of(const archive::Entry& entry);
 
  private:

@@ -128,7 +128,7 @@ void choose_fields(dataset::Split& split, const DatasetOptions& options) {
   if (options.label_field) labels.emplace();
   for (const std::string& name : options.label_field.value_or(std::vector<std::string>()))
     labels->push_back(schema.fields[schema.place(name)]);
-  split.choose(std::move(images), std::move(labels));
+  split.choose(std::move(images), labels);
 }
 
 std::shared_ptr<const dataset::Split> open_split(const std::filesystem::path& path,

@@ -274,12 +274,12 @@ class Placer {
   void place_rest(bool needs_own_split) {
     // A list that doubles as it grows would be the peak of packing a folder.
     for (const Labelled::Item& item : items_)
-      ++rooms_[item.split.empty() ? default_split_ : item.split.view()];
+      ++rooms_[item.split.empty() ? default_split : item.split.view()];
     for (Labelled::Item& item : items_) {
       const std::uint32_t entry = item.sample.entry;
       if (claims_[entry] == Claimant::statement || (claims_[entry] == Claimant::list && !holds_out(item)))
         continue;
-      const std::string_view split = item.split.empty() ? default_split_ : item.split.view();
+      const std::string_view split = item.split.empty() ? default_split : item.split.view();
       const bool is_replaced =
           stated_splits_.contains(split) || (!holds_out(item) && listed_splits_.contains("train"));
       if (!is_replaced && !(needs_own_split && item.split.empty())) {
@@ -361,7 +361,7 @@ class Placer {
   std::optional<PictureFinder> own_finder_;
   std::set<std::string, std::less<>> stated_splits_;
   std::set<std::string> listed_splits_;
-  static constexpr std::string_view default_split_ = "train";
+  static constexpr std::string_view default_split = "train";
   std::map<std::string_view, std::size_t> rooms_;  // How many items each split may yet get.
   std::size_t last_split_ = 0;
   bool others_hold_out_ = false;  // Whether the name of an archive that is not read does.

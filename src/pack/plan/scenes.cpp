@@ -28,10 +28,10 @@ class TileTree final : public archive::Tree {
   TileTree(std::shared_ptr<const Tree> source, const std::filesystem::path& folder)
       : source_(std::move(source)), tiles_(folder) {}
 
-  archive::Entry add(std::string name, io::ByteSpan content, std::int64_t mtime_ns) {
+  archive::Entry add(const std::string& name, io::ByteSpan content, std::int64_t mtime_ns) {
     tiles_.write(end_, content);
     offsets_[name] = std::exchange(end_, end_ + content.size());
-    return {std::move(name), content.size(), mtime_ns};
+    return {name, content.size(), mtime_ns};
   }
 
   [[nodiscard]] archive::Listing list() const override { return source_->list(); }

@@ -154,7 +154,7 @@ Finding read_drawings(Drawings drawings, const Request& request, Clues& clues, C
   for (std::size_t i = 0; i < samples.size(); ++i) {
     Drawing& drawing = drawings.all[i];
     if (!drawing.problem) {
-      labelled.items.push_back({std::move(samples[i]), std::move(drawing.split)});
+      labelled.items.push_back({std::move(samples[i]), drawing.split});
       continue;
     }
     labelled.unusable.push_back(samples[i].entry);

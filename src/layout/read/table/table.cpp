@@ -56,7 +56,7 @@ class TableReader {
 
     Labelled labelled{.unusable = std::move(sheet_.unusable), .orphans = std::move(sheet_.orphans)};
     for (std::size_t i = 0; i < samples_.size(); ++i)
-      labelled.items.push_back({std::move(samples_[i]), std::move(sheet_.records[i].split)});
+      labelled.items.push_back({std::move(samples_[i]), sheet_.records[i].split});
     sheet_.records = {};
     const std::uint64_t rows = labelled.items.size();
     if (!has_label && !sheet_.is_of_parquet) keep_unlisted(labelled);

@@ -32,7 +32,9 @@ def _enlarge(sources: Path, folder: Path) -> None:
 def run(job: Job) -> Result:
     folder = made("data/large-photos", lambda target: _enlarge(job.data / "imagenet-photos", target))
     common = {"peer": "buckets", "recipe": "buckets", "batch_size": 8}
-    ours = Contender(OURS, path=data.packed(folder), options={"window_bytes": WINDOW_BYTES}, **common)
+    ours = Contender(
+        OURS, path=data.packed(folder, layout="folders"), options={"window_bytes": WINDOW_BYTES}, **common
+    )
     peer = Contender("DataLoader, Pillow", path=folder, options={"stock": True}, **common)
     result = Result("Buckets at 1024 pixels", "images/s", *race([ours, peer], job.repeats, job.seconds))
     result.compare(OURS, [peer.name], ">=", 4)

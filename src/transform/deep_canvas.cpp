@@ -18,9 +18,14 @@ void round_as(Number number, std::span<float> values) {
   for (float& value : values) value = std::clamp(std::nearbyint(value), lowest, highest);
 }
 
+bool has_rows_of_floats(const Grid& grid) {
+  return grid.number == Number::float32 && grid.x_step == sizeof(float);
+}
+
 }  // namespace
 
-void DeepCanvas::change(Change change, DType dtype) {
+void DeepCanvas::change(Change change, DType dtype, std::span<const image::Scaling> scalings) {
+  if (changes_.empty()) scalings_.assign(scalings.begin(), scalings.end());
   changes_.push_back(std::move(change));
   number_ = dtype == DType::float16 || dtype == DType::bfloat16 ? Number::float32 : image::number_of(dtype);
 }
@@ -53,20 +58,32 @@ void DeepCanvas::show_no_data() {
   });
 }
 
+void DeepCanvas::clear_changes() {
+  changes_.clear();
+  scalings_.clear();
+}
+
 void DeepCanvas::write(const Grid& to) {
   show_no_data();
-  put(to);
+  const bool only_scales = changes_.size() == 1 && !scalings_.empty() && image::can_scale_levels(grid_);
+  if (!only_scales || !has_rows_of_floats(to)) return put(to);
+  for (int band = 0; band < to.bands; ++band) {
+    auto* plane = reinterpret_cast<float*>(to.at(band, 0, 0));
+    image::scale_levels(grid_.band(band), scalings_[band], plane, to.y_step / to.x_step);
+    nodata_[band] = scalings_[band](nodata_[band]);
+  }
+  clear_changes();
 }
 
 void DeepCanvas::put(const Grid& to) {
   if (changes_.empty()) return image::copy_values(grid_, to);
-  const bool is_planar_float = to.number == Number::float32 && to.x_step == sizeof(float);
+  const bool is_planar_float = has_rows_of_floats(to);
   const Grid spare = is_planar_float ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
   for (int band = 0; band < to.bands; ++band) {
     load(band, is_planar_float ? to.band(band) : spare);
     if (!is_planar_float) image::copy_values(spare, to.band(band));
   }
-  changes_.clear();
+  clear_changes();
 }
 
 void DeepCanvas::settle() {
@@ -116,7 +133,7 @@ void DeepCanvas::make_bands(int width, int height, const Remake& remake) {
     if (is_hidden_) round_as(number_, {reinterpret_cast<float*>(out.data), out.shape().elements()});
     image::copy_values(out, to.band(band));
   }
-  changes_.clear();
+  clear_changes();
   grid_ = to;
 }
 

@@ -7,6 +7,7 @@
 
 #include "image/grid.hpp"
 #include "image/kernels/remap.hpp"
+#include "image/kernels/scale_levels.hpp"
 #include "transform/script.hpp"
 
 namespace lumi_pack::transform {
@@ -31,8 +32,9 @@ class DeepCanvas {
 
   /// Changes a band's values, row by row, and the value that stands for no data among them.
   using Change = std::function<void(std::span<float> values, int band, float& nodata)>;
-  /// The values then count as `dtype`.
-  void change(Change change, DType dtype);
+  /// The values then count as `dtype`. `scalings`, one for each band, may say the same as `change`. If that
+  /// stays the only change, it is made while the values are written.
+  void change(Change change, DType dtype, std::span<const image::Scaling> scalings = {});
   /// One more stored value that stands for no data. It comes before any change.
   void add_no_data(float value);
   /// From now on no data is NaN to every change and filter, and gets its value only when it is written. So
@@ -62,6 +64,7 @@ class DeepCanvas {
   /// `plane` has no gaps.
   std::span<float> load(int band, const image::Grid& plane);
   void show_no_data();
+  void clear_changes();
   void put(const image::Grid& to);
   void make_bands(int width, int height, const Remake& remake);
 
@@ -70,6 +73,7 @@ class DeepCanvas {
   std::vector<float> nodata_;
   bool is_hidden_ = false;
   std::vector<Change> changes_;
+  std::vector<image::Scaling> scalings_;  ///< Of the first of those, or empty.
   Scratch& scratch_;
 };
 

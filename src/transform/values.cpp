@@ -23,13 +23,17 @@ std::uint32_t bits_of(DType dtype, float value) {
 }
 
 struct ChangingValues final : Recolouring {
-  ChangingValues(DType dtype, DeepCanvas::Change change) : dtype(dtype), change(std::move(change)) {}
+  ChangingValues(DType dtype, std::vector<image::Scaling> scalings, DeepCanvas::Change change)
+      : dtype(dtype), scalings(std::move(scalings)), change(std::move(change)) {}
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
   void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
-  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override { canvas.change(change, dtype); }
+  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override {
+    canvas.change(change, dtype, scalings);
+  }
 
   DType dtype;
+  std::vector<image::Scaling> scalings;
   DeepCanvas::Change change;
 };
 
@@ -85,7 +89,8 @@ void Conversion::draw(Script& script, io::Random& /*random*/) const {
   std::vector<Arithmetic> all;
   add_arithmetic(all, script.dtype, script.shape.channels);
   script.dtype = dtype_after(script.dtype);
-  script.add<ChangingValues>(script.shape, script.dtype,
+  std::vector<image::Scaling> scalings = as_scalings(all, script.shape.channels);
+  script.add<ChangingValues>(script.shape, script.dtype, std::move(scalings),
                              [all = std::move(all)](std::span<float> values, int band, float& nodata) {
                                for (const Arithmetic& arithmetic : all) {
                                  calculate(arithmetic, values, band);
@@ -154,10 +159,12 @@ void Values::write(const Canvas::Result& from, const Shape& room, bool channels_
                    Scratch& scratch) const {
   const auto& [planes, mirror, tables] = from;
   if (!scalings_.empty() && !channels_last) {
-    const Planes levels = tables != nullptr ? image::look_up(planes, *tables, scratch) : planes;
+    image::Grid levels =
+        image::Grid::of(tables != nullptr ? image::look_up(planes, *tables, scratch) : planes);
+    if (mirror) levels = levels.mirrored();
     for (int channel = 0; channel < channels_; ++channel) {
       float* plane = reinterpret_cast<float*>(out) + std::ptrdiff_t{channel} * room.height * room.width;
-      image::scale_levels(levels, channel, mirror, scalings_[channel], plane, room.width);
+      image::scale_levels(levels.band(channel), scalings_[channel], plane, room.width);
     }
     return;
   }

@@ -93,10 +93,6 @@ void Pass::work() {
     const std::size_t end = slot.claimed;
     if (end == count) unclaimed_.pop_front();
     lock.unlock();
-    // Shuffled rows are not in the processor's cache, which counts beside the work on a small picture.
-    const std::span<const Pick> picks = std::span(slot.draft.picks).subspan(begin, end - begin);
-    for (const Pick& pick : picks) pick.row.table->prefetch(pick.row.at);
-    for (const Pick& pick : picks) pick.row.table->prefetch_name(pick.row.at);
     for (std::size_t index = begin; index < end && !closed_; ++index) fill(slot, index);
     lock.lock();
     slot.filled += end - begin;

@@ -2,7 +2,7 @@
 
     tools/dev run python bench/run.py [CASE...] --data DIR
 
-docs/performance.md says what DIR must hold. Data and the peers' environments are made on first use.
+bench/README.md says what DIR must hold. Data and the peers' environments are made on first use.
 """
 
 import argparse

@@ -37,9 +37,11 @@ def _coco(job: Job) -> Path:
     return made("data/coco-photos", lambda target: _copy_coco(job.data / "annotated/coco2017", target))
 
 
-def _run(job: Job, title: str, recipe: str, folder: Path, batch_size: int) -> Result:
+def beside_data_loader(
+    job: Job, title: str, recipe: str, folder: Path, batch_size: int, peer: str = "presets"
+) -> Result:
     contenders = [
-        Contender(name, "presets", path, recipe, batch_size=batch_size, options={"ours": name == OURS})
+        Contender(name, peer, path, recipe, batch_size=batch_size, options={"ours": name == OURS})
         for name, path in [(OURS, data.packed(folder)), ("DataLoader", folder)]
     ]
     result = Result(title, "images/s", *race(contenders, job.repeats, job.seconds))
@@ -48,16 +50,16 @@ def _run(job: Job, title: str, recipe: str, folder: Path, batch_size: int) -> Re
 
 
 def detr(job: Job) -> Result:
-    return _run(job, "DETR's recipe, padded and with its padding mask", "detr", _coco(job), 2)
+    return beside_data_loader(job, "DETR's recipe, padded and with its padding mask", "detr", _coco(job), 2)
 
 
 def mask_rcnn(job: Job) -> Result:
-    return _run(job, "Mask R-CNN's recipe, with instance masks", "mask_rcnn", _coco(job), 2)
+    return beside_data_loader(job, "Mask R-CNN's recipe, with instance masks", "mask_rcnn", _coco(job), 2)
 
 
 def deeplab(job: Job) -> Result:
-    return _run(job, "torchvision's segmentation preset", "deeplab", with_masks(job), 8)
+    return beside_data_loader(job, "torchvision's segmentation preset", "deeplab", with_masks(job), 8)
 
 
 def open_clip(job: Job) -> Result:
-    return _run(job, "OpenCLIP's training transform", "open_clip", data.photos(job.data), 64)
+    return beside_data_loader(job, "OpenCLIP's training transform", "open_clip", data.photos(job.data), 64)

@@ -18,7 +18,7 @@ from sources import coco, encoded, pictures, save
 
 import lumi_pack as lp
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "bench/README.md"]
 
 
 @pytest.fixture

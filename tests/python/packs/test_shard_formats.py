@@ -149,6 +149,7 @@ def test_ordinary_tools_read_shards_and_single_files(drawn, tmp_path, check, sha
 
 
 @pytest.mark.parametrize("shard_format", ENDINGS)
+@pytest.mark.slow
 def test_real_photos_come_back_from_ordinary_tools_and_unpack(real_data, tmp_path, check, shard_format):
     source = real_data / "clothing"
     check(source, pack(source, tmp_path / "packed", shard_format), READERS[shard_format])

@@ -79,7 +79,8 @@ def test_a_program_without_libtorch_reads_the_pixels_that_pillow_reads(prefix, f
         assert ["Bee", "ant", "cow"][int(label)] == name.split("/")[1]
 
 
-@pytest.mark.parametrize("with_torch", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("with_torch", [False, True])
 def test_the_code_in_the_manual_runs(prefix, folder, with_torch, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     Path("imagenet").symlink_to(folder)
@@ -130,11 +131,13 @@ def adapter(libtorch, prefix):
 @pytest.mark.parametrize(
     "check", ["bytes", "conversions", "division", "position", "streams", "storage", "errors"]
 )
+@pytest.mark.slow
 def test_the_libtorch_loader_agrees_with_the_plain_one(adapter, packed, check):
     run(adapter, check, packed)
 
 
 @pytest.mark.parametrize("kind", ["polygons", "keypoints"])
+@pytest.mark.slow
 def test_the_libtorch_loader_gives_the_objects_of_the_plain_one_in_four_copies(adapter, kind, tmp_path):
     draw_yolo(tmp_path / "yolo", kind)
     lp.pack(tmp_path / "yolo", tmp_path / "pack", progress=False)
@@ -145,10 +148,12 @@ def test_the_libtorch_loader_gives_the_objects_of_the_plain_one_in_four_copies(a
 @pytest.mark.parametrize(
     ("check", "name"), [("objects", "coco.zip"), ("masks", "masks.h5"), ("fields", "captions")]
 )
+@pytest.mark.slow
 def test_the_libtorch_loader_gives_the_labels_of_a_version_2_pack(adapter, check, name):
     run(adapter, check, TESTS / "packs/v2" / name)
 
 
+@pytest.mark.slow
 def test_the_libtorch_loader_gives_fields_of_every_kind_as_tensors(adapter, tmp_path):
     plane = np.uint8([[1, 2]] * 3)
     pictures = dict.fromkeys(["image", "mask", "after"], Image.fromarray(plane))

@@ -52,6 +52,7 @@ def test_a_stored_state_goes_on_with_the_batches_that_the_release_gave(release, 
 
 
 @pytest.mark.parametrize("release", [RELEASES[-1]], ids=lambda release: release.name)
+@pytest.mark.slow
 def test_a_cpp_program_written_against_the_last_release_builds_and_runs(release, tmp_path):
     run("cmake", "--install", os.environ["LUMI_PACK_BUILD"], "--prefix", tmp_path / "installed")
     program = build(release / "program", tmp_path / "installed", "program")

@@ -89,8 +89,8 @@ PackOptions stopping_after(std::uint64_t files, PackOptions options) {
 
 }  // namespace
 
-TEST_CASE(
-    "whichever call fails or is killed, DEST holds the old pack or the new, and a rerun ends the same") {
+TEST_CASE("whichever call fails or is killed, DEST holds the old pack or the new, and a rerun ends the same",
+          "[.slow]") {
   Workspace work;
   draw_classes(work.source / "train", 12, 2);
   draw_classes(work.source / "val", 2, 2);
@@ -120,7 +120,8 @@ TEST_CASE(
 }
 
 TEST_CASE(
-    "whichever call of an append fails or is killed, the pack is old or whole, and a rerun ends the same") {
+    "whichever call of an append fails or is killed, the pack is old or whole, and a rerun ends the same",
+    "[.slow]") {
   Workspace work;
   draw_classes(work.folder / "old", 5, 2);
   draw_classes(work.source / "train", 7, 3);

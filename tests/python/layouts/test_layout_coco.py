@@ -67,6 +67,7 @@ def test_objects_are_those_that_pycocotools_reads_also_in_place_and_converted(tm
         ("coco-roboflow-chess", "test/_annotations.coco.json", False),
     ],
 )
+@pytest.mark.slow
 def test_real_files_give_what_pycocotools_reads(name, file, told, real_data, tmp_path):
     source = real_data / "annotated" / name
     assert lp.pack(source, tmp_path, labels=source / file if told else None, progress=False).problems == []

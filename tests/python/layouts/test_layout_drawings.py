@@ -368,6 +368,7 @@ def test_real_labelme_files_give_a_box_around_each_instance(real_data, tmp_path)
         np.testing.assert_allclose(data.label(i)["boxes"], boxes, atol=0.01)
 
 
+@pytest.mark.slow
 def test_real_cvat_masks_come_back_exactly(real_data, tmp_path):
     source = real_data / "annotated/cvat"
     lp.pack(source, tmp_path, progress=False)

@@ -118,6 +118,7 @@ def draw_sets(folder):
     return [folder / name / "data.yaml" for name in forms]
 
 
+@pytest.mark.slow
 def test_drawn_sets_have_the_labels_of_ultralytics_from_the_folder_the_yaml_and_a_zip(tmp_path):
     yamls = draw_sets(tmp_path / "sets")
     copies = draw_sets(tmp_path / "copies")
@@ -158,6 +159,7 @@ def real_labels(real_data, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", REAL_SETS)
+@pytest.mark.slow
 def test_a_real_set_packs_without_flags_and_has_the_labels_of_ultralytics(
     name, real_data, real_labels, tmp_path
 ):

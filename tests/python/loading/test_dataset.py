@@ -33,6 +33,7 @@ def test_classes_order_labels_and_pixels_are_those_of_image_folder(folder, packe
     assert_same_as_image_folder(lp.Dataset(packed, split), folder)
 
 
+@pytest.mark.slow
 def test_real_photos_are_those_of_image_folder(real_data, tmp_path):
     lp.pack(real_data / "clothing", tmp_path / "pack", progress=False)
     assert_same_as_image_folder(lp.Dataset(tmp_path / "pack"), real_data / "clothing", slice(0, None, 20))
@@ -92,6 +93,7 @@ def test_mode_and_label_offset(folder, packed):
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+@pytest.mark.slow
 def test_data_loader_workers_read_it_after_the_parent_did(packed, method):
     with lp.Dataset(packed, transform=[T.Resize((8, 8)), T.ToTensor()]) as data:
         part, _ = torch.utils.data.random_split(data, [0.5, 0.5])

@@ -29,6 +29,7 @@ both_ways = pytest.mark.parametrize("rest", ["", "lambda image: image"], ids=["n
         pytest.param("lambda image: image", 1000, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_abandoned_iterators_leave_threads_descriptors_and_memory_flat(packed, rest, count):
     script = f"""
         import gc

@@ -43,6 +43,7 @@ def within_chance(counts, shares):
 
 
 @pytest.mark.parametrize(("length", "epochs"), [(None, 30), (9000, 2), (200, 90)])
+@pytest.mark.slow
 def test_draws_follow_the_weights(data, length, epochs):
     weights = np.arange(COUNT) % 4
     loader = make(data, 200, weights=weights, samples_per_epoch=length)

@@ -125,6 +125,7 @@ OWNERS = {
     "owner",
     [pytest.param(name, marks=pytest.mark.slow if name == "albumentations" else []) for name in OWNERS],
 )
+@pytest.mark.slow
 def test_a_steps_own_generator_draws_anew_for_each_sample_whatever_the_workers(packed, owner):
     step = OWNERS[owner]()
     ranks = [make(packed, step, rank=rank, world_size=2, pad=False) for rank in (0, 1)]

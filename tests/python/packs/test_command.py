@@ -95,6 +95,7 @@ def test_a_missing_source_is_status_1(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_and_a_log_does_not(source, tmp_path):
     (tmp_path / "many").mkdir()
     for i in range(25):
@@ -126,6 +127,7 @@ def test_no_name_reaches_the_terminal_as_control_codes(source, tmp_path):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.slow
 def test_a_pack_killed_at_any_time_is_finished_by_the_same_command(format, source, tmp_path):
     dest = tmp_path / "pack"
     command = ["pack", source, dest, "--format", format, "--shard-size", "128K"]

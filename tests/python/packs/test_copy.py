@@ -138,6 +138,7 @@ def test_a_full_quota_and_a_missing_bucket_are_named(proxy, bucket, packed):
         copy(packed, f"s3://{bucket.name}/pack")
 
 
+@pytest.mark.slow
 def test_after_an_append_only_the_new_files_are_copied(address, packed, home):
     shutil.copytree(packed, "grown")
     draw_class_folders(home / "more/train", 4, classes=["dog"])

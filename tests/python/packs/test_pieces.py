@@ -253,6 +253,7 @@ def test_an_hdf5_shard_never_shows_the_class_numbers_of_its_piece_alone(tmp_path
 
 
 @pytest.mark.parametrize("is_dealt", [True, False], ids=["every fourth", "a quarter of the classes"])
+@pytest.mark.slow
 def test_batches_are_mixed_though_each_task_writes_class_after_class(is_dealt, tmp_path):
     count, classes, size = 8000, 100, 64
     for task in range(4):

@@ -92,6 +92,7 @@ def test_writing_holds_few_pictures_in_memory(tmp_path):
     assert int(run_python(script, tmp_path / "pack").stdout) < 400 * 512 * 512 / 3
 
 
+@pytest.mark.slow
 def test_the_example_packs_a_database(tmp_path):
     assert "120 pictures" in run(sys.executable, EXAMPLES / "write_stream.py", tmp_path / "pack").stdout
     assert lp.Dataset(tmp_path / "pack").fields["brightness"] == "float64"

@@ -391,6 +391,7 @@ def copies(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [*QUICK_DRAWS, *slow(*(name for name in DRAWN if name not in QUICK_DRAWS))])
+@pytest.mark.slow
 def test_a_step_draws_as_it_does_there(copies, name):
     if (name, RELEASE) == ("CoarseDropout", (1, 4, 24)):
         pytest.skip("this release takes holes only in pixels")

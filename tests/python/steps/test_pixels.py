@@ -100,6 +100,7 @@ def test_resizing_is_within_two_levels_of_torchvision(jpegs, recipe, interpolati
     check_resized(*jpegs, recipe(T, interpolation), v1.Compose(recipe(v1, interpolation)))
 
 
+@pytest.mark.slow
 def test_the_imagenet_recipe_is_within_two_levels_on_real_photos(real_data, tmp_path):
     (tmp_path / "source").mkdir()
     (tmp_path / "source/photos").symlink_to(real_data / "imagenet-photos")

@@ -109,6 +109,7 @@ def test_rand_augment_draws_two_edits_at_its_magnitude(one):
 
 
 @pytest.mark.parametrize("policy", list(v1.AutoAugmentPolicy))
+@pytest.mark.slow
 def test_auto_augment_follows_its_policy(one, policy):
     picture, draws = one
     step = v1.AutoAugment(policy)
@@ -176,6 +177,7 @@ def measures(pictures):
 
 
 @pytest.mark.parametrize("name", COMPARED)
+@pytest.mark.slow
 def test_results_are_distributed_as_the_references_are(one, name):
     picture, draws = one
     seed_all()

@@ -57,6 +57,7 @@ def measures(image, label):
     ],
     ids=lambda steps: type(steps[len(steps) // 2]).__name__,
 )
+@pytest.mark.slow
 def test_the_results_have_the_distribution_of_torchvisions(steps, pack):
     ours = np.array([measures(*each) for each in natively(pack, steps, DRAWS) if len(each[1]["boxes"])])
     results = (by_torchvision(steps) for _ in range(DRAWS))

@@ -150,6 +150,7 @@ def test_a_replaced_object_or_pack_is_noticed(address, bucket, folder):
         ("train-", "lp.copy(root, 'here')"),
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_acts_within_a_second(stalls, code, address, proxy):
     proxy.fault = lambda exchange: stalls in exchange.path and exchange.stall()
     script = f"""

@@ -47,6 +47,7 @@ def run(folder, *words, script="ultralytics_script.py", **variables):
         pytest.param("semantic", "pack", marks=[pytest.mark.slow, needs_semantic]),
     ],
 )
+@pytest.mark.slow
 def test_a_model_trained_from_a_pack_scores_the_same_on_the_pack_and_the_folder(task, dest, tmp_path):
     result = run(tmp_path, "compare", task, dest)
     assert result["pack"] == result["folder"]

@@ -38,6 +38,7 @@ def assert_agreement(case, coarse=False):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_the_same_draws_give_ultralytics_objects_and_pixels(found, name):
     case = found["agreement"][name]
     assert_agreement(case)

@@ -16,7 +16,7 @@ from .timing import peer_command
 
 
 def _find(folder: Path, pattern: str) -> list[Path]:
-    return sorted(folder.glob(pattern)) or sys.exit(f"{folder}: has no {pattern}; see docs/performance.md")
+    return sorted(folder.glob(pattern)) or sys.exit(f"{folder}: has no {pattern}; see bench/README.md")
 
 
 def _copy_into_classes(pictures: Iterable[tuple[str, Path]], copies: int, folder: Path) -> None:

@@ -16,11 +16,21 @@ class _Pair(NamedTuple):
 
 
 class Batch(_Pair, Placed):
-    """A pair of images and labels, and what is known of them. It belongs to whoever holds it."""
+    """A pair of images and labels, and what is known of them. It is yours to keep, and is never reused.
 
-    ids: Any  # In the dataset, not in the subset. They stay in host memory.
-    padding: int  # How many samples at the end are repeats that make the ranks equally long.
-    names: list[str]  # The samples' paths in the source.
+    `to`, DDP and Lightning keep the further attributes. A pair that you rebuild yourself loses them.
+
+    Attributes:
+        images (Any): Photos are (N, C, H, W), as uint8 or as floats after a step such as `ToTensor`.
+        labels (Any): Their form depends on the kind of label.
+        ids: The samples' ids in the Dataset, not in a Subset. They stay in host memory.
+        padding: How many samples at the end are repeats that make the ranks equally long.
+        names: The samples' paths in the source.
+    """
+
+    ids: Any
+    padding: int
+    names: list[str]
 
     def __new__(cls, images: Any, labels: Any) -> "Batch":
         """DDP and Lightning pass only the pair, so the rest comes from the Batch that the caller holds."""

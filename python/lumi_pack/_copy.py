@@ -8,9 +8,17 @@ from ._arguments import AnyPath, expanded, seconds
 
 @dataclass(frozen=True)
 class CopyResult:
-    files: int  # That this call copied.
+    """What `copy` returns.
+
+    Attributes:
+        files: Those that this call copied.
+        bytes: Their size.
+        kept_files: Those that were there already.
+    """
+
+    files: int
     bytes: int
-    kept_files: int  # That were there already.
+    kept_files: int
 
 
 def copy(pack: AnyPath, dest: AnyPath, *, progress: bool = True, retry_seconds: float = 300) -> CopyResult:

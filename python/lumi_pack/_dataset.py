@@ -63,7 +63,39 @@ class LazyList(Sequence[Any]):
 class Dataset(Fixed):
     """One split of a pack, or of a zip, SquashFS or HDF5 file. It stands in for torchvision's ImageFolder.
 
-    Any number of threads may use it at once. It can be forked and pickled.
+    `data[i]` gives a picture and its label, after the transforms. A photo is a Pillow image, and a deep
+    picture a tensor (C, H, W). Any number of threads may use a Dataset at once. It can be forked and pickled,
+    so a DataLoader takes it too. Only its three transforms can be assigned, and they act from a Loader's next
+    pass on.
+
+    Args:
+        root: A path, or an address in S3.
+        split: By default `train`, or the only split.
+        transform: The steps for each picture: a list, or a transform of torchvision, timm or Albumentations.
+        target_transform: A function of each label. It runs in your own process.
+        mode: `"RGB"` or `"L"` (grey) asks for 8 bits: the upper 8 of a whole number, and 0 to 1 of a float.
+        label_offset: Is added to every class number.
+        cache_dir: A folder that keeps the bytes that were fetched, also for later jobs. Only you can read
+            them.
+        cache_bytes: The limit for all caches in that folder together. By default it is half of the free room.
+            A cache that has not been used for 15 minutes is deleted when another needs its room.
+        retry_seconds: How long to wait for storage that fails.
+        label_field: The field that is the label. A list of names gives a dict.
+        targets: Your own label for each sample, in the order of the ids. No step moves these.
+        image_field: The field in the picture's place, which may be an array. A list of names gives a dict.
+        sample_transform: Gets a dict of the chosen fields after `transform`, with `id` and `name`, and
+            returns the sample. It runs in workers, and its results are collated as in a DataLoader. It cannot
+            be combined with a `target_transform`.
+        bands: Picks bands, counted from 0: a list for every image field, or a dict of lists by field.
+        masks: Whether objects come with instance masks. By default they do if COCO stores an object other
+            than a crowd as run lengths.
+        crowds: With `False`, objects with `iscrowd` are left out.
+        layout: This and the rest say how to read an archive, and are as for `pack`.
+        match: Patterns that describe its files.
+        splits: What `pack` calls `split`.
+        separator: What stands between the classes in a label cell.
+        name_encoding: That of the names in a zip.
+        strict: With `False`, what cannot be used is left out.
     """
 
     _bands: Sequence[list[int]] = ()
@@ -224,6 +256,7 @@ class Dataset(Fixed):
 
     @functools.cached_property
     def classes(self) -> list[str]:
+        """The classes as the source names them, by number."""
         return self._schema.classes
 
     @functools.cached_property
@@ -331,7 +364,10 @@ class Dataset(Fixed):
         return self._native.read(self._id(index))
 
     def column(self, name: str) -> Any:
-        """One field of all samples: a NumPy array for numbers, vectors and equal arrays, and else a list."""
+        """One field of all samples: a NumPy array for numbers, vectors and equal arrays, and else a list.
+
+        A sample without a value has -1, `False`, NaN, `""` or `None`.
+        """
         return self._column(kind_of(self._native.field(os.fsencode(name))))
 
     def read_file(self, name: AnyPath) -> bytes:

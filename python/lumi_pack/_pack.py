@@ -23,19 +23,38 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class PackResult:
-    info: dict[str, Any] | None  # As `info` gives it. None while the dataset waits for other tasks.
+    """What `pack`, `append` and `write` return.
+
+    Attributes:
+        info: As the function `info` gives it. It is `None` while the pack waits for other tasks.
+        problems: The pictures and labels that were left out.
+        hidden_files: Hidden files and folders, which are never stored.
+        unstored_files: Files among the problems that could not be read, and so are not stored.
+        kept_shards: Shards that an interrupted run had finished.
+    """
+
+    info: dict[str, Any] | None
     problems: list[Problem]
-    hidden_files: int  # Hidden files and folders, which are left out.
-    unstored_files: int  # Files among the problems that could not be read, and so are not stored.
-    kept_shards: int  # Shards that an interrupted run had finished.
+    hidden_files: int
+    unstored_files: int
+    kept_shards: int
 
 
 @dataclass(frozen=True)
 class Report:
-    files: int  # That are intact.
+    """What `verify` and `unpack` return.
+
+    Attributes:
+        files: Those that are intact.
+        bytes: Their size.
+        problems: Empty if all is well.
+        hidden: The hidden files of a source that was compared. They are in no pack.
+    """
+
+    files: int
     bytes: int
-    problems: list[Problem]  # Empty if all is well.
-    hidden: list[str] = field(default_factory=list)  # Of a source that was compared; they are in no pack.
+    problems: list[Problem]
+    hidden: list[str] = field(default_factory=list)
 
 
 def pack(
@@ -68,9 +87,18 @@ def pack(
     tile: int | None = None,
     overlap: int = 0,
 ) -> PackResult:
-    """Does what `lumi-pack pack` does. `progress=False` turns off the bar and the summary.
+    """Does what `lumi-pack pack` does, and takes its options with `_` in place of `-`.
 
-    After Ctrl-C or any other interruption, the same call keeps the finished shards.
+    After Ctrl-C or any other interruption, the same call keeps the finished shards. These options have a form
+    of their own:
+
+    Args:
+        strict: `False` is `--no-strict`. What was left out is then in the result's `problems`.
+        check: `False` is `--no-check`.
+        task: A pair such as `(3, 16)`.
+        match: A pattern, a list of them, or a dict such as `{"depth": "depth/{id}.png"}`.
+        split: A dict such as `{"val": "tuesday"}`.
+        progress: `False` turns off the bar and the summary.
     """
     return _store(locals(), appends=False)
 
@@ -169,8 +197,6 @@ def verify(
     progress: bool = True,
     retry_seconds: float = 300,
     name_encoding: str | None = None,
-    tile: int | None = None,
-    overlap: int = 0,
 ) -> Report:
     """Reads every byte of a pack. Damage is not raised, but listed in the report's `problems`.
 

@@ -50,7 +50,11 @@ class Placed:
 
     @property
     def geometry(self) -> Any:
-        """(N, 3, 3): the matrices that take (x, y, 1) from the source's pixels to the batch's."""
+        """(N, 3, 3): the matrices that take (x, y, 1) from the source's pixels to the batch's.
+
+        It raises after `Mosaic`, and after a Python step that may move the picture. It does not know what a
+        `sample_transform` does.
+        """
         return self._for_views([geometry.copy() for geometry in self._geometries()])
 
     def to_original(self, boxes: Sequence[Any], view: int = 0) -> list[Any]:

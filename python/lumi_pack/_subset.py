@@ -79,7 +79,12 @@ def _dealt(size: int, lengths: Sequence[float], seed: int) -> list[Any]:
 
 
 def concat(datasets: Sequence[Any]) -> Dataset:
-    """One Dataset with the samples of these Datasets and Subsets, in turn. Classes are matched by name."""
+    """One Dataset with the samples of these Datasets and Subsets, in turn. Classes are matched by name.
+
+    Classes that the first part lacks come after its own. All parts need the same transform, or none, and
+    labels of one kind. The result has the fields that all parts have. `a + b` keeps each part's own class
+    numbers instead, and is refused if a number would mean two classes.
+    """
     if not isinstance(datasets, list | tuple):
         raise _core.UsageError("concat takes a list of Datasets or Subsets, such as concat([a, b])")
     return Concatenation([resolve(data) for data in datasets], match_classes=True)

@@ -37,11 +37,66 @@ _UNSEEDED = "unseeded_step"  # The key that marks a state whose augmentation can
 class Loader(Fixed):
     """Streams batches to one rank. It replaces a DataLoader and its sampler.
 
-    Each pass gives new batches, and is the next epoch. A pass that you leave after its first batch is only a
-    look, and counts as no epoch. `set_epoch` and `load_state_dict` say where the next pass begins.
+    Each pass gives new batches, and is the next epoch. A batch depends only on the dataset, options, seed,
+    rank, world size and position. `print(loader)` shows where each step of the transform runs. Only
+    `transform` can be assigned, so use `replace` to change anything else.
 
-    A batch depends only on the dataset, options, seed, rank, world size and position.
-    A Loader has one pass at a time: `iter`, `set_epoch` and `load_state_dict` end the one that is running.
+    Args:
+        data: A Dataset, a Subset of one (torch's too), or a pack's path or address.
+        batch_size: The samples in one rank's batch.
+        split: As for a Dataset, if `data` is a path.
+        transform: The steps for each picture. Give them here or to the Dataset, not to both.
+        shuffle: By default a training split is shuffled. `False` is the order of the ids or of the Subset,
+            and `"stored"` is the order that is quickest to read. `"local"` shuffles, but leaves each rank the
+            same samples in every epoch.
+        seed: Decides the order and the augmentation. By default it is drawn from torch's generator.
+        drop_last: Leaves out a last batch that is not full. If that leaves no batch, it is an error.
+        pad: Whether a rank that is one sample short repeats one. By default it does when shuffling.
+        window_bytes: The stored bytes that are held in memory for mixing, as a number or such as `"128M"`.
+        prefetch_batches: The batches that are made ahead.
+        max_bad_samples: So many damaged samples are reported and replaced before one is an error.
+        threads: For decoding, and the number of workers for Python steps. By default this rank's share of the
+            cores.
+        rank: By default it comes from `torch.distributed` or the launcher.
+        world_size: Likewise. Give 1 for a Loader that one rank runs alone.
+        device: Where the batches go, such as `"cuda"`. They are copied while you train on the one before.
+        pin_memory: By default batches are pinned once the process uses a GPU. It is ignored without one.
+        channels_last: Puts the channels last: in memory for torch, and in the shape for NumPy.
+        output: `"torch"`, or `"numpy"`, which needs no torch.
+        ragged: Gives the pictures as a list, so that they may differ in size.
+        dct_scaling: Decodes a JPEG at 1/2, 1/4 or 1/8 size if the transform begins by shrinking it that much,
+            as Pillow's `draft` does. This is faster, and changes fine texture slightly.
+        retry_seconds: How long to wait for storage that fails. By default it is the Dataset's.
+        persistent_workers: Keeps the workers for Python steps between passes, until the transform changes.
+        multiprocessing_context: How they start, such as `"spawn"`. By default they are forked, unless you
+            have called `multiprocessing.set_start_method`.
+        worker_init_fn: Each worker calls it once, with its number. `get_worker_info()` answers meanwhile.
+        cache_dir: As for a Dataset, if `data` is a path.
+        cache_bytes: Likewise.
+        weights: `"balanced"` makes all classes equally likely. Or give a number for each sample, which sets
+            its chance. Samples are drawn with replacement. This and the next two turn shuffling on.
+        samples_per_epoch: The length of an epoch over all ranks. By default it is `len(data)`.
+        repeats: Each chosen sample comes this often, each time with its own augmentation, as in DeiT. The
+            epoch keeps its length.
+        batch_transform: A function of `(images, labels)`, such as MixUp, whose result is yielded. It runs in
+            your own process, after the copy to the `device`, and is seeded for each batch.
+        exact_resume: With `False`, a state is loaded even if your steps or sampler cannot repeat their
+            choices.
+        buckets: Pairs of a height and a width. Each picture belongs to the one with the nearest proportions,
+            and a batch holds pictures of one bucket. A rank's leftovers share batches with the nearest
+            buckets.
+        pad_to: Pads pictures on the right and at the bottom to the batch's largest, rounded up to this
+            multiple. They get zeros after any `Normalize`, and masks get 255. Instance masks are not padded.
+            It cannot be combined with `ragged`, `collate_fn` or a `sample_transform`.
+        sampler: As in a DataLoader. It is asked for the whole epoch when a pass begins, after a call of its
+            `set_epoch`. If it has `num_replicas`, it gives this rank's share. Any other must give all ranks
+            the same indices, and its batches are dealt out in turn.
+        batch_sampler: The same, for whole batches.
+        collate_fn: Gets a list of what `data[i]` gives, and its result is yielded. It runs in your own
+            process, between training steps, so keep it light.
+        num_workers: The processes for Python steps. With 0, those run in your own process.
+        prefetch_factor: The batches that are made ahead for each of `num_workers`.
+        generator: The seed is drawn from it.
     """
 
     def __init__(
@@ -261,7 +316,13 @@ class Loader(Fixed):
                 raise
 
     def stats(self) -> dict[str, float]:
-        """Totals since the Loader was made. The four kinds of seconds add up to `seconds`."""
+        """Totals since the Loader was made.
+
+        The keys are `images`, `bytes_read`, `reads`, `bad_samples`, `images_per_second`,
+        `megabytes_per_second` and `seconds`. The last is the sum of `consumer_seconds`, `transform_seconds`,
+        `decode_seconds` and `storage_seconds`. `step_seconds/NAME` is the time of one Python step in all
+        workers.
+        """
         with self._lock():
             stats, step_seconds = self._native.stats(), dict(self._crew.findings.step_seconds)
         # To the C++ loader, waiting for Python workers is the consumer's time.

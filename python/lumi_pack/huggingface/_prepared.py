@@ -19,7 +19,12 @@ from ._steps import Steps
 
 
 def prepare(accelerator: Accelerator, loader: Loader) -> "PreparedLoader":
-    """Stands in for `accelerator.prepare(loader)`. `save_state` and `load_state` then keep its position."""
+    """Stands in for `accelerator.prepare(loader)`. `save_state` and `load_state` then keep its position.
+
+    `gather_for_metrics` gives each sample once, and `skip_first_batches` reads none that it skips. A shuffled
+    loader resumes on any number of ranks. An unshuffled one that was saved in mid-epoch needs the same
+    number.
+    """
     if not isinstance(loader, Loader):
         raise UsageError(f"prepare takes a lumi_pack Loader, not {type(loader).__name__}")
     steps = Steps(loader)

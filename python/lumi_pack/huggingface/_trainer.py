@@ -15,6 +15,9 @@ class Trainer(transformers.Trainer):
     """Takes a Loader, or a lumi_pack Dataset or Subset with a transform, wherever it takes a dataset.
 
     The model gets `pixel_values` and `labels`, or else the dict that the Loader's `batch_transform` returns.
+    A Loader's batch size must be the `per_device` one in the arguments, and a Loader without a seed gets
+    theirs. `data_collator` and the `dataloader_*` arguments are not used, except `dataloader_drop_last` for a
+    training Dataset. `evaluate` and `predict` give each sample once, in the dataset's order.
     """
 
     def create_accelerator_and_postprocess(self) -> None:

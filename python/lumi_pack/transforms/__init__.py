@@ -1,6 +1,12 @@
 """Steps that run natively, with the arguments and meaning that torchvision gives them on Pillow images.
 
 Boxes, polygons and keypoints follow every step that moves the picture. Steps can also be called.
+
+- `interpolation` is "nearest", "bilinear", "bicubic", or "random" for one of the last two. A resize also
+  takes "lanczos", and is antialiased unless it is nearest.
+- `fill` is from 0 to 255, and may be a dict by type. A picture without three bands gets its first number.
+- Put conversions last. On photos, only flips, quarter turns, crops without padding, steps on boxes and
+  `RandomErasing` may follow them.
 """
 
 from ._automatic import AutoAugment, RandAugment, TimmRandAugment, TrivialAugmentWide

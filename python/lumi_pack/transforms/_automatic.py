@@ -49,7 +49,10 @@ class AutoAugment(Step):
 
 @dataclass
 class TimmRandAugment(Step):
-    """timm's `rand_augment_transform`. `transforms` are timm's names of the operations to choose from."""
+    """timm's `rand_augment_transform`. `transforms` are timm's names of the operations to choose from.
+
+    `config` may set `m`, `n`, `p`, `mstd`, `mmax` and `inc`.
+    """
 
     config: str = "rand-m9-mstd0.5-inc1"
     interpolation: Any = "random"

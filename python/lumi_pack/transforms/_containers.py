@@ -98,7 +98,11 @@ class On(Step):
 
 
 class Views:
-    """Gives a list of pictures, one for each of `transforms`, from one read."""
+    """Gives a list of pictures, one for each of `transforms`, from one read.
+
+    Steps after it apply to each view. Steps before it are shared. If one of those is random or runs in
+    Python, the views are made in worker processes.
+    """
 
     def __init__(self, *transforms: Callable[..., Any] | Sequence[Callable[..., Any]]) -> None:
         if not transforms:

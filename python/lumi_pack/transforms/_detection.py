@@ -10,9 +10,18 @@ from ._step import Step
 
 @dataclass
 class Mosaic(Step):
-    """Lays the picture and three of its neighbours in the Loader's order on a square of twice `size`.
+    """Lays the picture and three others on a square of twice `size`, with their corners at a random point.
 
-    It must be the first step. With the chance `mixup`, a second mosaic is blended in.
+    It must be the first step of a Loader, on a dataset of objects. The others are drawn from the last 128
+    samples of this rank, or from as few as 16 large ones. So they cost no read, and never come from outside a
+    Subset. Put `RandomWarp` straight after it, with the same `fill`: only what stays visible is then decoded.
+
+    Args:
+        size: The longer side of each picture.
+        p: The chance of a mosaic. Otherwise the picture lies alone in the middle.
+        mixup: The chance that a second mosaic is blended in. The objects of both are kept.
+        cut_polygons: With `False`, here and in `RandomWarp`, polygons stay whole and only their boxes end at
+            the border. An oriented box then keeps its four corners.
     """
 
     size: int
@@ -34,9 +43,12 @@ class Mosaic(Step):
 
 @dataclass
 class RandomWarp(Step):
-    """Turns, scales, shears and moves the picture into a square of `size`, and drops what little is left of.
+    """Tilts, turns, scales, shears and moves the picture into a square of `size`.
 
-    `scale` is how far the factor may lie from 1, or its range.
+    Each number is the most in either direction: `translate` as a part of `size`, and `shear` in degrees.
+    `scale` is how far the factor may lie from 1, or its range. An object is dropped if its box ends up 2
+    pixels or less wide or high, is 100 times as long as wide, or keeps under 10% of its area (1% if it has a
+    polygon).
     """
 
     size: int

@@ -23,7 +23,10 @@ class ToTensor(Conversion):
 
 @dataclass
 class ToDtype(Conversion):
-    """`dtype` is torch's, NumPy's or a name. With `scale`, whole numbers are divided by the largest."""
+    """`dtype` is torch's, NumPy's or a name. With `scale`, whole numbers are divided by the largest.
+
+    It gives uint8, float32, float16 or bfloat16.
+    """
 
     dtype: Any
     scale: bool = False
@@ -36,7 +39,11 @@ class ToDtype(Conversion):
 
 @dataclass
 class Normalize(Conversion):
-    """One value, or one for each channel. On uint8 pictures it implies ToTensor."""
+    """One value, or one for each channel. On uint8 pictures it implies ToTensor.
+
+    On other types it works on the stored values. After ToTensor on 16 bits, a `std` above 2 is refused, since
+    it must be meant for the stored values.
+    """
 
     mean: float | Sequence[float]
     std: float | Sequence[float]
@@ -47,7 +54,11 @@ class Normalize(Conversion):
 
 @dataclass
 class PercentileScale(Step):
-    """float32, in which these percentiles of each band become 0 and 1. No-data values do not count."""
+    """float32, in which these percentiles of each band become 0 and 1.
+
+    No-data values do not count, and become 0 unless they are NaN. A transform with this step or `FillNoData`
+    treats photos as deep too, so use `On` to keep it from fields that get colour steps.
+    """
 
     low: float = 1
     high: float = 99
@@ -59,7 +70,10 @@ class PercentileScale(Step):
 
 @dataclass
 class FillNoData(Step):
-    """Replaces NaN, a GeoTIFF's no-data value, and `nodata`. Later filters take `value` for no data."""
+    """Replaces NaN, a GeoTIFF's no-data value, and `nodata`. Later filters still pass over those pixels.
+
+    If the picture's type cannot hold `value`, it gives float32.
+    """
 
     value: float = 0
     nodata: float | None = None

@@ -44,6 +44,8 @@ dependencies:
   - pillow
   - pip
   - scikit-build-core
+  # The site
+  - doxygen
   # Tests
   - accelerate
   - catch2

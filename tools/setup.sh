@@ -9,7 +9,7 @@ debian_packages=(
   libopencv-imgcodecs-dev libopencv-imgproc-dev libsquashfuse-dev libxxhash-dev libyaml-cpp-dev libzip-dev
   libpng-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   libavif-dev libcurl4-openssl-dev libdeflate-dev libopenjp2-7-dev libpugixml-dev libsimdjson-dev libssl-dev libtiff-dev
-  catch2 fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
+  catch2 doxygen fuse3 libgl1 squashfs-tools squashfuse unzip zip zstd
 )
 pypi_packages=(
   cloudpickle h5py lightning numpy pillow pybind11 pytest pytest-xdist scikit-build-core scipy torch torchvision ultralytics

@@ -83,7 +83,7 @@ class CommandLine {
         ->type_name("NAME=FOLDER_OR_LIST")
         ->allow_extra_args(false);
     to.add_option("--separator", arguments_.pack.separator,
-                  "Stands between the classes in one label cell, or is none");
+                  "The text between the classes in one label cell; none if a cell holds only one");
     to.add_option("--name-encoding", arguments_.pack.name_encoding,
                   "Of the names in a zip that does not say, such as cp850 or cp932");
     to.add_flag("--strict,!--no-strict", arguments_.pack.strict,
@@ -97,7 +97,8 @@ class CommandLine {
 
   // Those that `pack` and `append` share.
   void add_source_options(CLI::App& to) {
-    to.add_option("--shard-size", arguments_.shard_size, "Such as 512M; by default at most 1G")
+    to.add_option("--shard-size", arguments_.shard_size,
+                  "Such as 512M. By default a 16th of the split, from 32M to 1G")
         ->type_name("SIZE");
     add_layout_options(to);
     to.add_option("--tile", arguments_.pack.tile,
@@ -105,7 +106,8 @@ class CommandLine {
         ->type_name("SIZE");
     to.add_option("--overlap", arguments_.pack.overlap, "The pixels that neighbouring squares share")
         ->type_name("N");
-    to.add_option("--threads", arguments_.pack.threads, "By default every usable core");
+    to.add_option("--threads", arguments_.pack.threads,
+                  "By default every usable core. More can help where opening a file is slow");
     add_retry_option(to);
   }
 
@@ -129,15 +131,19 @@ class CommandLine {
     pack.add_flag_callback("--dry-run", dry_run,
                            "Say how SOURCE would be read, and write nothing; needs no DEST")
         ->trigger_on_parse();
-    pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs");
+    pack.add_option("--format", options.format, "zip (default), hdf5 or squashfs. All load equally fast");
     add_source_options(pack);
-    pack.add_option("--resize", options.resize, "Shrink pictures to this shorter side");
-    pack.add_option("--encode", options.encode, "keep (default), seekable, jpeg, png, raw or zstd");
+    pack.add_option("--resize", options.resize,
+                    "Shrink larger pictures to this shorter side, with their labels. JPEGs stay JPEGs, and "
+                    "other photos become PNG");
+    pack.add_option("--encode", options.encode,
+                    "keep (default), seekable, jpeg, png, raw or zstd. seekable loses nothing and loads "
+                    "faster; with the last four, photos lose their alpha and metadata");
     pack.add_option("--quality", options.quality, "Of JPEGs that are written (default 90)");
     pack.add_option("--seed", options.seed, "Of the order in which training samples are stored (default 0)");
     pack.add_flag_callback(
         "--no-check", [&] { options.check = false; },
-        "Read only each picture's header: packs faster, loads slower");
+        "Read only each picture's header: packs faster, but finds less damage and loads slower");
     pack.add_flag("--overwrite", options.overwrite, "Replace the dataset in DEST once the new one is whole");
     pack.add_option("--task", arguments_.task, "Be task I of N, counting from 0, as in a job array")
         ->type_name("I/N")
@@ -168,14 +174,20 @@ class CommandLine {
         .add_flag("--json", arguments_.json, "Print JSON");
     CLI::App& verify = reader("verify", run_verify, "Read every byte of a pack and name what is damaged",
                               {"verify packed", "verify packed --source imagenet"});
-    verify.add_option("--source", arguments_.source, "Also compare with this source, before you delete it")
+    verify
+        .add_option("--source", arguments_.source,
+                    "Also compare with this source, before you delete it. Hidden files are in no pack, and "
+                    "are only listed")
         ->type_name("SOURCE")
         ->check([](const std::string& text) { return text.empty() ? "is an empty name" : ""; });
     verify.add_option("--name-encoding", arguments_.pack.name_encoding, "As it was given to pack");
     add_retry_option(verify);
     CLI::App& unpack =
         reader("unpack", run_unpack, "Write the original tree back", {"unpack packed restored"});
-    unpack.add_option("DIR", arguments_.folder, "Where the tree goes; no file there is replaced")->required();
+    unpack
+        .add_option("DIR", arguments_.folder,
+                    "Where the tree goes, without its times and permissions; no file there is replaced")
+        ->required();
     add_retry_option(unpack);
     CLI::App& copy =
         command("copy", run_copy, "Copy a pack to or from LUMI-O or other S3 storage",
@@ -187,7 +199,10 @@ class CommandLine {
     CLI::App& index =
         command("index", run_index, "Rebuild a pack's index, or index an archive to open it in place",
                 {"index packed", "index tiny-imagenet-200.zip"});
-    index.add_option("ARCHIVE_OR_DEST", arguments_.dest, "A zip, tar, SquashFS or HDF5 file, or a pack")
+    index
+        .add_option("ARCHIVE_OR_DEST", arguments_.dest,
+                    "A pack, or a zip, tar, SquashFS or HDF5 file. Its index is saved as ARCHIVE.lumi-index, "
+                    "or under ~/.cache/lumi-pack if its folder is read-only")
         ->required();
     add_layout_options(index);
   }
@@ -208,7 +223,10 @@ class CommandLine {
 
     CLI::App& mount = reader("mount", run_mount, "Show the original tree, read-only, through FUSE",
                              {"mount packed files     (and later: fusermount3 -u files)"});
-    mount.add_option("DIR", arguments_.folder, "An empty folder, which is made if need be")->required();
+    mount
+        .add_option("DIR", arguments_.folder,
+                    "An empty folder, which is made if need be. Mounting needs /dev/fuse and fusermount3")
+        ->required();
     mount.add_flag("--foreground", arguments_.foreground, "Stay until Ctrl-C, and print each read error");
 
     CLI::App& bench = reader("bench", run_bench, "Measure images/s here, and say what limits it",

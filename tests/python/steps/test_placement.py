@@ -187,7 +187,7 @@ def test_bucket_crop_covers_its_bucket_as_pillow_does(in_python, pack):
 
 
 def test_the_manuals_line_gives_the_corner_of_a_random_crop(pack):
-    [line] = re.findall(r"`(-\(g\[.*?)`", (ROOT / "docs/reference/python.md").read_text())
+    [line] = re.findall(r"`(-\(g\[.*?)`", (ROOT / "docs/captions.md").read_text())
     steps = [T.RandomHorizontalFlip(), T.BucketCrop(random=True)]
     corners = set()
     for batch in lp.Loader(lp.Subset(lp.Dataset(pack), [2] * 20), 4, transform=steps, buckets=BUCKETS):

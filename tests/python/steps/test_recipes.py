@@ -166,7 +166,6 @@ def test_the_code_on_the_transforms_page_runs(packed, tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     (tmp_path / "packed").symlink_to(packed)
     names = {}
-    exec("\n".join(blocks("docs/reference/transforms.md", "python")[:3]), names)
+    exec("\n".join(blocks("docs/reference/transforms.md", "python")), names)
     assert blocks("docs/reference/transforms.md", "text")[0] in capsys.readouterr().out
     assert names["images"].shape[1:] == (3, 224, 224)
-    assert [view.shape[-1] for view in names["views"]] == [224] * 2 + [96] * 8

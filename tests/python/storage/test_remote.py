@@ -245,11 +245,18 @@ def test_work_that_needs_a_local_path_says_so(address, folder, packed, home):
     assert not list(home.iterdir())
 
 
-def test_the_page_runs(proxy, folder, home):
+@pytest.mark.parametrize(
+    ("page", "bucket"),
+    [
+        ("docs/s3.md", "data"),
+        pytest.param("tests/releases/0.2.0/manual/s3.md", "old", marks=pytest.mark.slow),
+    ],
+)
+def test_the_page_runs(page, bucket, proxy, folder, home):
     keys = f"access_key_id = {KEY_ID}\nsecret_access_key = {SECRET}\nendpoint = {proxy.url}\n"
     write(
         home / ".config/rclone/rclone.conf", f"[lumi-465000001-private]\ntype = s3\nprovider = Ceph\n{keys}"
     )
     (home / "photos").symlink_to(folder)
-    names = run_page("docs/s3.md")
+    names = run_page(page, [(":data", f":{bucket}")])
     assert names["images"].shape == (61, 3, 224, 224)

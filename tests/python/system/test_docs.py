@@ -1,9 +1,11 @@
 """The code in the manual runs as it is printed."""
 
+import inspect
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import deep
@@ -44,8 +46,7 @@ def test_the_loop_runs_through_its_epochs():
 @pytest.mark.usefixtures("_packed")
 def test_the_page_on_sampling_runs():
     names = run_page("docs/reference/sampling.md")
-    assert (names["epoch"], names["images"].shape[1:]) == (1, (3, 224, 224))
-    assert len(names["one_of_each"]) == 3
+    assert (len(names["loader"].dataset), names["images"].shape[1:]) == (61 + 13, (3, 224, 224))
 
 
 @pytest.mark.usefixtures("_packed")
@@ -59,10 +60,6 @@ def test_the_page_on_large_packs_runs(here):
         "picture 96",
         "picture 1",
     ]
-
-
-def test_the_python_reference_runs(here):
-    assert run_page("docs/reference/python.md")["loader"].epoch == 1
 
 
 @pytest.mark.usefixtures("_packed")
@@ -136,7 +133,7 @@ def test_the_detection_page_runs(here):
     assert set(names["masks"].unique().tolist()) - {255} == {0, 1, 2}
 
 
-def test_the_pages_on_your_own_dataset_and_its_fields_run(here):
+def test_the_page_on_your_own_dataset_runs(here):
     [table] = blocks("docs/own-dataset.md", "text")
     save(here / "shop", pictures("images", "a.jpg b.jpg c.jpg d.jpg") | {"table.csv": table})
     names = run_page("docs/own-dataset.md")
@@ -145,9 +142,6 @@ def test_the_pages_on_your_own_dataset_and_its_fields_run(here):
     assert sorted(next(iter(names["train"])).names) == ["images/a.jpg", "images/b.jpg"]
     assert list(next(iter(names["val"])).names) == ["images/c.jpg", "images/d.jpg"]
     assert lp.Dataset("written").classes == ["even", "odd"]
-    names = run_page("docs/reference/labels.md")
-    assert sorted(names["batch"].labels["price"].tolist()) == [9, 12.5, 40, 65]
-    assert [names["mine"].label(id) for id in (0, 1)] == [False, True]
 
 
 def test_the_page_on_captions_runs(here):
@@ -207,12 +201,17 @@ def test_every_page_with_code_is_named_by_a_test():
             assert f'"{page.relative_to(ROOT)}"' in tests
 
 
-def test_every_link_leads_to_a_file_and_a_heading():
-    for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / (file or page.name)
-            assert target.exists(), f"{page.name}: {file}"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
-                assert anchor in anchors, f"{page.name}: {file}#{anchor}"
+def test_the_site_builds_without_a_broken_link_and_has_the_whole_api(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", tmp_path], cwd=ROOT, check=True)
+    pages = "".join(page.read_text() for page in tmp_path.glob("docs/api/*.html"))
+    names = [f"lumi_pack.{name}" for name in lp.__all__ if not name.endswith("Error")]
+    names += [f"lumi_pack.transforms.{name}" for name in lp.transforms.__all__]
+    assert [name for name in names if f'id="{name}"' not in pages] == []
+    assert "--shard-size" in pages
+    assert "LoaderOptions" in (tmp_path / "cpp/namespacelumi__pack.html").read_text()
+
+
+@pytest.mark.parametrize("described", [lp.Loader, lp.Dataset])
+def test_each_argument_is_described(described):
+    arguments = re.findall(r"^    (\w+): ", inspect.getdoc(described), re.MULTILINE)
+    assert sorted(arguments) == sorted(inspect.signature(described).parameters)

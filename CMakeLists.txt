@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(lumi_pack VERSION 0.2.0 LANGUAGES C CXX)
+project(lumi_pack VERSION 0.3.0 LANGUAGES C CXX)
 
 option(LUMI_PACK_PYTHON "Build the Python extension" OFF)
 option(LUMI_PACK_WHEEL "Link as tools/wheel needs it" OFF)

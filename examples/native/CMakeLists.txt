@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(lumi_pack_examples LANGUAGES C CXX)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-find_package(lumi_pack 0.2 REQUIRED)
+find_package(lumi_pack 0.3 REQUIRED)
 add_executable(read read.cpp)
 target_link_libraries(read PRIVATE lumi_pack::lumi_pack)
 

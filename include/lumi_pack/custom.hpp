@@ -34,7 +34,7 @@ struct Pixels {
 
 /// Random numbers that depend only on the seed, the epoch, the sample and its view, so that a step which has
 /// no other chance repeats after a resume. All pictures of a sample get the same ones. The distributions of
-/// <random> take it as their generator.
+/// `<random>` take it as their generator.
 class Draws {
  public:
   using result_type = std::uint64_t;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-// What a source archive may ask for. docs/reference/containers.md states these.
+// What a source archive may ask for. docs/reference/limits.md has the main ones.
 namespace lumi_pack::archive {
 
 constexpr int max_nesting = 4;

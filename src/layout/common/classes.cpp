@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "io/messages/text.hpp"
+#include "layout/common/name_words.hpp"
 #include "layout/common/natural_order.hpp"
 #include "layout/common/text_file.hpp"
 
@@ -84,6 +85,18 @@ void ClassNumbering::finish(const std::vector<Sample*>& samples, const Request& 
   }
 }
 
+void refuse_equal_numbers(const std::set<std::string>& names, const Request& request) {
+  std::map<int, std::string_view> spellings;
+  for (const std::string& name : names) {
+    const std::optional<int> number = is_digits(name) ? whole_number(name) : std::nullopt;
+    if (!number || spellings.try_emplace(*number, name).second) continue;
+    throw UsageError(
+        fmt::format("{}: the classes {} and {} are the same number; spell them alike, or list all "
+                    "classes with --classes FILE if they are two",
+                    request.source.string(), excerpt(spellings[*number]), excerpt(name)));
+  }
+}
+
 NamedClasses::NamedClasses(const std::set<std::string>& names, const Request& request, Catalog& catalog) {
   std::vector<std::string>& classes = catalog.schema.classes = request.classes;
   std::map<std::string, std::int32_t> places;
@@ -94,6 +107,7 @@ NamedClasses::NamedClasses(const std::set<std::string>& names, const Request& re
     return value && *value < (classes.empty() ? max_own_number : classes.size());
   };
   if (!std::ranges::all_of(names, is_listed) && std::ranges::all_of(names, is_number)) {
+    if (classes.empty()) refuse_equal_numbers(names, request);
     for (const std::string& name : names) {
       const std::int32_t number = numbers_[name] = whole_number(name).value_or(0);
       while (std::ssize(classes) <= number) classes.push_back(std::to_string(classes.size()));

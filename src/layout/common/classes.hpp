@@ -40,6 +40,9 @@ class ClassNumbering {
   std::vector<std::string> names_;              // By label, as first spelt.
 };
 
+/// Throws UsageError for names such as "7" and "07", which may be one class or two.
+void refuse_equal_numbers(const std::set<std::string>& names, const Request& request);
+
 /// Numbers the classes that annotations name, all of which are known.
 class NamedClasses {
  public:

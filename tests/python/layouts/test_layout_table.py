@@ -343,6 +343,8 @@ def test_real_tables_give_what_pandas_reads(name, file, real_data, tmp_path):
     [
         ("cat dog", "dog dog", None, ["cat", "dog"], [0, 1], [1, 1]),
         ("00003 00007", "7 3", None, ["00003", "00007"], [0, 1], [1, 0]),
+        ("07 7 cat", "7 cat", None, ["07", "7", "cat"], [0, 1, 2], [1, 2]),
+        ("07 7 cat", "07 cat", None, ["07", "7", "cat"], [0, 1, 2], [0, 2]),
         ("cat dog", "0 1", "dog\ncat", ["dog", "cat"], [1, 0], [0, 1]),
     ],
 )
@@ -360,6 +362,17 @@ def test_a_table_of_held_out_pictures_completes_the_class_folders(
     pack_files(tmp_path, files, **options)
     train, val = (lp.Dataset(tmp_path / "pack", split) for split in ("train", "val"))
     assert (train.classes, train.targets, val.targets) == (classes, training, held_out)
+
+
+@pytest.mark.parametrize(("cells", "held_out"), [("7 07", [1, 0]), ("07 07", [0, 0])])
+def test_classes_that_are_one_number_stay_two_once_they_are_listed(cells, held_out, tmp_path):
+    files = pictures("train", "07 7", "t.jpg") | pictures("val", "a.jpg b.jpg")
+    files["val.txt"] = "a.jpg {}\nb.jpg {}".format(*cells.split())
+    with pytest.raises(lp.UsageError, match='"07" and "7" are the same number'):
+        pack_files(tmp_path, files, labels="val.txt")
+    pack_files(tmp_path, files, labels="val.txt", classes=save(tmp_path, {"order": "07\n7"}) / "order")
+    train, val = (lp.Dataset(tmp_path / "pack", split) for split in ("train", "val"))
+    assert (train.classes, train.targets, val.targets) == (["07", "7"], [0, 1], held_out)
 
 
 @pytest.mark.parametrize("slip", ["Cat", "cat.", "c at", "\uff43\uff41\uff54"])

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "io/messages/text.hpp"
+#include "layout/common/classes.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/question.hpp"
@@ -20,15 +21,26 @@ std::string class_key(const std::string& name) {
   return number ? std::to_string(*number) : io::composed(name);
 }
 
-// For each of `names` its place among `classes`, or -1.
+// For each of `names` its place among `classes`, or -1. The same name wins. Another spelling counts only if
+// it is the one such name, and there is one such class.
 std::vector<std::int32_t> places_among(const std::vector<std::string>& names,
                                        const std::vector<std::string>& classes) {
-  std::map<std::string, std::int32_t> by_key;
-  for (std::size_t place = 0; place < classes.size(); ++place) by_key[class_key(classes[place])] = place;
+  std::map<std::string_view, std::int32_t> by_name;
+  std::multimap<std::string, std::int32_t> by_key;
+  for (std::size_t place = 0; place < classes.size(); ++place) {
+    by_name.emplace(classes[place], place);
+    by_key.emplace(class_key(classes[place]), place);
+  }
+  std::map<std::string, int> spellings;
+  for (const std::string& name : names) ++spellings[class_key(name)];
   std::vector<std::int32_t> places;
   for (const std::string& name : names) {
-    const auto found = by_key.find(class_key(name));
-    places.push_back(found == by_key.end() ? -1 : found->second);
+    const std::string key = class_key(name);
+    if (const auto same = by_name.find(name); same != by_name.end()) {
+      places.push_back(same->second);
+    } else {
+      places.push_back(by_key.count(key) == 1 && spellings[key] == 1 ? by_key.find(key)->second : -1);
+    }
   }
   return places;
 }
@@ -51,6 +63,9 @@ void add_class_folders(Labelled& labelled, std::string_view table, Clues& clues,
   const std::vector<std::string>& folders = clues.folders.schema.classes;
   const std::vector<std::string>& classes = request.classes.empty() ? folders : request.classes;
 
+  // A column of numbers has lost the zeros in front of them, so it cannot tell such folders apart.
+  if (request.classes.empty() && std::ranges::all_of(catalog.schema.classes, is_digits))
+    refuse_equal_numbers({folders.begin(), folders.end()}, request);
   const std::vector<std::int32_t> of_table = places_among(catalog.schema.classes, classes);
   for (Labelled::Item& item : labelled.items) {
     std::int32_t& label = item.sample.label;

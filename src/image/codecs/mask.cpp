@@ -12,6 +12,8 @@
 namespace lumi_pack::image {
 namespace {
 
+constexpr std::int32_t deep_white = UINT16_MAX;
+
 // Nothing unless each pixel has one value, which stands for itself or for a palette's entry.
 std::optional<Image> png_values(io::ByteSpan file) {
   const Png png(file);
@@ -51,14 +53,25 @@ Image whole_numbers(const Picture& picture) {
   return to_image(exact, DType::int32);
 }
 
-// In 16 bits, white still means 255.
-Image narrowed_if_it_fits(Image mask, bool has_white) {
+bool fits_a_byte(std::int32_t number) { return number >> 8 == 0; }
+
+// White in 16 bits becomes 255.
+Image narrowed(const Image& mask) {
   const std::span<const std::int32_t> numbers = wide_numbers(mask);
-  const auto fits = [&](std::int32_t number) {
-    return number >> 8 == 0 || (has_white && number == UINT16_MAX);
-  };
-  if (!std::ranges::all_of(numbers, fits)) return mask;
   return {mask.shape, {numbers.begin(), numbers.end()}};
+}
+
+std::optional<Image> tiff_numbers(io::ByteSpan file) {
+  Scratch scratch;
+  const std::optional<Grid> numbers = tiff_mask_numbers(file, Picture({file}).whole(), false, scratch);
+  return numbers ? std::optional(to_image(*numbers, DType::uint8)) : std::nullopt;
+}
+
+// A palette or a few bits can hold white as any number but 0.
+void to_zeros_and_ones(Image& mask, io::ByteSpan file) {
+  const bool has_low_white = std::ranges::max(mask.pixels) < 128 && tiff_numbers(file);
+  const int least_white = has_low_white ? 1 : 128;
+  for (std::uint8_t& value : mask.pixels) value = value >= least_white ? 1 : 0;
 }
 
 // Nothing unless the file is deep, and has no colours.
@@ -103,18 +116,28 @@ Image classes_of_colours(const Image& colours, const std::vector<int>& table) {
 
 Image mask_values(io::ByteSpan file, bool as_colours) {
   if (as_colours) return decode({file}, Mode::rgb);
-  if (const std::optional<Picture> deep = deep_mask(file))
-    return narrowed_if_it_fits(whole_numbers(*deep), deep->header().number == Number::uint16);
+  if (const std::optional<Picture> deep = deep_mask(file)) {
+    Image mask = whole_numbers(*deep);
+    const auto is_black_or_white = [](std::int32_t number) { return number == 0 || number == deep_white; };
+    const bool fits = std::ranges::all_of(wide_numbers(mask), fits_a_byte) ||
+                      (deep->header().number == Number::uint16 &&
+                       std::ranges::all_of(wide_numbers(mask), is_black_or_white));
+    return fits ? narrowed(mask) : mask;
+  }
   if (io::as_text(file).starts_with("\x89PNG")) {
     if (std::optional<Image> values = png_values(file)) return std::move(*values);
   }
-  const Picture picture({file});
-  Scratch scratch;
-  if (const std::optional<Planes> numbers = tiff_palette_numbers(file, picture.whole(), false, scratch))
-    return to_image(Grid::of(*numbers), DType::uint8);
+  if (std::optional<Image> numbers = tiff_numbers(file)) return std::move(*numbers);
   Image values = decode({file}, probe(file, false).channels == 1 ? Mode::grey : Mode::rgb);
   if (values.shape.channels == 3) drop_equal_channels(values);
   return values;
+}
+
+bool has_deep_white(io::ByteSpan file) {
+  const std::optional<Picture> deep = deep_mask(file);
+  if (!deep) return false;
+  const Image mask = whole_numbers(*deep);
+  return std::ranges::count(wide_numbers(mask), deep_white) > 0;
 }
 
 std::span<const std::int32_t> wide_numbers(const Image& mask) {
@@ -127,14 +150,18 @@ Image decode_mask(io::ByteSpan file, const MaskFormat& format) {
   if (const std::optional<Picture> deep = format.wide ? deep_mask(file) : std::nullopt)
     return whole_numbers(*deep);
   Image mask = mask_values(file, !format.colours.empty());
-  if (mask.dtype != DType::uint8) throw DataError("has a value below 0 or above 255, unlike the other masks");
+  if (mask.dtype != DType::uint8) {
+    // Packs of format 2 have no wide masks, and hold 65535 for no class.
+    const auto fits = [](std::int32_t number) { return fits_a_byte(number) || number == deep_white; };
+    if (!std::ranges::all_of(wide_numbers(mask), fits))
+      throw DataError("has a value below 0 or above 255, unlike the other masks");
+    mask = narrowed(mask);
+  }
   if (!format.colours.empty()) return classes_of_colours(mask, format.colours);
   // A JPEG of black and white can have a tint.
   if (mask.shape.channels == 3 && format.binary) mask = decode({file}, Mode::grey);
   if (mask.shape.channels == 3) throw DataError("has colours, but the other masks hold class numbers");
-  if (format.binary) {
-    for (std::uint8_t& value : mask.pixels) value >>= 7;
-  }
+  if (format.binary) to_zeros_and_ones(mask, file);
   return format.wide ? widened(mask) : mask;
 }
 

@@ -13,8 +13,10 @@ constexpr std::int32_t no_wide_class = -1;
 
 /// What a mask file holds: one channel with its palette indices or grey values, or three if some pixel has a
 /// colour. With `as_colours`, always three. It is int32 if some value needs that. EXIF rotation is never
-/// applied.
+/// applied. A file that is black and white in 16 bits gives 0 and 255.
 [[nodiscard]] Image mask_values(io::ByteSpan file, bool as_colours);
+/// Whether it holds 65535.
+[[nodiscard]] bool has_deep_white(io::ByteSpan file);
 
 /// Of a mask that is int32.
 [[nodiscard]] std::span<const std::int32_t> wide_numbers(const Image& mask);

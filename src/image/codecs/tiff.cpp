@@ -137,15 +137,22 @@ Planes read_tiff(io::ByteSpan file, const Header& header, const Rect& part, Scra
   return colours.bands == 4 ? from_cmyk(planes) : colours.palette.paint(planes, scratch);
 }
 
-std::optional<Planes> tiff_palette_numbers(io::ByteSpan file, const Rect& part, bool is_scene,
-                                           Scratch& scratch) {
+std::optional<Grid> tiff_mask_numbers(io::ByteSpan file, const Rect& part, bool is_scene, Scratch& scratch) {
   if (is_jpeg(file) || find_codec(file).header != tiff_header) return std::nullopt;
   const TiffPage page(file);
-  if (page.photometric != PHOTOMETRIC_PALETTE || page.orientation != 1) return std::nullopt;
+  const bool is_grey = page.photometric <= PHOTOMETRIC_MINISBLACK;
+  if (page.has_values() || page.bits > 8 || !(is_grey || page.photometric == PHOTOMETRIC_PALETTE))
+    return std::nullopt;
   TiffFile tiff(file, 0, is_scene);
-  const auto levels = colour_map(tiff).levels;
-  if (levels[0] == levels[1] && levels[1] == levels[2]) return std::nullopt;
-  return read_bands(tiff, 1, part, scratch);
+  const bool is_upright = page.orientation == 1;
+  Planes planes = read_bands(tiff, 1, is_upright ? part : Rect{0, 0, tiff.width, tiff.height}, scratch);
+  if (is_grey && page.bits == 1) planes = Palette::greys(1, false).paint(planes, scratch);
+  Grid numbers = Grid::of(planes);
+  if (is_upright) return numbers;
+  if (page.orientation > 4) numbers = numbers.transposed();
+  if (page.orientation % 4 >= 2) numbers = numbers.mirrored();
+  if (page.orientation % 4 == 0 || page.orientation % 4 == 3) numbers = numbers.upside_down();
+  return numbers.crop(part);
 }
 
 bool tiff_is_stack(io::ByteSpan file) {

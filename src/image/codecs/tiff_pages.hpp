@@ -59,8 +59,9 @@ struct TiffPage {
 /// The first page and, unless that is in colour, those right after it that are like it.
 [[nodiscard]] std::vector<TiffPage> tiff_stack(io::ByteSpan file);
 
-/// The numbers that stand for colours in `part`. Nothing for any file but a TIFF with a palette of colours.
-[[nodiscard]] std::optional<Planes> tiff_palette_numbers(io::ByteSpan file, const Rect& part, bool is_scene,
-                                                         Scratch& scratch);
+/// The stored numbers in `part` of a TIFF that a viewer shows as others: one with a palette, with white as 0,
+/// or with under 8 bits. One bit of grey gives 0 and 255, as a PNG's does. Nothing for any other file.
+[[nodiscard]] std::optional<Grid> tiff_mask_numbers(io::ByteSpan file, const Rect& part, bool is_scene,
+                                                    Scratch& scratch);
 
 }  // namespace lumi_pack::image

@@ -69,8 +69,7 @@ image::Grid SceneLayer::rows(int top, int count, image::Scratch& scratch) {
   scratch.rewind(0);
   for (const SceneFile& file : files_) file.release();
   if (wants_numbers_) {
-    if (const auto numbers = image::tiff_palette_numbers(files_[0].bytes, part, true, scratch))
-      return image::Grid::of(*numbers);
+    if (const auto numbers = image::tiff_mask_numbers(files_[0].bytes, part, true, scratch)) return *numbers;
   }
   const bool is_partial = picture_->header().is_scene;
   const image::Rect wanted = is_partial ? part : picture_->whole();

@@ -105,6 +105,7 @@ COLOURS = np.array([[0, 0, 0], [128, 64, 128], [9, 9, 200]], np.uint8)
         (encoded(BINARY * 255, "JPEG"), BINARY, {}),
         (encoded(BINARY * 255, "TIFF"), BINARY, {}),
         (encoded(blocks(0).astype(np.uint16)), blocks(0), {}),
+        (encoded(BINARY.astype(np.uint16) * 65535), BINARY, {}),
         (encoded(np.dstack([blocks(0)] * 3)), blocks(0), {}),
         (encoded(blocks(0, (0, 1, 255))), blocks(0, (0, 1, 255)), {}),
         (
@@ -124,6 +125,7 @@ COLOURS = np.array([[0, 0, 0], [128, 64, 128], [9, 9, 200]], np.uint8)
         "jpeg",
         "tiff",
         "16 bits",
+        "0 and 65535",
         "grey as RGB",
         "ignored",
         "colours",
@@ -136,6 +138,16 @@ def test_a_mask_holds_class_numbers_however_it_was_saved(content, expected, more
     assert masks_of(opened(tmp_path, {}, layout="masks", resize=24, encode="jpeg")) == [
         expected[1::2, 1::2].tolist()
     ]
+
+
+@pytest.mark.parametrize("numbers", [(0, 1, 255, 65535), (0, 65535)])
+def test_65535_stays_among_masks_that_are_not_black_and_white(numbers, tmp_path):
+    masks = {
+        "a": np.array(numbers, np.uint16)[blocks(0, range(len(numbers)))],
+        "b": blocks(1).astype(np.uint16),
+    }
+    files = pictures("images", "a.jpg b.jpg") | {f"masks/{name}.png": encoded(masks[name]) for name in masks}
+    assert masks_of(opened(tmp_path, files, layout="masks")) == [mask.tolist() for mask in masks.values()]
 
 
 def test_colours_without_a_table_are_a_question_that_classes_answers(tmp_path):

@@ -73,6 +73,7 @@ struct Survey {
   Counts counts;
   bool is_deep = false;          // Whether some mask has room for numbers past 255.
   bool is_wide = false;          // Whether some mask has one, or one below 0.
+  bool has_deep_white = false;   // Whether some mask has 65535, which is counted as 255.
   std::string coloured;          // A mask that has colours.
   std::string lossy;             // One that is a JPEG.
   std::string with_alpha;        // One that is a PNG with an alpha channel.
@@ -116,11 +117,13 @@ Survey survey(std::span<const std::uint32_t> masks, std::size_t count, const Leg
       const bool is_deep = image::Picture({file}).header().is_deep;
       Counts own;
       if (!is_coloured) own.add(values);
+      const bool has_deep_white = is_deep && own.pixels.contains(255) && image::has_deep_white(file);
       const std::scoped_lock lock(mutex);
       for (const auto& [value, pixels] : own.pixels) all.counts.pixels[value] += pixels;
       if (is_coloured) all.coloured = std::max<std::string>(all.coloured, entry.name);
       all.is_wide |= values.dtype != DType::uint8;
       all.is_deep |= is_deep;
+      all.has_deep_white |= has_deep_white;
       if (has_alpha(file)) all.with_alpha = std::max<std::string>(all.with_alpha, entry.name);
       if (const auto cause = as_colours ? unknown_colours(own, *colours) : ""; !cause.empty())
         all.unknown.push_back({entry.name, cause});
@@ -186,7 +189,7 @@ std::string settle_masks(const Request& request, std::size_t field, Catalog& cat
                     "for each class",
                     found.coloured, legend.colours.empty() ? "" : ", but not in those of " + legend.file));
   }
-  if (found.is_wide) {
+  if (found.is_wide || (found.has_deep_white && !is_exact())) {
     schema.classes = legend.names;
     schema.fields[field].mask.wide = true;
     return "masks of whole numbers, some of them below 0 or above 255";

@@ -6,6 +6,8 @@
 
 #include "transform/pipeline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "image/kernels/channels.hpp"
@@ -150,7 +152,17 @@ void Pipeline::run(const image::Source& source, std::span<View> views) {
   drawn.reserve(views.size());
   for (View& view : views) {
     const Impl& pipeline = *view.pipeline->impl_;
+    const io::Random random = view.random;
     Script script = pipeline.draw(picture.shape(), view.random, view.alignment, view.setting, view.samples);
+    // The room was measured before a mask could tell how coarse it is.
+    const Alignment& alignment = view.alignment;
+    if (alignment.grain > 1 &&
+        script.shape != view.pipeline->output_shape(picture.shape(), random, alignment.first, view.setting)) {
+      throw UsageError(
+          fmt::format("the transform ends at a size that would split the pixels of a field that is "
+                      "{} times coarser; end it with a crop or Resize of a fixed size",
+                      alignment.grain));
+    }
     if (view.room.width == 0) view.room = script.shape;
     if (view.map != nullptr) *view.map = map_of(script).m;
     if (view.follow) view.follow(Geometry(script, picture.shape(), scratch));

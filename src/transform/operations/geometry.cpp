@@ -69,15 +69,19 @@ struct Resizing final : Operation {
   image::Resample resample;
 };
 
-// The size that a resize gives is not seen if a crop follows, so it can grow to whole pixels of every field.
-void resize_to_grain(Script& script) {
-  if (script.grain_now() == script.grain || script.operations.empty()) return;
-  auto* resizing = dynamic_cast<Resizing*>(script.operations.back().get());
-  if (resizing == nullptr) return;
-  for (int* side : {&script.shape.width, &script.shape.height})
-    *side = image::divide_up(*side, script.grain) * script.grain;
-  resizing->output = script.shape;
-  resizing->rescale({}, {});
+// The sizes on the way to a crop are not seen, so they can grow to whole pixels of every field.
+void grow_to_grain(Script& script) {
+  const auto grow = [grain = script.grain](Shape& shape) {
+    const Shape before = shape;
+    for (int* side : {&shape.width, &shape.height}) *side = image::divide_up(*side, grain) * grain;
+    return shape != before;
+  };
+  if (script.grain == 1) return;
+  for (const auto& operation : script.operations) {
+    const bool input_grew = grow(operation->input);
+    if (grow(operation->output) || input_grew) operation->rescale({}, {});
+  }
+  grow(script.shape);
 }
 
 }  // namespace
@@ -85,8 +89,8 @@ void resize_to_grain(Script& script) {
 bool crops(const Operation& operation) { return dynamic_cast<const Cropping*>(&operation) != nullptr; }
 
 void crop(Script& script, const Rect& rect, Cut cut) {
-  if (rect.width % script.grain == 0 && rect.height % script.grain == 0) resize_to_grain(script);
-  const int grain = script.grain_now();
+  grow_to_grain(script);
+  const int grain = script.grain;
   if (rect.width % grain != 0 || rect.height % grain != 0) {
     throw UsageError(
         fmt::format("a crop of {} x {} would split the pixels of a field that is {} times coarser; choose "
@@ -98,7 +102,8 @@ void crop(Script& script, const Rect& rect, Cut cut) {
 }
 
 void crop_anywhere(Script& script, int width, int height, io::Random& random, Cut cut) {
-  const int grain = script.grain_now();
+  grow_to_grain(script);
+  const int grain = script.grain;
   const int y = grain * static_cast<int>(random.below((script.shape.height - height) / grain + 1));
   const int x = grain * static_cast<int>(random.below((script.shape.width - width) / grain + 1));
   crop(script, {x, y, width, height}, cut);
@@ -107,11 +112,10 @@ void crop_anywhere(Script& script, int width, int height, io::Random& random, Cu
 // Ten tries, and then the middle of the picture at the nearest allowed ratio.
 void crop_by_area(Script& script, const std::array<double, 2>& scale, const std::array<double, 2>& ratio,
                   io::Random& random, Cut cut) {
+  grow_to_grain(script);
   int width = script.shape.width;
   int height = script.shape.height;
-  const auto on_grain = [grain = script.grain_now()](int side) {
-    return std::max(side - side % grain, grain);
-  };
+  const auto on_grain = [grain = script.grain](int side) { return std::max(side - side % grain, grain); };
   for (int attempt = 0; attempt < 10; ++attempt) {
     const double area = 1.0 * width * height * random.uniform(scale[0], scale[1]);
     const double aspect = std::exp(random.uniform(std::log(ratio[0]), std::log(ratio[1])));

@@ -101,8 +101,8 @@ void pad(Script& script, const Border& border, int more_x, int more_y) {
         more_x, more_y, grain, grain));
   }
   Border on_grain = border;
-  on_grain.left -= border.left % script.grain_now();
-  on_grain.top -= border.top % script.grain_now();
+  on_grain.left -= border.left % script.grain;
+  on_grain.top -= border.top % script.grain;
   if (more_x + more_y > 0)
     script.add<Padding>({shape.height + more_y, shape.width + more_x, shape.channels}, on_grain);
 }

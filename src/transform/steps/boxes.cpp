@@ -88,7 +88,7 @@ struct RandomIoUCropStep final : DefinedAnySize<RandomIoUCrop> {
  private:
   /// Nothing if it is too narrow.
   [[nodiscard]] std::optional<Rect> draw_rect(const Script& script, io::Random& random) const {
-    const auto part_of = [grain = script.grain_now()](int side, double share) {
+    const auto part_of = [grain = script.grain](int side, double share) {
       return static_cast<int>(side * share) / grain * grain;
     };
     const int width = part_of(script.shape.width, random.uniform(step.min_scale, step.max_scale));

@@ -79,7 +79,7 @@ struct RandomSizeCropStep final : DefinedAnySize<RandomSizeCrop> {
     const auto draw_side = [&](int whole) {
       const int least = std::min(step.min_size, whole);
       const int side = least + static_cast<int>(random.below(std::min(step.max_size, whole) - least + 1));
-      return image::divide_up(side, script.grain_now()) * script.grain_now();
+      return image::divide_up(side, script.grain) * script.grain;
     };
     const int width = draw_side(script.shape.width);
     const int height = draw_side(script.shape.height);

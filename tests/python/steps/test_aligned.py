@@ -9,6 +9,7 @@ import pytest
 import tifffile
 import torch
 from deep import batches, npy, packed, tiff, values
+from PIL import Image
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
@@ -171,6 +172,11 @@ def test_a_crop_after_a_step_of_any_size_shows_one_place(tmp_path):
     data = places(tmp_path, (120, 160), (30, 40))
     for steps in (
         [T.Resize(100), T.RandomCrop(64)],
+        [T.Resize(101), T.RandomHorizontalFlip(), T.RandomRotate90(), T.RandomCrop(64)],
+        [T.Resize(102), T.Normalize(0, 1), T.CenterCrop(48)],
+        [T.Resize(102), T.RandomCrop(64, padding=6, padding_mode="edge")],
+        [T.Resize(102), T.RandomRotation(30, "bilinear"), T.CenterCrop(48)],
+        [T.Resize(102), T.RandomResizedCrop(48)],
         [T.Letterbox(100), T.CenterCrop(48)],
         [T.RandomRotation(30, "bilinear", expand=True), T.CenterCrop(48)],
         [T.RandomZoomOut(side_range=(1, 1.2), p=1), T.CenterCrop(48)],
@@ -182,6 +188,10 @@ def test_a_crop_after_a_step_of_any_size_shows_one_place(tmp_path):
             assert abs(np.median(middles - images["lr"][0], (1, 2))).max() < 0.2
     with pytest.raises(lp.UsageError, match="multiples of 4"):
         list(batches(data, [T.RandomCrop(64, padding=1)]))
+    with pytest.raises(lp.UsageError, match="multiples of 4"):
+        list(batches(data, [T.Resize(102), T.RandomCrop(62)]))
+    with pytest.raises(lp.UsageError, match="of a fixed size"):
+        list(batches(data, [T.RandomSizeCrop(61, 63)], ragged=True))
 
 
 def test_a_pair_with_pixels_left_over_is_not_cropped(tmp_path):
@@ -198,10 +208,47 @@ def test_resizing_when_packing_makes_up_no_depth(tmp_path):
     assert np.array_equal(lp.Dataset(pack, label_field="depth")[0][1][0], depth[1::2, 1::2])
 
 
+def written(mask, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, mask, **options)
+    assert np.array_equal(tifffile.imread(io.BytesIO(file.getvalue())), mask)
+    return mask, file.getvalue()
+
+
+CLASSES = (MARKS % 4).astype(np.uint8)
+
+
 def land_cover():
-    file, colours = io.BytesIO(), np.random.default_rng(0).integers(0, 65536, (3, 256), np.uint16)
-    tifffile.imwrite(file, (MARKS % 7).astype(np.uint8), photometric="palette", colormap=colours)
-    return MARKS % 7, file.getvalue()
+    colours = np.random.default_rng(0).integers(0, 65536, (3, 256), np.uint16)
+    return written(CLASSES, photometric="palette", colormap=colours)
+
+
+def grey_palette(**options):
+    greys = np.tile(np.arange(256, dtype=np.uint16) * 20000, (3, 1))
+    mask, file = written(CLASSES, photometric="palette", colormap=greys, **options)
+    assert options or np.array_equal(Image.open(io.BytesIO(file)), mask)
+    return mask, file
+
+
+def turned():
+    mask, file = grey_palette(extratags=[(274, "H", 1, 6)])
+    return np.rot90(mask, -1), file
+
+
+def white_is_zero():
+    return written(CLASSES, photometric="miniswhite")
+
+
+def booleans():
+    return written(CLASSES == 1)
+
+
+def two_bits():
+    return written(CLASSES, bitspersample=2)
+
+
+def four_bits():
+    return written(CLASSES, bitspersample=4)
 
 
 def cells():
@@ -216,7 +263,10 @@ def large_numbers():
 
 
 @pytest.mark.parametrize("tile", [None, 128])
-@pytest.mark.parametrize("kind", [land_cover, cells, large_numbers])
+@pytest.mark.parametrize(
+    "kind",
+    [land_cover, grey_palette, turned, white_is_zero, booleans, two_bits, four_bits, cells, large_numbers],
+)
 def test_a_tiff_mask_gives_the_numbers_that_tifffile_reads(tmp_path, kind, tile):
     mask, file = kind()
     files = {"a.tif": tiff(values("uint16", 2, *mask.shape)), "m/a.tif": file}

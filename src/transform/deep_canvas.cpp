@@ -22,12 +22,35 @@ bool has_rows_of_floats(const Grid& grid) {
   return grid.number == Number::float32 && grid.x_step == sizeof(float);
 }
 
+Number working_number(DType dtype) {
+  return dtype == DType::float16 || dtype == DType::bfloat16 ? Number::float32 : image::number_of(dtype);
+}
+
 }  // namespace
 
-void DeepCanvas::change(Change change, DType dtype, std::span<const image::Scaling> scalings) {
-  if (changes_.empty()) scalings_.assign(scalings.begin(), scalings.end());
+void DeepCanvas::change(Change change, DType dtype) {
   changes_.push_back(std::move(change));
-  number_ = dtype == DType::float16 || dtype == DType::bfloat16 ? Number::float32 : image::number_of(dtype);
+  number_ = working_number(dtype);
+}
+
+void DeepCanvas::scale(const std::function<image::Scaling(int band)>& scaling_of, DType dtype) {
+  bool joins = changes_.empty();
+  for (int band = 0; joins && band < std::ssize(scalings_); ++band)
+    joins = scalings_[band].can_take(scaling_of(band));
+  if (!joins) {
+    const auto one_by_one = [scaling_of](std::span<float> values, int band, float& nodata) {
+      image::scale_values(values, scaling_of(band));
+      nodata = scaling_of(band)(nodata);
+    };
+    return change(one_by_one, dtype);
+  }
+  scalings_.resize(bands());
+  for (int band = 0; band < bands(); ++band) {
+    const image::Scaling scaling = scaling_of(band);
+    scalings_[band].take(scaling);
+    nodata_[band] = scaling(nodata_[band]);
+  }
+  number_ = working_number(dtype);
 }
 
 void DeepCanvas::add_no_data(float value) {
@@ -47,6 +70,7 @@ void DeepCanvas::hide_no_data() {
 std::span<float> DeepCanvas::load(int band, const Grid& plane) {
   image::copy_values(grid_.band(band), plane);
   const std::span values(reinterpret_cast<float*>(plane.data), plane_shape().elements());
+  if (!scalings_.empty()) image::scale_values(values, scalings_[band]);
   for (const Change& change : changes_) change(values, band, nodata_[band]);
   return values;
 }
@@ -65,18 +89,17 @@ void DeepCanvas::clear_changes() {
 
 void DeepCanvas::write(const Grid& to) {
   show_no_data();
-  const bool only_scales = changes_.size() == 1 && !scalings_.empty() && image::can_scale_levels(grid_);
+  const bool only_scales = changes_.empty() && !scalings_.empty() && image::can_scale_levels(grid_);
   if (!only_scales || !has_rows_of_floats(to)) return put(to);
   for (int band = 0; band < to.bands; ++band) {
     auto* plane = reinterpret_cast<float*>(to.at(band, 0, 0));
     image::scale_levels(grid_.band(band), scalings_[band], plane, to.y_step / to.x_step);
-    nodata_[band] = scalings_[band](nodata_[band]);
   }
   clear_changes();
 }
 
 void DeepCanvas::put(const Grid& to) {
-  if (changes_.empty()) return image::copy_values(grid_, to);
+  if (is_settled()) return image::copy_values(grid_, to);
   const bool is_planar_float = has_rows_of_floats(to);
   const Grid spare = is_planar_float ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
   for (int band = 0; band < to.bands; ++band) {
@@ -87,7 +110,7 @@ void DeepCanvas::put(const Grid& to) {
 }
 
 void DeepCanvas::settle() {
-  if (changes_.empty()) return;
+  if (is_settled()) return;
   const Grid changed = Grid::fresh(held_as(), grid_.shape(), scratch_);
   put(changed);
   grid_ = changed;

@@ -7,7 +7,7 @@
 
 #include "image/grid.hpp"
 #include "image/kernels/remap.hpp"
-#include "image/kernels/scale_levels.hpp"
+#include "image/kernels/scaling.hpp"
 #include "transform/script.hpp"
 
 namespace lumi_pack::transform {
@@ -32,9 +32,10 @@ class DeepCanvas {
 
   /// Changes a band's values, row by row, and the value that stands for no data among them.
   using Change = std::function<void(std::span<float> values, int band, float& nodata)>;
-  /// The values then count as `dtype`. `scalings`, one for each band, may say the same as `change`. If that
-  /// stays the only change, it is made while the values are written.
-  void change(Change change, DType dtype, std::span<const image::Scaling> scalings = {});
+  /// After either of these the values count as `dtype`.
+  void change(Change change, DType dtype);
+  /// Scalings that come before any other change are joined if they can be, and made as the values are read.
+  void scale(const std::function<image::Scaling(int band)>& scaling_of, DType dtype);
   /// One more stored value that stands for no data. It comes before any change.
   void add_no_data(float value);
   /// From now on no data is NaN to every change and filter, and gets its value only when it is written. So
@@ -64,6 +65,7 @@ class DeepCanvas {
   /// `plane` has no gaps.
   std::span<float> load(int band, const image::Grid& plane);
   void show_no_data();
+  [[nodiscard]] bool is_settled() const { return scalings_.empty() && changes_.empty(); }
   void clear_changes();
   void put(const image::Grid& to);
   void make_bands(int width, int height, const Remake& remake);
@@ -72,8 +74,8 @@ class DeepCanvas {
   image::Number number_;  ///< That the values have after the changes.
   std::vector<float> nodata_;
   bool is_hidden_ = false;
-  std::vector<Change> changes_;
-  std::vector<image::Scaling> scalings_;  ///< Of the first of those, or empty.
+  std::vector<image::Scaling> scalings_;  ///< Put off, for each band, or empty. `nodata_` has had them.
+  std::vector<Change> changes_;           ///< Put off too, and made after those.
   Scratch& scratch_;
 };
 

@@ -22,48 +22,45 @@ std::uint32_t bits_of(DType dtype, float value) {
   return sign | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10));
 }
 
+image::Scaling scaling_of(const Arithmetic& arithmetic, int band) {
+  using enum Arithmetic::Kind;
+  if (arithmetic.kind == cast) return {};
+  const float number = arithmetic.numbers[band % arithmetic.numbers.size()];
+  if (arithmetic.kind == multiply) return {.factor = number};
+  if (arithmetic.kind == subtract) return {.mean = number};
+  return {.deviation = number};
+}
+
+void cut_to_bytes(std::span<float> values, int /*band*/, float& nodata) {
+  const auto cut = [](float value) { return std::isnan(value) ? value : round_to(DType::uint8, value); };
+  std::ranges::transform(values, values.begin(), cut);
+  nodata = cut(nodata);
+}
+
 struct ChangingValues final : Recolouring {
-  ChangingValues(DType dtype, std::vector<image::Scaling> scalings, DeepCanvas::Change change)
-      : dtype(dtype), scalings(std::move(scalings)), change(std::move(change)) {}
+  explicit ChangingValues(std::span<const Arithmetic> all) : all(all) {}
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
   void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  // Floats of 16 bits are rounded only once, when they are written.
   void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override {
-    canvas.change(change, dtype, scalings);
+    for (const Arithmetic& each : all) {
+      canvas.scale([&each](int band) { return scaling_of(each, band); }, each.dtype);
+      if (each.dtype == DType::uint8) canvas.change(cut_to_bytes, each.dtype);
+    }
   }
 
-  DType dtype;
-  std::vector<image::Scaling> scalings;
-  DeepCanvas::Change change;
+  std::span<const Arithmetic> all;
 };
 
-// Floats of 16 bits are rounded only once, when they are written.
-void calculate(const Arithmetic& arithmetic, std::span<float> values, int band) {
-  using enum Arithmetic::Kind;
-  const auto& [kind, dtype, numbers] = arithmetic;
-  if (kind != cast) {
-    const float number = numbers[band % numbers.size()];
-    image::scale_values(values, kind == multiply ? number : 1, kind == subtract ? number : 0,
-                        kind == divide ? number : 1);
-  }
-  if (dtype != DType::uint8) return;
-  for (float& value : values) value = std::isnan(value) ? value : round_to(DType::uint8, value);
-}
-
-// None unless it is all on float32, and at most multiplies, subtracts and divides, in that order.
+// None unless it is all on float32, and joins into one for each channel.
 std::vector<image::Scaling> as_scalings(std::span<const Arithmetic> all, int channels) {
-  using enum Arithmetic::Kind;
   std::vector<image::Scaling> scalings(all.empty() ? 0 : channels);
-  Arithmetic::Kind last = cast;
-  for (const auto& [kind, dtype, numbers] : all) {
-    if (dtype != DType::float32 || (kind != cast && kind <= last)) return {};
-    if (kind == cast) continue;
-    last = kind;
-    const auto operand = kind == multiply   ? &image::Scaling::factor
-                         : kind == subtract ? &image::Scaling::mean
-                                            : &image::Scaling::deviation;
-    for (int channel = 0; channel < channels; ++channel)
-      scalings[channel].*operand = numbers[channel % numbers.size()];
+  for (const Arithmetic& each : all) {
+    for (int channel = 0; channel < channels; ++channel) {
+      if (each.dtype != DType::float32 || !scalings[channel].can_take(scaling_of(each, channel))) return {};
+      scalings[channel].take(scaling_of(each, channel));
+    }
   }
   return scalings;
 }
@@ -86,17 +83,10 @@ void Conversion::draw(Script& script, io::Random& /*random*/) const {
     ++script.conversions;
     return;
   }
-  std::vector<Arithmetic> all;
-  add_arithmetic(all, script.dtype, script.shape.channels);
+  Known& known = known_[static_cast<int>(script.dtype)];
+  std::call_once(known.once, [&] { add_arithmetic(known.arithmetic, script.dtype, script.shape.channels); });
   script.dtype = dtype_after(script.dtype);
-  std::vector<image::Scaling> scalings = as_scalings(all, script.shape.channels);
-  script.add<ChangingValues>(script.shape, script.dtype, std::move(scalings),
-                             [all = std::move(all)](std::span<float> values, int band, float& nodata) {
-                               for (const Arithmetic& arithmetic : all) {
-                                 calculate(arithmetic, values, band);
-                                 calculate(arithmetic, {&nodata, 1}, band);
-                               }
-                             });
+  script.add<ChangingValues>(script.shape, known.arithmetic);
 }
 
 std::vector<const Conversion*> conversions_of(std::span<const DefinitionPtr> steps) {
@@ -126,13 +116,8 @@ Values::Values(const Definitions& steps, int channels) : channels_(channels) {
 
 // The bits of the result of all arithmetic from `first` on.
 std::uint32_t Values::converted(float number, int channel, std::size_t first) const {
-  for (const auto& [kind, dtype, numbers] : std::span(arithmetic_).subspan(first)) {
-    const float operand = numbers.empty() ? 0 : numbers[channel % numbers.size()];
-    if (kind == Arithmetic::Kind::multiply) number *= operand;
-    if (kind == Arithmetic::Kind::subtract) number -= operand;
-    if (kind == Arithmetic::Kind::divide) number /= operand;
-    number = round_to(dtype, number);
-  }
+  for (const Arithmetic& each : std::span(arithmetic_).subspan(first))
+    number = round_to(each.dtype, scaling_of(each, channel)(number));
   return bits_of(dtype_, number);
 }
 

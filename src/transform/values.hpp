@@ -1,8 +1,9 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 
-#include "image/kernels/scale_levels.hpp"
+#include "image/kernels/scaling.hpp"
 #include "lumi_pack/detail/arithmetic.hpp"
 #include "transform/canvas.hpp"
 #include "transform/deep_canvas.hpp"
@@ -33,6 +34,14 @@ class Conversion : public Definition {
   /// Adds what it does to values of this type, bit for bit as torch does it. Throws UsageError if the step
   /// does not fit the number of channels.
   virtual void add_arithmetic(std::vector<Arithmetic>& all, DType input, int channels) const = 0;
+
+ private:
+  /// What it does to a deep picture, by the type of that. No step changes the number of bands.
+  struct Known {
+    std::once_flag once;
+    std::vector<Arithmetic> arithmetic;
+  };
+  mutable std::array<Known, static_cast<int>(DType::int32) + 1> known_;
 };
 
 /// Those among `steps` and in them, in order.

@@ -1,15 +1,12 @@
 #include "image/kernels/channels.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
-#include "image/kernels/scale_levels.hpp"
 #include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/channels.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -79,53 +76,6 @@ void copy_rows(Planes from, bool mirror, Planes to) {
   }
 }
 
-template <class Level, bool Streams, bool Mirror>
-void scale_rows(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  constexpr int count = vector_bytes / 4;
-  constexpr std::ptrdiff_t x_step = (Mirror ? -1 : 1) * std::ptrdiff_t{sizeof(Level)};
-  const hn::Rebind<Level, decltype(i32)> stored;
-  const hn::Repartition<std::uint8_t, decltype(stored)> bytes;
-  const int width = from.width;
-  for (int y = 0; y < from.height; ++y, to += row_step) {
-    const std::uint8_t* in = from.at(0, y, 0);
-    int x = 0;
-    for (; x + count <= width; x += count) {
-      const std::uint8_t* first = in + (Mirror ? x + count - 1 : x) * x_step;
-      I32 levels = hn::PromoteTo(i32, hn::BitCast(stored, hn::LoadU(bytes, first)));
-      if constexpr (Mirror) levels = hn::Reverse(i32, levels);
-      const F32 scaled = hn::Mul(hn::ConvertTo(f32, levels), hn::Set(f32, scaling.factor));
-      const F32 values =
-          hn::Div(hn::Sub(scaled, hn::Set(f32, scaling.mean)), hn::Set(f32, scaling.deviation));
-      Streams ? hn::Stream(values, f32, to + x) : hn::StoreU(values, f32, to + x);
-    }
-    for (; x < width; ++x) {
-      Level level;
-      std::memcpy(&level, in + x * x_step, sizeof level);
-      to[x] = scaling(level);
-    }
-  }
-}
-
-template <class Level>
-void scale_plane_of(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  constexpr int least_streamed = 200 * 200;
-  const bool streams = row_step == from.width && from.width * sizeof(float) % vector_bytes == 0 &&
-                       reinterpret_cast<std::uintptr_t>(to) % vector_bytes == 0 &&
-                       row_step * from.height >= least_streamed;
-  const bool mirror = from.x_step < 0;
-  if (!streams)
-    return (mirror ? scale_rows<Level, false, true> : scale_rows<Level, false, false>)(from, scaling, to,
-                                                                                       row_step);
-  (mirror ? scale_rows<Level, true, true> : scale_rows<Level, true, false>)(from, scaling, to, row_step);
-  hwy::FlushStream();
-}
-
-void scale_plane(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  if (from.number == Number::uint16) return scale_plane_of<std::uint16_t>(from, scaling, to, row_step);
-  if (from.number == Number::int16) return scale_plane_of<std::int16_t>(from, scaling, to, row_step);
-  scale_plane_of<std::uint8_t>(from, scaling, to, row_step);
-}
-
 // (19595 red + 38470 green + 7471 blue + 32768) >> 16, with green's factor taken as 65536 - 27066.
 HWY_INLINE I16 luma(I16 red, I16 green, I16 blue) {
   const I16 a = hn::Sub(red, green);
@@ -158,7 +108,6 @@ namespace lumi_pack::image {
 HWY_EXPORT(split_rgb);
 HWY_EXPORT(merge_rgb);
 HWY_EXPORT(copy_rows);
-HWY_EXPORT(scale_plane);
 HWY_EXPORT(grey_rows);
 
 void split_channels(const std::uint8_t* from, std::ptrdiff_t row_step, const Planes& to) {
@@ -172,16 +121,6 @@ void merge_channels(const Planes& from, bool mirror, std::uint8_t* to) {
 
 void copy_planes(const Planes& from, bool mirror, const Planes& to) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(from, mirror, to);
-}
-
-bool can_scale_levels(const Grid& from) {
-  const bool has_levels =
-      from.number == Number::uint8 || from.number == Number::uint16 || from.number == Number::int16;
-  return has_levels && !from.big_endian && std::abs(from.x_step) == number_bytes(from.number);
-}
-
-void scale_levels(const Grid& from, const Scaling& scaling, float* to, std::ptrdiff_t row_step) {
-  HWY_DYNAMIC_DISPATCH(scale_plane)(from, scaling, to, row_step);
 }
 
 Planes to_grey(const Planes& from, Scratch& scratch) {

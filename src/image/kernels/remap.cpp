@@ -63,12 +63,6 @@ std::size_t count_holes(const float* values, std::size_t count, float nodata) {
   return holes;
 }
 
-void scale_floats(float* values, std::size_t count, float factor, float mean, float deviation) {
-  for (std::size_t i = 0; factor != 1 && i < count; ++i) values[i] *= factor;
-  for (std::size_t i = 0; mean != 0 && i < count; ++i) values[i] -= mean;
-  for (std::size_t i = 0; deviation != 1 && i < count; ++i) values[i] /= deviation;
-}
-
 }  // namespace lumi_pack::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -77,7 +71,6 @@ namespace lumi_pack::image {
 
 HWY_EXPORT(blend_plane);
 HWY_EXPORT(count_holes);
-HWY_EXPORT(scale_floats);
 
 namespace {
 
@@ -120,10 +113,6 @@ void Remap::run(std::span<const float> from, int from_width, float fill, float n
   for (std::size_t i = 0; i < count; ++i) {
     if (!is_hole(to[i]) && real_weights[i] > least_real_weight) to[i] = sums[i] / real_weights[i];
   }
-}
-
-void scale_values(std::span<float> values, float factor, float mean, float deviation) {
-  HWY_DYNAMIC_DISPATCH(scale_floats)(values.data(), values.size(), factor, mean, deviation);
 }
 
 }  // namespace lumi_pack::image

@@ -51,7 +51,4 @@ struct Remap {
 [[nodiscard]] Remap bordering(const Shape& shape, PaddingMode mode, const Rect& held, const Rect& part);
 [[nodiscard]] Remap warping(const Warp& warp, const Rect& held, const Rect& part);
 
-/// `(value * factor - mean) / deviation`, rounded after each operation as torch does.
-void scale_values(std::span<float> values, float factor, float mean, float deviation);
-
 }  // namespace lumi_pack::image

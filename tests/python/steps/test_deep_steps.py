@@ -53,6 +53,8 @@ def test_conversions_have_the_bits_of_torchvision(picture):
             (scaled - 0.5) / 0.2,
         ),
         ([T.Normalize(MEAN, STD), T.RandomHorizontalFlip(1)], v2.Normalize(MEAN, STD)(floats).flip(-1)),
+        ([T.Normalize(3, 7), T.Normalize(0.1, 1), T.Normalize(0, 3)], ((floats - 3) / 7 - 0.1) / 3),
+        ([T.Normalize(3, 1), T.Normalize(0, 7)], (floats - 3) / 7),
         ([T.ToDtype(torch.bfloat16)], floats.bfloat16()),
         ([T.Normalize(0, 1e4), T.ToDtype(torch.float16)], (floats / 1e4).half()),
     ]

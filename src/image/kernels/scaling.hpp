@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "image/grid.hpp"
 
 namespace lumi_pack::image {
@@ -11,7 +13,21 @@ struct Scaling {
   float deviation = 1;
 
   [[nodiscard]] float operator()(float level) const { return (level * factor - mean) / deviation; }
+  friend bool operator==(const Scaling&, const Scaling&) = default;
+
+  /// Whether one Scaling gives the bits of this one and then `next`: their operations must come in its order.
+  [[nodiscard]] bool can_take(const Scaling& next) const {
+    if (next.factor != 1) return *this == Scaling();
+    if (next.mean != 0) return mean == 0 && deviation == 1;
+    return next.deviation == 1 || deviation == 1;
+  }
+  /// If it can.
+  void take(const Scaling& next) {
+    *this = {factor * next.factor, mean + next.mean, deviation * next.deviation};
+  }
 };
+
+void scale_values(std::span<float> values, const Scaling& scaling);
 
 /// Whether its values are whole numbers of 8 or 16 bits that lie side by side in their rows.
 [[nodiscard]] bool can_scale_levels(const Grid& from);

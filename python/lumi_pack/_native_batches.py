@@ -1,5 +1,6 @@
 """Takes batches from the C++ loader, ahead of the user. Each carries the position that follows it."""
 
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -32,16 +33,32 @@ class HostBatch(NamedTuple):
     deferred: list[bool]  # Whether the view still needs the conversions that were left to the device.
 
 
-def take(native: _core.Loader) -> Taken | None:
+class TimedOut(_core.Error, RuntimeError):
+    """A DataLoader raises RuntimeError."""
+
+
+def require_in_time(started: float, timeout: float, awaited: str) -> None:
+    if timeout and time.monotonic() - started > timeout:
+        raise TimedOut(f"the Loader timed out after {timeout:g} seconds, while it waited for {awaited}")
+
+
+def take(native: _core.Loader, timeout: float = 0) -> Taken | None:
     """Waits for a batch, in short spells between which Python handles Ctrl-C. None at the epoch's end."""
+    started = time.monotonic()
     while not native.wait(100):
-        pass
+        require_in_time(started, timeout, "storage or decoding")
     batch = native.take()
     return None if batch is None else Taken(*batch)
 
 
 def native_batches(
-    native: _core.Loader, data: Dataset, views: int, ragged: bool, channels_last: bool, use_torch: bool
+    native: _core.Loader,
+    data: Dataset,
+    views: int,
+    ragged: bool,
+    channels_last: bool,
+    use_torch: bool,
+    timeout: float,
 ) -> Iterator[HostBatch]:
     """The batches of a transform that is all native, over the memory that they were decoded into."""
 
@@ -68,4 +85,4 @@ def native_batches(
             taken, images, data._columns(taken.fields, taken.ids, views), [{}] * views, [True] * views
         )
 
-    return map(host_batch, iter(lambda: take(native), None))
+    return map(host_batch, iter(lambda: take(native, timeout), None))

@@ -97,6 +97,8 @@ class Loader(Fixed):
         num_workers: The processes for Python steps. With 0, those run in your own process.
         prefetch_factor: The batches that are made ahead for each of `num_workers`.
         generator: The seed is drawn from it.
+        timeout: A batch that takes more seconds than this to come is a RuntimeError. 0 is no limit.
+        in_order: Has no effect, since batches always come in order.
     """
 
     def __init__(
@@ -141,6 +143,8 @@ class Loader(Fixed):
         num_workers: int | None = None,
         prefetch_factor: int | None = None,
         generator: Any = None,
+        timeout: float = 0,
+        in_order: bool = True,
     ) -> None:
         arguments = {
             name: value

@@ -81,4 +81,5 @@ def delivery(given: dict[str, Any], even: bool) -> Delivery:
         batch_transform=given["batch_transform"],
         collate_fn=collate_fn,
         workers=workers,
+        timeout=seconds("timeout", given["timeout"]),
     )

@@ -49,6 +49,7 @@ class Delivery:
     batch_transform: Callable[[Any, Any], Any] | None
     collate_fn: Callable[[list[Any]], Any] | None
     workers: int | None  # For Python steps. By default as many as there are threads.
+    timeout: float  # 0 for none.
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,13 @@ def run(
         crew.dismiss()
         views = len(work.division.branches)
         on_host = native_batches(
-            native, work.dataset, views, delivery.ragged, delivery.channels_last, delivery.use_torch
+            native,
+            work.dataset,
+            views,
+            delivery.ragged,
+            delivery.channels_last,
+            delivery.use_torch,
+            delivery.timeout,
         )
     else:
         key = key_of_position(start, work.rank.rank)
@@ -154,7 +161,11 @@ def run(
         pool = resources.enter_context(crew.pool(work.python_steps, steps, count, key))
         ragged = delivery.ragged or delivery.pad_to > 0
         on_host = pool.batches(
-            native, delivery.prefetch_batches, ragged, as_is=delivery.collate_fn is not None
+            native,
+            delivery.prefetch_batches,
+            ragged,
+            as_is=delivery.collate_fn is not None,
+            timeout=delivery.timeout,
         )
     finish = functools.partial(_finish, work)
     if delivery.device is None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _arrays, _core
 from .._log import printable
-from .._native_batches import HostBatch, Taken, take
+from .._native_batches import HostBatch, Taken, require_in_time, take
 from . import shared_memory
 from .process import Worker
 from .python_steps import Chunk, Failure, PythonSteps, Reply, Result, arrived
@@ -91,13 +91,16 @@ class WorkerPool:
         while self._queues:
             self._queues.popitem()[0].close()
 
-    def batches(self, native: _core.Loader, depth: int, ragged: bool, as_is: bool) -> Iterator[HostBatch]:
+    def batches(
+        self, native: _core.Loader, depth: int, ragged: bool, as_is: bool, timeout: float
+    ) -> Iterator[HostBatch]:
         """Keeps `depth` batches with the workers, or more if that leaves some of them idle.
 
         With `as_is`, which needs `ragged`, each result keeps the types that the steps gave it.
         """
         more = True
         error = None
+        asked = time.monotonic()
         while more or self._jobs:
             self._at_rest = False
             parts = sum(len(job.parts) for job in self._jobs)
@@ -107,7 +110,7 @@ class WorkerPool:
             taken = None
             try:
                 if room and (not self._jobs or native.wait(0)):
-                    more = (taken := take(native)) is not None
+                    more = (taken := take(native, timeout)) is not None
             except _core.Error as raised:  # It comes after the batches before it.
                 more, error = False, raised
             if taken is not None:
@@ -118,7 +121,9 @@ class WorkerPool:
                 self._at_rest = True
                 yield batch
                 del batch
+                asked = time.monotonic()
             elif self._jobs:
+                require_in_time(asked, timeout, "the steps that run in Python")
                 self._receive(0.005 if room else 0.2)
         self._at_rest = True
         if error is not None:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import random
+import time
 from itertools import islice, repeat
 
 import numpy as np
@@ -290,3 +291,21 @@ class EndlessBatches:
 def test_a_mistake_is_named(data, options, message):
     with pytest.raises(lp.UsageError, match=message):
         list(lp.Loader(data, **options))
+
+
+def never_ends(image):
+    time.sleep(600)
+
+
+def test_a_batch_that_is_late_ends_the_pass_and_a_slow_consumer_does_not(packed):
+    with pytest.raises(RuntimeError, match=r"timed out after 0\.2 seconds.*in Python") as raised:
+        next(iter(lp.Loader(packed, 4, transform=[never_ends], num_workers=1, timeout=0.2)))
+    assert isinstance(raised.value, lp.Error)
+    with pytest.raises(lp.UsageError, match="timeout must be"):
+        lp.Loader(packed, timeout=-1)
+    steps = [T.RandomCrop(4), ImageOps.invert]
+    batches = iter(lp.Loader(packed, 4, transform=steps, timeout=60, in_order=False))
+    next(batches)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda now=time.monotonic: now() + 600)
+        assert len(list(batches)) == 15

@@ -143,6 +143,17 @@ def test_signal_handlers_and_ctrl_c_act_while_storage_is_in_trouble(
     assert run(script, packed, archive).stdout == "handled\nKeyboardInterrupt: \n"
 
 
+def test_a_timeout_ends_the_wait_for_a_read_that_hangs(run, packed):
+    script = """
+        loaders = [make(timeout=0.2), make(pack, lambda image: image, timeout=0.2)]
+        begin(0)
+        for loader in loaders:
+            print(raised(lambda: list(loader)))
+    """
+    message = "TimedOut: the Loader timed out after 0.2 seconds, while it waited for storage or decoding\n"
+    assert run(script, packed).stdout == 2 * message
+
+
 def test_sigterm_ends_the_command_while_a_read_hangs(troubled, folder, tmp_path):
     Path(troubled["TROUBLE_FILE"]).write_text(f"0 0 {1 << 60} .jpg")
     command = ["lumi-pack", "pack", folder, tmp_path / "pack"]

@@ -354,24 +354,7 @@ struct Custom {
   std::function<void(Pixels, Draws&)> change;
 };
 
-struct RandomApply;
-struct RandomChoice;
-struct On;
-namespace detail {
-struct Albumentations;
-}
-
-using Step =
-    std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
-                 RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter, RandomGrayscale,
-                 GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize, RandomInvert, RandomAutocontrast,
-                 RandomEqualize, RandomAdjustSharpness, RandomRotation, RandomAffine, RandomPerspective, Pad,
-                 RandomErasing, RandAugment, TrivialAugmentWide, AutoAugment, TimmRandAugment, BucketCrop,
-                 RandomShortestSize, RandomResize, ScaleJitter, RandomSizeCrop, RandomIoUCrop, RandomZoomOut,
-                 RandomPhotometricDistort, RGB, SanitizeBoundingBoxes, ConvertBoundingBoxFormat, RandomApply,
-                 RandomChoice, Mosaic, RandomWarp, RandomHSV, detail::AlbumentationsFilter,
-                 detail::ExifRotation, RandomRotate90, Transpose, PercentileScale, FillNoData, On,
-                 detail::Albumentations, Custom>;
+struct Step;
 
 /// Steps, applied in order.
 using Transform = std::vector<Step>;
@@ -393,11 +376,38 @@ struct On {
   Transform transforms;
 };
 
+namespace detail {
+
 /// What the Python package makes of one of Albumentations' steps. Not part of the API.
-struct detail::Albumentations {
+struct Albumentations {
   std::string kind;
   std::map<std::string, std::vector<double>> settings;
   std::vector<Transform> transforms;  ///< Those that it chooses from.
+};
+
+}  // namespace detail
+
+/// Any one of the steps above.
+struct Step
+    : std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, Letterbox, RandomHorizontalFlip,
+                   RandomVerticalFlip, Grayscale, ToTensor, ToDtype, Normalize, ColorJitter, RandomGrayscale,
+                   GaussianBlur, PillowBlur, RandomSolarize, RandomPosterize, RandomInvert,
+                   RandomAutocontrast, RandomEqualize, RandomAdjustSharpness, RandomRotation, RandomAffine,
+                   RandomPerspective, Pad, RandomErasing, RandAugment, TrivialAugmentWide, AutoAugment,
+                   TimmRandAugment, BucketCrop, RandomShortestSize, RandomResize, ScaleJitter, RandomSizeCrop,
+                   RandomIoUCrop, RandomZoomOut, RandomPhotometricDistort, RGB, SanitizeBoundingBoxes,
+                   ConvertBoundingBoxFormat, RandomApply, RandomChoice, Mosaic, RandomWarp, RandomHSV,
+                   detail::AlbumentationsFilter, detail::ExifRotation, RandomRotate90, Transpose,
+                   PercentileScale, FillNoData, On, detail::Albumentations, Custom> {
+  using variant::variant;
+
+  // These are in the library, because each file that had its own would take seconds longer to compile.
+  Step();
+  Step(const Step&);
+  Step(Step&&) noexcept;
+  Step& operator=(const Step&);
+  Step& operator=(Step&&) noexcept;
+  ~Step();
 };
 
 }  // namespace lumi_pack

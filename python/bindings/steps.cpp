@@ -111,7 +111,7 @@ void bind_steps(py::module_& module) {
         return std::array{"converts", "mirrors", "moves", "colours", "labels"}.at(
             static_cast<std::size_t>(detail::traits_of(boxed.step).effect));
       });
-  bind_kinds(module, std::type_identity<Step>());
+  bind_kinds(module, std::type_identity<Step::variant>());
   module.def("arithmetic", [](const std::vector<BoxedStep>& steps, DType input, int channels) {
     py::list all;
     for (const auto& [kind, dtype, numbers] : detail::arithmetic_of(unbox(steps), input, channels)) {

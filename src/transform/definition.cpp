@@ -5,11 +5,22 @@
 
 #include "transform/steps/list.hpp"
 
+namespace lumi_pack {
+
+Step::Step() = default;
+Step::Step(const Step&) = default;
+Step::Step(Step&&) noexcept = default;
+Step& Step::operator=(const Step&) = default;
+Step& Step::operator=(Step&&) noexcept = default;
+Step::~Step() = default;
+
+}  // namespace lumi_pack
+
 namespace lumi_pack::transform {
 
 Definitions definitions_of(const Transform& transform) {
   Definitions definitions;
-  for (const Step& step : transform)
+  for (const Step::variant& step : transform)
     definitions.push_back(std::visit([](const auto& arguments) { return define(arguments); }, step));
   return definitions;
 }

@@ -8,16 +8,24 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 SYSTEM = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|resolv|rt|stdc\+\+))\.so")
 
-# libsquashfuse links LZO, which is GPL. Its one function fails here, and our reader names the cause.
-LZO, NO_LZO = "liblzo2.so.2", "liblumi_pack_no_lzo.so"
-NO_LZO_SOURCE = b"int lzo1x_decompress_safe(void) { return -1; }"
+# The wheel's libraries link these, but a stand-in takes their place, all of whose functions fail. LZO is GPL,
+# and our SquashFS reader names the cause. The others are libavif's encoders; it decodes with dav1d.
+LEFT_OUT = re.compile(r"lib(lzo2|aom|rav1e|SvtAv1Enc)\.so")
+STAND_IN = "liblumi_pack_left_out.so"
 
 # auditwheel expects zlib from the system, and bundles it only under another name.
-RENAMED = {"libz.so.1": "libzlib.so.1", LZO: NO_LZO}
+RENAMED = {"libz.so.1": "libzlib.so.1"}
+
+# Lustre counts files and is slow to open them, so the modules of these packages share one zip. Those that
+# hold public classes stay outside, for editors and type checkers.
+ZIPPED_PACKAGES = ["_loading", "_translate", "_workers"]
+NOT_ZIPPED = {"__init__.py", "loader.py", "samplers.py"}
+MODULES = "_modules.zip"
 
 # They are compiled into lumi-pack's own files.
 LINKED_IN = {"cli11", "libarchive", "libhwy", "libstdcxx", "nlohmann_json", "pybind11", "yaml-cpp-static"}
@@ -27,15 +35,24 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def symbols(library: Path, which: str) -> set[str]:
+    return set(run("x86_64-conda-linux-gnu-nm", "--dynamic", "--format=just-symbols", which, library).split())
+
+
 def stage_libraries(binaries: list[Path], prefix: Path, stage: Path) -> set[str]:
     """Copies the libraries that `binaries` need, directly or not, into `stage`. Returns their real names."""
-    compile_c = [os.environ["CC"], "-shared", "-fPIC", "-s", f"-Wl,-soname,{NO_LZO}", "-xc", "-"]
-    subprocess.run([*compile_c, "-o", stage / NO_LZO], input=NO_LZO_SOURCE, check=True)
     staged = set()
+    lacking: set[str] = set()
     pending = list(binaries)
     while pending:
         user = pending.pop()
         for name in run("patchelf", "--print-needed", user).split():
+            if LEFT_OUT.match(name):
+                lacking |= symbols(user, "--undefined-only") & symbols(
+                    prefix / "lib" / name, "--defined-only"
+                )
+                run("patchelf", "--replace-needed", name, STAND_IN, user)
+                continue
             copy = stage / RENAMED.get(name, name)
             if copy.name != name:
                 run("patchelf", "--replace-needed", name, copy.name, user)
@@ -46,7 +63,29 @@ def stage_libraries(binaries: list[Path], prefix: Path, stage: Path) -> set[str]
             run("x86_64-conda-linux-gnu-strip", "--strip-unneeded", "-o", copy, original)
             staged.add(original.name)
             pending.append(copy)
+    source = "".join(f"int {name}(void) {{ return -1; }}\n" for name in sorted(lacking))
+    compile_c = [os.environ["CC"], "-shared", "-fPIC", "-s", f"-Wl,-soname,{STAND_IN}", "-xc", "-"]
+    subprocess.run([*compile_c, "-o", stage / STAND_IN], input=source, text=True, check=True)
     return staged
+
+
+def zip_modules(package: Path, python: Path) -> None:
+    """Python caches no bytecode for a zip, so that of the wheel's `python` goes in beside the sources."""
+    folders = [package / name for name in ZIPPED_PACKAGES]
+    sources = sorted(
+        path for folder in folders for path in folder.glob("*.py") if path.name not in NOT_ZIPPED
+    )
+    options = "-q", "-b", "--invalidation-mode=unchecked-hash", "-s", package.parent
+    run(python, "-m", "compileall", *options, *sources)
+    with zipfile.ZipFile(package / MODULES, "w") as archive:
+        for path in sources + [source.with_suffix(".pyc") for source in sources]:
+            archive.write(path, path.relative_to(package))
+            path.unlink()
+    for folder in folders:
+        with (folder / "__init__.py").open("a") as file:
+            file.write(
+                f'\n__path__.append(__path__[0].removesuffix("{folder.name}") + "{MODULES}/{folder.name}")\n'
+            )
 
 
 def licences(libraries: set[str], prefix: Path, opencv: Path) -> str:
@@ -90,6 +129,7 @@ def main() -> None:
     parser.add_argument("platform", help="a manylinux tag")
     parser.add_argument("libraries", type=Path, help="the conda environment that has the libraries")
     parser.add_argument("opencv", type=Path, help="where OpenCV is installed")
+    parser.add_argument("python", type=Path, help="the interpreter that the wheel is for")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -108,6 +148,8 @@ def main() -> None:
         (folder / "BUNDLED.txt").write_text(
             licences(libraries, args.libraries, args.opencv), encoding="utf-8"
         )
+
+        zip_modules(tree / "lumi_pack", args.python)
 
         run("wheel", "pack", "-d", work, tree)
         run(

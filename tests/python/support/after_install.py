@@ -13,7 +13,7 @@ from pathlib import Path
 MODULES = {name: importlib.import_module(name) for name in sys.argv[1:]}
 
 import numpy as np  # noqa: E402
-from PIL import Image, ImageOps  # noqa: E402
+from PIL import Image, ImageOps, features  # noqa: E402
 
 import lumi_pack as lp  # noqa: E402
 
@@ -69,6 +69,13 @@ def main():
         sys.exit("a damaged picture was packed")
     except lp.DataError:
         Path("kept.bmp").replace("photos/0/0.bmp")
+
+    if "avif" in features.get_supported_modules():  # The wheel's libavif has only a part of its libraries.
+        Path("avif/a").mkdir(parents=True)
+        Image.fromarray(pixels[0]).save("avif/a/0.avif", subsampling="4:4:4")
+        lp.pack("avif", "avif.zip", layout="folders", progress=False)
+        found = np.asarray(lp.Dataset("avif.zip")[0][0], int)
+        assert abs(found - Image.open("avif/a/0.avif")).max() <= 2
 
     if h5py := MODULES.get("h5py"):
         with h5py.File("one.h5") as ours, h5py.File("theirs.h5", "w") as theirs:

@@ -86,7 +86,7 @@ def test_every_bundled_library_has_its_licence_and_none_is_plain_gpl(wheel):
     listed = re.findall(r"^(\S+)-[^-]+-[^-]+: (.+) \((.+)\)$", text.split("\n=====")[0], re.MULTILINE)
     libraries = set(re.findall(r"\.libs/(\S+)-\w{8}\.so", " ".join(archive.namelist())))
     covered = {file.split(".")[0] for _, _, files in listed for file in files.split(", ")}
-    assert libraries - covered == {"liblumi_pack_no_lzo", "libzlib"}
+    assert libraries - covered == {"liblumi_pack_left_out", "libzlib"}
     assert "libz" in covered
     assert all(f"===== {package}: " in text for package, _, _ in listed)
     # Of libfuse, only programs that are not bundled are GPL. libstdc++ has GCC's runtime exception.

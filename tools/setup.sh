@@ -28,8 +28,9 @@ enter_conda() {
   if [[ ! -e $prefix/.complete ]]; then
     say "creating $prefix with $tool"
     rm -rf "$prefix"
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$tool" env create -q -p "$prefix" -f "$root/environment.yml"
-    "$prefix/bin/python" -m pip install -q --root-user-action=ignore -r "$root/tools/lint-requirements.txt"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true MAMBA_COMPILE_PYC=false \
+      "$tool" env create -q -p "$prefix" -f "$root/environment.yml"
+    "$prefix/bin/python" -m pip install -q --no-compile --root-user-action=ignore -r "$root/tools/lint-requirements.txt"
     touch "$prefix/.complete"
   fi
   export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH:$prefix/sbin CMAKE_PREFIX_PATH=$prefix
@@ -59,7 +60,7 @@ enter_system() {
   if [[ ! -e $prefix/.complete ]]; then
     say "creating $prefix"
     /usr/bin/python3 -m venv --clear "$prefix"
-    "$prefix/bin/python" -m pip install -q --root-user-action=ignore "${pypi_packages[@]}" -r "$root/tools/lint-requirements.txt"
+    "$prefix/bin/python" -m pip install -q --no-compile --root-user-action=ignore "${pypi_packages[@]}" -r "$root/tools/lint-requirements.txt"
     touch "$prefix/.complete"
   fi
   export VIRTUAL_ENV=$prefix PATH=$prefix/bin:$PATH
@@ -68,7 +69,9 @@ enter_system() {
 enter_environment() {
   local tool
   mkdir -p "$cache"
-  export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+  # Most installed modules are never imported. The others are compiled when they first are, and only then.
+  unset PYTHONDONTWRITEBYTECODE
   for tool in micromamba mamba conda; do
     if command -v "$tool" >/dev/null; then
       enter_conda "$tool" >&2

@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -14,6 +15,17 @@ from trouble import STARTER
 # Once imported, Ultralytics would go online, and install packages when Pillow cannot open a file.
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # Its import would go online too.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import stays to the end, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

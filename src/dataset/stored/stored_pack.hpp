@@ -51,9 +51,6 @@ class StoredPack final : public ShardReader {
   /// The manifest or a file that it names, wherever a packer has got to in moving it into place.
   [[nodiscard]] std::shared_ptr<const io::File> open(const std::string& name) const;
   /// One of the manifest's tables, or several as one, read as questions need it. The pack must outlive it.
-  [[nodiscard]] std::shared_ptr<const Index> open_table(const Part& part) const {
-    return open_tables({&part, 1});
-  }
   [[nodiscard]] std::shared_ptr<const Index> open_tables(std::span<const Part> parts) const;
   /// One of them whole and checked, by id.
   [[nodiscard]] FileTable read_table(const Part& part) const;

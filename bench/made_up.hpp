@@ -104,7 +104,7 @@ struct MadeUp {
         load::ItinerarySetup{.first = first, .count = count, .window_bytes = at.window_bytes}, fetcher);
     itinerary->start(1);
     for (std::uint64_t left = count; left > 0; --left) {
-      const load::Visit visit = itinerary->take(1, load::Clock::now() + std::chrono::hours(1)).at(0);
+      const load::Visit visit = itinerary->take(1).at(0);
       (void)fetcher->acquire(visit.claim);
       if (use) use(visit.pick.row.id);
     }

@@ -28,6 +28,7 @@ from cases import (
     science,
     speed,
     streaming,
+    threads,
     yolo,
 )
 from harness import chart, results
@@ -68,6 +69,7 @@ CASES = {
     "weights": sampling.weights,
     "caches": sampling.caches,
     "memory": memory.run,
+    "threads": threads.run,
     "growth": growth.run,
     "billion": growth.billion,
     "accuracy": accuracy.run,

@@ -91,45 +91,65 @@ void set_options(BoundLoader& bound, const py::dict& given, const py::object& al
   bound.allocate = allocate;
 }
 
-py::array to_array_of(const std::vector<Shape>& shapes) {
-  return py::array_t<int>({shapes.size(), std::size_t{3}}, reinterpret_cast<const int*>(shapes.data()));
+// Few users look at a batch's names, and making them would take longer than all the rest.
+struct BatchNames {
+  std::vector<std::string> names;
+
+  [[nodiscard]] py::list list() const {
+    py::list all;
+    for (const std::string& name : names) all.append(file_name(name));
+    return all;
+  }
+};
+
+// An array over a vector of items that are each a few numbers.
+template <class Number, class Item>
+py::array rows_of(std::vector<Item> items, std::vector<py::ssize_t> shape) {
+  shape.insert(shape.begin(), std::ssize(items));
+  const auto* numbers = reinterpret_cast<const Number*>(items.data());
+  const std::size_t count = std::span(items).size_bytes() / sizeof(Number);
+  return array_over(std::move(items), numbers, count).reshape(shape);
 }
 
-py::tuple to_view(const Images& images) {
+py::array rows_of(std::vector<Shape> shapes) { return rows_of<int>(std::move(shapes), {3}); }
+
+py::tuple to_view(Images& images) {
   std::size_t bytes = 0;
-  for (const Shape& shape : images.shapes) bytes += shape.elements() * element_bytes(images.dtype);
+  for (const Shape& shape : images.shapes) bytes += shape.elements();
+  bytes *= element_bytes(images.dtype);
   const Lease* lease = std::get_deleter<Lease>(images.data);
   py::object memory = lease != nullptr ? py::reinterpret_borrow<py::object>(lease->owner)
                                        : py::object(array_over(images.data, images.data.get(), bytes));
-  return py::make_tuple(memory, to_array_of(images.shapes), dtype_name(images.dtype));
+  return py::make_tuple(memory, rows_of(std::move(images.shapes)), dtype_name(images.dtype));
 }
 
-py::list to_views(const Batch& batch) {
+py::list to_views(Batch& batch) {
   py::list views;
-  for (const Images& images : batch.views) views.append(to_view(images));
+  for (Images& images : batch.views) views.append(to_view(images));
   return views;
 }
 
 // The sizes and the geometry of each of the views.
-py::list to_places(const Batch& batch) {
+py::list to_places(Batch& batch) {
   py::list places;
-  for (const Images& images : batch.views) {
-    const auto* numbers = reinterpret_cast<const double*>(images.geometry.data());
-    places.append(py::make_tuple(
-        to_array_of(images.sizes),
-        py::array_t<double>({images.geometry.size(), std::size_t{3}, std::size_t{3}}, numbers)));
+  for (Images& images : batch.views) {
+    places.append(py::make_tuple(rows_of(std::move(images.sizes)),
+                                 rows_of<double>(std::move(images.geometry), {3, 3})));
   }
   return places;
 }
 
+// It waits in short spells, between which Python handles Ctrl-C.
 py::object take_batch(BoundLoader& bound) {
-  std::optional<Batch> batch = without_gil([&] { return bound.loader.take(); });
+  std::optional<Batch> batch = without_gil([&] {
+    while (!bound.loader.wait(std::chrono::milliseconds(100))) check_signals();
+    return bound.loader.take();
+  });
   if (!batch) return py::none();
-  py::list names;
-  for (const std::string& name : batch->names) names.append(file_name(name));
   return py::make_tuple(to_views(*batch), to_array(std::move(batch->ids)), to_array(std::move(batch->seeds)),
-                        batch->padding, batch->position, values_of(std::move(batch->fields)), names,
-                        to_array_of(batch->original_sizes), to_places(*batch));
+                        batch->padding, batch->position, values_of(std::move(batch->fields)),
+                        BatchNames{std::move(batch->names)}, rows_of(std::move(batch->original_sizes)),
+                        to_places(*batch));
 }
 
 py::tuple decode_views(const detail::Decoder& decoder,
@@ -171,6 +191,12 @@ void bind_loader(py::module_& module) {
       .value("local", Shuffle::local);
 
   const py::class_<PassPosition> position(module, "PassPosition");
+  py::class_<BatchNames>(module, "BatchNames")
+      .def("__iter__", [](const BatchNames& names) { return py::iter(names.list()); })
+      .def("__reduce__", [](const BatchNames& names) {
+        const py::list all = names.list();
+        return py::make_tuple(py::type::of(all), py::make_tuple(all));
+      });
 
   // Whatever may join threads or plan an epoch lets other Python threads run.
   const py::call_guard<WithoutGil> slow;

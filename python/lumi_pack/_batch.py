@@ -30,7 +30,6 @@ class Batch(_Pair, Placed):
 
     ids: Any
     padding: int
-    names: list[str]
 
     def __new__(cls, images: Any, labels: Any) -> "Batch":
         """DDP and Lightning pass only the pair, so the rest comes from the Batch that the caller holds."""
@@ -65,7 +64,7 @@ class Batch(_Pair, Placed):
 
 
 def make_batch(images: Any, labels: Any, **attributes: Any) -> Batch:
-    batch = Batch(images, labels)
+    batch = tuple.__new__(Batch, (images, labels))
     vars(batch).update(attributes)
     return batch
 

@@ -1,6 +1,6 @@
 """The C++ library. Nothing here is public, and every argument is positional."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -21,7 +21,7 @@ _Batch: TypeAlias = tuple[
     int,
     PassPosition,
     list[Any],
-    list[str],
+    Iterable[str],
     NDArray[np.int32],
     list[tuple[Any, Any]],
 ]

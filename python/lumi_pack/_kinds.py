@@ -4,6 +4,7 @@ A *column* is an array or a list with an item for each sample, as the extension 
 a user gets for one sample. A *batch* is what a Loader gives for several.
 """
 
+import functools
 import io
 import json
 from collections.abc import Callable, Sequence
@@ -29,9 +30,13 @@ class Kind:
         self.field = field
 
     def column(self, native: Any) -> Any:
-        dtype = "int64" if self.field.type == "class" else self.field.type
-        values = np.asarray(native).astype(dtype, copy=False)
-        return values.reshape((-1, self.field.length) if self.field.length else -1)
+        dtype, shape = self._layout
+        return np.asarray(native, dtype).reshape(shape)
+
+    @functools.cached_property
+    def _layout(self) -> tuple[np.dtype[Any], tuple[int, ...]]:
+        dtype = np.dtype("int64" if self.field.type == "class" else self.field.type)
+        return dtype, (-1, self.field.length) if self.field.length else (-1,)
 
     def value(self, item: Any, use_torch: bool) -> Any:
         """A number is a Python number. Nothing is shared with the column, so a step may edit it."""

@@ -1,7 +1,7 @@
 """Takes batches from the C++ loader, ahead of the user. Each carries the position that follows it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ class Taken(NamedTuple):
     padding: int
     position: _core.PassPosition
     fields: list[Any]
-    names: list[str]
+    names: Iterable[str]
     original_sizes: NDArray[np.int32]
     places: list[tuple[Any, Any]]  # The sizes and the geometry of each of `views`.
 

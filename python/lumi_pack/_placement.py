@@ -1,6 +1,7 @@
 """Where the pictures of a batch lie: in their padding, and against those of the source."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ class Place(NamedTuple):
 
 
 class Placement(NamedTuple):
+    names: Iterable[str]
     original_sizes: NDArray[np.int32]
     places: list[Place]  # Those of the first picture field, view by view.
     has_views: bool
@@ -32,6 +34,11 @@ class Placed:
     """
 
     _placement: Placement
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """The samples' paths in the source."""
+        return list(self._placement.names)
 
     @property
     def sizes(self) -> Any:

@@ -114,18 +114,20 @@ std::vector<Shape> BatchMaker::output_shapes(std::size_t output, Draft& draft) c
   return shapes;
 }
 
-void BatchMaker::assign(Draft& draft, std::size_t index, Pick pick) const {
+void BatchMaker::describe(Draft& draft, std::size_t index) const {
+  const Pick& pick = draft.picks[index];
   const std::int64_t label = pick.row.table->label(pick.row.at);
   draft.batch.ids[index] = pick.row.id;
   draft.batch.labels[index] = label < 0 ? label : label + label_offset_;
   draft.batch.seeds[index] = io::Random{seed_, draft.epoch, pick.row.id, pick.repeat, callers_stream}.next();
-  draft.picks[index] = std::move(pick);
+  draft.batch.names[index] = pick.row.name();
 }
 
-Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const {
+Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::vector<Pick> picks) const {
+  const std::size_t count = picks.size();
   Draft draft{.epoch = epoch,
               .bucket = bucket,
-              .picks = std::vector<Pick>(count),
+              .picks = std::move(picks),
               .errors = std::vector<std::exception_ptr>(count)};
   draft.batch.ids.resize(count);
   draft.batch.labels.resize(count);
@@ -133,7 +135,7 @@ Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::size_t co
   draft.batch.names.resize(count);
   draft.batch.original_sizes.resize(count);
   draft.batch.fields = maker_.columns(count);
-  draft.targets.resize(outputs_);
+  draft.offsets.resize(outputs_);
   const dataset::Chosen& chosen = split_->chosen;
   for (std::size_t output = 0; output < outputs_; ++output) {
     Images& images = draft.batch.views.emplace_back(Images{.channels_last = channels_last_});
@@ -147,28 +149,31 @@ Draft BatchMaker::blank(std::uint64_t epoch, const Shape& bucket, std::size_t co
   return draft;
 }
 
-void BatchMaker::give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const {
+void BatchMaker::lay_out(Draft& draft, std::size_t output, std::vector<Shape> shapes) const {
   Images& images = draft.batch.views[output];
   images.sizes = shapes;
   images.shapes = std::move(shapes);
   if (pad_to_ > 0) std::ranges::fill(images.shapes, room_for(images.sizes, pad_to_));
-  std::size_t elements = 0;
-  for (const Shape& shape : images.shapes) elements += shape.elements();
-  images.data = allocator_(elements * element_bytes(images.dtype));
+  std::vector<std::size_t>& offsets = draft.offsets[output];
+  offsets.resize(images.shapes.size() + 1);
+  for (std::size_t i = 0; i < images.shapes.size(); ++i)
+    offsets[i + 1] = offsets[i] + images.shapes[i].elements() * element_bytes(images.dtype);
+}
+
+void BatchMaker::give_memory(Draft& draft, std::size_t output) const {
+  Images& images = draft.batch.views[output];
+  images.data = allocator_(draft.offsets[output].back());
   if (!images.data) throw std::bad_alloc();
-  std::uint8_t* next = images.data.get();
-  draft.targets[output].clear();
-  for (const Shape& shape : images.shapes) {
-    draft.targets[output].push_back(next);
-    next += shape.elements() * element_bytes(images.dtype);
-  }
+}
+
+void BatchMaker::give_memory(Draft& draft) const {
+  for (std::size_t output = 0; output < outputs_; ++output) give_memory(draft, output);
 }
 
 Draft BatchMaker::draft(std::uint64_t epoch, std::vector<Pick> picks, const Shape& bucket) const {
-  Draft draft = blank(epoch, bucket, picks.size());
-  for (std::size_t i = 0; i < picks.size(); ++i) assign(draft, i, std::move(picks[i]));
+  Draft draft = blank(epoch, bucket, std::move(picks));
   for (std::size_t output = 0; output < outputs_; ++output)
-    give_room(draft, output, output_shapes(output, draft));
+    lay_out(draft, output, output_shapes(output, draft));
   return draft;
 }
 
@@ -231,7 +236,7 @@ std::vector<transform::LabelledSource> BatchMaker::read_partners(std::span<const
 void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
                       std::span<const Partner> partners) const {
   const Pick& pick = draft.picks[index];
-  draft.batch.names[index] = pick.row.name();
+  describe(draft, index);
   if (undecoded_) return fill_undecoded(draft, index, run);
   const std::vector<image::Source> sources = maker_.sources(pick.row, run);
   expect_sizes(draft, index, sources);
@@ -240,10 +245,10 @@ void BatchMaker::fill(Draft& draft, std::size_t index, io::ByteSpan run,
   outputs.reserve(outputs_);
   for (std::size_t output = 0; output < outputs_; ++output) {
     Images& images = draft.batch.views[output];
-    clear_padding(images, index, draft.targets[output][index]);
+    clear_padding(images, index, draft.target(output, index));
     outputs.push_back({.pipeline = &maker_.outputs()[output],
                        .random = choices(draft.epoch, pick, output),
-                       .out = draft.targets[output][index],
+                       .out = draft.target(output, index),
                        .setting = &setting,
                        .room = images.shapes[index],
                        .map = &images.geometry[index]});

@@ -24,14 +24,19 @@ struct Candidates {
   std::function<dataset::Row(std::uint64_t)> row;
 };
 
-/// A batch that has its memory, labels and ids, and is being filled.
+/// A batch that is laid out, and then gets its memory and is filled.
 struct Draft {
   Batch batch;
   std::uint64_t epoch = 0;
   Shape bucket;  ///< Zeros without buckets.
   std::vector<Pick> picks;
-  std::vector<std::vector<std::uint8_t*>> targets;  ///< By output, as a Maker counts them, and sample.
-  std::vector<std::exception_ptr> errors;           ///< By sample.
+  /// By output, as a Maker counts them: where each sample begins in its memory, and then where that ends.
+  std::vector<std::vector<std::size_t>> offsets;
+  std::vector<std::exception_ptr> errors;  ///< By sample.
+
+  [[nodiscard]] std::uint8_t* target(std::size_t output, std::size_t index) const {
+    return batch.views[output].data.get() + offsets[output][index];
+  }
 };
 
 /// Another sample, whose picture goes into a mosaic.
@@ -51,8 +56,10 @@ class BatchMaker {
   /// How many `fill` takes for each sample.
   [[nodiscard]] int partners() const { return std::max(maker_.samples() - 1, 0); }
 
-  /// Calls the allocator. Throws UsageError if the pictures would differ in size and may not.
+  /// Without its memory. Throws UsageError if the pictures would differ in size and may not.
   [[nodiscard]] Draft draft(std::uint64_t epoch, std::vector<Pick> picks, const Shape& bucket = {}) const;
+  /// Calls the allocator.
+  void give_memory(Draft& draft) const;
 
   /// Writes sample `index` from its run. Threads may fill different samples of one draft at once.
   /// The sample itself stands in for partners that are missing or damaged.
@@ -76,9 +83,10 @@ class BatchMaker {
   [[nodiscard]] Shape shape_from(const Draft& draft, const Pick& pick, std::size_t output, const Shape& input,
                                  const Shape& first) const;
   void expect_sizes(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
-  [[nodiscard]] Draft blank(std::uint64_t epoch, const Shape& bucket, std::size_t count) const;
+  [[nodiscard]] Draft blank(std::uint64_t epoch, const Shape& bucket, std::vector<Pick> picks) const;
   void place_in_source(Draft& draft, std::size_t index, std::span<const image::Source> sources) const;
-  void give_room(Draft& draft, std::size_t output, std::vector<Shape> shapes) const;
+  void lay_out(Draft& draft, std::size_t output, std::vector<Shape> shapes) const;
+  void give_memory(Draft& draft, std::size_t output) const;
   [[nodiscard]] bool fits(const Draft& draft, std::size_t index, const Pick& pick) const;
   void make_room(Draft& draft, std::size_t index, const Pick& pick) const;
   [[nodiscard]] Shape undecoded_shape(const dataset::Row& row) const;
@@ -86,7 +94,7 @@ class BatchMaker {
   [[nodiscard]] io::Random choices(std::uint64_t epoch, const Pick& pick, std::size_t output) const;
   [[nodiscard]] Shape output_shape(const Draft& draft, const Pick& pick, std::size_t output) const;
   [[nodiscard]] std::vector<Shape> output_shapes(std::size_t output, Draft& draft) const;
-  void assign(Draft& draft, std::size_t index, Pick pick) const;
+  void describe(Draft& draft, std::size_t index) const;
 
   std::shared_ptr<const dataset::Split> split_;
   int label_offset_;

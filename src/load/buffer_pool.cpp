@@ -42,6 +42,18 @@ struct Mapping {
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() { ::munmap(data, bytes); }
 
+  // The pages that it has move along, so only those that it gains must be zeroed.
+  void resize(std::size_t size) {
+    void* place = map_aligned(size);
+    if (::mremap(data, bytes, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
+      ::munmap(place, size);
+      throw std::bad_alloc();
+    }
+    data = place;
+    bytes = size;
+  }
+  [[nodiscard]] bool fits(std::size_t size) const { return bytes >= size && bytes <= size + size / 8; }
+
   void* data;
   std::size_t bytes;
 };
@@ -53,19 +65,18 @@ class BufferPool::Shelf {
  public:
   explicit Shelf(std::size_t most_idle) : most_idle_(most_idle) {}
 
-  // One that fits, or else none, and as many bytes of those that do not fit are freed.
+  // The latest that fits, or else the nearest in size. For what that lacks, about as much else is freed.
   Mappings take(std::size_t bytes) {
     Mappings freed;
     Mappings taken;
     const std::scoped_lock lock(mutex_);
-    const auto fits = [&](const Mapping& idle) {
-      return idle.bytes >= bytes && idle.bytes <= bytes + bytes / 8;
+    if (idle_.empty()) return taken;
+    const auto distance = [&](const Mapping& idle) {
+      return idle.fits(bytes) ? 0 : std::max(idle.bytes, bytes) - std::min(idle.bytes, bytes);
     };
-    if (const auto found = std::ranges::find_if(idle_, fits); found != idle_.end()) {
-      taken.splice(taken.end(), idle_, found);
-      return taken;
-    }
-    for (std::size_t count = 0; count < bytes && !idle_.empty(); count += freed.back().bytes) {
+    taken.splice(taken.end(), idle_, std::ranges::min_element(idle_, {}, distance));
+    for (std::size_t count = taken.front().bytes; !idle_.empty() && count + idle_.back().bytes / 2 < bytes;
+         count += freed.back().bytes) {
       freed.splice(freed.end(), idle_, std::prev(idle_.end()));
     }
     return taken;
@@ -93,6 +104,7 @@ std::shared_ptr<std::uint8_t> BufferPool::take(std::size_t bytes) const {
   const std::size_t rounded = (bytes + step - 1) / step * step;
   const auto one = std::make_shared<Mappings>(shelf_->take(rounded));
   if (one->empty()) one->emplace_back(rounded, on_fork_);
+  if (!one->front().fits(rounded)) one->front().resize(rounded);
   return {static_cast<std::uint8_t*>(one->front().data), [one, weak = std::weak_ptr(shelf_)](std::uint8_t*) {
             if (const auto shelf = weak.lock()) shelf->put_back(*one);
             one->clear();

@@ -21,6 +21,7 @@ struct Request {
   std::vector<Piece> pieces;           // Until it is done.
   std::shared_ptr<std::uint8_t> data;  // Null if it failed.
   std::atomic<bool> done = false;
+  bool is_awaited = false;  // Under the fetcher's lock.
 };
 
 Fetcher::Fetcher(std::shared_ptr<const dataset::ShardReader> reader, std::uint64_t budget_bytes,
@@ -85,7 +86,7 @@ void Fetcher::work() {
     lock.lock();
     request->done = true;
     --reading_;
-    if (waiters_ > 0 || closed_) arrival_.notify_all();
+    if (request->is_awaited || closed_) arrival_.notify_all();
   }
 }
 
@@ -112,10 +113,11 @@ std::shared_ptr<std::uint8_t> Fetcher::fetch(const Request& request) const try {
 }
 
 std::optional<io::ByteSpan> Fetcher::acquire(const Claim& claim) {
-  const Request& fetched = *claim.request;
+  Request& fetched = *claim.request;
   if (!fetched.done) {
     std::unique_lock lock(mutex_);
     awaited_ = std::max<std::size_t>(awaited_, fetched.number + 1);
+    fetched.is_awaited = true;
     if (may_issue()) room_.notify_one();
     if (waiters_++ == 0) starved_since_ = Clock::now();
     arrival_.wait(lock, [&] { return closed_ || fetched.done; });
@@ -124,6 +126,14 @@ std::optional<io::ByteSpan> Fetcher::acquire(const Claim& claim) {
   }
   if (!fetched.data) return std::nullopt;
   return io::ByteSpan(fetched.data.get() + claim.offset, claim.bytes);
+}
+
+void Claim::prefetch() const {
+  constexpr std::uint32_t most_bytes = 2048;  // The processor follows a longer run by itself.
+  constexpr std::uint32_t line_bytes = 64;
+  if (!request->done || !request->data) return;
+  for (std::uint32_t at = 0; at < std::min(bytes, most_bytes); at += line_bytes)
+    __builtin_prefetch(request->data.get() + offset + at, 0, 2);
 }
 
 void Fetcher::give_back(std::uint64_t bytes) {

@@ -35,6 +35,9 @@ struct Claim {
   std::shared_ptr<Request> request;
   std::uint32_t offset = 0;
   std::uint32_t bytes = 0;
+
+  /// If the run has come, starts to bring it into the processor's cache.
+  void prefetch() const;
 };
 
 /// Carries out read plans on threads that it owns, as far ahead as a budget allows. It exceeds the budget

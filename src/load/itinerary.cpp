@@ -9,11 +9,13 @@
 #include "load/itinerary.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <ranges>
 #include <unordered_map>
+#include <utility>
 
 #include "io/bytes/random.hpp"
 #include "io/storage/retry_settings.hpp"
+#include "load/even_sort.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -47,22 +49,20 @@ class Laps {
   }
 
   void run_one() {
-    std::vector<Wish> wishes = way_.is_short ? all_turns() : next_groups();
-    std::vector<std::uint64_t> places(wishes.size());
-    if (way_.by_id) {
-      std::ranges::transform(wishes, places.begin(), &Wish::place);
-      const std::vector<dataset::Spot> spots = split_.samples->spots(places, split_.threads());
-      for (std::size_t i = 0; i < wishes.size(); ++i) wishes[i].place = spots[i].position;
-    }
-    std::ranges::sort(wishes, {}, [](const Wish& wish) { return std::tuple(wish.group, wish.place); });
-    std::ranges::transform(wishes, places.begin(), &Wish::place);
-    std::vector<dataset::Row> rows = split_.samples->rows_at(places, split_.chosen.needed, split_.threads());
+    std::vector<std::vector<Wish>> groups = next_groups();
+    if (way_.by_id) find_positions(groups);
+    for (std::vector<Wish>& group : groups) even_sort(group, &Wish::place, &Wish::number);
+    std::vector<dataset::Row> rows =
+        split_.samples->rows_at(places_of(groups), split_.chosen.needed, split_.threads());
 
-    std::vector<Want> wants(wishes.size());
-    for (std::size_t i = 0; i < wishes.size(); ++i) {
-      wants[i] =
-          want_of(rows[i].record(), split_.wanted_bytes(rows[i]), wishes[i].group, wishes[i].number - first_);
-      visit(wishes[i].number).pick.row = std::move(rows[i]);
+    std::vector<Want> wants;
+    wants.reserve(rows.size());
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      for (const Wish& wish : std::exchange(groups[group], {})) {
+        dataset::Row& row = rows[wants.size()];
+        wants.push_back(want_of(row.record(), split_.wanted_bytes(row), group, wish.number - first_));
+        visit(wish.number).pick.row = std::move(row);
+      }
     }
     fetcher_.add(plan_reads(std::move(wants), split_.store->request_limits().max_bytes),
                  [&](std::uint32_t place) -> Claim& { return coming_[place].visit.claim; });
@@ -75,7 +75,6 @@ class Laps {
     Visit visit;
   };
   struct Wish {
-    std::uint64_t group;
     std::uint64_t place;
     std::uint64_t number;
   };
@@ -83,34 +82,37 @@ class Laps {
   [[nodiscard]] Coming& at(std::uint64_t number) { return coming_[number - first_]; }
   [[nodiscard]] std::uint64_t seen() const { return first_ + coming_.size(); }
 
-  Wish see_next() {
+  void see_next() {
     const Turn turn = way_.next();
+    groups_[turn.group].push_back({turn.place, seen()});
     coming_.push_back({turn.group, {.pick = {.repeat = turn.repeat}, .bucket = turn.bucket}});
-    return {turn.group, turn.place, seen() - 1};
   }
 
-  std::vector<Wish> all_turns() {
-    std::vector<Wish> wishes;
-    wishes.reserve(end_ - seen());
-    while (seen() < end_) wishes.push_back(see_next());
-    return wishes;
-  }
-
-  std::vector<Wish> next_groups() {
-    const std::uint64_t wanted = std::min(lap_turns_, lap_bytes / way_.mean_bytes + 1);
+  std::vector<std::vector<Wish>> next_groups() {
+    const std::uint64_t wanted = way_.is_short ? end_ : std::min(lap_turns_, lap_bytes / way_.mean_bytes + 1);
     lap_turns_ = std::min(2 * lap_turns_, most_lap_turns);
-    std::vector<Wish> wishes;
-    for (std::uint64_t number = planned_; number < end_ && wishes.size() < wanted; ++number) {
-      while (seen() < std::min(number + way_.group_span + 1, end_)) {
-        const Wish wish = see_next();
-        groups_[wish.group].push_back(wish);
-      }
+    std::vector<std::vector<Wish>> groups;
+    for (std::uint64_t number = planned_, turns = 0; number < end_ && turns < wanted; ++number) {
+      while (seen() < std::min(number + way_.group_span + 1, end_)) see_next();
       const auto group = groups_.find(at(number).group);
       if (group == groups_.end() || group->second[0].number != number) continue;
-      wishes.insert(wishes.end(), group->second.begin(), group->second.end());
+      turns += groups.emplace_back(std::move(group->second)).size();
       groups_.erase(group);
+      if (groups_.empty() && seen() == end_) break;
     }
-    return wishes;
+    return groups;
+  }
+
+  static std::vector<std::uint64_t> places_of(std::span<const std::vector<Wish>> groups) {
+    std::vector<std::uint64_t> places;
+    for (const Wish& wish : groups | std::views::join) places.push_back(wish.place);
+    return places;
+  }
+
+  void find_positions(std::span<std::vector<Wish>> groups) const {
+    const std::vector<dataset::Spot> spots = split_.samples->spots(places_of(groups), split_.threads());
+    auto spot = spots.begin();
+    for (Wish& wish : groups | std::views::join) wish.place = spot++->position;
   }
 
   const dataset::Split& split_;
@@ -152,6 +154,7 @@ void Itinerary::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
   room_.notify_all();
+  arrival_.notify_all();
   const bool idle = arrival_.wait_for(lock, closing_patience, [&] { return ended_; });
   lock.unlock();
   idle ? thread_.join() : thread_.detach();
@@ -196,13 +199,12 @@ bool Itinerary::hand_over(std::vector<Visit>& visits, std::size_t ahead) {
   return !closed_;
 }
 
-std::vector<Visit> Itinerary::take(std::size_t count, Clock::time_point deadline) {
+std::vector<Visit> Itinerary::take(std::size_t count) {
   const std::size_t wanted = count * (setup_.partners + 1);
   std::unique_lock lock(mutex_);
   awaited_ = count;
   if (ready_.size() < wanted) room_.notify_one();
-  const auto is_settled = [&] { return ended_ || ready_.size() >= wanted; };
-  if (!is_settled() && Clock::now() < deadline) arrival_.wait_until(lock, deadline, is_settled);
+  arrival_.wait(lock, [&] { return closed_ || ended_ || ready_.size() >= wanted; });
   if (ready_.size() < wanted && error_) std::rethrow_exception(error_);
   if (ready_.size() < wanted) return {};
   std::vector<Visit> visits(std::make_move_iterator(ready_.begin()),

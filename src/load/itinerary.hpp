@@ -41,9 +41,9 @@ class Itinerary : public std::enable_shared_from_this<Itinerary> {
   /// As `Fetcher::close`.
   void close();
 
-  /// The visits of the next `count` samples, each followed by those of its partners. None if they are not
-  /// ready by `deadline`. Throws what kept them from being made.
-  [[nodiscard]] std::vector<Visit> take(std::size_t count, Clock::time_point deadline);
+  /// Waits for the visits of the next `count` samples, each followed by those of its partners. None if it has
+  /// been closed. Throws what kept them from being made.
+  [[nodiscard]] std::vector<Visit> take(std::size_t count);
 
  private:
   void work();

@@ -28,15 +28,17 @@ bool BatchMaker::fits(const Draft& draft, std::size_t index, const Pick& pick) c
 void BatchMaker::make_room(Draft& draft, std::size_t index, const Pick& pick) const {
   for (std::size_t output = 0; output < outputs_; ++output) {
     const Images old = draft.batch.views[output];
-    const std::vector<std::uint8_t*> sources = draft.targets[output];
+    const std::vector<std::size_t> old_offsets = draft.offsets[output];
     std::vector<Shape> shapes = old.sizes;
     shapes[index] = output_shape(draft, pick, output);
     if (shapes == old.sizes) continue;
     if (!ragged_) std::ranges::fill(shapes, Shape(shapes[index]));
-    give_room(draft, output, shapes);
+    lay_out(draft, output, shapes);
+    give_memory(draft, output);
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       if (i == index || draft.errors[i]) continue;
-      std::memcpy(draft.targets[output][i], sources[i], shapes[i].elements() * element_bytes(old.dtype));
+      std::memcpy(draft.target(output, i), old.data.get() + old_offsets[i],
+                  shapes[i].elements() * element_bytes(old.dtype));
     }
   }
 }
@@ -61,7 +63,7 @@ bool BatchMaker::replace(Draft& draft, std::size_t index, const Candidates& cand
       if (any_size) make_room(draft, index, *found);
       for (std::size_t output = 0; output < outputs_; ++output)
         draft.batch.views[output].sizes[index] = output_shape(draft, *found, output);
-      assign(draft, index, *found);
+      draft.picks[index] = *found;
       fill(draft, index, split_->read_run(found->row));
       draft.errors[index] = nullptr;
       return true;

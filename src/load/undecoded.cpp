@@ -38,8 +38,8 @@ void BatchMaker::fill_undecoded(Draft& draft, std::size_t index, io::ByteSpan ru
   }
   maker_.read(pick.row, run, {draft.batch.fields, index, draft.picks.size()});
   const Ticket ticket{draft.epoch, pick.row.position, pick.repeat, draft.bucket.height, draft.bucket.width};
-  std::memcpy(draft.targets[0][index], &ticket, sizeof ticket);
-  std::memcpy(draft.targets[0][index] + sizeof ticket, run.data(), run.size());
+  std::memcpy(draft.target(0, index), &ticket, sizeof ticket);
+  std::memcpy(draft.target(0, index) + sizeof ticket, run.data(), run.size());
 }
 
 bool BatchMaker::has_fixed_size() const {
@@ -58,13 +58,14 @@ Batch BatchMaker::decode(io::ByteSpan undecoded) const {
     throw UsageError("these bytes are no undecoded picture of this dataset");
   }
   const io::ByteSpan run = undecoded.subspan(sizeof ticket);
-  Draft one = blank(ticket.epoch, {ticket.bucket_height, ticket.bucket_width}, 1);
-  assign(one, 0, {row, static_cast<std::uint32_t>(ticket.repeat)});
+  Draft one = blank(ticket.epoch, {ticket.bucket_height, ticket.bucket_width},
+                    {{row, static_cast<std::uint32_t>(ticket.repeat)}});
   const std::vector<image::Source> sources = maker_.sources(row, run);
   for (std::size_t output = 0; output < outputs_; ++output) {
     const Shape& input = sources[maker_.picture_of(output)].shape;
-    give_room(one, output, {shape_from(one, one.picks[0], output, input, sources[0].shape)});
+    lay_out(one, output, {shape_from(one, one.picks[0], output, input, sources[0].shape)});
   }
+  give_memory(one);
   fill(one, 0, run);
   return std::move(one.batch);
 }

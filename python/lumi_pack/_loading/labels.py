@@ -68,8 +68,9 @@ class Batched:
             return batch
         shapes = [None if item is None else tuple(item.shape) for item in batch]
         odd = next((place for place, shape in enumerate(shapes) if shape != shapes[0]), 0)
+        names = list(self._names)
         raise _core.UsageError(
-            f"{name} is {shapes[0]} in {self._names[0]} and {shapes[odd]} in {self._names[odd]}; "
+            f"{name} is {shapes[0]} in {names[0]} and {shapes[odd]} in {names[odd]}; "
             "pass ragged=True, or give them one shape in a sample_transform"
         )
 

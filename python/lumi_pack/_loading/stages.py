@@ -206,8 +206,10 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     ids = _arrays.to_output(taken.ids, delivery.use_torch)
     pictures, places = _placed(work, host)
     firsts = [view[0] for view in places if view]
-    placement = Placement(taken.original_sizes, firsts, division.views, delivery.use_torch, division.moved_by)
-    attributes = {"ids": ids, "padding": taken.padding, "names": taken.names, "_placement": placement}
+    placement = Placement(
+        taken.names, taken.original_sizes, firsts, division.views, delivery.use_torch, division.moved_by
+    )
+    attributes = {"ids": ids, "padding": taken.padding, "_placement": placement}
     sends = work.pin or delivery.device is not None
     if delivery.collate_fn is not None:
         with seeded(digest(taken.seeds.tolist())):
@@ -228,7 +230,9 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     images = []
     for branch, view, deferred in zip(division.branches, places, host.deferred, strict=True):
         own = [outputs.pop(0) for _ in view]
-        for place, name in enumerate(work.dataset._fields.picture_names if deferred else []):
+        for place, name in enumerate(
+            work.dataset._fields.picture_names if deferred and branch.deferred else []
+        ):
             steps = conversions_for(name, branch.deferred)
             own[place] = _arrays.map_leaves(functools.partial(convert, steps), own[place])
             if steps and delivery.pad_to:

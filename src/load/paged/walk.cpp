@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "io/storage/retry_settings.hpp"
+#include "load/even_sort.hpp"
 
 namespace lumi_pack::load {
 namespace {
@@ -86,8 +87,8 @@ class Walker {
           std::ranges::partition(waiting_, [&](const Arrived& each) { return each.time >= now_; });
       due_.assign(ripe.begin(), ripe.end());
       waiting_.erase(ripe.begin(), ripe.end());
-      std::ranges::sort(due_, std::greater(),
-                        [](const Arrived& each) { return std::pair(each.time, each.offset); });
+      even_sort(due_, &Arrived::time, &Arrived::offset);
+      std::ranges::reverse(due_);
     }
     ++mixed_;
     const Arrived first = due_.back();

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "io/bytes/random.hpp"
+#include "load/even_sort.hpp"
 #include "load/ticker.hpp"
 
 namespace lumi_pack::load {
@@ -148,9 +149,9 @@ class Deal {
       bytes_before += copies * items_[rest[0].place].bytes;
       rest = rest.subspan(copies);
     }
-    std::ranges::sort(dues, [&](const Due& first, const Due& second) {
+    even_sort(dues, &Due::time, [&](const Due& due) {
       tick();
-      return std::pair(first.time, first.stop.place) < std::pair(second.time, second.stop.place);
+      return due.stop.place;
     });
     std::ranges::transform(dues, stops.begin(), &Due::stop);
   }

@@ -17,17 +17,20 @@ constexpr std::uint64_t rows_per_question = 1 << 16;
 
 class ListedWay final : public Way {
  public:
-  explicit ListedWay(Route route, std::span<const std::uint16_t> buckets = {})
+  // `positions` and `buckets` are by id. Without positions, the turns keep their ids.
+  explicit ListedWay(Route route, std::span<const std::uint32_t> positions = {},
+                     std::span<const std::uint16_t> buckets = {})
       : visits_(std::move(route.visits)) {
     size = group_span = visits_.size();
     own = route.own;
     longest = route.longest;
-    by_id = true;
+    by_id = positions.empty();
     is_short = size <= most_whole_samples;
     std::uint64_t bytes = 1;
-    for (const Call& visit : visits_) {
+    for (Call& visit : visits_) {
       bytes += visit.item.bytes;
       if (!buckets.empty()) buckets_.push_back(buckets[visit.item.id]);
+      if (!by_id) visit.item.id = positions[visit.item.id];
     }
     mean_bytes = bytes / std::max<std::uint64_t>(size, 1) + 1;
   }
@@ -110,7 +113,7 @@ class WholeOrder final : public Order {
     const std::vector<Item> drawn = sampling_ ? draw_epoch(items_, *sampling_, key) : std::vector<Item>();
     return std::make_unique<ListedWay>(
         plan_route(sampling_ ? drawn : items_, key, journey.earlier, journey.rank, journey.leg, journey.pad),
-        buckets_);
+        positions_, buckets_);
   }
 
   std::uint64_t candidates() const override { return items_.size(); }
@@ -121,6 +124,7 @@ class WholeOrder final : public Order {
   void list_items(const Wanted& wanted, std::vector<std::uint32_t> left) {
     std::vector<std::uint32_t> stored;
     std::vector<std::uint32_t> bytes(wanted.known);
+    positions_.resize(wanted.known);
     if (wanted.buckets) buckets_.resize(wanted.known);
     // The pages of a small split then serve its passes too.
     const dataset::Columns columns =
@@ -134,6 +138,7 @@ class WholeOrder final : public Order {
         if (left.at(row.id) == 0) continue;
         const dataset::Record record = row.record();
         stored.push_back(row.id);
+        positions_[row.id] = row.position;
         bytes[row.id] = record.size + record.tail_bytes;
         if (wanted.buckets) buckets_[row.id] = wanted.buckets->of(*split_, row);
       }
@@ -152,8 +157,9 @@ class WholeOrder final : public Order {
   Mixing mixing_;
   bool local_;
   std::vector<Item> items_;
-  std::optional<Sampling> sampling_;    // Without it, an epoch has each item once.
-  std::vector<std::uint16_t> buckets_;  // By id.
+  std::optional<Sampling> sampling_;      // Without it, an epoch has each item once.
+  std::vector<std::uint32_t> positions_;  // These two are by id.
+  std::vector<std::uint16_t> buckets_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,13 @@ enum class Shuffle {
   off,     ///< Id order, or the subset's order.
   stored,  ///< The order that is quickest to read.
   local,   ///< As `on`, but a rank keeps its samples from epoch to epoch, so that its node can cache them.
+};
+
+/// Values that a loader reads where they are. They must not change while it lives.
+template <class Value>
+struct Lent {
+  std::span<const Value> values;
+  std::shared_ptr<const void> owner;  ///< Keeps them alive. Any thread may let go of it.
 };
 
 struct LoaderOptions {
@@ -69,6 +77,9 @@ struct LoaderOptions {
   /// Unless it is 0 or the loader is `ragged`, a batch's pictures are padded with zeros to its largest height
   /// and width, rounded up to a multiple of this. Masks and other labels keep their own sizes.
   int pad_to = 0;
+  /// In place of `subset` and `weights`, for lists that are too large to copy.
+  std::optional<Lent<std::size_t>> lent_subset;
+  std::optional<Lent<double>> lent_weights;
 };
 
 /// Batches that the caller has chosen for this rank.

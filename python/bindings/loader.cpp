@@ -7,16 +7,17 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "io/bytes/checksum.hpp"
 #include "load/decoder.hpp"
 
 namespace lumi_pack::python {
 namespace {
 
-// The deleter of memory from a Python allocator. `to_view` finds the object again through it.
+// The deleter of a Python object's memory. `to_view` finds the object again through it.
 struct Lease {
   PyObject* owner;
 
-  void operator()(std::uint8_t* /*data*/) const {
+  void operator()(const void* /*data*/) const {
     const WithGil gil;
     Py_DECREF(owner);
   }
@@ -30,6 +31,22 @@ Allocator to_allocator(py::handle allocate) {
     auto* data = static_cast<std::uint8_t*>(PyLong_AsVoidPtr(owner.attr("data_ptr")().ptr()));
     return std::shared_ptr<std::uint8_t>(data, Lease{owner.release().ptr()});
   };
+}
+
+template <class Value>
+using FlatArray = py::array_t<Value, py::array::c_style | py::array::forcecast>;
+
+// Nothing for None. `Stored` has the size of `Value`.
+template <class Value, class Stored = Value>
+std::optional<Lent<Value>> lent(py::handle given) {
+  if (given.is_none()) return std::nullopt;
+  auto array = given.cast<FlatArray<Stored>>();
+  const std::span values(reinterpret_cast<const Value*>(array.data()), array.size());
+  return Lent<Value>{values, {values.data(), Lease{array.release().ptr()}}};
+}
+
+std::uint64_t checksum_of(const FlatArray<std::int64_t>& array) {
+  return io::checksum({reinterpret_cast<const std::uint8_t*>(array.data()), std::size_t(array.nbytes())});
 }
 
 struct BoundLoader {
@@ -72,8 +89,8 @@ BoundLoader make_loader(const Dataset& data, const py::dict& given) {
   read("pad_to", options.pad_to);
   for (const auto& [height, width] : given["buckets"].cast<std::vector<std::array<int, 2>>>())
     options.buckets.push_back({height, width});
-  options.subset = from_array<std::size_t>(given["subset"]);
-  options.weights = from_array<double>(given["weights"]);
+  options.lent_subset = lent<std::size_t, std::int64_t>(given["subset"]);
+  options.lent_weights = lent<double>(given["weights"]);
   return {py::none(), without_gil([&] { return Loader(data, std::move(options)); })};
 }
 
@@ -139,12 +156,8 @@ py::list to_places(Batch& batch) {
   return places;
 }
 
-// It waits in short spells, between which Python handles Ctrl-C.
 py::object take_batch(BoundLoader& bound) {
-  std::optional<Batch> batch = without_gil([&] {
-    while (!bound.loader.wait(std::chrono::milliseconds(100))) check_signals();
-    return bound.loader.take();
-  });
+  std::optional<Batch> batch = without_gil([&] { return bound.loader.take(); });
   if (!batch) return py::none();
   return py::make_tuple(to_views(*batch), to_array(std::move(batch->ids)), to_array(std::move(batch->seeds)),
                         batch->padding, batch->position, values_of(std::move(batch->fields)),
@@ -242,6 +255,7 @@ void bind_loader(py::module_& module) {
       }))
       .def("has_fixed_size", &detail::Decoder::has_fixed_size)
       .def("decode", &decode_views);
+  module.def("checksum", &checksum_of);
   module.def("map_file", &map_file);
 }
 

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from ._core import UsageError
 
+_MOST_COPIED = 1 << 24  # Numbers. A copy of more would be the largest thing that a rank holds.
+
 
 class Planar(np.ndarray[Any, Any]):
     """A picture of shape (C, H, W), which stands in for a tensor where there is no torch.
@@ -63,15 +65,19 @@ def to_tensor(array: Any) -> Any:
 
 def typed(memory: Any, shape: Sequence[int], dtype: str, use_torch: bool) -> Any:
     """The first bytes of a flat uint8 array or tensor as an array or tensor of that shape, with no copy."""
-    memory = memory[: byte_size(shape, dtype)]
     if isinstance(memory, np.ndarray) and dtype != "bfloat16":
-        array = memory.view(dtype).reshape(shape)  # Quicker than the same in torch.
+        array: NDArray[Any] = np.ndarray(shape, dtype, memory)  # Quicker than the same in torch.
         return to_tensor(array) if use_torch else array
     if not use_torch:
         raise UsageError("NumPy has no bfloat16; use float16 or float32")
     import torch
 
-    return to_tensor(memory).view(getattr(torch, dtype)).view(shape)
+    return to_tensor(memory[: byte_size(shape, dtype)]).view(getattr(torch, dtype)).view(shape)
+
+
+def kept(numbers: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """A copy that the script cannot change, unless they are very many and have this type already."""
+    return numbers.astype(dtype, order="C", copy=numbers.size <= _MOST_COPIED)
 
 
 def cast(values: Any, dtype: str, copy: bool = False) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from . import _arrays, _core
 from ._arguments import whole
 from ._concatenation import Concatenation
 from ._dataset import Dataset
@@ -90,12 +90,21 @@ def concat(datasets: Sequence[Any]) -> Dataset:
     return Concatenation([resolve(data) for data in datasets], match_classes=True)
 
 
+def _indices_of(subset: Any) -> NDArray[Any]:
+    indices = subset.indices
+    return (
+        np.arange(indices.start, indices.stop, indices.step)
+        if type(indices) is range
+        else np.asarray(indices)
+    )
+
+
 def fingerprint(data: Any) -> list[Any]:
     """Compares equal to an earlier one unless a Subset or sum in `data` was edited since."""
     if isinstance(data, Dataset):
         return [id(data)]
     if hasattr(data, "indices"):
-        return [hash(np.asarray(data.indices, np.int64).tobytes()), fingerprint(data.dataset)]
+        return [_core.checksum(_indices_of(data)), fingerprint(data.dataset)]
     return [fingerprint(part) for part in data.datasets]
 
 
@@ -121,10 +130,13 @@ def resolve(data: Any) -> tuple[Dataset, NDArray[np.int64] | None]:
         )
     dataset, ids = resolve(data.dataset)
     size = len(data.dataset)
-    indices = np.asarray(data.indices)
+    indices = _indices_of(data)
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise _core.UsageError("the indices of a Subset must be a flat sequence of whole numbers")
-    indices = indices.astype(np.int64)
-    if (outside := indices[(indices < -size) | (indices >= size)]).size:
+    indices = _arrays.kept(indices, np.int64)
+    least, most = (indices.min(), indices.max()) if indices.size else (0, -1)
+    if least < -size or most >= size:
+        outside = indices[(indices < -size) | (indices >= size)]
         raise _core.UsageError(f"a Subset has the index {outside[0]}, but there are {size} samples")
-    return dataset, indices % max(size, 1) if ids is None else ids[indices]
+    indices = indices % size if least < 0 else indices
+    return dataset, indices if ids is None else ids[indices]

@@ -8,14 +8,9 @@
 #include <cmath>
 #include <cstring>
 #include "image/kernels/warp.hpp"
-#include "load/buffer_pool.hpp"
 
 namespace lumi_pack::load {
 namespace {
-
-Allocator plain_allocator() {
-  return [pool = BufferPool(BufferPool::OnFork::copy)](std::size_t bytes) { return pool.take(bytes); };
-}
 
 std::vector<Transform> steps_of_views(const LoaderOptions& options) {
   if (options.undecoded) return {Transform{}};
@@ -63,7 +58,7 @@ BatchMaker::BatchMaker(std::shared_ptr<const dataset::Split> split, int label_of
       pad_to_(checked_pad_to(options)),
       undecoded_(options.undecoded),
       decodes_on_trial_(options.max_bad_samples > 0 && !split_->checked),
-      allocator_(options.allocator ? options.allocator : plain_allocator()),
+      allocator_(options.allocator),
       maker_(split_, label_offset, steps_of_views(options),
              {.channels_last = options.channels_last, .dct_scaling = options.dct_scaling}),
       outputs_(undecoded_ ? 1 : maker_.outputs().size()) {}

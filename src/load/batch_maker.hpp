@@ -48,7 +48,7 @@ struct Partner {
 /// Turns samples into batches, and knows nothing of order or threads.
 class BatchMaker {
  public:
-  /// Throws UsageError for a bad transform.
+  /// `options` has an allocator. Throws UsageError for a bad transform.
   BatchMaker(std::shared_ptr<const dataset::Split> split, int label_offset, const LoaderOptions& options);
 
   [[nodiscard]] const std::shared_ptr<const dataset::Split>& split() const { return split_; }

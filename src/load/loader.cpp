@@ -59,16 +59,6 @@ Rank checked_rank(const LoaderOptions& options) {
   return found;
 }
 
-// The lists are large, and only the selector needs them, so they are put aside while the rest is copied.
-LoaderOptions without_samples(LoaderOptions& options) {
-  auto subset = std::exchange(options.subset, std::nullopt);
-  auto weights = std::exchange(options.weights, std::nullopt);
-  LoaderOptions rest = options;
-  options.subset = std::move(subset);
-  options.weights = std::move(weights);
-  return rest;
-}
-
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace
@@ -83,14 +73,13 @@ class Loader::Impl {
  public:
   Impl(const Dataset& data, LoaderOptions options)
       : data_(data),
-        chosen_(std::move(options)),
-        options_(without_samples(chosen_)),
+        options_(load::with_lent_lists(std::move(options))),
         rank_(checked_rank(options_)),
         maker_(make_maker(options_)),
         retry_seconds_(options_.retry_seconds.value_or(data.retry_seconds_)),
         while_waiting_(data.while_waiting_),
         retry_budget_(std::make_shared<io::RetryBudget>(retry_seconds_)),
-        selector_(with_retries([&] { return load::Selector(data.split_, chosen_); })),
+        selector_(with_retries([&] { return load::Selector(data.split_, options_); })),
         bookmark_(options_.window_bytes) {
     require_a_batch();
   }
@@ -242,7 +231,8 @@ class Loader::Impl {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<const load::BatchMaker> make_maker(const LoaderOptions& options) const {
+  [[nodiscard]] std::unique_ptr<const load::BatchMaker> make_maker(LoaderOptions options) const {
+    if (!options.allocator) options.allocator = [this](std::size_t bytes) { return batch_pool_.take(bytes); };
     return std::make_unique<load::BatchMaker>(data_.split_, data_.label_offset_, options);
   }
 
@@ -366,7 +356,7 @@ class Loader::Impl {
   }
 
   const Dataset data_;
-  LoaderOptions chosen_;   // As the loader was made, for the selector.
+  const load::BufferPool batch_pool_{load::BufferPool::OnFork::copy};
   LoaderOptions options_;  // These three are of the newest pass.
   Rank rank_;
   std::unique_ptr<const load::BatchMaker> maker_;

@@ -78,6 +78,7 @@ void Pass::draft(Slot& slot, std::size_t count) const {
   std::vector<std::uint16_t> buckets(count);
   for (std::size_t i = 0; i < count; ++i) {
     picks[i] = std::move(slot.visits[i * stride_].pick);
+    picks[i].row.table->prefetch(picks[i].row.at);
     buckets[i] = slot.visits[i * stride_].bucket;
   }
   const Shape bucket = options_.buckets != nullptr ? options_.buckets->of_batch(std::move(buckets)) : Shape{};

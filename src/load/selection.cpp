@@ -23,24 +23,33 @@ void check_subset(const dataset::Split& split, std::span<const std::size_t> ids)
   }
 }
 
-// What is left of a subset and its weights without the samples that were appended later.
-struct Known {
-  std::vector<std::size_t> ids;
-  std::vector<double> weights;
-};
+template <class Value>
+Lent<Value> lend(std::vector<Value> values) {
+  const auto owner = std::make_shared<const std::vector<Value>>(std::move(values));
+  return {*owner, owner};
+}
 
-void leave_out_later(Wanted& wanted, Known& kept) {
+template <class Value>
+std::span<const Value> borrow(const Lent<Value>& lent, Wanted& wanted) {
+  wanted.owners.push_back(lent.owner);
+  return lent.values;
+}
+
+// Takes the samples that were appended later out of the subset and the weights.
+void leave_out_later(Wanted& wanted) {
   if (!wanted.subset) {
     if (!wanted.weights.empty()) wanted.weights = wanted.weights.first(wanted.known);
     return;
   }
+  std::vector<std::size_t> ids;
+  std::vector<double> weights;
   for (std::size_t i = 0; i < wanted.count(); ++i) {
     if (wanted.id(i) >= wanted.known) continue;
-    kept.ids.push_back(wanted.id(i));
-    if (!wanted.weights.empty()) kept.weights.push_back(wanted.weights[i]);
+    ids.push_back(wanted.id(i));
+    if (!wanted.weights.empty()) weights.push_back(wanted.weights[i]);
   }
-  wanted.subset = kept.ids;
-  wanted.weights = kept.weights;
+  wanted.subset = borrow(lend(std::move(ids)), wanted);
+  wanted.weights = borrow(lend(std::move(weights)), wanted);
 }
 
 Identity identify(const Wanted& wanted, const LoaderOptions& options, Shuffle shuffle) {
@@ -54,7 +63,7 @@ Identity identify(const Wanted& wanted, const LoaderOptions& options, Shuffle sh
                     .samples_per_epoch = options.samples_per_epoch.value_or(0),
                     .repeats = options.repeats,
                     .buckets = wanted.buckets ? wanted.buckets->identity() : 0};
-  if (options.weights) identity.weights = fmt::format("{:016x}", hash_of(wanted.weights));
+  if (options.lent_weights) identity.weights = fmt::format("{:016x}", hash_of(wanted.weights));
 
   identity.shuffle = shuffle == Shuffle::on ? "on" : shuffle == Shuffle::off ? "off" : "stored";
   // Version 0.1 would shuffle such a split in another way, so it must refuse the state.
@@ -65,13 +74,24 @@ Identity identify(const Wanted& wanted, const LoaderOptions& options, Shuffle sh
 
 }  // namespace
 
-Selection select(const std::shared_ptr<const dataset::Split>& split, const LoaderOptions& options,
-                 std::size_t known, bool in_pages) {
+LoaderOptions with_lent_lists(LoaderOptions options) {
+  if ((options.subset && options.lent_subset) || (options.weights && options.lent_weights))
+    throw UsageError("give a subset or weights either as a vector or lent, not both");
+  if (options.subset) options.lent_subset = lend(std::move(*options.subset));
+  if (options.weights) options.lent_weights = lend(std::move(*options.weights));
+  options.subset.reset();
+  options.weights.reset();
+  return options;
+}
+
+Selection select(const std::shared_ptr<const dataset::Split>& split, LoaderOptions options, std::size_t known,
+                 bool in_pages) {
+  options = with_lent_lists(std::move(options));
   Shuffle shuffle = options.shuffle;
   if (shuffle == Shuffle::automatic)
     shuffle = split->shuffles || draws_samples(options) ? Shuffle::on : Shuffle::off;
 
-  check_sampling(options, options.subset ? options.subset->size() : split->size(), in_pages);
+  check_sampling(options, options.lent_subset ? options.lent_subset->values.size() : split->size(), in_pages);
   Wanted wanted{.split = split,
                 .known = known,
                 .balanced = options.balanced,
@@ -79,10 +99,9 @@ Selection select(const std::shared_ptr<const dataset::Split>& split, const Loade
                 .repeats = options.repeats,
                 .in_stored_order = shuffle != Shuffle::off,
                 .local = shuffle == Shuffle::local};
-  if (options.subset) check_subset(*split, wanted.subset.emplace(*options.subset));
-  if (options.weights) wanted.weights = *options.weights;
-  Known kept;
-  if (known < split->size()) leave_out_later(wanted, kept);
+  if (options.lent_subset) check_subset(*split, wanted.subset.emplace(borrow(*options.lent_subset, wanted)));
+  if (options.lent_weights) wanted.weights = borrow(*options.lent_weights, wanted);
+  if (known < split->size()) leave_out_later(wanted);
   wanted.samples = options.samples_per_epoch.value_or(wanted.count());
   // A block is a fair sample only of a split that was stored in a random order.
   if (shuffle == Shuffle::on || wanted.local)

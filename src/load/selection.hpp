@@ -11,7 +11,7 @@
 
 namespace lumi_pack::load {
 
-/// What the options ask of a planner, checked. The spans last only while its Order is made.
+/// What the options ask of a planner, checked.
 struct Wanted {
   std::shared_ptr<const dataset::Split> split;
   std::uint64_t known = 0;  ///< The samples from this id on were appended later, and are left out.
@@ -25,6 +25,7 @@ struct Wanted {
   bool in_stored_order = true;  ///< Before any mixing. If not, by id or as the subset has them.
   bool local = false;           ///< Whether a rank gets the same samples in every epoch.
   std::shared_ptr<const Buckets> buckets;
+  std::vector<std::shared_ptr<const void>> owners;  ///< Of the subset and the weights.
 
   [[nodiscard]] std::uint64_t count() const { return subset ? subset->size() : known; }
   [[nodiscard]] std::uint64_t id(std::uint64_t number) const { return subset ? (*subset)[number] : number; }
@@ -40,9 +41,12 @@ struct Selection {
   [[nodiscard]] std::size_t samples() const { return order->samples(); }
 };
 
+/// Moves `subset` and `weights` to their lent forms, so that copies of the options share them.
+[[nodiscard]] LoaderOptions with_lent_lists(LoaderOptions options);
+
 /// From the split as it was when it had `known` samples. Throws UsageError for a subset with an id that the
 /// split lacks, and for bad weights.
-[[nodiscard]] Selection select(const std::shared_ptr<const dataset::Split>& split,
-                               const LoaderOptions& options, std::size_t known, bool in_pages);
+[[nodiscard]] Selection select(const std::shared_ptr<const dataset::Split>& split, LoaderOptions options,
+                               std::size_t known, bool in_pages);
 
 }  // namespace lumi_pack::load

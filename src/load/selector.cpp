@@ -19,9 +19,9 @@ bool is_paged(const dataset::Split& split) { return split.size() > most_whole_sa
 
 Selector::Selector(std::shared_ptr<const dataset::Split> split, const LoaderOptions& options)
     : split_(std::move(split)),
-      options_(options),
+      options_(with_lent_lists(options)),
       seed_(options.seed),
-      newest_(select(split_, options, split_->size(), is_paged(*split_))) {}
+      newest_(select(split_, options_, split_->size(), is_paged(*split_))) {}
 
 const Selection& Selector::at(const Position& position) const {
   return older_ && position.round() == older_round_ ? *older_ : newest_;
@@ -62,16 +62,17 @@ Position Selector::restore(std::string_view state) {
     newest = select_as_saved(split_->size(), is_paged(*split_));
   std::optional<Selection> older;
   const auto part = std::ranges::find(split_->parts, saved.dataset, &dataset::Split::Part::identity);
-  const bool in_pages =
-      saved.order_version == 0 ? is_paged(*split_) : saved.order_version >= paged_order_version;
-  if (saved.dataset != split_->identity && saved.dataset != 0 && part != split_->parts.end()) {
+  const bool in_pages = saved.order_version >= paged_order_version;
+  const bool is_before_append =
+      saved.dataset != split_->identity && saved.dataset != 0 && part != split_->parts.end();
+  if (is_before_append) {
     older = select_as_saved(part->end, in_pages);
     older->identity.dataset = saved.dataset;
   } else if (saved.dataset == split_->identity && in_pages != is_paged(*split_)) {
     older = select_as_saved(split_->size(), in_pages);
   }
   Position position = restore_state(identity_of(older ? *older : newest ? *newest : newest_), state);
-  if (position.legs.empty()) older.reset();
+  if (is_before_append && position.legs.empty()) older.reset();
 
   const std::scoped_lock lock(mutex_);
   if (newest) newest_ = std::move(*newest);

@@ -14,7 +14,7 @@ namespace lumi_pack::load {
 /// began with. One thread at a time uses it, and any thread may call `save` meanwhile.
 class Selector {
  public:
-  /// `options` must outlive it. Throws as `select` does.
+  /// Throws as `select` does.
   Selector(std::shared_ptr<const dataset::Split> split, const LoaderOptions& options);
 
   /// For an epoch that begins now.
@@ -32,7 +32,7 @@ class Selector {
   [[nodiscard]] Identity identity_of(const Selection& selection) const;
 
   std::shared_ptr<const dataset::Split> split_;
-  const LoaderOptions& options_;
+  const LoaderOptions options_;
   std::uint64_t seed_;
   Selection newest_;
   std::optional<Selection> older_;

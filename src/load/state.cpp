@@ -85,7 +85,7 @@ std::string save_state(const Identity& identity, const Position& position) {
 Identity peek_at_state(std::string_view json) try {
   const Json saved = json.size() <= max_state_bytes ? Json::parse(json) : Json();
   Identity identity{.shuffle = saved.at("shuffle")};
-  identity.order_version = saved.at("consumed").empty() ? 0 : saved.at("order_version").get<int>();
+  identity.order_version = saved.at("order_version");
   const std::string dataset = saved.at("dataset");
   std::from_chars(dataset.data(), dataset.data() + dataset.size(), identity.dataset, 16);
   return identity;

@@ -46,7 +46,7 @@ struct Position {
 [[nodiscard]] std::string save_state(const Identity& identity, const Position& position);
 
 /// The `shuffle`, `dataset` and `order_version` of a state's identity. They are empty or 0 if `json` is no
-/// state, and the version also if its epoch has not begun.
+/// state.
 [[nodiscard]] Identity peek_at_state(std::string_view json);
 
 /// Throws UsageError, with the reason, unless `json` is a state that was saved with this identity.

@@ -24,13 +24,14 @@ void check_weights(std::span<const double> weights, std::size_t count) {
     throw UsageError(
         fmt::format("weight {} is {}, but a weight is a finite number from 0 up", i, weights[i]));
   }
-  if (std::ranges::max(weights) == 0) throw UsageError("all weights are 0, so no sample can be drawn");
+  if (std::ranges::none_of(weights, [](double weight) { return weight > 0; }))
+    throw UsageError("all weights are 0, so no sample can be drawn");
 }
 
 }  // namespace
 
 bool draws_samples(const LoaderOptions& options) {
-  return options.weights || options.balanced || options.samples_per_epoch || options.repeats != 1;
+  return options.lent_weights || options.balanced || options.samples_per_epoch || options.repeats != 1;
 }
 
 void check_sampling(const LoaderOptions& options, std::size_t count, bool in_pages) {
@@ -49,22 +50,22 @@ void check_sampling(const LoaderOptions& options, std::size_t count, bool in_pag
   if (options.repeats < 1 || options.repeats > samples)
     throw UsageError(
         fmt::format("repeats must be from 1 to the {} of an epoch", io::count_text(samples, "sample")));
-  if (options.weights && options.balanced) throw UsageError("give either weights or balanced, not both");
-  if (options.weights) check_weights(*options.weights, count);
+  if (options.lent_weights && options.balanced) throw UsageError("give either weights or balanced, not both");
+  if (options.lent_weights) check_weights(options.lent_weights->values, count);
 }
 
-std::vector<double> class_weights(const Wanted& wanted) {
-  std::vector<double> weights;
-  for_each_spot(wanted, [&](std::uint64_t number, const dataset::Spot& spot) {
-    if (spot.label < 0) {
-      throw UsageError(
-          fmt::format("balanced weights need one class for each sample, and {} has none; give a weight for "
-                      "each sample instead",
-                      wanted.split->row_of(wanted.id(number)).name()));
-    }
-    if (spot.label >= std::ssize(weights)) weights.resize(spot.label + std::size_t{1});
-    ++weights[spot.label];
-  });
+void ClassSizes::add_class(std::uint64_t id, std::int32_t label) {
+  if (label < 0) {
+    throw UsageError(
+        fmt::format("balanced weights need one class for each sample, and {} has none; give a weight for "
+                    "each sample instead",
+                    split_.row_of(id).name()));
+  }
+  sizes_.resize(label + std::size_t{1});
+}
+
+std::vector<double> ClassSizes::weights() const {
+  std::vector<double> weights = sizes_;
   for (double& weight : weights) weight = weight > 0 ? 1 / weight : 0;
   return weights;
 }

@@ -1,37 +1,36 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
 #include <vector>
 
-#include "io/storage/retry_settings.hpp"
 #include "load/selection.hpp"
 
 namespace lumi_pack::load {
 
+/// These two take options whose lists are lent.
 /// Whether the options ask for anything but one visit to each sample in an epoch.
 [[nodiscard]] bool draws_samples(const LoaderOptions& options);
 
 /// Throws UsageError unless the weights, length and repeats suit `count` samples and the shuffle.
 void check_sampling(const LoaderOptions& options, std::size_t count, bool in_pages);
 
-/// Calls `use` with the number of each wanted sample, in turn, and with what the index knows of its id.
-template <class Use>
-void for_each_spot(const Wanted& wanted, const Use& use) {
-  constexpr std::uint64_t at_once = 1 << 20;
-  std::vector<std::uint64_t> ids;
-  std::vector<dataset::Spot> spots;
-  for (std::uint64_t first = 0; first < wanted.count(); first += at_once) {
-    io::check_for_stop();
-    ids.resize(std::min(at_once, wanted.count() - first));
-    spots.resize(ids.size());
-    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = wanted.id(first + i);
-    wanted.split->samples->find(ids, wanted.split->threads(), spots);
-    for (std::size_t i = 0; i < ids.size(); ++i) use(first + i, spots[i]);
-  }
-}
+/// Counts the samples of each class, for `balanced`.
+class ClassSizes {
+ public:
+  explicit ClassSizes(const dataset::Split& split) : split_(split) {}
 
-/// By class, the weight that makes all classes equally likely. Throws UsageError if a sample has no class.
-[[nodiscard]] std::vector<double> class_weights(const Wanted& wanted);
+  /// Throws UsageError if the sample has no class.
+  void add(std::uint64_t id, std::int32_t label, double times = 1) {
+    if (label < 0 || label >= std::ssize(sizes_)) add_class(id, label);
+    sizes_[label] += times;
+  }
+  /// By class, the weight that makes all classes equally likely.
+  [[nodiscard]] std::vector<double> weights() const;
+
+ private:
+  void add_class(std::uint64_t id, std::int32_t label);
+
+  const dataset::Split& split_;
+  std::vector<double> sizes_;
+};
 
 }  // namespace lumi_pack::load

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "io/bytes/random.hpp"
+#include "load/even_sort.hpp"
+#include "load/paged/number_set.hpp"
 #include "load/paged/sequence.hpp"
-#include "load/selection.hpp"
+#include "load/selector.hpp"
 #include "support/catch.hpp"
 
 namespace lumi_pack::test {
@@ -100,6 +102,74 @@ TEST_CASE("a permutation has each number once") {
     CHECK(numbers.size() == size);
     CHECK(*numbers.rbegin() == size - 1);
   }
+}
+
+TEST_CASE("a set of numbers counts and finds them as a sorted list does") {
+  io::Random random{1};
+  for (const std::uint64_t bound : {1, 64, 511, 512, 513, 100'000}) {
+    load::NumberSet set(bound);
+    std::set<std::uint64_t> listed;
+    for (int i = 0; i < 300; ++i) {
+      const std::uint64_t number = random.below(bound);
+      CHECK(set.insert(number) == listed.insert(number).second);
+    }
+    set.seal();
+    CHECK((set.size() == listed.size() && set.count_below(bound) == listed.size()));
+    std::uint64_t below = 0;
+    for (const std::uint64_t number : listed) {
+      CHECK((set.nth(below) == number && set.count_below(number) == below));
+      CHECK((number + 1 == bound || set.contains(number + 1) == listed.contains(number + 1)));
+      ++below;
+    }
+  }
+}
+
+TEST_CASE("the sort for evenly spread numbers sorts any") {
+  using Pair = std::pair<std::uint64_t, std::uint64_t>;
+  io::Random random{1};
+  for (int round = 0; round < 300; ++round) {
+    std::vector<Pair> pairs(random.below(round < 200 ? 5 : 200));
+    for (Pair& pair : pairs) pair = {random.next() >> (round % 2 * random.below(64)), random.next()};
+    std::vector<Pair> expected = pairs;
+    std::ranges::sort(expected);
+    load::even_sort(pairs, &Pair::first, &Pair::second);
+    CHECK(pairs == expected);
+  }
+}
+
+TEST_CASE("in pages, an epoch has each id as often as the subset has it") {
+  const auto split = stored_split({2000, 1, 3000});
+  io::Random random{3};
+  for (const std::size_t count : {1, 40, 4000, 20'000}) {
+    std::vector<std::uint64_t> subset(count);
+    for (std::uint64_t& id : subset) id = random.below(split->size());
+    std::vector<std::uint64_t> ids = epoch_ids(split, {.subset = subset});
+    std::ranges::sort(subset);
+    std::ranges::sort(ids);
+    CHECK(ids == subset);
+  }
+}
+
+TEST_CASE("in pages, lent weights that are changed stop the epoch") {
+  const auto split = stored_split({3000});
+  std::vector<double> weights(3000, 1);
+  const auto order = load::select(split, {.lent_weights = Lent<double>{weights}}, 3000, true).order;
+  const load::Journey journey{.window_bytes = 64 << 20};
+  CHECK(walked_ids(*split, *order, journey).size() == 3000);
+  weights[1234] = GENERATE(0., 1.001, NAN);
+  CHECK(contains(message_of<UsageError>([&] { return walked_ids(*split, *order, journey); }),
+                 "weights were changed"));
+}
+
+TEST_CASE("a release's state keeps its planner on a large split for its epoch, even if that has not begun") {
+  const auto split = stored_split({load::most_whole_samples + 1});
+  load::Selector selector(split, {.subset = std::vector<std::size_t>{5, 1, 300'000}});
+  load::Identity old = selector.newest().identity;
+  CHECK(old.order_version == load::paged_order_version);
+  old.order_version = 2;
+  const load::Position at = selector.restore(load::save_state(old, {.epoch = 3, .window_bytes = 1 << 20}));
+  CHECK(selector.at(at).identity.order_version == load::whole_order_version);
+  CHECK(selector.at({.epoch = 4}).identity.order_version == load::paged_order_version);
 }
 
 TEST_CASE("an epoch in pages resumes exactly, and has the same samples through any changes of world size") {

@@ -180,7 +180,7 @@ class Loader(Fixed):
         self._delivery = options.delivery(given, is_even)
         native_options = options.native_options(given, base, subset, listed=self._listed is not None)
         if weights is not None and not isinstance(weights, str):
-            arguments["weights"] = native_options["weights"]  # Our own copy, which the script cannot change.
+            arguments["weights"] = native_options["weights"]  # As they are now, for a copy of this Loader.
         self._native = _core.Loader(base._native, native_options)
         self._given_rank = ranks.given_rank(given["rank"], given["world_size"])
         self._threads = whole("threads", threads or 0)

@@ -25,14 +25,14 @@ def weight_options(weights: Any, data: Dataset, subset: NDArray[np.int64] | None
 
 def _numbers(weights: Any) -> NDArray[np.float64]:
     try:
-        array = np.array(weights.detach().cpu().double().numpy() if _arrays.is_tensor(weights) else weights)
+        array = np.asarray(weights.detach().cpu().double().numpy() if _arrays.is_tensor(weights) else weights)
     except ValueError:
         array = np.array(None)
     if array.ndim != 1 or array.dtype.kind not in "biuf":
         raise _core.UsageError(
             'weights must be "balanced", or a flat list or array with a number for each sample'
         )
-    return array.astype(np.float64, copy=False)
+    return _arrays.kept(array, np.float64)
 
 
 def _balanced(labels: Any, subset: NDArray[np.int64] | None) -> NDArray[np.float64]:

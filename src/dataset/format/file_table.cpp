@@ -1,6 +1,7 @@
 #include "dataset/format/file_table.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 
 #include "dataset/format/manifest.hpp"
@@ -31,30 +32,32 @@ bool in_range(const Record& record, std::size_t shard_count) {
 
 }  // namespace
 
-template <class Table, class Visitor>
-void FileTable::visit_per_file(Table& table, Visitor&& visit) {
-  std::apply([&](auto&... column) { (visit(column), ...); },
-             std::tie(table.shards_, table.offsets_, table.sizes_, table.prefix_bytes_, table.checksums_,
-                      table.labels_, table.encodings_, table.heights_, table.widths_, table.channels_,
-                      table.folder_numbers_, table.base_names_.ends));
+template <class Visit>
+void FileTable::for_each_column(const Visit& visit) {
+  std::apply([&](auto... member) { (visit(member), ...); },
+             std::tuple(&Entry::shard, &Entry::offset, &Entry::size, &Entry::prefix_bytes, &Entry::checksum,
+                        &Entry::label, &Entry::encoding, &Entry::height, &Entry::width, &Entry::channels,
+                        &Entry::folder));
 }
 
 std::string FileTable::name(std::size_t i) const {
-  return std::string(folders_.text(folder_numbers_[i])).append(base_names_.text(i));
+  const std::string_view folder = folders_.text(entries_[i].folder);
+  std::string name(folder.size() + base_names_[i].size(), 0);
+  std::ranges::copy(base_names_[i], std::ranges::copy(folder, name.begin()).out);
+  return name;
 }
 
 void FileTable::prefetch(std::size_t i) const {
-  visit_per_file(*this,
-                 [i](const auto& column) __attribute__((always_inline)) { __builtin_prefetch(&column[i]); });
+  __builtin_prefetch(&entries_[i].offset);
+  __builtin_prefetch(&entries_[i].channels);
+  __builtin_prefetch(&base_names_.ends[i]);
   asm volatile("");  // Or GCC takes the function for one without effect, and drops the calls.
 }
 
 void FileTable::prefetch_name(std::size_t i) const { __builtin_prefetch(base_names_.text(i).data()); }
 
 std::size_t FileTable::bytes() const {
-  std::size_t total = base_names_.values.size() + folders_.bytes() + named.bytes();
-  visit_per_file(*this, [&](const auto& column) { total += std::span(column).size_bytes(); });
-  return total;
+  return std::span(entries_).size_bytes() + base_names_.bytes() + folders_.bytes() + named.bytes();
 }
 
 bool FileTable::is_of_record(std::string_view column) {
@@ -63,25 +66,18 @@ bool FileTable::is_of_record(std::string_view column) {
 }
 
 void FileTable::shift_shards(std::uint32_t first_shard) {
-  for (std::uint32_t& shard : shards_) shard += first_shard;
+  for (Entry& entry : entries_) entry.shard += first_shard;
 }
 
 void FileTable::add(std::string_view name, const Record& record) {
   const std::string_view folder = name.substr(0, name.rfind('/') + 1);
   const auto [known, is_new] = folder_of_.try_emplace(std::string(folder), folders_.size());
   if (is_new) folders_.add(folder);
-  folder_numbers_.push_back(known->second);
   base_names_.add(name.substr(folder.size()));
-  shards_.push_back(record.shard);
-  offsets_.push_back(record.offset);
-  sizes_.push_back(record.size);
-  prefix_bytes_.push_back(record.prefix_bytes);
-  checksums_.push_back(record.checksum);
-  labels_.push_back(record.label);
-  encodings_.push_back(static_cast<std::uint8_t>(record.encoding));
-  heights_.push_back(record.shape.height);
-  widths_.push_back(record.shape.width);
-  channels_.push_back(record.shape.channels);
+  entries_.push_back({record.offset, record.size, record.checksum, record.shard, record.label,
+                      record.shape.height, record.shape.width, known->second, record.prefix_bytes,
+                      static_cast<std::uint8_t>(record.encoding),
+                      static_cast<std::uint8_t>(record.shape.channels)});
   if (record.tail_bytes > 0) named.set(tail_column, size() - 1, sample::number_value(record.tail_bytes));
   if (record.turned) named.set(turned_column, size() - 1, "\1");
   if (record.file_bytes > 0)
@@ -118,7 +114,7 @@ std::vector<std::uint32_t> FileTable::stored_order() const {
     std::uint32_t file;
   };
   std::vector<Key> keys(size());
-  for (std::uint32_t i = 0; i < size(); ++i) keys[i] = {offsets_[i], shards_[i], i};
+  for (std::uint32_t i = 0; i < size(); ++i) keys[i] = {entries_[i].offset, entries_[i].shard, i};
   std::ranges::sort(keys, {}, [](const Key& key) { return std::tuple(key.shard, key.offset, key.file); });
   std::vector<std::uint32_t> order(size());
   std::ranges::transform(keys, order.begin(), &Key::file);
@@ -127,7 +123,12 @@ std::vector<std::uint32_t> FileTable::stored_order() const {
 
 void FileTable::write(ColumnWriter& out) const {
   out(std::string(1, newest_format_version));
-  visit_per_file(*this, out);
+  for_each_column([&]<class Value>(Value Entry::* member) {
+    std::vector<Value> column(size());
+    std::ranges::transform(entries_, column.begin(), member);
+    out(column);
+  });
+  out(base_names_.ends);
   out(base_names_.values);
   out(folders_.ends);
   out(folders_.values);
@@ -141,16 +142,25 @@ FileTable FileTable::read(ColumnReader& in, std::size_t shard_count) {
   Runs<std::vector<float>> rows;
   if (has_version) in(version);
   if (has_version) require_known_version(version[0]);
-  visit_per_file(table, in);
+  std::optional<std::size_t> count;
+  for_each_column([&]<class Value>(Value Entry::* member) {
+    std::vector<Value> column;
+    in(column);
+    if (count && column.size() != count) throw DataError("has a field that is out of range");
+    count = column.size();
+    table.entries_.resize(*count);
+    for (std::size_t i = 0; i < column.size(); ++i) table.entries_[i].*member = column[i];
+  });
+  in(table.base_names_.ends);
   if (!has_version) in(rows.ends);
   in(table.base_names_.values);
   if (!has_version) in(rows.values);
   in(table.folders_.ends);
   in(table.folders_.values);
-  bool good = table.base_names_.well_formed() && table.folders_.well_formed();
-  visit_per_file(table, [&](const auto& column) { good = good && column.size() == table.size(); });
+  bool good =
+      table.base_names_.well_formed() && table.folders_.well_formed() && table.base_names_.size() == count;
   for (std::size_t i = 0; good && i < table.size(); ++i) {
-    good = in_range(table[i], shard_count) && table.folder_numbers_[i] < table.folders_.size();
+    good = in_range(table[i], shard_count) && table.entries_[i].folder < table.folders_.size();
   }
   if (!good) throw DataError("has a field that is out of range");
   migrate_rows(rows, table.named);

@@ -33,32 +33,34 @@ struct Record {
   [[nodiscard]] std::uint64_t run_bytes() const { return size + prefix_bytes + tail_bytes; }
 };
 
-/// Files as flat arrays: 52 bytes and the last part of the name for each. Reading never writes to them, so a
+/// Files in flat arrays: 52 bytes and the last part of the name for each. Reading never writes to them, so a
 /// forked child shares the memory.
 class FileTable {
  public:
   /// Whoever writes or reads a table does so for these too, after any columns of their own.
   NamedColumns named;
 
-  [[nodiscard]] std::size_t size() const { return offsets_.size(); }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] Record operator[](std::size_t i) const {
-    Record record{shards_[i],
-                  offsets_[i],
-                  sizes_[i],
-                  prefix_bytes_[i],
-                  checksums_[i],
-                  labels_[i],
-                  static_cast<image::Encoding>(encodings_[i]),
-                  {heights_[i], widths_[i], channels_[i]}};
+    const Entry& entry = entries_[i];
+    Record record{entry.shard,
+                  entry.offset,
+                  entry.size,
+                  entry.prefix_bytes,
+                  entry.checksum,
+                  entry.label,
+                  static_cast<image::Encoding>(entry.encoding),
+                  {entry.height, entry.width, entry.channels}};
     if (!named.empty()) complete(record, i);
     return record;
   }
   [[nodiscard]] std::string name(std::size_t i) const;
-  [[nodiscard]] std::uint64_t offset(std::size_t i) const { return offsets_[i]; }
-  [[nodiscard]] std::int32_t label(std::size_t i) const { return labels_[i]; }
+  [[nodiscard]] std::uint64_t offset(std::size_t i) const { return entries_[i].offset; }
+  [[nodiscard]] std::int32_t label(std::size_t i) const { return entries_[i].label; }
   /// The record's `label` as a value: its bytes, or none if it is -1.
   [[nodiscard]] std::string_view class_value(std::size_t i) const {
-    return {reinterpret_cast<const char*>(&labels_[i]), labels_[i] < 0 ? 0 : sizeof labels_[i]};
+    const std::int32_t& label = entries_[i].label;
+    return {reinterpret_cast<const char*>(&label), label < 0 ? 0 : sizeof label};
   }
 
   /// Starts to fetch a file's fields into the processor's cache, for a loop that goes through them in a
@@ -85,21 +87,26 @@ class FileTable {
   [[nodiscard]] static FileTable read(ColumnReader& in, std::size_t shard_count);
 
  private:
-  void complete(Record& record, std::size_t i) const;
-  template <class Table, class Visitor>
-  static void visit_per_file(Table& table, Visitor&& visit);
+  /// Side by side, since files are looked up in a random order. They are stored column by column.
+  struct Entry {
+    std::uint64_t offset;
+    std::uint64_t size;
+    std::uint64_t checksum;
+    std::uint32_t shard;
+    std::int32_t label;
+    std::int32_t height;
+    std::int32_t width;
+    std::uint32_t folder;
+    std::uint16_t prefix_bytes;
+    std::uint8_t encoding;
+    std::uint8_t channels;
+  };
 
-  std::vector<std::uint32_t> shards_;
-  std::vector<std::uint64_t> offsets_;
-  std::vector<std::uint64_t> sizes_;
-  std::vector<std::uint16_t> prefix_bytes_;
-  std::vector<std::uint64_t> checksums_;
-  std::vector<std::int32_t> labels_;
-  std::vector<std::uint8_t> encodings_;
-  std::vector<std::int32_t> heights_;
-  std::vector<std::int32_t> widths_;
-  std::vector<std::uint8_t> channels_;
-  std::vector<std::uint32_t> folder_numbers_;
+  void complete(Record& record, std::size_t i) const;
+  template <class Visit>
+  static void for_each_column(const Visit& visit);
+
+  std::vector<Entry> entries_;
   Strings base_names_;
   Strings folders_;                                           ///< Each with its last slash.
   std::unordered_map<std::string, std::uint32_t> folder_of_;  ///< Used only by `add`.

@@ -33,6 +33,18 @@ class ChainedIndex final : public Index {
     });
   }
 
+  void find_run(std::uint64_t first, std::span<Spot> out) const override {
+    while (!out.empty()) {
+      const std::size_t link = link_with(first);
+      const std::uint64_t base = firsts_[link];
+      const std::span<Spot> some = out.first(std::min(out.size(), firsts_[link + 1] - first));
+      links_[link]->find_run(first - base, some);
+      for (Spot& spot : some) spot.position += base;
+      first += some.size();
+      out = out.subspan(some.size());
+    }
+  }
+
   void read(std::span<const std::uint64_t> positions, const Columns& columns, int threads,
             std::span<Row> out) const override {
     ask_each(positions, threads, [&](std::size_t link, const Question& question, int own_threads) {

@@ -61,7 +61,12 @@ class RenumberedIndex final : public Index {
 
   void find(std::span<const std::uint64_t> ids, int threads, std::span<Spot> out) const override {
     index_->find(ids, threads, out);
-    for (Spot& spot : out) spot.label = sample::renumbered(spot.label, how_.classes);
+    renumber(out);
+  }
+
+  void find_run(std::uint64_t first, std::span<Spot> out) const override {
+    index_->find_run(first, out);
+    renumber(out);
   }
 
   void read(std::span<const std::uint64_t> positions, const Columns& columns, int threads,
@@ -81,6 +86,10 @@ class RenumberedIndex final : public Index {
   }
 
  private:
+  void renumber(std::span<Spot> spots) const {
+    for (Spot& spot : spots) spot.label = sample::renumbered(spot.label, how_.classes);
+  }
+
   std::shared_ptr<const Index> index_;
   Renumbering how_;
 };
@@ -93,6 +102,12 @@ Columns columns_of(std::span<const Field> fields) {
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
   return columns;
+}
+
+void Index::find_run(std::uint64_t first, std::span<Spot> out) const {
+  std::vector<std::uint64_t> ids(out.size());
+  std::iota(ids.begin(), ids.end(), first);
+  find(ids, 1, out);
 }
 
 std::vector<Spot> Index::spots(std::span<const std::uint64_t> ids, int threads) const {

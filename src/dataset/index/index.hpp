@@ -45,6 +45,9 @@ class Index {
   virtual void find(std::span<const std::uint64_t> ids, int threads, std::span<Spot> out) const = 0;
   virtual void read(std::span<const std::uint64_t> positions, const Columns& columns, int threads,
                     std::span<Row> out) const = 0;
+  /// As `find`, for the ids from `first` on, of which there is at least one. It is for sweeps, and caches
+  /// nothing.
+  virtual void find_run(std::uint64_t first, std::span<Spot> out) const;
   /// A shard may come several times.
   [[nodiscard]] virtual std::vector<Extent> extents(int threads) const = 0;
 

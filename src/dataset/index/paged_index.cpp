@@ -106,13 +106,24 @@ class PagedIndex final : public Index {
       const std::uint32_t first = wanted[0].page;
       std::vector<std::shared_ptr<IdPage>> pages;
       read_chunks(chunks, first, wanted.back().page, [&](std::uint32_t number, io::ByteSpan bytes) {
-        const std::uint32_t count = std::min(ids_per_page, pages_.rows - number * ids_per_page);
-        pages.push_back(std::make_shared<IdPage>(IdPage::decode(bytes, count, pages_.rows)));
+        pages.push_back(std::make_shared<IdPage>(id_page(number, bytes)));
         if (keeps(ids.size()))
-          cache_->keep({this, chunks.offsets[number]}, pages.back(), sizeof(std::uint64_t) * count);
+          cache_->keep({this, chunks.offsets[number]}, pages.back(),
+                       sizeof(std::uint64_t) * pages.back()->labels.size());
       });
       for_each_page(wanted, [&](PageRuns some) { serve(some, *pages[some[0].page - first]); });
     });
+  }
+
+  void find_run(std::uint64_t first, std::span<Spot> out) const override {
+    const std::uint64_t end = first + out.size();
+    const auto serve = [&](std::uint64_t number, io::ByteSpan bytes) {
+      const IdPage page = id_page(number, bytes);
+      const std::uint64_t start = number * ids_per_page;
+      for (std::uint64_t id = std::max(first, start); id < std::min(end, start + ids_per_page); ++id)
+        out[id - first] = {page.positions[id - start], page.labels[id - start]};
+    };
+    read_chunks(directory().id_pages, first / ids_per_page, (end - 1) / ids_per_page, serve);
   }
 
   void read(std::span<const std::uint64_t> positions, const Columns& columns, int threads,
@@ -162,6 +173,10 @@ class PagedIndex final : public Index {
   using Chapters = std::map<std::uint32_t, std::shared_ptr<const Chapter>>;
 
   [[nodiscard]] bool keeps(std::size_t asked) const { return asked == 1 || cache_->has_room_for_all(); }
+
+  [[nodiscard]] IdPage id_page(std::uint32_t number, io::ByteSpan bytes) const {
+    return IdPage::decode(bytes, std::min(ids_per_page, pages_.rows - number * ids_per_page), pages_.rows);
+  }
 
   template <class Value>
   [[nodiscard]] std::shared_ptr<const Value> cached(std::uint64_t offset, std::uint64_t variant = 0) const {

@@ -1,10 +1,13 @@
+// A user gives a subset and weights by id, but blocks are cut by position. So one sweep over the id pages
+// marks the positions that are wanted, and adds up the weight of each run of positions. A single weight is
+// looked up only when its run is drawn from: the row gives the id, and the id the weight.
 #include "load/paged/members.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cfloat>
 #include <numeric>
 
+#include "io/threads/parallel.hpp"
 #include "load/ticker.hpp"
 #include "load/weights.hpp"
 
@@ -13,186 +16,219 @@ namespace {
 
 // Parts are joined until there are about so many. Each range has its own blocks in every window.
 constexpr std::uint64_t wanted_ranges = 16;
-constexpr std::uint64_t word_bits = 64;
+constexpr std::uint64_t ids_per_request = 16 * std::uint64_t{dataset::ids_per_page};
+constexpr int most_sweeping_threads = 16;
 
-// Numbers that are not too sparse are sorted by marking them, which takes a tenth of the time.
-void sort_below(std::vector<std::uint64_t>& numbers, std::uint64_t bound) {
-  if (numbers.size() < bound / word_bits) {
-    std::ranges::sort(numbers);
-    return;
+// Calls `use` with each id in rising order, or each of `only`, and with what the index knows of it.
+template <class Use>
+void sweep_ids(const Wanted& wanted, const std::optional<NumberSet>& only, const Use& use) {
+  struct Answer {
+    std::uint64_t first;
+    std::vector<dataset::Spot> spots;
+  };
+  const int threads = std::min(wanted.split->threads(), most_sweeping_threads);
+  std::vector<Answer> answers(threads);
+  const std::uint64_t count = only ? only->size() : wanted.known;
+  for (std::uint64_t asked = 0; asked < count;) {
+    io::check_for_stop();
+    std::size_t used = 0;
+    for (; used < answers.size() && asked < count; ++used) {
+      const std::uint64_t first = only ? only->nth(asked) : asked;
+      const std::uint64_t end = std::min(first + ids_per_request, wanted.known);
+      asked = only ? only->count_below(end) : end;
+      answers[used].first = first;
+      answers[used].spots.resize((only ? only->nth(asked - 1) + 1 : end) - first);
+    }
+    io::parallel_for(used, threads, [&](std::size_t i) {
+      wanted.split->samples->find_run(answers[i].first, answers[i].spots);
+    });
+    for (const auto& [first, spots] : std::span(answers).first(used)) {
+      for (std::size_t i = 0; i < spots.size(); ++i) {
+        if (!only || only->contains(first + i)) use(first + i, spots[i]);
+      }
+    }
   }
-  std::vector<std::uint64_t> marks(bound / word_bits + 1);
-  std::size_t again = 0;
+}
+
+// Calls `again` with an id each further time that it comes.
+template <class Again>
+NumberSet set_of_subset(const Wanted& wanted, const Again& again) {
+  NumberSet ids(wanted.known);
   Ticker tick;
-  for (const std::uint64_t number : numbers) {
+  for (const std::uint64_t id : *wanted.subset) {
     tick();
-    const std::uint64_t bit = std::uint64_t{1} << (number % word_bits);
-    if ((marks[number / word_bits] & bit) != 0) numbers[again++] = number;
-    marks[number / word_bits] |= bit;
+    if (!ids.insert(id)) again(id);
   }
-  std::size_t next = again;
-  for (std::size_t word = 0; word < marks.size(); ++word) {
-    for (std::uint64_t bits = marks[word]; bits != 0; bits &= bits - 1)
-      numbers[next++] = word * word_bits + std::countr_zero(bits);
-  }
-  std::sort(numbers.begin(), numbers.begin() + again, [&](std::uint64_t first, std::uint64_t second) {
-    tick();
-    return first < second;
-  });
-  std::inplace_merge(numbers.begin(), numbers.begin() + again, numbers.end());
+  ids.seal();
+  return ids;
 }
 
 // So that no sum overflows, and no weight above 0 is lost.
-float scaled(double weight, double most) {
-  return weight > 0 ? std::max(static_cast<float>(weight / most), FLT_MIN) : 0;
+double scaled(double weight, double most) {
+  return weight > 0 ? std::max<double>(weight / most, FLT_MIN) : 0;
 }
 
 }  // namespace
 
-Members::Members(const Wanted& wanted) : split_(wanted.split), size_(wanted.count()) {
-  if (size_ == 0) return;
+Members::Members(const Wanted& wanted) : wanted_(wanted) {
+  if (wanted.count() == 0) return;
+  cut_ranges();
   if (!wanted.in_stored_order) {
-    if (wanted.subset) places_.assign(wanted.subset->begin(), wanted.subset->end());
-  } else if (wanted.subset) {
-    wanted.balanced || !wanted.weights.empty() ? weigh_subset(wanted) : choose(wanted);
-  } else if (wanted.balanced) {
-    class_weights_ = class_weights(wanted);
-  } else if (!wanted.weights.empty()) {
-    weigh_all(wanted);
+    size_ = ranges_[0].count = wanted.count();
+    return;
   }
-  cut_ranges(wanted);
   if (has_weights()) {
-    add_up_weights(wanted);
-  } else if (wanted.subset && wanted.in_stored_order) {
-    separate_copies();
+    weigh();
+  } else if (wanted.subset) {
+    choose();
+  }
+  count_ranges();
+}
+
+void Members::cut_ranges() {
+  const dataset::Split& split = *wanted_.split;
+  const bool in_blocks = wanted_.mixing == Mixing::blocks;
+  std::vector<dataset::Split::Part> parts;
+  for (const dataset::Split::Part& part : split.parts) {
+    if (in_blocks && part.end <= wanted_.known) parts.push_back(part);
+  }
+  if (parts.empty()) parts.push_back({.end = wanted_.known, .shuffled = in_blocks});
+  const std::uint64_t least = parts.size() > wanted_ranges ? wanted_.known / wanted_ranges : 0;
+  std::uint64_t begin = 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::uint64_t end = parts[i].end;
+    const bool may_join = i + 1 < parts.size() && parts[i + 1].shuffled == parts[i].shuffled;
+    if (end == begin || (may_join && end - begin < least)) continue;
+    const std::uint64_t bytes = split.samples->bytes_before(end) - split.samples->bytes_before(begin);
+    ranges_.push_back(
+        {.mean_bytes = bytes / (end - begin) + 1, .shuffled = parts[i].shuffled, .begin = begin, .end = end});
+    begin = end;
   }
 }
 
-// The ids are sorted first, so that each id page is read once.
-void Members::choose(const Wanted& wanted) {
-  places_.assign(wanted.subset->begin(), wanted.subset->end());
-  sort_below(places_, wanted.known);
-  Wanted sorted = wanted;
-  sorted.subset = places_;
-  for_each_spot(sorted,
-                [&](std::uint64_t number, const dataset::Spot& spot) { places_[number] = spot.position; });
-  sort_below(places_, wanted.known);
+Members::Range& Members::range_with(std::uint64_t position) {
+  return *std::ranges::upper_bound(ranges_, position, {}, &Range::end);
 }
 
-void Members::weigh_all(const Wanted& wanted) {
-  const double most = std::ranges::max(wanted.weights);
-  weights_.resize(size_);
-  for_each_spot(wanted, [&](std::uint64_t id, const dataset::Spot& spot) {
-    weights_[spot.position] = scaled(wanted.weights[id], most);
+// Copies come in rounds, so that those of an oversampled id do not fill one block.
+void Members::choose() {
+  Ticker tick;
+  const auto ticking_less = [&](const auto& first, const auto& second) {
+    tick();
+    return first < second;
+  };
+  std::vector<std::uint64_t> again;
+  const std::optional<NumberSet> ids = set_of_subset(wanted_, [&](std::uint64_t id) { again.push_back(id); });
+  std::ranges::sort(again, ticking_less);
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> copies;  // The round and the position.
+  NumberSet& positions = positions_.emplace(wanted_.known);
+  sweep_ids(wanted_, ids, [&](std::uint64_t id, const dataset::Spot& spot) {
+    positions.insert(spot.position);
+    for (std::uint64_t round = 0; copies.size() < again.size() && again[copies.size()] == id; ++round)
+      copies.emplace_back(round, spot.position);
   });
-  if (std::ranges::count(weights_, 0) == 0) return;
-  for (std::uint64_t position = 0; position < size_; ++position) {
-    if (weights_[position] > 0) places_.push_back(position);
-  }
-  std::erase(weights_, 0);
-  size_ = weights_.size();
+  std::ranges::sort(copies, ticking_less);
+  for (const auto& [round, position] : copies) range_with(position).copies.push_back(position);
 }
 
 // An id that the subset has twice gets both weights.
-void Members::weigh_subset(const Wanted& wanted) {
-  const double most = wanted.balanced ? 1 : std::ranges::max(wanted.weights);
-  std::vector<std::pair<std::uint64_t, float>> weighed(size_);
-  for (std::uint64_t i = 0; i < size_; ++i)
-    weighed[i] = {wanted.id(i), wanted.balanced ? 0 : scaled(wanted.weights[i], most)};
+void Members::weigh_subset() {
+  const NumberSet& ids = ids_.emplace(set_of_subset(wanted_, [](std::uint64_t /*id*/) {}));
+  subset_weights_.resize(ids.size());
   Ticker tick;
-  const auto sort = [&] {
-    std::ranges::sort(weighed, [&](const auto& first, const auto& second) {
-      tick();
-      return first < second;
+  for (std::uint64_t i = 0; i < wanted_.count(); ++i) {
+    tick();
+    const double weight = wanted_.balanced ? 1 : scaled(wanted_.weights[i], most_weight_);
+    subset_weights_[ids.count_below(wanted_.id(i))] += static_cast<float>(weight);
+  }
+}
+
+void Members::weigh() {
+  bool leaves_out = wanted_.subset.has_value();
+  if (!wanted_.balanced) {
+    double most = 0;
+    for (const double weight : wanted_.weights) {
+      most = std::max(most, weight);
+      leaves_out |= weight == 0;
+    }
+    most_weight_ = most;
+  }
+  if (wanted_.subset) weigh_subset();
+  if (wanted_.balanced) {
+    ClassSizes sizes(*wanted_.split);
+    sweep_ids(wanted_, ids_, [&](std::uint64_t id, const dataset::Spot& spot) {
+      sizes.add(id, spot.label, own_weight(id));
     });
-  };
-  sort();
-  for (const auto& [id, weight] : weighed) places_.push_back(id);
-  Wanted sorted = wanted;
-  sorted.subset = places_;
-  const std::vector<double> by_class = wanted.balanced ? class_weights(sorted) : std::vector<double>();
-  for_each_spot(sorted, [&](std::uint64_t i, const dataset::Spot& spot) {
-    weighed[i] = {spot.position, wanted.balanced ? scaled(by_class[spot.label], most) : weighed[i].second};
+    class_weights_ = sizes.weights();
+  }
+
+  if (leaves_out) positions_.emplace(wanted_.known);
+  for (Range& range : ranges_) range.weight_before.resize((range.end - range.begin - 1) / run_length + 2);
+  Range* range = ranges_.data();
+  sweep_ids(wanted_, ids_, [&](std::uint64_t id, const dataset::Spot& spot) {
+    const double own = weight(id, spot.label);
+    if (own == 0) return;
+    if (positions_) positions_->insert(spot.position);
+    if (spot.position < range->begin || spot.position >= range->end) range = &range_with(spot.position);
+    range->weight_before[(spot.position - range->begin) / run_length + 1] += own;
   });
-  sort();
-  places_.clear();
-  for (const auto& [position, weight] : weighed) {
-    if (weight == 0) continue;
-    if (places_.empty() || places_.back() != position) {
-      places_.push_back(position);
-      weights_.push_back(0);
-    }
-    weights_.back() += weight;
-  }
-  size_ = places_.size();
+  for (Range& each : ranges_)
+    std::partial_sum(each.weight_before.begin(), each.weight_before.end(), each.weight_before.begin());
 }
 
-void Members::cut_ranges(const Wanted& wanted) {
-  std::vector<dataset::Split::Part> parts;
-  for (const dataset::Split::Part& part : split_->parts) {
-    if (wanted.mixing == Mixing::blocks && part.end <= wanted.known) parts.push_back(part);
-  }
-  if (parts.empty()) parts.push_back({.end = wanted.known, .shuffled = wanted.mixing == Mixing::blocks});
-  const std::uint64_t least = parts.size() > wanted_ranges ? size_ / wanted_ranges : 0;
-  std::uint64_t begin = 0;  // This counts positions, and `first` members.
-  std::uint64_t first = 0;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::uint64_t end = parts[i].end;
-    const bool is_last = i + 1 == parts.size();
-    std::uint64_t after = is_last ? size_ : end;
-    if (!is_last && !places_.empty()) after = std::ranges::lower_bound(places_, end) - places_.begin();
-    if (!is_last && after - first < least && parts[i + 1].shuffled == parts[i].shuffled) continue;
-    const std::uint64_t bytes = split_->samples->bytes_before(end) - split_->samples->bytes_before(begin);
-    if (size_ > 0 && after > first)
-      ranges_.push_back({first, after - first, bytes / (end - begin) + 1, parts[i].shuffled});
-    begin = end;
-    first = after;
-  }
-}
-
-// In rounds, so that the repeats of an oversampled id do not fill one block.
-void Members::separate_copies() {
-  for (const Range& range : ranges_) {
-    const auto own = std::span(places_).subspan(range.first, range.count);
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> copies;  // The round and the place.
-    std::size_t distinct = 0;
-    std::uint64_t round = 0;
-    for (const std::uint64_t place : own) {
-      round = distinct > 0 && own[distinct - 1] == place ? round + 1 : 0;
-      if (round > 0) {
-        copies.emplace_back(round, place);
-      } else {
-        own[distinct++] = place;
-      }
-    }
-    std::ranges::sort(copies);
-    for (const auto& copy : copies) own[distinct++] = copy.second;
-  }
-}
-
-void Members::add_up_weights(const Wanted& wanted) {
-  for (Range& range : ranges_) range.weight_before.resize((range.count - 1) / run_length + 2);
-  const auto add = [&](std::uint64_t member, double weight) {
-    Range& range = std::ranges::upper_bound(ranges_, member, {}, &Range::first)[-1];
-    range.weight_before[(member - range.first) / run_length + 1] += weight;
+void Members::count_ranges() {
+  if (positions_) positions_->seal();
+  const auto below = [&](std::uint64_t position) {
+    return positions_ ? positions_->count_below(position) : position;
   };
-  for (std::uint64_t member = 0; member < weights_.size(); ++member) add(member, weights_[member]);
-  if (weights_.empty())
-    for_each_spot(wanted, [&](std::uint64_t /*id*/, const dataset::Spot& spot) {
-      add(spot.position, class_weights_[spot.label]);
-    });
-  for (Range& range : ranges_)
-    std::partial_sum(range.weight_before.begin(), range.weight_before.end(), range.weight_before.begin());
+  for (Range& range : ranges_) {
+    range.first = size_;
+    range.distinct_before = below(range.begin);
+    range.count = below(range.end) - range.distinct_before + range.copies.size();
+    size_ += range.count;
+  }
+  std::erase_if(ranges_, [](const Range& range) { return range.count == 0; });
 }
 
-std::vector<double> Members::weights(std::span<const std::uint64_t> members) const {
-  std::vector<double> found(members.size());
-  if (class_weights_.empty()) {
-    std::ranges::transform(members, found.begin(), [&](std::uint64_t member) { return weights_[member]; });
-  } else {
-    std::ranges::transform(
-        split_->samples->rows_at(members, {}, split_->threads()), found.begin(),
-        [&](const dataset::Row& row) { return class_weights_.at(row.table->label(row.at)); });
+std::uint64_t Members::place(std::uint64_t member) const {
+  if (!wanted_.in_stored_order) {
+    const std::uint64_t id = wanted_.id(member);
+    wanted_.split->require(id);  // A lent subset may have been changed.
+    return id;
+  }
+  if (!positions_) return member;
+  const Range& range = std::ranges::upper_bound(ranges_, member, {}, &Range::first)[-1];
+  const std::uint64_t number = member - range.first;
+  const std::uint64_t distinct = range.count - range.copies.size();
+  return number < distinct ? positions_->nth(range.distinct_before + number)
+                           : range.copies[number - distinct];
+}
+
+double Members::own_weight(std::uint64_t id) const {
+  if (ids_) return subset_weights_[ids_->count_below(id)];
+  return wanted_.balanced ? 1 : scaled(wanted_.weights[id], most_weight_);
+}
+
+double Members::weight(std::uint64_t id, std::int32_t label) const {
+  return wanted_.balanced ? own_weight(id) * class_weights_.at(label) : own_weight(id);
+}
+
+void Members::list_run(const Range& range, std::uint64_t run, std::vector<std::uint64_t>& positions) const {
+  const std::uint64_t begin = range.begin + run * run_length;
+  for (std::uint64_t position = begin; position < std::min(begin + run_length, range.end); ++position) {
+    if (!positions_ || positions_->contains(position)) positions.push_back(position);
+  }
+}
+
+std::vector<double> Members::weights(std::span<const std::uint64_t> positions) const {
+  const dataset::Split& split = *wanted_.split;
+  std::vector<double> found;
+  found.reserve(positions.size());
+  for (const dataset::Row& row : split.samples->rows_at(positions, {}, split.threads())) {
+    if (row.id >= wanted_.known || (ids_ && !ids_->contains(row.id)))
+      throw DataError(split.name +
+                      ": has an index whose ids and rows disagree; `lumi-pack index` rebuilds it");
+    found.push_back(weight(row.id, row.table->label(row.at)));
   }
   return found;
 }

@@ -107,8 +107,6 @@ class PagedOrder final : public Order {
  public:
   explicit PagedOrder(const Wanted& wanted)
       : wanted_(wanted), has_subset_(wanted.subset.has_value()), members_(std::make_shared<Members>(wanted)) {
-    wanted_.subset.reset();
-    wanted_.weights = {};
     if (!wanted.draws || members_->size() == 0) wanted_.samples = members_->size();
   }
 

@@ -4,7 +4,7 @@
 
 namespace lumi_pack::load {
 
-/// Reads nothing, unless there are a subset or weights. For those it goes through the id pages.
+/// Reads nothing, unless there are a subset or weights. For those it sweeps the id pages.
 [[nodiscard]] std::shared_ptr<const Order> paged_order(const Wanted& wanted);
 
 /// A Way of the samples with these ids and repeats, in their own order.

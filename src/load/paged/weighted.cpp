@@ -32,7 +32,7 @@ class Weighted final : public Sequence {
     const std::uint64_t begin = first - first % length_;
     std::vector<double> points;
     for (std::uint64_t at = begin; at < first + out.size(); at += length_) draw_points(at, points);
-    const std::vector<std::uint64_t> drawn = members_at(points);
+    const std::vector<std::uint64_t> drawn = positions_at(points);
     // The copies of a member within a block are due evenly over the window.
     for (std::size_t i = 0; i < drawn.size();) {
       std::size_t copies = 1;
@@ -42,7 +42,7 @@ class Weighted final : public Sequence {
       for (std::size_t copy = 0; copy < copies; ++copy, ++i) {
         if (begin + i < first || begin + i >= first + out.size()) continue;
         out[begin + i - first] = {
-            .place = members_->place(drawn[i]),
+            .place = drawn[i],
             .group = key_ + (begin + i) / length_,
             .delay = static_cast<std::uint32_t>(delay + UINT32_MAX / repeats_ * copy / copies)};
       }
@@ -57,14 +57,16 @@ class Weighted final : public Sequence {
     const std::uint64_t width = dataset::share_of(UINT64_MAX, std::min(length_, range_.count), range_.count);
     io::Random random{key_, at};
     const std::size_t before = points.size();
+    const double total = range_.weight_before.back();
+    const double last = std::nextafter(total, 0);
     for (std::uint64_t left = std::min(length_, size() - at); left > 0; --left)
-      points.push_back(std::ldexp(static_cast<double>(start + random.below(width)), -64) *
-                       range_.weight_before.back());
+      points.push_back(
+          std::min(std::ldexp(static_cast<double>(start + random.below(width)), -64) * total, last));
     std::sort(points.begin() + before, points.end());
   }
 
   // First the run of each point, and then the weights of those runs, with one question.
-  [[nodiscard]] std::vector<std::uint64_t> members_at(std::span<const double> points) const {
+  [[nodiscard]] std::vector<std::uint64_t> positions_at(std::span<const double> points) const {
     struct Run {
       std::uint64_t number;
       std::size_t points_end;
@@ -78,9 +80,7 @@ class Weighted final : public Sequence {
           points[i] >= before[runs.back().number + 1]) {
         const std::uint64_t number =
             std::upper_bound(before.begin() + 1, before.end() - 1, points[i]) - before.begin() - 1;
-        const std::uint64_t end = std::min((number + 1) * Members::run_length, range_.count);
-        for (std::uint64_t each = number * Members::run_length; each < end; ++each)
-          members.push_back(range_.first + each);
+        members_->list_run(range_, number, members);
         runs.push_back({number, i, members.size()});
       }
       ++runs.back().points_end;
@@ -91,12 +91,22 @@ class Weighted final : public Sequence {
     for (const Run& run : runs) {
       const auto last = sums.begin() + run.members_end;
       std::partial_sum(first, last, first);
+      require_unchanged(run.number, last[-1]);
       while (drawn.size() < run.points_end)
         drawn.push_back(members[std::upper_bound(first, last - 1, points[drawn.size()] - before[run.number]) -
                                 sums.begin()]);
       first = last;
     }
     return drawn;
+  }
+
+  // Lent weights that the user changes would no longer fit the sums, and give other chances than either set.
+  void require_unchanged(std::uint64_t run, double sum) const {
+    constexpr double rounding = 1e-12;
+    const double after = range_.weight_before[run + 1];
+    if (std::abs(after - range_.weight_before[run] - sum) <= rounding * after) return;
+    throw UsageError(
+        "the weights were changed after the Loader was made, and it has no copy of so many; give it a copy");
   }
 
   std::shared_ptr<const Members> members_;

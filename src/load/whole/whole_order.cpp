@@ -49,14 +49,22 @@ class ListedWay final : public Way {
   std::size_t next_ = 0;
 };
 
+std::vector<double> balanced_weights(const Wanted& wanted) {
+  std::vector<std::uint64_t> ids(wanted.count());
+  for (std::uint64_t i = 0; i < ids.size(); ++i) ids[i] = wanted.id(i);
+  const std::vector<dataset::Spot> spots = wanted.split->samples->spots(ids, wanted.split->threads());
+  ClassSizes sizes(*wanted.split);
+  for (std::size_t i = 0; i < ids.size(); ++i) sizes.add(ids[i], spots[i].label);
+  const std::vector<double> by_class = sizes.weights();
+  std::vector<double> weights(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) weights[i] = by_class[spots[i].label];
+  return weights;
+}
+
 // Scaled so that no sum overflows. An id that a subset has twice gets both weights.
 std::vector<double> weights_by_id(const Wanted& wanted) {
-  const std::vector<double> by_class = wanted.balanced ? class_weights(wanted) : std::vector<double>();
-  std::vector<double> given(wanted.weights.begin(), wanted.weights.end());
-  if (wanted.balanced)
-    for_each_spot(wanted, [&](std::uint64_t /*number*/, const dataset::Spot& spot) {
-      given.push_back(by_class[spot.label]);
-    });
+  const std::vector<double> balanced = wanted.balanced ? balanced_weights(wanted) : std::vector<double>();
+  const std::span<const double> given = wanted.balanced ? balanced : wanted.weights;
   if (given.empty()) return {};
   std::vector<double> weights(wanted.known);
   const double most = std::ranges::max(given);

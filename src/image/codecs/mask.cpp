@@ -69,8 +69,9 @@ std::optional<Image> tiff_numbers(io::ByteSpan file) {
 
 // A palette or a few bits can hold white as any number but 0.
 void to_zeros_and_ones(Image& mask, io::ByteSpan file) {
-  const bool has_low_white = std::ranges::max(mask.pixels) < 128 && tiff_numbers(file);
-  const int least_white = has_low_white ? 1 : 128;
+  constexpr int mid_grey = 128;
+  const auto is_dark = [](int value) { return value < mid_grey; };
+  const int least_white = std::ranges::all_of(mask.pixels, is_dark) && tiff_numbers(file) ? 1 : mid_grey;
   for (std::uint8_t& value : mask.pixels) value = value >= least_white ? 1 : 0;
 }
 

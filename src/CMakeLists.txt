@@ -21,6 +21,8 @@ set_target_properties(lumi_pack PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(lumi_pack PUBLIC cxx_std_20)
 target_include_directories(lumi_pack PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(lumi_pack PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/private_layers.map)
+# Or a program that is not optimised, as the command's main.cpp is, would lend it slow copies of std::string's methods.
+target_link_options(lumi_pack PRIVATE LINKER:-Bsymbolic-functions)
 
 foreach(layer io image transform sample archive layout dataset pack load)
   add_subdirectory(${layer})

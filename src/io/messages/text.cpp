@@ -77,7 +77,8 @@ Error::Error(std::string_view message) : std::runtime_error(printable(message)) 
 namespace io {
 
 bool is_utf8(std::string_view text) {
-  return utf8proc_decompose(io::as_bytes(text).data(), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
+  return is_ascii(text) ||
+         utf8proc_decompose(io::as_bytes(text).data(), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 std::string composed(std::string_view text) {

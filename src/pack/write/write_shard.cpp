@@ -79,6 +79,8 @@ class ShardWriter {
     }
     for (const std::uint32_t entry : entries)
       for (const Role& role : sharding_.roles_of(entry)) fetch(&sharding_.sample(role));
+    for (const std::uint32_t entry : entries)
+      for (const Role& role : sharding_.roles_of(entry)) fetch(sharding_.sample(role).values.begin());
   }
 
   void store_all(std::span<const std::uint32_t> entries, bool first_pass) {

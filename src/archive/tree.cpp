@@ -1,7 +1,9 @@
 #include "archive/tree.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <charconv>
 #include <mutex>
 #include <unordered_map>
@@ -20,9 +22,15 @@ namespace {
 
 using SharedReader = std::shared_ptr<const Reader>;
 
-// Archives within a tree that stay open. In a folder each holds a descriptor.
-constexpr std::size_t max_open_in_folder = 32;
-constexpr std::size_t max_open_in_archive = 4096;
+// Archives within a tree that stay open.
+constexpr std::size_t max_open_archives = 4096;
+
+// In a folder each holds a descriptor, and packing reads from all of them in a random order.
+std::size_t max_open_in_folder() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, max_open_archives);
+}
 
 // For long work that finds no files, so that it can be interrupted.
 void keep_alive(const Tick& tick) {
@@ -150,7 +158,7 @@ class PathTree final : public Tree {
 
   SharedReader inner(const Entry& archive, const Tick& tick) const {
     // What leaves the cache is destroyed after the lock is gone, since readers have locks of their own.
-    decltype(open_) dropped;
+    decltype(open_)::node_type dropped;
     std::unique_lock lock(mutex_);
     if (const auto found = open_.find(archive.name); found != open_.end()) return found->second;
     lock.unlock();
@@ -158,7 +166,8 @@ class PathTree final : public Tree {
     SharedReader reader = reader_for(region, options_);
     if (!reader) reader = inflated(region, origin_of(archive), tick);
     const std::scoped_lock again(mutex_);
-    if (open_.size() >= (file_ ? max_open_in_archive : max_open_in_folder)) dropped.swap(open_);
+    if (open_.size() >= (file_ ? max_open_archives : max_open_in_folder()))
+      dropped = open_.extract(open_.begin());
     open_.try_emplace(archive.name, reader);
     return reader;
   }

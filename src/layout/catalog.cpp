@@ -79,6 +79,8 @@ Catalog list_source(const std::filesystem::path& source, const LayoutOptions& op
 Catalog read_listed(const std::filesystem::path& source, const LayoutOptions& options, Catalog catalog) {
   Request request = request_for(source, options);
   open_inner_archives(options.tree, catalog);
+  if (catalog.listing.entries.size() > UINT32_MAX)
+    throw DataError(source.string() + ": is past the limit of 4,294,967,295 files that are read together");
   // Its folders are made up, so no other reading can be right.
   if (options.layout == "auto" && options.match.empty() && has_opened_parquet(source, catalog.listing))
     request.options.layout = table_layout.name;

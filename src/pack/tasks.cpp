@@ -71,9 +71,12 @@ PackResult Packer::take_part(Sharding& sharding, const fs::path& listing_file) {
   if (dataset::shard_names_in(build).size() < sharding.shards.size()) return {.kept_shards = kept_shards_};
   // The shared listing may be from a run that was killed long ago.
   if (!listed_here) {
+    sharding = {.work = sharding.work};  // Two listings would need the room twice.
     layout::Catalog now = list();
-    if (now.splits.empty() || sharding_for(std::move(now)).work.stamp != sharding.work.stamp)
-      refuse_changed_source();
+    if (now.splits.empty()) refuse_changed_source();
+    Sharding fresh = sharding_for(std::move(now));
+    if (fresh.work.stamp != sharding.work.stamp) refuse_changed_source();
+    sharding = std::move(fresh);
   }
   return publish(sharding);
 }

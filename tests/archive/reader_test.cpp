@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,7 +133,7 @@ TEST_CASE("archives within archives become folders, also for a fresh tree and a 
   }
 }
 
-TEST_CASE("a folder of many archives is read with few descriptors") {
+TEST_CASE("a folder of many archives is read with a quarter of the descriptors that a process may have") {
   const TempFolder folder;
   Files files;
   for (int i = 0; i < 200; ++i) {
@@ -141,11 +142,16 @@ TEST_CASE("a folder of many archives is read with few descriptors") {
     files[name + "/x"] = name;
   }
   if (!run(folder.path(), "gzip 1*.tar")) return;
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit low{128, usual.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &low);
   const std::ptrdiff_t before = open_descriptors();
   const archive::TreeOptions options{.threads = 4, .scratch_folder = folder.path()};
   const auto tree = archive::open_tree(folder.path(), options);
   CHECK(read_all(*tree, archive::expand_archives(*tree, tree->list(), options)) == files);
   CHECK(open_descriptors() - before <= 33);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
 }
 
 TEST_CASE("an archive that was unpacked beside itself stays a file") {

@@ -139,12 +139,17 @@ void Archives::list_ahead(std::size_t begin, std::size_t end) {
 std::size_t Archives::end_of_piece(std::size_t begin, std::size_t end) {
   const std::uint64_t limit = piece_memory_bytes();
   std::uint64_t memory = 0;
-  do {
-    const io::ThinString& name = top_.entries[archives_[begin]].name;
-    if (!listed_.contains(name)) list_ahead(begin, end);
-    memory += memory_for(listed_[name]);
-  } while (++begin < end && memory < limit);
-  return begin;
+  for (std::size_t next = begin; next < end; ++next) {
+    const io::ThinString& name = top_.entries[archives_[next]].name;
+    // Only as many are listed ahead as are likely to fit.
+    const std::uint64_t room = memory == 0 ? 1 : (limit - memory) * (next - begin) / memory + 1;
+    if (!listed_.contains(name)) list_ahead(next, std::min<std::uint64_t>(end, next + room));
+    const std::uint64_t more = memory_for(listed_[name]);
+    if (memory > 0 && memory + more > limit) return next;
+    memory += more;
+    if (memory >= limit) return next + 1;
+  }
+  return end;
 }
 
 layout::Catalog Archives::read(std::size_t begin, std::size_t end, const std::string& layout_name) {

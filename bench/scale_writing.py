@@ -2,9 +2,10 @@
 
     tools/dev run python bench/scale_writing.py [PART...] [--count N] [--data DIR]
 
-write, tars and parquet run at --count samples and at ten times as many. The tars, the Parquet files and the
-folder's pictures are links to a few files, so that they need no room. peers writes --count samples with
-Mosaic Streaming and LitData, which neither check nor shuffle them. photos needs --data.
+write, tars and parquet run at --count samples and at ten times as many, and folder at a tenth and at
+--count. The tars, the Parquet files and the folder's pictures are links to a few files, so that they need no
+room. peers writes --count samples with Mosaic Streaming and LitData, which neither check nor shuffle them.
+whole runs what is not done in pieces, at a twentieth and a fifth of --count. photos needs --data.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import data, results
-from harness.cache import BENCH, CACHE, made, warm
+from harness.cache import BENCH, CACHE, made, say, warm
 from harness.environments import python_of
 from harness.results import Result, Target
 from peers.write_samples import caption, tiny_picture
@@ -65,19 +66,19 @@ def _add(result: Result, name: str, cost: _Cost) -> None:
         result.rows.setdefault(f"{name}: {what}", []).append(value)
 
 
-def _write_tar(path: Path) -> None:
+def _write_tar(path: Path, count: int = IN_AN_ARCHIVE) -> None:
     picture = tiny_picture()
     with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
-        for number in range(IN_AN_ARCHIVE):
+        for number in range(count):
             for ending, content in ("jpg", picture), ("txt", caption(number).encode()):
                 member = tarfile.TarInfo(f"{number:09}.{ending}")
                 member.size = len(content)
                 tar.addfile(member, io.BytesIO(content))
 
 
-def _write_parquet(path: Path) -> None:
+def _write_parquet(path: Path, count: int = IN_AN_ARCHIVE) -> None:
     image = {"bytes": tiny_picture(), "path": None}
-    rows = [{"image": image, "caption": caption(number)} for number in range(IN_AN_ARCHIVE)]
+    rows = [{"image": image, "caption": caption(number)} for number in range(count)]
     pq.write_table(pa.Table.from_pylist(rows), path, row_group_size=1000)
 
 
@@ -116,12 +117,56 @@ def _class_folders(count: int) -> _Command:
 
 
 def _folder(count: int) -> Result:
-    few, many = _cost(_class_folders(CLASSES)), _cost(_class_folders(count))
-    result = Result("Packing class folders with ImageNet's names", "", {})
-    _add(result, f"{CLASSES:,}", few)
-    _add(result, f"{count:,}", many)
-    each = (many.peak_bytes - few.peak_bytes) / (count - CLASSES)
-    result.targets = [Target("peak bytes for each further file", each, "<", 150)]
+    result = _growth("Class folders with ImageNet's names", _class_folders, count // GROWTH)
+    few, many = (result.median(f"{size:,}: peak MB") * 1e6 for size in (count // GROWTH, count))
+    each = (many - few) / (count - count // GROWTH)
+    result.targets[0] = Target("peak bytes for each further file", each, "<", 150)
+    return result
+
+
+def _whole_sources(count: int) -> dict[str, _Command]:
+    """The commands that hold all samples at once."""
+    tars = _archives("tar", _write_tar, count)
+    folder = _class_folders(count)
+
+    def make(place: Path) -> None:
+        place.mkdir()
+        _write_tar(place / "train.tar", count)
+        _write_parquet(place / "train.parquet", count)
+        names = (path.relative_to(folder[-1]) for path in Path(folder[-1]).glob("train/*/*"))
+        rows = "".join(f'{name},"{caption(number)}"\n' for number, name in enumerate(names))
+        (place / "captions.csv").write_text("file_name,caption\n" + rows)
+        subprocess.run([*tars, place / "pack"], stdout=subprocess.DEVNULL, check=True)
+
+    place = made(f"data/scale-whole-{count}", make)
+
+    def shell(line: str, *words: str | Path) -> _Command:
+        return ["sh", "-c", line, "sh", *words]
+
+    return {
+        "one tar": ["lumi-pack", "pack", place / "train.tar"],
+        "one Parquet file": ["lumi-pack", "pack", place / "train.parquet"],
+        "tars to one file": shell('lumi-pack pack "$1" "$2.zip"', tars[-1]),
+        "tars with --match": [*tars, "--match", "{tar}/{id}.jpg", "--match", "txt={tar}/{id}.txt"],
+        "tars with --split": [*tars, "--split", "val=train-00000"],
+        "folder with --labels": [*folder, "--labels", place / "captions.csv"],
+        "folder with --tile": [*folder, "--tile", "8"],
+        "folder by two tasks": shell(
+            'for i in 0 1; do lumi-pack pack "$@" --task $i/2 --shard-size 8M; done', folder[-1]
+        ),
+        "verify": shell('lumi-pack verify "$1"', place / "pack"),
+        "unpack": ["lumi-pack", "unpack", place / "pack"],
+        "append": shell('cp -r "$1" "$3" && lumi-pack append "$3" "$2"', place / "pack", place / "train.tar"),
+    }
+
+
+def _whole(count: int) -> Result:
+    few, many = _whole_sources(count // 20), _whole_sources(count // 5)
+    result = Result("Peak bytes for each further sample, where there are no pieces", "", {})
+    for name in few:
+        more_bytes = _cost(many[name]).peak_bytes - _cost(few[name]).peak_bytes
+        result.rows[name] = [more_bytes / (count // 5 - count // 20)]
+        say(f"{name}: {result.rows[name][0]:.0f}")
     return result
 
 
@@ -151,6 +196,7 @@ def main() -> None:
         "tars": lambda: _growth("WebDataset tars", lambda n: _archives("tar", _write_tar, n), count),
         "parquet": lambda: _growth("Parquet files", lambda n: _archives("parquet", _write_parquet, n), count),
         "folder": lambda: _folder(count),
+        "whole": lambda: _whole(count),
         "peers": lambda: _peers(count),
         "photos": lambda: _photos(arguments.data),
     }
@@ -161,8 +207,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=results.DEFAULT_FOLDER, help="for the JSON")
     arguments = parser.parse_args()
     count, chosen = arguments.count, arguments.parts or list(parts)
-    if count <= 0 or count % IN_AN_ARCHIVE:
-        parser.error(f"--count must be a multiple of {IN_AN_ARCHIVE}")
+    if count <= 0 or count % IN_AN_ARCHIVE or ("whole" in chosen and count % (20 * IN_AN_ARCHIVE)):
+        parser.error(f"--count must be a multiple of {IN_AN_ARCHIVE}, and for whole of {20 * IN_AN_ARCHIVE}")
     if not set(chosen) <= set(parts) or ("photos" in chosen and arguments.data is None):
         parser.error(f"the parts are {', '.join(parts)}, and photos needs --data")
     CACHE.mkdir(parents=True, exist_ok=True)

@@ -38,6 +38,9 @@ struct WriterOptions {
   /// The types of fields that would get another: `picture` or `mask` for a picture, `text` for a label that
   /// is a string, and for numbers the narrowest type, which also keeps a label from being a class.
   std::map<std::string, FieldType> kinds;
+  /// Says that the tasks have the samples that they had in an earlier run, so those that finished then are
+  /// kept. A lone Writer always begins anew.
+  bool resume = false;
 };
 
 /// Packs samples that are no files. A value's type decides its field's. The label is "label", or the field
@@ -50,15 +53,16 @@ struct WriterOptions {
 /// from one thread at a time.
 class Writer {
  public:
-  /// Throws UsageError for a bad option, or if `dest` holds a pack that may not be overwritten.
+  /// Throws UsageError for a bad option, if `dest` holds a pack that may not be overwritten, or if it holds
+  /// finished tasks of an earlier run and `resume` is not set.
   explicit Writer(const std::filesystem::path& dest, WriterOptions options = {});
   Writer(Writer&&) noexcept;
   Writer& operator=(Writer&&) noexcept;
   ~Writer();
 
   /// Adds the next sample of a split. Throws UsageError, which names the sample, if it or a picture of the
-  /// last thousand cannot be stored. After any exception the Writer only throws. Returns false if an earlier
-  /// run has finished this task and began with the same sample; then only `finish` is left to call.
+  /// last thousand cannot be stored. After any exception the Writer only throws. Returns false if `resume`
+  /// keeps this task, which it does only if that began with the same sample; then only `finish` is left.
   /// `progress` takes the place of the options'.
   bool add(const std::string& split, const Values& sample, const ProgressHandler& progress = {});
   /// Whether the next `add` will first pack a piece, which takes long.

@@ -32,8 +32,8 @@ void bind_writer(py::module_& module) {
   using Texts = std::map<std::string, std::string>;
   py::class_<Writer, std::shared_ptr<Writer>>(module, "Writer")
       .def(py::init([](const std::filesystem::path& dest, const py::dict& given,
-                       std::vector<std::string> classes, const Texts& kinds) {
-        WriterOptions options{pack_options(given), std::move(classes)};
+                       std::vector<std::string> classes, const Texts& kinds, bool resume) {
+        WriterOptions options{pack_options(given), std::move(classes), {}, resume};
         for (const auto& [name, type] : kinds) options.kinds[name] = sample::type_named(type);
         return without_gil([&] { return Writer(dest, std::move(options)); });
       }))

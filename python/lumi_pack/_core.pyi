@@ -52,7 +52,13 @@ def unpack(path: StrOrBytesPath, folder: StrOrBytesPath, retry_seconds: float, s
 
 class Writer:
     def __init__(
-        self, dest: StrOrBytesPath, options: dict[str, Any], classes: list[str], kinds: dict[str, str], /
+        self,
+        dest: StrOrBytesPath,
+        options: dict[str, Any],
+        classes: list[str],
+        kinds: dict[str, str],
+        resume: bool,
+        /,
     ) -> None: ...
     def add(self, split: str, values: list[tuple[str, str, Any]], show: bool, /) -> bool: ...
     def finish(self, show: bool, /) -> tuple[str | None, _Problems, int, int, int, str]: ...

@@ -42,6 +42,7 @@ def write(
     splits: Mapping[str, Iterable[Any]],
     *,
     kinds: Mapping[str, str] | None = None,
+    resume: bool = False,
     **options: Any,
 ) -> _pack.PackResult:
     """Packs an iterable for each split, of pairs (image, label) or of dicts, with `pack`'s options.
@@ -53,7 +54,8 @@ def write(
     `label_field` gives "label" another key, and `classes` may be a list.
 
     With `distributed=True` or `task=(index, count)`, each task gives its own samples. None waits for another:
-    the last to finish publishes the pack. After a kill, a task that had finished takes only its first sample.
+    the last to finish publishes the pack. After a kill, `resume=True` says that the samples are the same as
+    before, and keeps the tasks that had finished. Without it, a task that finds such work raises.
     """
     if not isinstance(splits, Mapping):
         raise _core.UsageError('write takes a dict of splits, such as {"train": samples}')
@@ -70,7 +72,7 @@ def write(
     native = _pack.native_options(given.arguments)
     progress = bool(given.arguments["progress"])
     is_alone = native["task"] is None or native["task"][1] == 1
-    writer = _core.Writer(expanded(dest), native, classes, types)
+    writer = _core.Writer(expanded(dest), native, classes, types, resume)
     try:
         for split, values in _samples(splits, kinds, label, is_alone):
             if not writer.add(split, values, progress):

@@ -78,6 +78,8 @@ struct Catalog {
   std::string description;            ///< One line on what was found, such as "class folders in 3 splits".
   std::vector<std::uint32_t> label_files;  ///< The entries that labels, classes or splits were read from.
   bool turned = false;  ///< Whether its pictures are exceptions to `schema.upright`, which is a pack's.
+  /// What only the values showed of how they are meant, in words. Parts that are read apart must agree in it.
+  std::string guess;
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working

@@ -28,8 +28,8 @@ class Packer {
   /// `spool` is null unless it has the files. `end` is as in FinishedPiece.
   void write_piece(const Run& run, dataset::Piece piece, layout::Catalog catalog,
                    std::shared_ptr<Spool> spool, std::uint64_t end = 0);
-  /// Comes after the task's last piece.
-  void mark_finished(const Run& run);
+  /// Makes the build folder before there is a piece.
+  void begin(const Run& run);
   /// Publishes the pack if no other task is still at work.
   PackResult publish_if_last(const Run& run, const std::function<void()>& before_joining = {});
 

@@ -2,7 +2,6 @@
 // of consecutive samples. It is shuffled, written and indexed as if it were a pack of its own, and needs to
 // know nothing of the others. The last step joins the pieces, for which it usually reads only their records.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -23,27 +22,15 @@
 namespace lumi_pack::packing {
 namespace {
 
-// A kept task is doubted if the median one has more than so many times its samples.
-constexpr std::uint64_t trial_ratio = 4;
-
-// A trial with a few samples begins as the real run does, and would take the place of a task's whole share.
-void refuse_kept_trials(const Destination& destination, const Run& run,
-                        const std::vector<std::uint64_t>& samples_by_task) {
-  std::vector<std::uint64_t> sorted = samples_by_task;
-  std::ranges::sort(sorted);
-  const std::uint64_t median = sorted[sorted.size() / 2];
-  std::vector<int> doubted;
-  for (int task = 0; task < run.task().count; ++task) {
-    const Run other(destination, run.work(), {task, run.task().count});
-    if (trial_ratio * samples_by_task[task] >= median || !other.was_kept()) continue;
-    other.forget_task();
-    doubted.push_back(task);
-  }
-  if (doubted.empty()) return;
-  throw UsageError(
-      fmt::format("{}: task {} had so few samples from an earlier run that it may have been a trial; run all "
-                  "tasks again, which writes those anew and keeps the rest",
-                  destination.folder().string(), fmt::join(doubted, ", ")));
+// The piece that is wrong would pass for right, since a guess leaves no trace in the schema.
+void require_same_guess(const FinishedPiece& piece, std::optional<FinishedPiece>& first) {
+  if (piece.guess.empty()) return;
+  if (!first) first = piece;
+  if (first->guess == piece.guess) return;
+  throw UsageError(fmt::format(
+      "{} seems to have {}, but {} {}. Write the boxes as corners under the name \"boxes\", or let one task "
+      "read all as one piece, with a larger LUMI_PACK_PIECE_MEMORY",
+      first->source, first->guess, piece.source, piece.guess));
 }
 
 // By split and identity, the task that has such a section.
@@ -66,6 +53,9 @@ void Packer::write_piece(const Run& run, dataset::Piece piece, layout::Catalog c
   settle_pixels(catalog);
   write_options_.shows_classes = !options_.classes.empty() || are_numbered(catalog.schema.classes);
   report(catalog, piece);
+  FinishedPiece finished{.end = end,
+                         .source = catalog.listing.entries[catalog.splits.at(0).samples.at(0).entry].name,
+                         .guess = catalog.guess};
   piece.is_labelled = has_labels(catalog);
   require_kept_pixels(catalog.schema, stored_);
   Sharding sharding =
@@ -77,15 +67,13 @@ void Packer::write_piece(const Run& run, dataset::Piece piece, layout::Catalog c
   destination_.require_room_for(sharding.file_names());
   destination_.begin(run.work());
   write_own_shards(sharding, {});
-  FinishedPiece finished{.end = end};
   finished.result = index(sharding, finished.manifest);
   run.add(finished);
 }
 
-void Packer::mark_finished(const Run& run) {
+void Packer::begin(const Run& run) {
   make_scratch(false);
   destination_.begin(run.work());
-  run.mark_finished();
 }
 
 PackResult Packer::publish_if_last(const Run& run, const std::function<void()>& before_joining) {
@@ -113,7 +101,7 @@ PackResult Packer::join(const Run& run, std::span<const std::uint32_t> counts) {
   }
   if (pieces.empty()) throw UsageError("no task has a sample to write");
   std::vector<PackResult> results(pieces.size());
-  std::vector<std::uint64_t> samples(pieces.size());
+  std::optional<FinishedPiece> first_guess;
   SectionOwners owners;
   std::string repeated;
   Meter meter(options_.progress, "joining");
@@ -124,15 +112,11 @@ PackResult Packer::join(const Run& run, std::span<const std::uint32_t> counts) {
       throw DataError(
           fmt::format("{}: task {} began anew meanwhile", run.folder().string(), pieces[i].first));
     results[i] = std::move(piece->result);
-    samples[i] = 0;
-    for (const dataset::SplitIndex& split : piece->manifest.indexes.splits) samples[i] += split.info.samples;
+    require_same_guess(*piece, first_guess);
     if (repeated.empty()) repeated = repeated_split(piece->manifest, pieces[i].first, owners);
     return std::move(piece->manifest);
   };
   dataset::Manifest manifest = join_pieces(pieces.size(), piece_at, run.folder(), meter);
-  std::vector<std::uint64_t> samples_by_task(counts.size());
-  for (std::size_t i = 0; i < pieces.size(); ++i) samples_by_task[pieces[i].first] += samples[i];
-  refuse_kept_trials(destination_, run, samples_by_task);
   if (!repeated.empty()) {
     io::warn(fmt::format(
         "several tasks gave the same samples for {}, which has them as often; each must give only its share",
@@ -193,7 +177,7 @@ PackResult Packer::pack_archives(Archives& archives, const std::string& layout_n
                 archives.read(begin, end, layout_name), nullptr, end);
     begin = end;
   }
-  if (!is_finished) mark_finished(run);
+  if (!is_finished) run.mark_finished();
   return publish_if_last(run, [&] {
     // The listing that the tasks share may be from a run that was killed long ago.
     const archive::TreeOptions tree{.threads = write_options_.threads, .audience = &audience_};

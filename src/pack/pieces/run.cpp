@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "dataset/format/saved_catalog.hpp"
 #include "dataset/format/shard_file.hpp"
@@ -20,12 +21,28 @@ std::string record_name(int task, std::uint32_t number) {
   return fmt::format("record{}", dataset::piece_suffix(task, number));
 }
 
-std::string mark_name(int task) { return fmt::format("finished-{}", task); }
+constexpr std::string_view finished_prefix = "finished-";
+constexpr std::string_view begun_prefix = "begun-";
+constexpr std::string_view array_prefix = "begun-array-";
 
-std::string kept_name(int task) { return "kept" + dataset::piece_suffix(task, 0); }
+std::string mark_name(int task) { return fmt::format("{}{}", finished_prefix, task); }
+
+// The tasks of a job array start in any order, and hours apart, so only its id says which belong together.
+std::string begun_name(int task) {
+  const char* array = std::getenv("SLURM_ARRAY_JOB_ID");
+  return array != nullptr ? fmt::format("{}{}", array_prefix, std::strtoull(array, nullptr, 10))
+                          : fmt::format("{}{}", begun_prefix, task);
+}
+
+// Whether the file `name` is from a run before that of the task whose begun_name is `own`.
+bool is_of_earlier_run(const std::string& name, const std::string& own) {
+  if (own.starts_with(array_prefix)) return name.starts_with(begun_prefix) && name != own;
+  return name == own || name.starts_with(array_prefix);
+}
 
 // The task that publishes may take the folder at any time after the last mark.
 void leave_mark(const std::filesystem::path& folder, const std::string& name) try {
+  io::sync_folder(folder);
   io::publish_file(folder / name, {});
   io::sync_folder(folder);
 } catch (const IoError&) {
@@ -44,6 +61,8 @@ void Run::add(const FinishedPiece& piece) const {
   io::ByteWriter out;
   out.put_string(dataset::to_json(piece.manifest));
   for (const std::uint64_t* count : counts_of(piece)) out.put<std::uint64_t>(*count);
+  out.put_string(piece.source);
+  out.put_string(piece.guess);
   for (const Problem& problem : piece.result.problems) {
     out.put_string(problem.file);
     out.put_string(problem.cause);
@@ -61,22 +80,44 @@ std::optional<FinishedPiece> Run::find(int task, std::uint32_t number) const {
     io::ByteReader in(dataset::unseal(bytes));
     FinishedPiece piece{dataset::parse_manifest(in.get_string())};
     for (std::uint64_t* count : counts_of(piece)) *count = in.get<std::uint64_t>();
+    piece.source = in.get_string();
+    piece.guess = in.get_string();
     while (in.remaining() > 0)
       piece.result.problems.push_back({std::string(in.get_string()), std::string(in.get_string())});
     return piece;
   });
 }
 
-void Run::mark_finished() const {
-  io::sync_folder(folder_);
-  leave_mark(folder_, mark_name(task_.index));
-}
+void Run::mark_finished() const { leave_mark(folder_, mark_name(task_.index)); }
+
+void Run::unmark_finished() const { io::remove_tree(folder_ / mark_name(task_.index)); }
 
 bool Run::is_finished() const { return io::present(folder_ / mark_name(task_.index)); }
 
-void Run::mark_kept() const { leave_mark(folder_, kept_name(task_.index)); }
+bool Run::has_written() const {
+  if (is_finished()) return true;
+  for (std::uint32_t number = 0; const std::optional<FinishedPiece> piece = find(task_.index, number);
+       ++number) {
+    if (piece->manifest.header.piece.value().is_last) return true;
+  }
+  return false;
+}
 
-bool Run::was_kept() const { return io::present(folder_ / kept_name(task_.index)); }
+void Run::mark_begun() const {
+  const std::string own = begun_name(task_.index);
+  for (const std::string& name : io::names_in(folder_)) {
+    if (is_of_earlier_run(name, own)) io::remove_tree(folder_ / name);
+  }
+  leave_mark(folder_, own);
+}
+
+bool Run::follows_finished_tasks() const {
+  const std::vector<std::string> names = io::names_in(folder_);
+  const std::string own = begun_name(task_.index);
+  return std::ranges::any_of(names,
+                             [](const std::string& name) { return name.starts_with(finished_prefix); }) &&
+         std::ranges::any_of(names, [&](const std::string& name) { return is_of_earlier_run(name, own); });
+}
 
 std::optional<std::vector<std::uint32_t>> Run::all_finished() const {
   const std::vector<std::string> names = io::names_in(folder_);
@@ -109,7 +150,7 @@ std::optional<std::uint64_t> Run::first_sample(bool is_published) const {
 }
 
 void Run::forget_task() const {
-  io::remove_tree(folder_ / mark_name(task_.index));
+  unmark_finished();
   std::string own = dataset::piece_suffix(task_.index, 0);
   own.pop_back();
   for (const std::string& name : io::names_in(folder_)) {

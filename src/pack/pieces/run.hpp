@@ -13,6 +13,8 @@ struct FinishedPiece {
   dataset::Manifest manifest;  ///< As if it were a pack of its own.
   PackResult result;           ///< Its problems and counts.
   std::uint64_t end = 0;       ///< Where in the source the task goes on.
+  std::string source;          ///< The name of its first sample.
+  std::string guess;           ///< As in its catalog.
 };
 
 /// What the tasks that write one pack in pieces have finished, as one of them sees it. They share nothing but
@@ -32,11 +34,17 @@ class Run {
   /// Nothing if that piece is not finished.
   [[nodiscard]] std::optional<FinishedPiece> find(int task, std::uint32_t number) const;
 
+  /// Does nothing once the pack is published.
   void mark_finished() const;
+  void unmark_finished() const;
   [[nodiscard]] bool is_finished() const;
-  /// Notes that a later run has kept this task's samples without reading them through.
-  void mark_kept() const;
-  [[nodiscard]] bool was_kept() const;
+  /// Whether this task has written its last piece, with or without a mark.
+  [[nodiscard]] bool has_written() const;
+  /// Lets a later run see that it is one.
+  void mark_begun() const;
+  /// Whether some task has finished, and this one is of a later run: it had begun before, or it belongs to
+  /// another job array.
+  [[nodiscard]] bool follows_finished_tasks() const;
   /// If all tasks have finished, how many pieces each has.
   [[nodiscard]] std::optional<std::vector<std::uint32_t>> all_finished() const;
 

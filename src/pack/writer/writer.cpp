@@ -65,14 +65,11 @@ class Writer::Impl {
       : dest_(std::move(dest)), options_(std::move(options)), collector_(options_, spool_folder(dest_)) {
     if (is_one_file_) {
       packing::require_vacant_file(dest_, options_.pack.overwrite);
-    } else if (task_.count > 1 && !options_.pack.overwrite && run_.published()) {
-      // That its first sample is the same would not show that the pack has the others.
-      throw UsageError(fmt::format(
-          "{}: already holds a dataset, with what all {} tasks gave before; overwrite=True replaces it",
-          dest_.string(), task_.count));
-    } else {
-      destination_.require_vacant();
+      return;
     }
+    if (task_.count > 1 && options_.resume && run_.published()) return;
+    destination_.require_vacant();
+    if (task_.count > 1 && !options_.resume) refuse_earlier_work();
   }
 
   ~Impl() {
@@ -98,7 +95,7 @@ class Writer::Impl {
       }
       if (!has_samples_) begin_task(std::nullopt);
       if (has_samples_ && !is_kept_) write_piece(true);
-      if (!is_kept_) packer_.mark_finished(run_);
+      if (!run_.is_finished()) run_.mark_finished();
       return packer_.publish_if_last(run_);
     });
   }
@@ -113,21 +110,41 @@ class Writer::Impl {
                                               });
   }
 
-  // Only its first sample can show that a task is the one that has finished before.
+  // Only making a task's samples again could show that they are the same, and that is the work to be saved.
+  void refuse_earlier_work() const {
+    if (!run_.has_written() && !run_.follows_finished_tasks()) return;
+    run_.unmark_finished();  // So that the other tasks do not publish it meanwhile.
+    throw UsageError(fmt::format(
+        "{}: holds tasks that an earlier run has finished. If their samples are still the same, run all "
+        "tasks with resume=True, which keeps them. If not, first delete {}",
+        dest_.string(), run_.folder().string()));
+  }
+
+  // The tasks that had not finished may publish the pack before this one starts.
+  [[nodiscard]] bool is_kept(std::optional<std::uint64_t> first_sample) const {
+    if (run_.has_written() && run_.first_sample(false) == first_sample) return true;
+    if (io::present(run_.folder()) || !run_.published()) return false;
+    if (run_.first_sample(true) == first_sample) return true;
+    throw UsageError(
+        fmt::format("{}: already holds a dataset, in which task {} began with another sample; "
+                    "overwrite=True without resume=True replaces it",
+                    dest_.string(), task_.index));
+  }
+
   void begin_task(std::optional<std::uint64_t> first_sample) {
-    const bool is_published = !options_.pack.overwrite && run_.published();
-    is_kept_ = (is_published || run_.is_finished()) && run_.first_sample(is_published) == first_sample;
+    is_kept_ = options_.resume && is_kept(first_sample);
     if (is_kept_) {
       io::notice(fmt::format("{}: has the samples of task {} from an earlier run, and keeps them",
                              dest_.string(), task_.index));
-      if (first_sample) run_.mark_kept();
       return;
     }
     destination_.require_vacant();
-    if (run_.is_finished())
+    if (run_.has_written())
       io::notice(
           fmt::format("task {} begins with another sample than before, and is written anew", task_.index));
     run_.forget_task();
+    packer_.begin(run_);
+    run_.mark_begun();
   }
 
   void write_piece(bool is_last) {

@@ -1,9 +1,12 @@
 """Packs that are written in pieces, by one task or by many. Each is compared with one that is not."""
 
+import contextlib
 import io
+import itertools
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -147,7 +150,7 @@ def test_tasks_whose_fields_do_not_fit_are_named_and_lose_nothing(tmp_path):
     write(tmp_path, [{"image": JPEG, "label": 0, "x": 1}], task=(0, 2))
     with pytest.raises(lp.UsageError, match=r"task1-piece0.*: x is bytes here, but int64"):
         write(tmp_path, [{"image": JPEG, "label": 0, "x": b"1"}], task=(1, 2))
-    assert write(tmp_path, [{"image": JPEG, "label": 0, "x": 2}], task=(1, 2)).info
+    assert write(tmp_path, [{"image": JPEG, "label": 0, "x": 2}], task=(1, 2), resume=True).info
     assert lp.Dataset(tmp_path).column("x").tolist() == [1, 2]
 
 
@@ -168,27 +171,76 @@ def test_a_finished_task_survives_the_kill_of_another(small_pieces, tmp_path):
     write(tmp_path, [(picture(i), i) for i in range(3)], task=(0, 2))
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -signal.SIGKILL
     assert len(list(tmp_path.glob(".lumi-pack-build-*/*task1*.zip"))) > 2
-    assert write(tmp_path, first_only(), task=(0, 2)).info is None
-    write(tmp_path, [(picture(3), 3)], task=(1, 2))
+    assert write(tmp_path, first_only(), task=(0, 2), resume=True).info is None
+    write(tmp_path, [(picture(3), 3)], task=(1, 2), resume=True)
     assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 1, 2, 3], [])
 
 
-def test_a_trial_is_never_taken_for_the_real_run(tmp_path):
-    def share(task, count):
-        return [(picture(i), i) for i in range(20 * task, 20 * task + count)]
+def share(task, last):
+    """Its first sample is the same in every run."""
+    return [(picture(task), task), (picture(last), last)]
 
-    for task in range(2):
-        write(tmp_path / "all", share(task, 2), task=(task, 2))
-    with pytest.raises(lp.UsageError, match="already holds a dataset"):
-        write(tmp_path / "all", share(0, 20), task=(0, 2))
 
-    for count in 2, 20:
-        assert write(tmp_path / "one", share(0, count), task=(0, 2)).info is None
-    with pytest.raises(lp.UsageError, match="task 0 had so few samples"):
-        write(tmp_path / "one", share(1, 20), task=(1, 2))
-    assert write(tmp_path / "one", share(1, 20), task=(1, 2)).info is None
-    write(tmp_path / "one", share(0, 20), task=(0, 2))
-    assert (lp.Dataset(tmp_path / "one").targets, hidden_in(tmp_path / "one")) == (list(range(40)), [])
+def dying(task):
+    yield share(task, 0)[0]
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+@pytest.mark.parametrize("is_array", [False, True], ids=["killed", "an array that was cancelled"])
+def test_a_rerun_never_publishes_what_an_earlier_run_made(is_array, order, overwrite, monkeypatch, tmp_path):
+    if is_array:
+        monkeypatch.setenv("SLURM_ARRAY_JOB_ID", "71")
+    for task in 0, 2:
+        write(tmp_path, share(task, 7), task=(task, 3), overwrite=overwrite)
+    if is_array:
+        monkeypatch.setenv("SLURM_ARRAY_JOB_ID", "72")
+    else:
+        with pytest.raises(KeyboardInterrupt):
+            write(tmp_path, dying(1), task=(1, 3), overwrite=overwrite)
+    refusals = {}
+    for task in order:
+        try:
+            assert write(tmp_path, share(task, 9), task=(task, 3), overwrite=overwrite).info is None
+        except lp.UsageError as error:
+            refusals[task] = str(error)
+    assert all("resume=True" in refusals[task] for task in (0, 2))
+    shutil.rmtree(refusals[0].split("first delete ")[1])
+    for task in order:
+        write(tmp_path, share(task, 9), task=(task, 3), overwrite=overwrite)
+    assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 9, 1, 9, 2, 9], [])
+
+
+def test_a_trial_is_not_published_by_the_other_tasks_and_is_not_lost(tmp_path):
+    write(tmp_path, share(0, 7), task=(0, 2))
+    with pytest.raises(lp.UsageError, match="an earlier run has finished"):
+        write(tmp_path, share(0, 9), task=(0, 2))
+    assert write(tmp_path, share(1, 9), task=(1, 2)).info is None
+    assert write(tmp_path, dying(0), task=(0, 2), resume=True).info
+    assert lp.Dataset(tmp_path).targets == [0, 7, 1, 9]
+
+
+@pytest.mark.parametrize("arrays", [[None] * 4, ["71", "72", "72", "72"], ["71"] * 4], ids=str)
+def test_a_run_in_which_no_task_finished_is_no_hindrance(arrays, monkeypatch, tmp_path):
+    for array, task in zip(arrays, [None, 0, 2, 1], strict=True):
+        if array:
+            monkeypatch.setenv("SLURM_ARRAY_JOB_ID", array)
+        with contextlib.suppress(KeyboardInterrupt):
+            write(tmp_path, dying(0) if task is None else share(task, 9), task=(task or 0, 3))
+    assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 9, 1, 9, 2, 9], [])
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_kept_task_may_start_after_the_pack_is_published(overwrite, tmp_path):
+    for task in range(2 * overwrite):
+        write(tmp_path, share(task, 5), task=(task, 2))
+    write(tmp_path, share(0, 7), task=(0, 2), overwrite=overwrite)
+    for samples, task in (share(1, 7), 1), (dying(0), 0):
+        assert write(tmp_path, samples, task=(task, 2), overwrite=overwrite, resume=True).info
+    with pytest.raises(lp.UsageError, match="task 0 began with another sample"):
+        write(tmp_path, share(3, 7), task=(0, 2), overwrite=overwrite, resume=True)
+    assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 7, 1, 7], [])
 
 
 def test_tasks_that_all_give_the_same_samples_are_told(tmp_path, capfd):
@@ -209,7 +261,7 @@ def test_deep_pictures_keep_their_values_though_one_task_has_8_bits(odd_task, tm
 
 def test_a_task_with_other_samples_is_never_taken_for_finished(tmp_path):
     write(tmp_path, [(JPEG, "old"), (JPEG, "older")], task=(0, 2))
-    write(tmp_path, [(JPEG, "new")], task=(0, 2))
+    write(tmp_path, [(JPEG, "new")], task=(0, 2), resume=True)
     write(tmp_path, [(JPEG, "second")], task=(1, 2))
     assert lp.Dataset(tmp_path).classes == ["new", "second"]
     with pytest.raises(lp.UsageError, match="already holds"):
@@ -446,6 +498,19 @@ def test_rows_that_a_column_holds_out_keep_their_numbers(tmp_path):
     for task in range(2):
         lp.pack(tmp_path / "source", tmp_path / "pack", task=(task, 2), progress=False)
     assert lp.Dataset(tmp_path / "pack", "val").column("row").tolist() == [1, 5]
+
+
+@pytest.mark.parametrize("boxes", [[[[40, 30, 60, 45]], [[2, 2, 9, 9]]], [[[40, 30, 60, 45]], []]], ids=str)
+def test_pieces_never_read_their_boxes_in_two_ways(boxes, tmp_path):
+    """The first file's box fits its picture only as corners."""
+    (tmp_path / "source").mkdir()
+    for task, bbox in enumerate(boxes):
+        row = {"image": {"bytes": JPEG, "path": None}, "objects": {"bbox": bbox, "label": [0] * len(bbox)}}
+        pq.write_table(pa.Table.from_pylist([row]), tmp_path / f"source/train-0000{task}-of-00002.parquet")
+    lp.pack(tmp_path / "source", tmp_path / "pack", task=(0, 2), progress=False)
+    refusal = pytest.raises(lp.UsageError, match=r"00000-of.* by their corners.*00001-of.* width and height")
+    with refusal if boxes[1] else contextlib.nullcontext():
+        assert lp.pack(tmp_path / "source", tmp_path / "pack", task=(1, 2), progress=False).info
 
 
 def test_long_class_names_of_a_held_out_file_are_not_dropped_as_captions(tmp_path):

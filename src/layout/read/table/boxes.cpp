@@ -179,6 +179,12 @@ Figure figure_of(const Corners& written, BoxColumns::Form form) {
   return box_figure({x - width / 2, y - height / 2, x + width / 2, y + height / 2});
 }
 
+std::string words_for(BoxColumns::Form form) {
+  if (form == BoxColumns::Form::corners) return "boxes by their corners";
+  return form == BoxColumns::Form::corner_and_size ? "boxes as x, y, width and height"
+                                                   : "boxes by their centres and sizes";
+}
+
 // Plain "width" and "height" may be those of the box.
 sample::Frame stated_frame(const Sheet::Record& record,
                            const std::array<std::optional<std::size_t>, 2>& sides, const Drawing& drawing) {
@@ -238,6 +244,8 @@ std::string label_by_boxes(Sheet& sheet, BoxColumns boxes, std::span<Sample> sam
   if (boxes.form == corner_and_size && boxes.columns.size() == 1 &&
       are_corners_after_all(drawings.all, sheet, catalog))
     boxes.form = corners;
+  const bool has_boxes = !all_boxes(drawings.all, [](const Corners& /*box*/) { return false; });
+  if (has_boxes) catalog.guess = words_for(boxes.form) + (are_shares ? ", from 0 to 1" : ", in pixels");
 
   const std::array sides{sheet.find({"imagewidth", "width"}), sheet.find({"imageheight", "height"})};
   for (std::size_t i = 0; i < samples.size(); ++i) {
@@ -250,9 +258,7 @@ std::string label_by_boxes(Sheet& sheet, BoxColumns boxes, std::span<Sample> sam
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (drawings.all[i].problem) sheet.reject(sheet.records[i], drawings.all[i].problem->cause, catalog);
   }
-  if (boxes.form == corners) return "boxes by their corners";
-  return boxes.form == corner_and_size ? "boxes as x, y, width and height"
-                                       : "boxes by their centres and sizes";
+  return words_for(boxes.form);
 }
 
 }  // namespace lumi_pack::layout

@@ -1,6 +1,7 @@
-// A blur goes across and down apart. Either way an output row is a weighted sum of a few rows of equal
-// length: going down they are the rows around it, and going across they are one row, with a border added,
-// read at several offsets. So each filter is written once, over an array of row pointers.
+// A blur goes across and down apart. Either way a result is a weighted sum of values that lie one step apart:
+// the step is 1 going across, and a row going down. So each filter is written once. A channel is widened to
+// 16 bits once, and all passes work in that one plane: each writes its rows a little higher up, over those
+// that it needs no more.
 
 #include "image/kernels/blur.hpp"
 
@@ -22,9 +23,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
 
-constexpr int vector_words = vector_bytes / 2;
 // Between the Gaussian's passes a pixel has this many more bits. The sum of two still fits an int16.
 constexpr int spare_bits = 6;
+// So many rows go through several passes together, while they are in the nearest cache.
+constexpr int band_rows = 32;
 
 HWY_INLINE I16 load_words(const std::uint8_t* pixels) {
   return hn::PromoteTo(i16, hn::LoadU(hn::Rebind<std::uint8_t, decltype(i16)>(), pixels));
@@ -35,61 +37,113 @@ HWY_INLINE void store_words(I16 words, std::uint8_t* pixels) {
   hn::StoreU(hn::DemoteTo(bytes, words), bytes, pixels);
 }
 
-/// Fills `reach` items before and after a line.
+/// Fills `reach` items before and after a line with its reflection.
 template <class T>
-HWY_INLINE void add_border(T* line, int width, int reach, PaddingMode mode) {
+HWY_INLINE void reflect_ends(T* line, int width, int reach) {
+  // Going outwards, a short line reflects what has just been added.
   for (int i = 1; i <= reach; ++i) {
-    line[-i] = line[border_source(-i, width, mode)];
-    line[width - 1 + i] = line[border_source(width - 1 + i, width, mode)];
+    line[-i] = line[width > 1 ? i : 0];
+    line[width - 1 + i] = line[width > 1 ? width - 1 - i : 0];
   }
 }
 
-/// The rows of a channel from `-reach` to `reach` past the last.
-HWY_INLINE void list_rows(Planes from, int channel, int reach, PaddingMode mode, const std::uint8_t** rows) {
-  for (int y = -reach; y < from.height + reach; ++y)
-    rows[y] = from.row(channel, border_source(y, from.height, mode));
+/// The rows from `first` to before `end` of a plane of 16-bit values, with room for `reach` on either side.
+class Words {
+ public:
+  Words(int width, int reach, int first, int end, Scratch& scratch)
+      : width_(width),
+        row_step_(divide_up(width, vector_bytes) * vector_bytes +
+                  divide_up(2 * reach, vector_words) * vector_words),
+        origin_(scratch.take<std::int16_t>((end - first + 1) * row_step_) + (1 - first) * row_step_) {}
+
+  [[nodiscard]] std::ptrdiff_t row_step() const { return row_step_; }
+  [[nodiscard]] std::int16_t* row(int y) const { return origin_ + y * row_step_; }
+
+  /// `values(x)` gives the vector that starts at `x`.
+  template <class Values>
+  HWY_INLINE void fill(int y, Values values) const {
+    std::int16_t* out = row(y);
+    for (int x = 0; x < width_; x += vector_bytes) {
+      const I16 left = values(x);
+      const I16 right = values(x + vector_words);
+      hn::Store(left, i16, out + x);
+      hn::Store(right, i16, out + x + vector_words);
+    }
+  }
+
+ private:
+  int width_;
+  std::ptrdiff_t row_step_;
+  std::int16_t* origin_;
+};
+
+/// As `Words::fill`, for a row of pixels.
+template <class Values>
+HWY_INLINE void fill_bytes(std::uint8_t* out, int width, Values values) {
+  for (int x = 0; x < width; x += vector_bytes)
+    hn::Store(narrow_in_order(values(x), values(x + vector_words)), u8, out + x);
+}
+
+/// A Gaussian. A fixed number of weights stays in registers; 0 stands for any number.
+template <int FixedCount>
+struct Bell {
+  HWY_INLINE explicit Bell(std::span<const std::int16_t> given)
+      : count(FixedCount > 0 ? FixedCount : given.size()) {
+    for (int tap = 0; tap < count; ++tap) weights[tap] = hn::Set(i16, given[tap]);
+  }
+
+  HWY_INLINE I16 operator()(const std::int16_t* at, std::ptrdiff_t step) const {
+    const I16 middle = hn::Load(i16, at);
+    I16 sum = hn::MulFixedPoint15(hn::Add(middle, middle), weights[0]);
+#pragma GCC unroll 9
+    for (int tap = 1; tap < (FixedCount > 0 ? FixedCount : count); ++tap) {
+      const I16 pair = hn::Add(hn::LoadU(i16, at - tap * step), hn::LoadU(i16, at + tap * step));
+      sum = hn::Add(sum, hn::MulFixedPoint15(pair, weights[tap]));
+    }
+    return sum;
+  }
+
+  int count;
+  I16 weights[FixedCount > 0 ? FixedCount : max_gaussian_size / 2 + 1];
+};
+
+template <int FixedCount>
+HWY_FLATTEN void gaussian_passes(Planes from, std::span<const std::int16_t> across,
+                                 std::span<const std::int16_t> down, Planes to, Scratch& scratch) {
+  const Bell<FixedCount> bell_x(across), bell_y(down);
+  const int reach_x = bell_x.count - 1;
+  const int reach_y = bell_y.count - 1;
+  const int most_rows = std::max(band_rows, 4 * reach_y);  // Each band widens its neighbours' rows again.
+  const Words words(from.width, reach_x, -reach_y, most_rows + reach_y, scratch);
+  const I16 to_level = hn::Set(i16, 1 << (15 - spare_bits));
+  for (int channel = 0; channel < from.channels; ++channel) {
+    for (int top = 0; top < from.height; top += most_rows) {
+      const int rows = std::min(most_rows, from.height - top);
+      for (int y = -reach_y; y < rows + reach_y; ++y) {
+        const std::uint8_t* in = from.row(channel, border_source(top + y, from.height, PaddingMode::reflect));
+        words.fill(y, [&](int x) HWY_ATTR { return hn::ShiftLeft<spare_bits>(load_words(in + x)); });
+      }
+      for (int y = 0; y < rows; ++y) {
+        words.fill(y - reach_y, [&](int x) HWY_ATTR { return bell_y(words.row(y) + x, words.row_step()); });
+        reflect_ends(words.row(y - reach_y), from.width, reach_x);
+      }
+      for (int y = 0; y < rows; ++y) {
+        fill_bytes(to.row(channel, top + y), from.width, [&](int x) HWY_ATTR {
+          return hn::MulFixedPoint15(bell_x(words.row(y - reach_y) + x, 1), to_level);
+        });
+      }
+    }
+  }
 }
 
 void gaussian_planes(Planes from, std::span<const std::int16_t> across, std::span<const std::int16_t> down,
                      Planes to, Scratch& scratch) {
-  const int reach_x = static_cast<int>(across.size()) - 1;
-  const int reach_y = static_cast<int>(down.size()) - 1;
-  auto* rows = scratch.take<const std::uint8_t*>(from.height + 2 * reach_y) + reach_y;
-  auto* line = scratch.take<std::int16_t>(from.width + 2 * reach_x + vector_bytes) + reach_x;
-  for (int channel = 0; channel < from.channels; ++channel) {
-    list_rows(from, channel, reach_y, PaddingMode::reflect, rows);
-    for (int y = 0; y < from.height; ++y) {
-      for (int x = 0; x < from.width; x += vector_bytes) {
-        I16 left = hn::Zero(i16), right = left;
-        for (int tap = 0; tap <= reach_y; ++tap) {
-          const I16 weight = hn::Set(i16, down[tap]);
-          const auto weighted = [&](int at) HWY_ATTR {
-            const I16 pair = hn::Add(load_words(rows[y - tap] + at), load_words(rows[y + tap] + at));
-            return hn::MulFixedPoint15(hn::ShiftLeft<spare_bits>(pair), weight);
-          };
-          left = hn::Add(left, weighted(x));
-          right = hn::Add(right, weighted(x + vector_words));
-        }
-        hn::StoreU(left, i16, line + x);
-        hn::StoreU(right, i16, line + x + vector_words);
-      }
-      add_border(line, from.width, reach_x, PaddingMode::reflect);
-      std::uint8_t* out = to.row(channel, y);
-      for (int x = 0; x < from.width; x += vector_bytes) {
-        I16 left = hn::Set(i16, 1 << (spare_bits - 1)), right = left;
-        for (int tap = 0; tap <= reach_x; ++tap) {
-          const I16 weight = hn::Set(i16, across[tap]);
-          const auto weighted = [&](const std::int16_t* at) HWY_ATTR {
-            return hn::MulFixedPoint15(hn::Add(hn::LoadU(i16, at - tap), hn::LoadU(i16, at + tap)), weight);
-          };
-          left = hn::Add(left, weighted(line + x));
-          right = hn::Add(right, weighted(line + x + vector_words));
-        }
-        store_words(hn::ShiftRight<spare_bits>(left), out + x);
-        store_words(hn::ShiftRight<spare_bits>(right), out + x + vector_words);
-      }
-    }
-  }
+  // Up to a sigma of 2.
+  static constexpr std::array by_count{
+      gaussian_passes<0>, gaussian_passes<0>, gaussian_passes<2>, gaussian_passes<3>, gaussian_passes<4>,
+      gaussian_passes<5>, gaussian_passes<6>, gaussian_passes<7>, gaussian_passes<8>, gaussian_passes<9>};
+  const bool is_fixed = across.size() == down.size() && down.size() < by_count.size();
+  by_count[is_fixed ? down.size() : 0](from, across, down, to, scratch);
 }
 
 void mean_planes(Planes from, std::span<const std::array<int, 2>> distances, int reach, Planes to,
@@ -104,7 +158,7 @@ void mean_planes(Planes from, std::span<const std::array<int, 2>> distances, int
     for (int y = -reach; y < from.height + reach; ++y) {
       std::memcpy(wide.row(0, y), from.row(channel, border_source(y, from.height, PaddingMode::reflect)),
                   from.width);
-      add_border(wide.row(0, y), from.width, reach, PaddingMode::reflect);
+      reflect_ends(wide.row(0, y), from.width, reach);
     }
     for (int y = 0; y < from.height; ++y) {
       for (int x = 0; x < from.width; x += vector_bytes) {
@@ -121,70 +175,129 @@ void mean_planes(Planes from, std::span<const std::array<int, 2>> distances, int
   }
 }
 
-// The weights have 24 bits, and are multiplied in two halves.
-template <int FixedRadius>
-HWY_INLINE void box_row(const std::uint8_t* const* rows, int width, const BoxBlurs& box, std::uint8_t* out) {
-  const int radius = FixedRadius >= 0 ? FixedRadius : box.radius;
-  const I16 high = factors(box.inner_weight >> 12, box.outer_weight >> 12);
-  const I16 low = factors(box.inner_weight & 4095, box.outer_weight & 4095);
-  const auto weighted = [&](I16 pairs) HWY_ATTR {
-    const I32 sum = hn::Add(dot_pairs(pairs, high), hn::ShiftRight<12>(dot_pairs(pairs, low)));
-    return hn::ShiftRight<12>(hn::Add(sum, hn::Set(i32, 2048)));
-  };
-  const std::uint8_t* first = rows[-radius - 1];
-  const std::uint8_t* last = rows[radius + 1];
-  for (int x = 0; x < width; x += vector_bytes) {
-    I16 inner[2] = {hn::Zero(i16), hn::Zero(i16)};
-#pragma GCC unroll 3
-    for (int tap = -radius; tap <= radius; ++tap) {
-      const U8 pixels = hn::LoadU(u8, rows[tap] + x);
-      inner[0] = hn::Add(inner[0], widen_lower(pixels));
-      inner[1] = hn::Add(inner[1], widen_upper(pixels));
-    }
-    const U8 before = hn::LoadU(u8, first + x);
-    const U8 after = hn::LoadU(u8, last + x);
-    const auto half = [&](I16 within, I16 outer) HWY_ATTR {
-      return narrow(weighted(hn::InterleaveLower(i16, within, outer)),
-                    weighted(hn::InterleaveUpper(i16, within, outer)));
-    };
-    hn::StoreU(narrow(half(inner[0], hn::Add(widen_lower(before), widen_lower(after))),
-                      half(inner[1], hn::Add(widen_upper(before), widen_upper(after)))),
-               u8, out + x);
-  }
-}
+/// A weight in two parts, for products of 16 bits: `high * 65536 + low`.
+struct Split {
+  explicit Split(int weight)
+      : low(static_cast<std::int16_t>(weight)), high(static_cast<std::int16_t>((weight - low) >> 16)) {}
 
+  std::int16_t low;
+  std::int16_t high;
+};
+
+/// The weighted sum of a box has 32 bits, of which the upper 16 are worked out. 0 stands for any radius.
 template <int FixedRadius>
-void box_passes(Planes from, const BoxBlurs& box, Planes to, Scratch& scratch) {
-  const int reach = box.radius + 1;
-  auto* rows = scratch.take<const std::uint8_t*>(from.height + 2 * reach) + reach;
-  // Passes take turns between two planes. Their rows have room for a border on both sides.
-  const int margin = divide_up(reach, 32) * 32;
-  const Planes both =
-      scratch.planes(from.width + 2 * margin + 32, from.height, 2).crop({margin, 0, from.width, from.height});
-  for (int channel = 0; channel < from.channels; ++channel) {
-    for (int y = 0; y < from.height; ++y) std::memcpy(both.row(0, y), from.row(channel, y), from.width);
-    int side = 0;
-    for (int pass = 0; pass < BoxBlurs::passes; ++pass, side ^= 1) {
-      for (int y = 0; y < from.height; ++y)
-        add_border(both.row(side, y), from.width, reach, PaddingMode::edge);
-      for (int y = 0; y < from.height; ++y) {
-        for (int tap = -reach; tap <= reach; ++tap) rows[tap] = both.row(side, y) + tap;
-        box_row<FixedRadius>(rows, from.width, box, both.row(side ^ 1, y));
-      }
+struct AnyBox {
+  HWY_INLINE explicit AnyBox(const BoxBlurs& box) : radius(box.radius) {
+    const Split inner(box.inner_weight), outer(box.outer_weight);
+    inner_high = hn::Set(i16, inner.high);
+    outer_high = hn::Set(i16, outer.high);
+    lows = factors(inner.low, outer.low);
+  }
+
+  [[nodiscard]] int reach() const { return (FixedRadius > 0 ? FixedRadius : radius) + 1; }
+
+  HWY_INLINE I16 operator()(const std::int16_t* at, std::ptrdiff_t step) const {
+    const auto pair = [&](int tap) HWY_ATTR {
+      return hn::Add(hn::LoadU(i16, at - tap * step), hn::LoadU(i16, at + tap * step));
+    };
+    I16 inner = hn::Load(i16, at);
+    for (int tap = 1; tap < reach(); ++tap) inner = hn::Add(inner, pair(tap));
+    const I16 outer = pair(reach());
+    const I16 low = narrow(hn::ShiftRight<16>(dot_pairs(hn::InterleaveLower(i16, inner, outer), lows)),
+                           hn::ShiftRight<16>(dot_pairs(hn::InterleaveUpper(i16, inner, outer), lows)));
+    const I16 high = hn::Add(hn::Mul(inner, inner_high), hn::Mul(outer, outer_high));
+    const hn::RebindToUnsigned<decltype(i16)> u16;
+    return hn::BitCast(i16,
+                       hn::ShiftRight<8>(hn::BitCast(u16, hn::Add(low, hn::Add(high, hn::Set(i16, 128))))));
+  }
+
+  int radius;
+  I16 inner_high, outer_high, lows;
+};
+
+/// A box of radius 0 moves a pixel by a share of its bend, which is how far its two neighbours together lie
+/// above it. That takes half as many operations, but it drops the weights' last bit.
+struct SmallBox {
+  /// Whether that bit never changes the result, as it is for nearly every sigma.
+  [[nodiscard]] static bool is_exact_for(const BoxBlurs& box) {
+    if (box.radius != 0) return false;
+    const int missing = (1 << 24) - box.inner_weight - 2 * box.outer_weight;
+    // Neither what the weights lack of 1, nor the dropped bit, may carry into the whole levels.
+    std::uint32_t faults = 0;
+    for (int bend = -512; bend < 512; ++bend) {
+      const std::uint32_t sum = static_cast<std::uint32_t>(bend) * box.outer_weight + (1 << 23);
+      faults |= (sum ^ (sum - 255 * missing)) | (sum ^ (sum - bend * (box.outer_weight & 1)));
     }
-    for (int pass = 0; pass < BoxBlurs::passes; ++pass, side ^= 1) {
-      list_rows(both, side, reach, PaddingMode::edge, rows);
-      for (int y = 0; y < from.height; ++y)
-        box_row<FixedRadius>(rows + y, from.width, box,
-                             pass + 1 < BoxBlurs::passes ? both.row(side ^ 1, y) : to.row(channel, y));
+    return faults >> 24 == 0;
+  }
+
+  HWY_INLINE explicit SmallBox(const BoxBlurs& box) {
+    const Split share(box.outer_weight >> 1);
+    high = hn::Set(i16, share.high);
+    low = hn::Set(i16, share.low);
+  }
+
+  [[nodiscard]] static int reach() { return 1; }
+
+  HWY_INLINE I16 operator()(const std::int16_t* at, std::ptrdiff_t step) const {
+    const I16 middle = hn::Load(i16, at);
+    const I16 bend =
+        hn::Sub(hn::Add(hn::LoadU(i16, at - step), hn::LoadU(i16, at + step)), hn::Add(middle, middle));
+    const I16 move = hn::Add(hn::Mul(bend, high), hn::MulHigh(bend, low));  // In 128ths of a level.
+    return hn::Add(middle, hn::MulFixedPoint15(move, hn::Set(i16, 256)));
+  }
+
+  I16 high, low;
+};
+
+template <class Box>
+HWY_FLATTEN void box_passes(Planes from, const BoxBlurs& blurs, Planes to, Scratch& scratch) {
+  constexpr int passes = BoxBlurs::passes;
+  const Box box(blurs);
+  const int reach = box.reach();
+  const int height = from.height;
+  const Words words(from.width, reach, -passes * (1 + reach), height + reach, scratch);
+  const auto fill_with_border = [&](int y, auto value) HWY_ATTR {
+    words.fill(y, value);
+    std::int16_t* row = words.row(y);
+    for (int i = 1; i <= reach; ++i) {
+      row[-i] = row[0];
+      row[from.width - 1 + i] = row[from.width - 1];
+    }
+  };
+  for (int channel = 0; channel < from.channels; ++channel) {
+    for (int top = 0; top < height; top += band_rows) {
+      const int bottom = std::min(top + band_rows, height);
+      for (int y = top; y < bottom; ++y) {
+        const std::uint8_t* in = from.row(channel, y);
+        fill_with_border(y, [&](int x) HWY_ATTR { return load_words(in + x); });
+      }
+      for (int pass = 0; pass < passes; ++pass)
+        for (int y = top - pass; y < bottom - pass; ++y)
+          fill_with_border(y - 1, [&](int x) HWY_ATTR { return box(words.row(y) + x, 1); });
+    }
+    for (int pass = 0, top = -passes; pass < passes; ++pass, top -= reach) {
+      for (int i = 1; i <= reach; ++i) {
+        std::copy_n(words.row(top), from.width, words.row(top - i));
+        std::copy_n(words.row(top + height - 1), from.width, words.row(top + height - 1 + i));
+      }
+      for (int y = 0; y < height; ++y) {
+        const std::int16_t* in = words.row(top + y);
+        const auto blurred = [&](int x) HWY_ATTR { return box(in + x, words.row_step()); };
+        if (pass + 1 < passes) {
+          words.fill(top + y - reach, blurred);
+        } else {
+          fill_bytes(to.row(channel, y), from.width, blurred);
+        }
+      }
     }
   }
 }
 
 void box_planes(Planes from, const BoxBlurs& box, Planes to, Scratch& scratch) {
-  (box.radius == 0   ? box_passes<0>
-   : box.radius == 1 ? box_passes<1>
-                     : box_passes<-1>)(from, box, to, scratch);
+  if (SmallBox::is_exact_for(box)) return box_passes<SmallBox>(from, box, to, scratch);
+  if (box.radius == 1) return box_passes<AnyBox<1>>(from, box, to, scratch);
+  box_passes<AnyBox<0>>(from, box, to, scratch);
 }
 
 // (the nine pixels + 4 * the middle one) / 13, rounded.

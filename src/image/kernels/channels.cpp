@@ -18,13 +18,6 @@ namespace lumi_pack::image::HWY_NAMESPACE {
 // In these loops the last vector of a row overlaps the one before it, and rows shorter than a vector go pixel
 // by pixel.
 
-HWY_INLINE U8 load_pixels(const std::uint8_t* row, int x, int width, bool mirror) {
-  if (!mirror) return hn::LoadU(u8, row + x);
-  alignas(16) static constexpr std::uint8_t order[] = {3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12};
-  const I32 words = hn::Reverse(i32, hn::BitCast(i32, hn::LoadU(u8, row + width - vector_bytes - x)));
-  return hn::TableLookupBytes(hn::BitCast(u8, words), hn::LoadDup128(u8, order));
-}
-
 void split_rgb(const std::uint8_t* from, std::ptrdiff_t row_step, Planes to) {
   for (int y = 0; y < to.height; ++y, from += row_step) {
     if (to.width < vector_bytes) {

@@ -20,6 +20,8 @@ using Histogram = std::array<std::uint32_t, 256>;
 
 /// `base + factor * (from - base)`, clipped and truncated, as `Image.blend`. `base` may be grey.
 [[nodiscard]] Planes blend(const Planes& base, const Planes& from, float factor, Scratch& scratch);
+/// With a base that is one level.
+[[nodiscard]] Planes blend(std::uint8_t base, const Planes& from, float factor, Scratch& scratch);
 
 /// Goes to Pillow's 8-bit HSV, adds `steps` to the hue modulo 256, and comes back. `from` has 3 channels.
 [[nodiscard]] Planes turn_hue(const Planes& from, int steps, Scratch& scratch);

@@ -25,6 +25,7 @@ using I32 = hn::Vec<decltype(i32)>;
 using F32 = hn::Vec<decltype(f32)>;
 
 constexpr int vector_bytes = hn::MaxLanes(u8);
+constexpr int vector_words = vector_bytes / 2;
 /// Interleaving, shuffling and packing work within each block of 16 bytes.
 constexpr int vector_blocks = vector_bytes / 16;
 
@@ -61,8 +62,14 @@ HWY_INLINE I16 narrow(I32 lower, I32 upper) { return I16{_mm256_packs_epi32(lowe
 HWY_INLINE U8 narrow(I16 lower, I16 upper) { return U8{_mm256_packus_epi16(lower.raw, upper.raw)}; }
 /// For floats that an int32 holds. Highway's own conversion also mends those that it does not.
 HWY_INLINE I32 truncated(F32 values) { return I32{_mm256_cvttps_epi32(values.raw)}; }
+HWY_INLINE I32 to_nearest(F32 values) { return I32{_mm256_cvtps_epi32(values.raw)}; }
+/// All of `lower`, and then all of `upper`.
+HWY_INLINE U8 narrow_in_order(I16 lower, I16 upper) {
+  return U8{_mm256_permute4x64_epi64(narrow(lower, upper).raw, _MM_SHUFFLE(3, 1, 2, 0))};
+}
 #else
 HWY_INLINE I32 truncated(F32 values) { return hn::ConvertTo(i32, values); }
+HWY_INLINE I32 to_nearest(F32 values) { return hn::NearestInt(values); }
 template <class D, class V>
 HWY_INLINE hn::Vec<D> narrow_to(D d, V lower, V upper) {
   static_assert(vector_blocks == 1);
@@ -70,7 +77,29 @@ HWY_INLINE hn::Vec<D> narrow_to(D d, V lower, V upper) {
 }
 HWY_INLINE I16 narrow(I32 lower, I32 upper) { return narrow_to(i16, lower, upper); }
 HWY_INLINE U8 narrow(I16 lower, I16 upper) { return narrow_to(u8, lower, upper); }
+HWY_INLINE U8 narrow_in_order(I16 lower, I16 upper) { return narrow(lower, upper); }
 #endif
+
+/// A quarter of each block of pixels.
+HWY_INLINE F32 floats_of(U8 pixels, int quarter) {
+  alignas(16) static constexpr std::uint32_t firsts[] = {0x80808000, 0x80808001, 0x80808002, 0x80808003};
+  const hn::Repartition<std::uint32_t, decltype(u8)> u32;
+  const U8 places = hn::BitCast(u8, hn::Add(hn::LoadDup128(u32, firsts), hn::Set(u32, 4 * quarter)));
+  return hn::ConvertTo(f32, hn::BitCast(i32, hn::TableLookupBytesOr0(pixels, places)));
+}
+
+/// Puts those quarters together again.
+HWY_INLINE U8 narrow(const I32 (&quarters)[4]) {
+  return narrow(narrow(quarters[0], quarters[1]), narrow(quarters[2], quarters[3]));
+}
+
+/// The pixels from `x` on, of a row or of its mirror image.
+HWY_INLINE U8 load_pixels(const std::uint8_t* row, int x, int width, bool mirror) {
+  if (!mirror) return hn::LoadU(u8, row + x);
+  alignas(16) static constexpr std::uint8_t order[] = {3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12};
+  const I32 words = hn::Reverse(i32, hn::BitCast(i32, hn::LoadU(u8, row + width - vector_bytes - x)));
+  return hn::TableLookupBytes(hn::BitCast(u8, words), hn::LoadDup128(u8, order));
+}
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

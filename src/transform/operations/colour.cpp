@@ -28,13 +28,6 @@ struct DeepBlurring final : Recolouring {
   double sigma;
 };
 
-/// As `image::blend`, for a base that is one level.
-auto blend_with(int base, double factor) {
-  return [base = static_cast<float>(base), factor = static_cast<float>(factor)](int level) {
-    return std::clamp(base + factor * (static_cast<float>(level) - base), 0.0F, 255.0F);
-  };
-}
-
 /// `stretch(canvas, plane, histogram, lowest, highest)` is called for each plane that has two levels or more.
 template <class Stretch>
 void add_stretch(Script& script, Stretch stretch) {
@@ -52,12 +45,17 @@ void add_stretch(Script& script, Stretch stretch) {
 
 }  // namespace
 
-void adjust_brightness(Script& script, double factor) { add_table(script, blend_with(0, factor)); }
+void adjust_brightness(Script& script, double factor) {
+  add_filter(script, 0, [factor](const Planes& from, Scratch& scratch) {
+    return image::blend(0, from, static_cast<float>(factor), scratch);
+  });
+}
 
 void adjust_contrast(Script& script, double factor) {
-  add_painting(script, whole_picture, [factor](Canvas& canvas) {
-    const double mean = image::mean_level(image::to_grey(canvas.pixels(), canvas.scratch()));
-    look_up(canvas, blend_with(static_cast<int>(std::lround(mean)), factor));
+  add_filter(script, whole_picture, [factor](const Planes& from, Scratch& scratch) {
+    const auto mean =
+        static_cast<std::uint8_t>(std::lround(image::mean_level(image::to_grey(from, scratch))));
+    return image::blend(mean, from, static_cast<float>(factor), scratch);
   });
 }
 

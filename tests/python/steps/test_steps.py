@@ -96,6 +96,27 @@ def test_a_turn_of_hue_is_within_a_level_for_colours_of_every_hue_and_chroma():
     assert errors.mean() < 1e-3
 
 
+def test_blends_give_pillows_pixels_for_any_factor():
+    """Most factors are done on integers, and those near a simple fraction on floats."""
+    levels = np.arange(256, dtype=np.uint8)
+    picture = Image.fromarray(np.dstack(np.broadcast_arrays(levels, levels[::15, None], levels[::-15, None])))
+    random = np.random.default_rng(0)
+    near_fractions = random.integers(1, 60, 40) / random.integers(1, 30, 40) + random.normal(0, 1e-7, 40)
+    for factor in map(float, [*random.uniform(0, 2, 60), *near_fractions, 126.93, 127.3, 1e6]):
+        for name in ("brightness", "contrast", "saturation"):
+            ours = T.ColorJitter(**{name: exactly(factor)})(picture)
+            assert error(ours, getattr(F, f"adjust_{name}")(picture, factor)).max() == 0, (name, factor)
+
+
+def test_pillow_blur_gives_pillows_pixels_for_any_small_radius():
+    """A few of these radii are too exacting for the short way."""
+    pixels = np.random.default_rng(0).integers(0, 256, (70, 90), np.uint8)
+    picture = Image.fromarray(pixels)
+    for radius in np.linspace(0.05, 2.5, 400).tolist():
+        theirs = picture.filter(ImageFilter.GaussianBlur(radius))
+        assert error(T.PillowBlur(radius)(picture), theirs).max() == 0, radius
+
+
 @pytest.mark.parametrize("radius", [0, 0.1, 0.8, 1.5, 2, 7.3, 60])
 def test_pillow_blur_gives_pillows_pixels(pictures, radius):
     for picture in pictures:

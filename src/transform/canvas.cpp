@@ -45,12 +45,19 @@ void Canvas::resize(const image::Resample& resample, const Rect& part) {
   resized_part_ = part;
 }
 
+void Canvas::change_hsv(const image::HsvChange& change) {
+  planes_ = pixels();
+  hsv_ = change;
+}
+
 std::optional<Canvas::Result> Canvas::finish(const Planes* target) {
-  if (resample_ && !tables_ && target != nullptr && target->channels == planes_.channels) {
-    resize_into(*target);
+  const bool writes_anywhere = resample_ || (hsv_ && planes_.width % 32 == 0);
+  if (writes_anywhere && !tables_ && target != nullptr && target->channels == planes_.channels) {
+    make_into(*target);
     return std::nullopt;
   }
-  if (resample_) resize_into(scratch_.planes(resized_part_.width, resized_part_.height, planes_.channels));
+  if (resample_) make_into(scratch_.planes(resized_part_.width, resized_part_.height, planes_.channels));
+  if (hsv_) make_into(scratch_.planes(planes_.width, planes_.height, planes_.channels));
   return Result{std::exchange(invert_, false) ? planes_.upside_down() : planes_,
                 std::exchange(mirror_, false), tables_ ? &*tables_ : nullptr};
 }
@@ -61,10 +68,13 @@ image::Tables& Canvas::tables() {
   return *tables_;
 }
 
-void Canvas::resize_into(const Planes& to) {
-  resample_->run(planes_, resized_part_, std::exchange(mirror_, false),
-                 std::exchange(invert_, false) ? to.upside_down() : to, scratch_);
+void Canvas::make_into(const Planes& to) {
+  const bool mirror = std::exchange(mirror_, false);
+  const Planes rows = std::exchange(invert_, false) ? to.upside_down() : to;
+  if (resample_) resample_->run(planes_, resized_part_, mirror, rows, scratch_);
+  if (hsv_) image::change_hsv(planes_, *hsv_, mirror, rows, scratch_);
   resample_.reset();
+  hsv_.reset();
   planes_ = to;
 }
 

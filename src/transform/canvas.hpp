@@ -4,15 +4,17 @@
 #include <vector>
 
 #include "image/kernels/colour.hpp"
+#include "image/kernels/hsv.hpp"
 #include "image/kernels/resample.hpp"
 #include "transform/patch.hpp"
 #include "transform/script.hpp"
 
 namespace lumi_pack::transform {
 
-/// The pixels between two operations. It puts off resizing, flipping and looking up until somebody looks: a
-/// resize can flip for nothing, the last one can write straight into the batch, and any number of tables are
-/// one table. Nothing changes its planes in place, since the first ones may be shared with other views.
+/// The pixels between two operations. It puts off resizing, a change in HSV, flipping and looking up until
+/// somebody looks: the first two can flip for nothing and write straight into the batch, and any number of
+/// tables are one table. Nothing changes its planes in place, since the first ones may be shared with other
+/// views.
 class Canvas {
  public:
   Canvas(const Planes& planes, Scratch& scratch) : planes_(planes), scratch_(scratch) {}
@@ -35,6 +37,8 @@ class Canvas {
   /// `size` is that of the canvas.
   void flip(bool horizontal, const Rect& size);
   void resize(const image::Resample& resample, const Rect& part);
+  /// Needs three planes.
+  void change_hsv(const image::HsvChange& change);
   /// Changes each level of one plane into `change(level)`.
   template <class Change>
   void look_up(int plane, Change change) {
@@ -50,19 +54,20 @@ class Canvas {
     bool mirror = false;
     const image::Tables* tables = nullptr;
   };
-  /// If only a resize is left, it writes to `target`, unless that is null, and nothing is returned.
+  /// If what is left can write to `target`, and that is not null, it does, and nothing is returned.
   [[nodiscard]] std::optional<Result> finish(const Planes* target);
 
  private:
   image::Tables& tables();
-  void resize_into(const Planes& to);
+  void make_into(const Planes& to);
   void settle_geometry();
 
   Planes planes_;
   Scratch& scratch_;
-  // What is put off, in this order.
+  // What is put off, in this order. There is a resize or a change in HSV, but not both.
   std::optional<image::Resample> resample_;
   Rect resized_part_;
+  std::optional<image::HsvChange> hsv_;
   bool mirror_ = false;
   bool invert_ = false;
   std::optional<image::Tables> tables_;

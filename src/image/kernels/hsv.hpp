@@ -14,7 +14,8 @@ struct HsvChange {
   bool colours_grey = false;  ///< Whether a pixel without saturation gets `more_saturation` too.
 };
 
-/// Gives OpenCV's pixels to within a level. `from` has 3 channels, and both are in scratch memory.
-[[nodiscard]] Planes change_hsv(const Planes& from, const HsvChange& change, Scratch& scratch);
+/// Gives OpenCV's pixels to within a level. `from` has 3 channels and is in scratch memory. The rows of `to`
+/// are written up to the next multiple of 32 pixels.
+void change_hsv(const Planes& from, const HsvChange& change, bool mirror, const Planes& to, Scratch& scratch);
 
 }  // namespace lumi_pack::image

@@ -11,6 +11,26 @@
 
 namespace lumi_pack::image {
 
+void Background::leave(int y, int first, int end) {
+  auto& [left, right] = done_[y];
+  if (right == 0) left = right = first;
+  fill(y, end, left);
+  fill(y, right, first);
+  left = std::min(left, first);
+  right = std::max(right, end);
+}
+
+void Background::fill_rest() {
+  for (int y = 0; y < to_.height; ++y) {
+    fill(y, 0, done_[y][0]);
+    fill(y, done_[y][1], to_.width);
+  }
+}
+
+void Background::fill(int y, int first, int end) const {
+  if (first < end) fill_planes(to_.crop({first, y, end - first, 1}), colour_);
+}
+
 Paste::Paste(const Homography& to_source, int width, int height, const std::array<double, 4>& shown,
              const Rect& part)
     : to_source_(to_source), width_(width), height_(height), part_(part) {
@@ -92,6 +112,11 @@ void Paste::run(Planes from, const Planes& to, Scratch& scratch) const {
       std::memcpy(target.row(channel, y) + x, warped.row(channel, y) + x, span.end - span.first);
     }
   }
+}
+
+void Paste::cover(Background& background) const {
+  for (const Span& span : spans_)
+    background.leave(span.y - part_.y, span.first - part_.x, span.end - part_.x);
 }
 
 void fill_planes(const Planes& to, const std::array<int, 3>& colour) {

@@ -7,6 +7,24 @@
 
 namespace lumi_pack::image {
 
+/// Gives a colour to those pixels of a picture that nothing is pasted on, without painting the others first.
+class Background {
+ public:
+  Background(const Planes& to, const std::array<int, 3>& colour)
+      : to_(to), colour_(colour), done_(to.height) {}
+
+  /// Tells it that the pixels of row `y` from `first` to before `end` are painted by somebody else.
+  void leave(int y, int first, int end);
+  void fill_rest();
+
+ private:
+  void fill(int y, int first, int end) const;
+
+  Planes to_;
+  std::array<int, 3> colour_;
+  std::vector<std::array<int, 2>> done_;  ///< The stretch of each row that needs nothing more, or {0, 0}.
+};
+
 /// Lays a picture, or a stretch of it, over part of a larger one, and leaves the other pixels alone. It
 /// samples bilinearly, and antialiases if the map only scales and shifts.
 class Paste {
@@ -24,6 +42,8 @@ class Paste {
 
   /// `from` is `needs()`, grey or with the channels of `to`, and `to` is `part`. Both are in scratch memory.
   void run(Planes from, const Planes& to, Scratch& scratch) const;
+  /// Tells the background of `to` what `run` paints.
+  void cover(Background& background) const;
 
  private:
   struct Span {

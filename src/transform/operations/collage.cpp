@@ -40,7 +40,7 @@ std::vector<Collage::Tile> Collage::tiles(const Layer& layer) const {
 }
 
 void Collage::paste(const Tile& tile, const Homography& to_square, const Rect& part, const Planes& to,
-                    Scratch& scratch) const {
+                    image::Background& background, Scratch& scratch) const {
   const image::Picture picture(tile.sample.source);
   const Shape& shape = picture.shape();
   const Rect& place = tile.place;
@@ -63,17 +63,19 @@ void Collage::paste(const Tile& tile, const Homography& to_square, const Rect& p
   if (paste.empty()) return;
   const Planes from = picture.read(paste.needs(), reduction, scratch);
   paste.run(to.channels == 1 ? image::to_grey(from, scratch) : from, to, scratch);
+  paste.cover(background);
 }
 
 Planes Collage::paint(const Layer& layer, const Rect& part, Scratch& scratch) const {
   const Planes to = scratch.planes(part.width, part.height, output.channels);
-  image::fill_planes(to, step.fill);
+  image::Background background(to, step.fill);
   const Homography to_square = layer.warp ? layer.warp->map.inverse() : Homography();
   const std::size_t mark = scratch.mark();
   for (const Tile& tile : tiles(layer)) {
-    paste(tile, to_square, part, to, scratch);
+    paste(tile, to_square, part, to, background, scratch);
     scratch.rewind(mark);
   }
+  background.fill_rest();
   return to;
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <cmath>
-#include "image/kernels/warp.hpp"
+#include "image/kernels/paste.hpp"
 #include "transform/script.hpp"
 
 namespace lumi_pack::transform {
@@ -50,7 +50,7 @@ class Collage final : public Operation {
   [[nodiscard]] std::vector<Tile> tiles(const Layer& layer) const;
   [[nodiscard]] Planes paint(const Layer& layer, const Rect& part, Scratch& scratch) const;
   void paste(const Tile& tile, const image::Homography& to_square, const Rect& part, const Planes& to,
-             Scratch& scratch) const;
+             image::Background& background, Scratch& scratch) const;
 
   Samples samples_;
 };

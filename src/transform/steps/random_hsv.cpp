@@ -13,8 +13,7 @@ struct ChangingHsv final : Recolouring {
 
   [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
   void run(Canvas& canvas, const Rect& /*part*/) const override {
-    if (canvas.plane_count() == 3)
-      return canvas.replace(image::change_hsv(canvas.pixels(), change, canvas.scratch()));
+    if (canvas.plane_count() == 3) return canvas.change_hsv(change);
     canvas.look_up(0, [&](float level) { return std::min(level * change.value, 255.0F); });
   }
 

@@ -57,7 +57,9 @@ DefinitionPtr hue_saturation_value(const Settings& settings) {
     if (script.shape.channels == 1)
       return add_table(script, [change](int level) { return std::clamp(level + change.more_value, 0, 255); });
     add_filter(script, 0, [change](const Planes& from, Scratch& scratch) {
-      return image::change_hsv(from, change, scratch);
+      const Planes to = scratch.planes(from.width, from.height, 3);
+      image::change_hsv(from, change, false, to, scratch);
+      return to;
     });
   });
 }

@@ -90,7 +90,7 @@ struct BoxedStep {
 
 /// From and to what _pack.py has for them.
 [[nodiscard]] PackOptions pack_options(const py::dict& given);
-[[nodiscard]] py::tuple result_tuple(const PackResult& result);
+[[nodiscard]] py::tuple result_tuple(const PackResult& result, const std::string& advice = {});
 
 /// `keys` names those of its lists that go into `Objects::keys`.
 [[nodiscard]] Objects from_dict(const py::dict& dict, const std::vector<std::string>& keys);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "dataset/advice.hpp"
 #include "dataset/transformed.hpp"
 #include "image/codecs/encode.hpp"
 #include "lumi_pack/error.hpp"
@@ -134,6 +135,9 @@ void bind_dataset(py::module_& module) {
       .def("sample", [](const Dataset& data, std::size_t id, const Steps& steps, std::uint64_t seed) {
         return sample_tuple(without_gil([&] { return data.sample(id, unbox(steps), seed); }));
       });
+  module.def("dct_scaling_advice", [](const Dataset& data) {
+    return without_gil([&] { return dataset::dct_scaling_advice(data); });
+  });
   module.def("as_tiff", [](py::handle pixels) {
     const Image image = to_image(pixels);
     return to_bytes(without_gil([&] { return image::encode_values(image::Grid::of(image), NAN, "tiff"); }));

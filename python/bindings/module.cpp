@@ -1,6 +1,7 @@
 // The module, its exceptions, and what works on whole packs.
 
 #include "bindings.hpp"
+#include "dataset/advice.hpp"
 #include "interruptible.hpp"
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/pack.hpp"
@@ -50,7 +51,8 @@ py::tuple run_pack(const Path& source, const Path& dest, const py::dict& given, 
     options.progress = progress;
     return appends ? append(dest, source, options) : pack(source, dest, options);
   });
-  return result_tuple(result);
+  return result_tuple(result,
+                      show ? without_gil([&] { return dataset::advice_after_packing(result, dest); }) : "");
 }
 
 void bind_packs(py::module_& module) {
@@ -110,10 +112,10 @@ PackOptions pack_options(const py::dict& given) {
   return options;
 }
 
-py::tuple result_tuple(const PackResult& result) {
+py::tuple result_tuple(const PackResult& result, const std::string& advice) {
   return py::make_tuple(result.info ? std::optional(to_json(*result.info)) : std::nullopt,
                         to_list(result.problems), result.hidden_files, result.unstored_files,
-                        result.kept_shards, to_text(result));
+                        result.kept_shards, to_text(result) + advice);
 }
 
 py::str file_name(std::string_view bytes) {

@@ -1,9 +1,9 @@
-#include <algorithm>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
 
 #include "commands.hpp"
+#include "dataset/advice.hpp"
 #include "dataset/stored/stored_pack.hpp"
 #include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
@@ -12,19 +12,6 @@
 
 namespace lumi_pack::cli {
 namespace {
-
-constexpr int usual_side = 224;
-
-// The middle of a few pictures' shorter sides.
-int typical_side(const Dataset& data) {
-  std::vector<int> sides;
-  for (std::size_t i = 0; i < 9; ++i) {
-    const Shape shape = data.shape(i * data.size() / 9);
-    sides.push_back(std::min(shape.height, shape.width));
-  }
-  std::ranges::sort(sides);
-  return sides[sides.size() / 2];
-}
 
 std::string advice(const std::string& path, const LoaderStats& stats, int side, int crop) {
   const io::Location location = io::locate(path);
@@ -54,9 +41,9 @@ int run_bench(const Arguments& arguments) {
   if (!(arguments.seconds > 0)) throw UsageError("--seconds must be above 0");
   const Dataset data(arguments.dest, {.split = arguments.split});
   if (data.size() == 0) throw DataError(arguments.dest + ": that split has no samples");
-  const int side = typical_side(data);
+  const dataset::TypicalPicture typical = dataset::typical_picture(data);
   const bool detection = data.schema().detection;
-  const int crop = detection ? 640 : std::min(side, usual_side);
+  const int crop = typical.crop;
   const int threads = arguments.pack.threads != 0 ? arguments.pack.threads : default_threads();
   Loader loader(data, {.batch_size = arguments.batch_size,
                        .transform = {detection ? Step(Letterbox{crop}) : RandomResizedCrop{crop},
@@ -73,8 +60,10 @@ int run_bench(const Arguments& arguments) {
             << io::count_text(std::llround(stats.images_per_second())) << " images/s, "
             << stats.megabytes_per_second() << " MB/s read, " << std::setprecision(0)
             << 100 * stats.storage_seconds / stats.seconds() << "% of the time waiting for storage\n"
-            << advice(arguments.dest, stats, side, crop) << '\n'
-            << "Data that was read or written a moment ago may have come from memory, not from storage.\n";
+            << advice(arguments.dest, stats, typical.side, crop) << '\n';
+  if (const std::string scaling = dataset::dct_scaling_advice(data); !scaling.empty())
+    std::cout << scaling << '\n';
+  std::cout << "Data that was read or written a moment ago may have come from memory, not from storage.\n";
   return exit_done;
 }
 

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "dataset/advice.hpp"
 #include "io/messages/text.hpp"
 #include "lumi_pack/log.hpp"
 #include "lumi_pack/rank.hpp"
@@ -82,7 +83,8 @@ int run_pack(const Arguments& arguments) {
         << "lumi-pack: warning: this is one of several tasks; if they pack one dataset, add --distributed\n";
   }
   options.progress = interruptible_bar();
-  std::cout << to_text(pack(arguments.source, arguments.dest, options));
+  const PackResult result = pack(arguments.source, arguments.dest, options);
+  std::cout << to_text(result) << dataset::advice_after_packing(result, arguments.dest);
   return exit_done;
 }
 

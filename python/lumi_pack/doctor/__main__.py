@@ -49,6 +49,8 @@ def _examine(pack: str | None, split: str | None, seconds: float) -> int:
         facts.append(f"reads {rates.read_bytes / 1e6:,.0f} MB/s ({rates.read_images:,.0f} images/s)")
         facts.append(f"decodes {rates.decoded_images:,.0f} images/s")
         findings += _of_storage(data, rank, rates)
+        if rank.rank == 0 and (advice := _core.dct_scaling_advice(data._native)):
+            findings.append(advice)
     lines = [f"rank {rank.rank} of {rank.world_size} on {socket.gethostname()}: {', '.join(facts)}"]
     lines += [f"rank {rank.rank}: {finding}" for finding in findings]
     if not findings and rank.rank == 0:

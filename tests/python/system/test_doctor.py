@@ -2,9 +2,12 @@ import os
 import re
 import shutil
 import struct
+import subprocess
 
 import pytest
+from PIL import Image
 
+import lumi_pack as lp
 from lumi_pack.doctor import _gpu
 from lumi_pack.doctor.__main__ import main
 
@@ -37,6 +40,33 @@ def test_a_forgotten_srun_and_an_unpacked_archive_are_named(doctor, folder, tmp_
     output = doctor(shutil.make_archive(tmp_path / "own", "zip", folder))
     assert "put srun in front" in output
     assert "`lumi-pack pack` makes that faster" in output
+
+
+@pytest.mark.parametrize(
+    ("side", "suffix", "options", "advised"),
+    [
+        (1400, "jpg", [], True),
+        (1200, "jpg", [], False),
+        (1400, "png", [], False),
+        (1400, "jpg", ["--resize=300"], False),
+    ],
+)
+def test_pack_bench_and_the_doctor_recommend_dct_scaling_for_large_jpegs(
+    doctor, tmp_path, side, suffix, options, advised
+):
+    (tmp_path / "source/class").mkdir(parents=True)
+    Image.new("L", (1500, side), 90).save(tmp_path / f"source/class/0.{suffix}")
+    for words in (["pack", "source", "pack", *options], ["bench", "pack"]):
+        output = subprocess.check_output(["lumi-pack", *words], cwd=tmp_path, text=True)
+        assert ("dct_scaling=True" in output) == advised, words
+    assert ("dct_scaling=True" in doctor(tmp_path / "pack")) == advised
+
+
+def test_packing_from_python_recommends_dct_scaling_too(tmp_path, capsys):
+    (tmp_path / "source/class").mkdir(parents=True)
+    Image.new("L", (1500, 1400), 90).save(tmp_path / "source/class/0.jpg")
+    lp.pack(tmp_path / "source", tmp_path / "pack")
+    assert "about 224 pixels, Loader(dct_scaling=True)" in capsys.readouterr().err
 
 
 def plain_layout(targets):

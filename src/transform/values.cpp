@@ -53,16 +53,15 @@ struct ChangingValues final : Recolouring {
   std::span<const Arithmetic> all;
 };
 
-// None unless it is all on float32, and joins into one for each channel.
-std::vector<image::Scaling> as_scalings(std::span<const Arithmetic> all, int channels) {
-  std::vector<image::Scaling> scalings(all.empty() ? 0 : channels);
+// What the arithmetic comes to, if it has that form. Only a trial tells whether it gives the same bits.
+image::Normalising as_normalising(std::span<const Arithmetic> all, int channel) {
+  image::Normalising how;
   for (const Arithmetic& each : all) {
-    for (int channel = 0; channel < channels; ++channel) {
-      if (each.dtype != DType::float32 || !scalings[channel].can_take(scaling_of(each, channel))) return {};
-      scalings[channel].take(scaling_of(each, channel));
-    }
+    const auto [factor, mean, deviation] = scaling_of(each, channel);
+    (how.mean == 0 ? how.factor : how.spread) *= static_cast<double>(factor) / deviation;
+    how.mean += mean;
   }
-  return scalings;
+  return how;
 }
 
 }  // namespace
@@ -105,12 +104,13 @@ Values::Values(const Definitions& steps, int channels) : channels_(channels) {
     ends_.push_back(arithmetic_.size());
     dtype_ = arithmetic_.back().dtype;
   }
-  scalings_ = as_scalings(arithmetic_, channels);
   for (int channel = 0; channel < channels; ++channel) {
     for (std::uint32_t level = 0; level < 256; ++level) {
       bits_[channel][level] = converted(static_cast<float>(level), channel, 0);
       unchanged_ &= dtype_ == DType::uint8 && bits_[channel][level] == level;
     }
+    const image::Normalising how = as_normalising(arithmetic_, channel);
+    if (dtype_ == DType::float32 && how.gives(bits_[channel])) normalisings_.push_back(how);
   }
 }
 
@@ -143,15 +143,9 @@ void Values::look_up(Planes from, bool mirror, const Bits& table, const Shape& r
 void Values::write(const Canvas::Result& from, const Shape& room, bool channels_last, std::uint8_t* out,
                    Scratch& scratch) const {
   const auto& [planes, mirror, tables] = from;
-  if (!scalings_.empty() && !channels_last) {
-    image::Grid levels =
-        image::Grid::of(tables != nullptr ? image::look_up(planes, *tables, scratch) : planes);
-    if (mirror) levels = levels.mirrored();
-    for (int channel = 0; channel < channels_; ++channel) {
-      float* plane = reinterpret_cast<float*>(out) + std::ptrdiff_t{channel} * room.height * room.width;
-      image::scale_levels(levels.band(channel), scalings_[channel], plane, room.width);
-    }
-    return;
+  if (std::ssize(normalisings_) == channels_ && !channels_last) {
+    return image::normalise(tables != nullptr ? image::look_up(planes, *tables, scratch) : planes, mirror,
+                            normalisings_, room, reinterpret_cast<float*>(out));
   }
   if (unchanged_ && tables == nullptr) {
     if (!channels_last || channels_ == 1)

@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "image/kernels/normalising.hpp"
 #include "image/kernels/scaling.hpp"
 #include "lumi_pack/detail/arithmetic.hpp"
 #include "transform/canvas.hpp"
@@ -79,7 +80,7 @@ class Values {
   DType dtype_ = DType::uint8;
   bool unchanged_ = true;
   Bits bits_{};
-  std::vector<image::Scaling> scalings_;  ///< For each channel, if the arithmetic has that form.
+  std::vector<image::Normalising> normalisings_;  ///< Of each channel for which one gives `bits_`.
 };
 
 }  // namespace lumi_pack::transform

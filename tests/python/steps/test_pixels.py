@@ -223,6 +223,18 @@ def test_values_equal_torch_bit_for_bit(tmp_path, channels_last):
             check(recipe(T, dtype), v2.Compose(recipe(v2, dtype))(F.pil_to_tensor(picture)))
 
 
+@pytest.mark.parametrize("width", [3, 61, 96])
+@pytest.mark.parametrize("flip", [0, 1])
+def test_any_mean_and_deviation_give_the_bits_of_torch(tmp_path, width, flip):
+    picture = noise(width, 90)
+    data = pack(tmp_path, [picture])
+    random = np.random.default_rng(width)
+    for mean, std in random.uniform(0.01, 1, (10, 2, 3)).tolist():
+        steps = [v1.RandomHorizontalFlip(flip), v1.ToTensor(), v1.Normalize(mean, std)]
+        ((images, _),) = lp.Loader(data, transform=steps)
+        assert torch.equal(images[0], v1.Compose(steps)(picture)), (mean, std)
+
+
 def test_dct_scaling_gives_what_pillow_gives_after_draft(tmp_path):
     data = pack(tmp_path, [noise(403, 301)], "jpg")
     for width in 200, 90, 30:

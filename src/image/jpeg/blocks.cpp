@@ -1,20 +1,15 @@
 // Turns runs of coded MCUs into samples. An MCU is the smallest group of 8 by 8 blocks that covers all
-// components. Huffman decoding is slow because each symbol waits for the length of the one before, and
-// because no processor can predict where a block ends. So up to four independent runs are decoded side by
-// side, each in a lane, a look-up from each in turn, and the processor overlaps them. A lane fills a batch of
-// 48 blocks and keeps one index into it. That index picks both the next Huffman table and the coefficient's
-// place, so passing from block to block needs no branch. Coefficients stay in the order of the file, because
-// a store whose address needs one more look-up holds up the loads behind it. The loop stops only when a
-// look-up finds no symbol: either the symbol is long, or the batch is full, since the indexes at its end pick
-// an empty table. A full batch has its DC differences added up and goes through the inverse DCT. A run's last
-// batch may be short. It then starts late in the buffer, so that every batch ends at the same index.
+// components. Each lane of lanes.cpp takes a run, and reads it a batch of blocks at a time. A full batch has
+// its DC differences added up and goes through the inverse DCT, which leaves it cleared for the next. A run's
+// last batch may be short. It then starts late in the buffer, so that every batch ends at the same index.
 
 #include "image/jpeg/blocks.hpp"
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
-#include "image/jpeg/huffman.hpp"
+#include "image/jpeg/lanes.hpp"
 #include "image/jpeg/seek_table.hpp"
 #include "image/kernels/simd_targets.hpp"
 
@@ -28,206 +23,145 @@
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
 
-constexpr int max_lanes = 4;
-// The indexes of block n begin at 128 (n + 1), so that the first also has an end of a block before it.
-constexpr std::size_t block_indexes = 128;
-constexpr std::size_t batch_indexes = block_indexes * (batch_blocks + 1);
-constexpr std::size_t batch_end = batch_indexes - block_indexes + 63;
-
-/// Decodes a run, a batch of MCUs at a time.
-struct Lane {
-  alignas(64) std::int16_t
-      coefficients[batch_indexes + 32] = {};  ///< The extra ones spread lanes over the cache.
-  Run run;
-  std::size_t index = 0;
-  int mcus = 0;  ///< In this batch.
-};
-
 class Decoder {
  public:
   void decode(const Jpeg& jpeg, const std::uint8_t* data, std::span<const Run> runs,
               const std::array<Samples, 3>& samples) {
     const McuLayout layout(jpeg);
-    prepare(jpeg, layout, runs.empty() ? 0 : runs.back().end / 8);
+    lanes_.prepare(jpeg, runs.empty() ? 0 : runs.back().end / 8);
+    for (int component = 0; component < jpeg.component_count; ++component)
+      steps_[component].load(jpeg.components[component].quantisation);
     auto next = runs.begin();
+    const auto begin_run = [&](int lane) {
+      runs_[lane] = *next++;
+      lanes_.lanes[lane].bit = bit_address(data, runs_[lane].position);
+    };
     int active = 0;
     for (; active < max_lanes && next != runs.end(); ++active) {
-      lanes_[active].run = *next++;
-      begin_batch(lanes_[active], layout);
+      begin_run(active);
+      begin_batch(active, layout);
     }
     while (active > 0) {
-      Lane& lane = lanes_[active == 4   ? race<4>(data)
-                          : active == 3 ? race<3>(data)
-                          : active == 2 ? race<2>(data)
-                                        : race<1>(data)];
-      if (lane.index < batch_end) {
-        take_long_symbol(lane, data);
-        continue;
-      }
+      const int lane = lanes_.fill_a_batch(active, HWY_TARGET == HWY_AVX2);
+      if (lanes_.lanes[lane].bit > bit_address(data, runs_[lane].end)) SeekTable::mismatch();
       end_batch(lane, jpeg, layout, samples);
-      if (lane.run.column == lane.run.end_column) {
+      if (runs_[lane].column == runs_[lane].end_column) {
         if (next == runs.end()) {
-          lane = lanes_[--active];
+          if (lane != --active) move(active, lane);
           continue;
         }
-        lane.run = *next++;
+        begin_run(lane);
       }
       begin_batch(lane, layout);
     }
   }
 
  private:
-  void prepare(const Jpeg& jpeg, const McuLayout& layout, std::size_t coded_bytes) {
-    if (!codes_.load(jpeg, coded_bytes)) SeekTable::mismatch();
-    const auto choose = [&](std::size_t index, int count, int table) {
-      std::fill_n(tables_ + index, count, static_cast<std::uint16_t>(table << Codes::quick_bits));
-    };
-    for (int block = 0; block < batch_blocks; ++block) {
-      const int component = layout.blocks[block % layout.count].component;
-      const std::size_t first = block_indexes * (block + 1);
-      choose(first - block_indexes + 63, overrun_indexes - 63, codes_.dc_table(component));
-      choose(first, 64, codes_.pair_table(component));
-      choose(first + Codes::pairs_end, 63 - Codes::pairs_end, codes_.ac_table(component));
-    }
-    choose(batch_end, overrun_indexes - 63, Codes::empty_table);
-    for (int component = 0; component < jpeg.component_count; ++component)
-      steps_[component].load(jpeg.components[component].quantisation);
+  [[nodiscard]] int batch_mcus(int lane, const McuLayout& layout) const {
+    return std::min(layout.in_batch, runs_[lane].end_column - runs_[lane].column);
   }
 
-  static void begin_batch(Lane& lane, const McuLayout& layout) {
-    lane.mcus = std::min(batch_blocks / layout.count, lane.run.end_column - lane.run.column);
-    lane.index = batch_end - block_indexes * layout.count * lane.mcus;
-    for (std::size_t at = lane.index - 63 + block_indexes; at < batch_indexes; at += block_indexes) {
-#pragma GCC unroll 10
-      for (int i = 0; i < overrun_indexes; i += vector_bytes / 2)
-        hn::Store(hn::Zero(i16), i16, lane.coefficients + at + i);
-    }
+  void begin_batch(int lane, const McuLayout& layout) {
+    lanes_.lanes[lane].index = batch_end - block_indexes * layout.count * batch_mcus(lane, layout);
   }
 
-  /// Stores the symbol's leading coefficients, moves `index` and `bits` past it, and returns the value that
-  /// belongs at the new index.
-  static HWY_INLINE std::int16_t put(Lane& lane, const Symbol& symbol, std::size_t& index,
-                                     std::uint64_t& bits) {
-    const hn::Full64<std::int8_t> bytes;
-    const hn::Full128<std::int16_t> numbers;
-    const auto leading = hn::PromoteTo(numbers, hn::LoadU(bytes, symbol.leading));
-    std::int16_t* const next = lane.coefficients + index + 1;
-    const std::int16_t value = symbol.value(bits);
-    index = symbol.index_after(index);
-    bits = symbol.rest(bits);
-    hn::StoreU(hn::LowerHalf(hn::LowerHalf(leading)), hn::Full32<std::int16_t>(), next);
-    return value;
+  void move(int from, int to) {
+    runs_[to] = runs_[from];
+    lanes_.lanes[to] = lanes_.lanes[from];
+    std::ranges::fill(lanes_.lanes[from].coefficients, 0);
   }
 
-  /// Decodes in the first `Count` lanes until one meets a long symbol or the end of its batch, and says
-  /// which.
-  template <int Count>
-  HWY_NOINLINE int race(const std::uint8_t* data) {
-    // A 1 below the bits of each lane moves up with them, and so counts how many were taken.
-    std::uint64_t bits[Count];
-    std::size_t indexes[Count];
-    std::int16_t values[Count];
-    // A lane's value is stored in the next lane's turn. Its address is known by then, so no load waits for
-    // it.
-    const auto store = [&](int i) HWY_ATTR {
-      lanes_[i % Count].coefficients[indexes[i % Count]] = values[i % Count];
-    };
-#pragma GCC unroll 4
-    for (int i = 0; i < Count; ++i) {
-      bits[i] = 1;
-      indexes[i] = lanes_[i].index;
-      values[i] = lanes_[i].coefficients[indexes[i]];
-    }
-    int stopped = 0;
-    for (;;) {
-#pragma GCC unroll 4
-      for (int i = 0; i < Count; ++i)
-        bits[i] = peek(data, lanes_[i].run.position += __builtin_ctzll(bits[i])) | 1;
-#pragma GCC unroll 12
-      for (int turn = 0; turn < 3 * Count; ++turn) {
-        const int i = turn % Count;
-        const Symbol& symbol = codes_.quick(tables_[indexes[i]], bits[i]);
-        if (HWY_UNLIKELY(symbol.length == 0)) {
-          stopped = i;
-          store(i + Count - 1);
-          goto stop;
-        }
-        values[i] = put(lanes_[i], symbol, indexes[i], bits[i]);
-        store(i + Count - 1);
-      }
-    }
-  stop:
-#pragma GCC unroll 4
-    for (int i = 0; i < Count; ++i) {
-      lanes_[i].run.position += __builtin_ctzll(bits[i]);
-      lanes_[i].index = indexes[i];
-    }
-    return stopped;
-  }
-
-  void take_long_symbol(Lane& lane, const std::uint8_t* data) const {
-    std::uint64_t bits = peek(data, lane.run.position);
-    const Symbol symbol = codes_.search(tables_[lane.index] >> Codes::quick_bits, bits);
-    if (symbol.length == 0) SeekTable::mismatch();
-    const std::int16_t value = put(lane, symbol, lane.index, bits);
-    lane.coefficients[lane.index] = value;
-    lane.run.position += symbol.length;
-  }
-
-  void end_batch(Lane& lane, const Jpeg& jpeg, const McuLayout& layout,
-                 const std::array<Samples, 3>& samples) const {
-    Run& run = lane.run;
-    if (run.position > run.end) SeekTable::mismatch();
+  void end_batch(int lane, const Jpeg& jpeg, const McuLayout& layout, const std::array<Samples, 3>& samples) {
+    Run& run = runs_[lane];
+    const int mcus = batch_mcus(lane, layout);
+    const int skipped = std::clamp(-run.column, 0, mcus);
     const std::ptrdiff_t mcu_step = block_indexes * layout.count;
-    std::int16_t* const end = lane.coefficients + batch_indexes;
-    std::int16_t* const first = end - mcu_step * lane.mcus;
-    mend_overruns(first, end);
-    const int skipped = std::clamp(-run.column, 0, lane.mcus);
-    for (int component = 0, block = 0; component < jpeg.component_count; ++component) {
+    std::int16_t* first = lanes_.lanes[lane].coefficients + batch_indexes - mcu_step * mcus;
+    for (int component = 0; component < jpeg.component_count; ++component) {
+      const auto& [plane, size] = samples[component];
       const int across = jpeg.components[component].across;
       const int down = jpeg.components[component].down;
-      std::int16_t dc = run.dc[component];
-      for (std::int16_t* mcu = first; mcu != end; mcu += mcu_step) {
-        for (int i = block; i < block + across * down; ++i)
-          mcu[i * block_indexes] = dc = static_cast<std::int16_t>(dc + mcu[i * block_indexes]);
-      }
-      run.dc[component] = dc;
-      const auto& [plane, size] = samples[component];
+      std::uint8_t* out = plane.row(0, run.row * down * size) + (run.column + skipped) * across * size;
+      const auto sort = across == 2 ? (down == 2 ? sort_blocks<2, 2> : sort_blocks<2, 1>)
+                                    : (down == 2 ? sort_blocks<1, 2> : sort_blocks<1, 1>);
+      Blocks blocks;
+      sort({first, mcu_step, skipped, mcus - skipped, out, plane.row_step, size}, run.dc[component], blocks);
       const auto transform = size == 8 ? idct<8> : size == 4 ? idct<4> : size == 2 ? idct<2> : idct<1>;
-      for (int y = 0; y < down; ++y, block += across) {
-        if (skipped == lane.mcus) continue;
-        const BlockRow row{first + skipped * mcu_step + block * block_indexes,
-                           across == 2 ? std::ptrdiff_t{block_indexes} : mcu_step,
-                           across == 2 ? mcu_step : 2 * mcu_step, (lane.mcus - skipped) * across};
-        transform(row, steps_[component],
-                  plane.row(0, (run.row * down + y) * size) + (run.column + skipped) * across * size,
-                  plane.row_step);
+      transform(blocks, steps_[component], plane.row_step);
+      first += across * down * block_indexes;
+    }
+    run.column += mcus;
+  }
+
+  /// One component of a batch.
+  struct Mcus {
+    std::int16_t* first;
+    std::ptrdiff_t step;
+    int skipped;  ///< These come first, and are wanted only for their DC differences.
+    int wanted;
+    std::uint8_t* out;
+    std::ptrdiff_t row_step;
+    int block_size;
+  };
+
+  template <int Across, int Down>
+  static void sort_blocks(const Mcus& mcus, std::int16_t& last_dc, Blocks& blocks) {
+    const std::ptrdiff_t step = mcus.step;
+    const std::ptrdiff_t row_step = mcus.row_step;
+    const std::ptrdiff_t right = mcus.block_size;
+    const std::ptrdiff_t below = right * row_step;
+    std::int16_t dc = last_dc;
+    std::int16_t* mcu = mcus.first;
+    for (int left = mcus.skipped; left > 0; --left, mcu += step) {
+      for (int i = 0; i < Across * Down; ++i) {
+        dc = static_cast<std::int16_t>(dc + mcu[i * block_indexes]);
+        clear<overrun_indexes>(mcu + i * block_indexes);
       }
     }
-    run.column += lane.mcus;
+    Block* whole = blocks.all;
+    Block* low = blocks.end = whole + mcus.wanted * Across * Down;
+    std::uint8_t* out = mcus.out;
+    for (int left = mcus.wanted; left > 0; --left, mcu += step, out += Across * right) {
+#pragma GCC unroll 4
+      for (int i = 0; i < Across * Down; ++i) {
+        std::int16_t* coefficients = mcu + i * block_indexes;
+        mend_overrun(coefficients);
+        const std::ptrdiff_t is_low = has_only_low(coefficients) ? 1 : 0;
+        coefficients[0] = dc = static_cast<std::int16_t>(dc + coefficients[0]);
+        // Written to both lists, since a branch could not be predicted.
+        whole->coefficients = low[-1].coefficients = coefficients;
+        whole->out = low[-1].out = out + i / Across * below + i % Across * right;
+        // Eight blocks share eight lines of the cache, so each asks for one.
+        __builtin_prefetch(low[-1].out + static_cast<unsigned>(left * Across + i % Across) % 8 * row_step, 1);
+        whole += 1 - is_low;
+        low -= is_low;
+      }
+    }
+    blocks.first_low = whole;
+    last_dc = dc;
   }
 
   /// As in libjpeg, a value whose zeros ran past the end of its block becomes the last coefficient.
-  static void mend_overruns(std::int16_t* first, const std::int16_t* end) {
+  static HWY_INLINE void mend_overrun(std::int16_t* block) {
     I16 any = hn::Zero(i16);
-    for (const std::int16_t* block = first; block != end; block += block_indexes)
-      for (int i = 64; i < overrun_indexes; i += vector_bytes / 2)
-        any = hn::Or(any, hn::Load(i16, block + i));
-    if (HWY_LIKELY(hn::AllTrue(i16, hn::Eq(any, hn::Zero(i16))))) return;
-    for (std::int16_t* block = first; block != end; block += block_indexes)
-      for (int i = 64; i < overrun_indexes; ++i) block[63] = static_cast<std::int16_t>(block[63] | block[i]);
+    for (int i = 64; i < overrun_indexes; i += vector_bytes / 2) any = hn::Or(any, hn::Load(i16, block + i));
+    if (HWY_LIKELY(is_zero(any))) return;
+    for (int i = 64; i < overrun_indexes; ++i)
+      block[63] = static_cast<std::int16_t>(block[63] | std::exchange(block[i], 0));
   }
 
-  Lane lanes_[max_lanes];
+  Lanes lanes_;
+  Run runs_[max_lanes];
   Steps steps_[3];
-  std::uint16_t tables_[batch_indexes] = {};  // For each index, where its Huffman table starts.
-  Codes codes_;
 };
 
 void decode_in_lanes(const Jpeg& jpeg, const std::uint8_t* data, std::span<const Run> runs,
                      const std::array<Samples, 3>& samples) {
-  thread_local const auto decoder = std::make_unique<Decoder>();
+  // One that throws is dropped, since its lanes are not cleared.
+  thread_local std::unique_ptr<Decoder> kept;
+  auto decoder = kept ? std::move(kept) : std::make_unique<Decoder>();
   decoder->decode(jpeg, data, runs, samples);
+  kept = std::move(decoder);
 }
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE

@@ -17,17 +17,20 @@
 namespace lumi_pack::image {
 namespace {
 
+constexpr int advance_bit = 8 * offsetof(Symbol, advance);
+constexpr int shift_bit = 8 * offsetof(Symbol, shift);
+constexpr int bias_bit = 8 * offsetof(Symbol, bias);
+
 /// `meaning` has the count of zeros in its upper half and the count of value bits in its lower. A value whose
 /// first bit is 0 is negative.
 Symbol make_symbol(bool dc, std::uint32_t code, int length, int meaning, bool negative) {
   const int size = meaning & 15;
   const bool ends_block = !dc && size == 0 && meaning != 0xf0;
-  const std::uint64_t advance = dc ? 1 : ends_block ? 0 : (meaning >> 4) + 1;
-  const std::uint64_t skip = dc ? 127 : ends_block ? 63 : 0;
+  const std::uint64_t advance = dc ? 1 : ends_block ? Symbol::end_of_block : (meaning >> 4) + 1;
   const std::uint64_t bias = -(code << size) - (negative ? (1U << size) - 1 : 0);
   const std::uint64_t total = length + size;
   // As one word, since a load of fields that were just stored one by one would stall.
-  return std::bit_cast<Symbol>(total << 16 | (64 - total) << 24 | advance << 32 | skip << 40 | bias << 48);
+  return std::bit_cast<Symbol>(advance << advance_bit | (-total & 255) << shift_bit | bias << bias_bit);
 }
 
 std::uint64_t word(Symbol symbol) { return std::bit_cast<std::uint64_t>(symbol); }
@@ -62,9 +65,10 @@ bool Codes::load(const Jpeg& jpeg, std::size_t coded_bytes) {
 bool Codes::build(int number, io::ByteSpan definition) {
   const bool dc = number % 2 == 0;
   Table& table = tables_[number];
-  Symbol* quick = &quick_[number << quick_bits];
+  Symbol* quick = &quick_[start_of(number)];
   table.definition.clear();
   table.paired = false;
+  table.small = 1 << quick_bits;
   std::uint32_t code = 0;
   int next = 16;
   for (int length = 1; length <= 16; ++length, code *= 2) {
@@ -75,6 +79,8 @@ bool Codes::build(int number, io::ByteSpan definition) {
       if (dc && meaning > 15) return false;
       const int spare = quick_bits - length;
       if (spare < 0) continue;
+      if (quick_bits - 1 + meaning % 16 > max_quick_length)
+        table.small = std::min<int>(table.small, code << spare);
       if (spare == 0 || length + meaning % 16 > max_quick_length) {
         fill(quick + (code << spare), 1 << spare,
              meaning % 16 == 0 ? make_symbol(dc, code, length, meaning, false) : Symbol());
@@ -92,39 +98,44 @@ bool Codes::build(int number, io::ByteSpan definition) {
 }
 
 void Codes::build_pairs(int number) {
-  constexpr int size = 1 << quick_bits;
-  const Symbol* singles = &quick_[number << quick_bits];
-  Symbol* pairs = &quick_[(single_tables + number / 2) << quick_bits];
-  std::copy_n(singles, size, pairs);
-  // After a first symbol of each length, how many values of the spare bits decide a second one. They do if
-  // all that begin with them is that symbol. Codes grow longer, so these values are the lowest.
-  std::array<int, quick_bits> decided{};
-  for (int length = 1; length < quick_bits; ++length) {
-    for (const Symbol* second = singles; second != singles + size; second += 1 << length, ++decided[length]) {
-      if (word(*second) != word(second[(1 << length) - 1]) || second->length == 0 ||
-          length + second->length > max_quick_length)
-        break;
-    }
-  }
-  for (int at = 0; at < size;) {
-    const Symbol first = singles[at];
-    const int length = first.length == 0 ? quick_bits : std::min<int>(first.length, quick_bits);
-    const std::uint64_t code = at >> (quick_bits - length);
-    const int value = first.value(code << (64 - length));
-    if (length < quick_bits && first.skip == 0 && first.advance <= Symbol::leading_count &&
-        std::abs(value) < 128) {
+  Table& table = tables_[number];
+  const Symbol* singles = &quick_[start_of(number)];
+  Symbol* pairs = &quick_[start_of(single_tables + number / 2)];
+  std::memcpy(pairs, singles, sizeof(Symbol) << quick_bits);
+  std::uint64_t code = 0;
+  const std::uint8_t* meaning = &table.definition[16];
+  for (int length = 1; length < quick_bits - 1; ++length, code *= 2) {
+    for (int left = table.definition[length - 1]; left > 0; --left, ++code, ++meaning) {
+      const int zeros = *meaning >> 4;
+      const int size = *meaning & 15;
+      const int taken = length + size;
+      const int spare = quick_bits - taken;
+      if (size == 0 || zeros >= Symbol::leading_count || spare < 1) continue;
+      // The spare bits decide a second symbol if they hold its code and its sign, or a code that has no
+      // value. Codes grow longer, so such bits are the lowest.
+      const int small = table.small >> taken;
+      int decided = std::min<int>(table.ends[spare - 1] >> (16 - spare), small);
+      while (decided < small && singles[decided << taken].length() == spare) ++decided;
       // Lengths and advances add up, and the bias must also take away the first one's bits.
-      Symbol own{.length = first.length, .advance = first.advance};
-      own.leading[first.advance - 1] = static_cast<std::int8_t>(value);
-      const std::uint64_t added = word(own) - word({.unused_bits = first.length});
-      for (int i = 0, count = decided[length]; i < count; ++i) {
-        const Symbol second = singles[i << length];
-        pairs[at + i] = std::bit_cast<Symbol>(word(second) + added - second.rest(code << 48));
+      const std::uint64_t added =
+          (std::uint64_t(zeros + 1) << advance_bit) - (std::uint64_t(taken) << shift_bit);
+      const int half = 1 << (size - 1);
+      const std::uint64_t one = std::uint64_t{1} << 16 * zeros;
+      const std::uint64_t lowest = one * static_cast<std::uint16_t>(1 - 2 * half);
+      for (int i = 0; i < decided; ++i) {
+        const Symbol second = singles[i << taken];
+        const std::uint64_t bit = second.rest(std::uint64_t{1} << bias_bit);
+        std::uint64_t negative = word(second) + added - bit * (code << size) + lowest;
+        std::uint64_t positive = negative - lowest + half * (one - bit);
+        Symbol* to = pairs + (code << (size + spare)) + i;
+        for (int value = 0; value < half; ++value, negative += one - bit, positive += one - bit) {
+          to[value << spare] = std::bit_cast<Symbol>(negative);
+          to[(value + half) << spare] = std::bit_cast<Symbol>(positive);
+        }
       }
     }
-    at += 1 << (quick_bits - length);
   }
-  tables_[number].paired = true;
+  table.paired = true;
 }
 
 Symbol Codes::search(int table, std::uint64_t bits) const {
@@ -146,6 +157,7 @@ McuLayout::McuLayout(const Jpeg& jpeg) {
   for (int component = 0; component < jpeg.component_count; ++component)
     for (int y = 0; y < jpeg.components[component].down; ++y)
       for (int x = 0; x < jpeg.components[component].across; ++x) blocks[count++] = {component, x, y};
+  in_batch = batch_blocks / count;
 }
 
 }  // namespace lumi_pack::image

@@ -10,33 +10,36 @@
 // The coded data of a seekable JPEG, as needed both to build a seek table and to decode from one.
 namespace lumi_pack::image {
 
+/// A decoder keeps the index of the last coefficient that it wrote, with so many indexes for each block. An
+/// index from 63 on means that the block is complete.
+constexpr std::size_t block_indexes = 128;
+
 /// What one look-up decodes: a Huffman code with the bits of its value, and perhaps a short one before it.
-/// A decoder keeps the index of the last coefficient that it wrote, with 128 indexes for each block. An index
-/// from 63 on means that the block is complete.
-///
-/// Decoding is limited by the count of instructions, so each field is stored as its one instruction wants it.
+/// Decoding is limited by the count of instructions, so each field is stored as its instruction wants it.
 struct alignas(8) Symbol {
   static constexpr int leading_count = 2;
+  /// The advance that leaves a block from any index, and stays within its indexes.
+  static constexpr int end_of_block = 64;
 
   /// The coefficients just after the index, which are 0 but for that of the short code.
-  std::int8_t leading[leading_count] = {};
-  std::uint8_t length = 0;       ///< In bits, or 0 for no symbol.
-  std::uint8_t unused_bits = 0;  ///< 64 less the length.
-  std::uint8_t advance = 0;
-  std::uint8_t skip = 0;  ///< Bits to set in the index, to reach the end of a block.
+  std::int16_t leading[leading_count] = {};
+  std::uint8_t advance = 0;  ///< From the index to where the value goes.
+  std::uint8_t shift = 0;    ///< The length in bits, negated, or 0 for no symbol.
   std::uint16_t bias = 0;
 
-  /// Where the value goes.
-  [[nodiscard]] std::size_t index_after(std::size_t index) const { return (index | skip) + advance; }
+  [[nodiscard]] int length() const { return static_cast<std::uint8_t>(-shift); }
 
   /// `bits` begin with this symbol. The bias turns its bits, read as one number, into the value.
   [[nodiscard]] std::int16_t value(std::uint64_t bits) const {
-    return static_cast<std::int16_t>((bits >> (unused_bits & 63)) + bias);
+    return static_cast<std::int16_t>((bits >> (shift & 63)) + bias);
   }
 
   /// The bits that follow it.
-  [[nodiscard]] std::uint64_t rest(std::uint64_t bits) const { return bits << (length & 63); }
+  [[nodiscard]] std::uint64_t rest(std::uint64_t bits) const { return bits << (-shift & 63); }
 };
+
+/// The least that `peek` gives.
+constexpr int peeked_bits = 57;
 
 /// Zeros that run past a block's end reach an index below this. The value then counts as its last
 /// coefficient.
@@ -67,11 +70,18 @@ class Codes {
  public:
   static constexpr int quick_bits = 11;
   /// Three quick symbols fit in one `peek`.
-  static constexpr int max_quick_length = 19;
+  static constexpr int max_quick_length = peeked_bits / 3;
   /// Pairs may be looked up only before this index, so that the first of a pair cannot end the block.
   static constexpr int pairs_end = 63 - Symbol::leading_count;
   /// A table that has no quick symbol.
   static constexpr int empty_table = 9;
+  static constexpr int table_step = (1 << quick_bits) + 256;
+
+  /// Where a table's quick symbols begin. The lowest byte is 127 for a DC table and else 0, so that setting
+  /// those bits in an index takes it to where the symbol advances from.
+  [[nodiscard]] static constexpr std::uint16_t start_of(int table) {
+    return table * table_step + (table < single_tables && table % 2 == 0 ? block_indexes - 1 : 0);
+  }
 
   /// False if one is not a valid table. `coded_bytes` is how much will be decoded with them.
   [[nodiscard]] bool load(const Jpeg& jpeg, std::size_t coded_bytes);
@@ -84,7 +94,7 @@ class Codes {
     return tables_[single].paired ? single_tables + single / 2 : single;
   }
 
-  /// The symbol that `bits` begin with, if it is short. `start` is a table's number << quick_bits.
+  /// The symbol that `bits` begin with, if it is short, in the table at `start`.
   [[nodiscard]] const Symbol& quick(std::size_t start, std::uint64_t bits) const {
     return quick_[start + (bits >> (64 - quick_bits))];
   }
@@ -99,14 +109,15 @@ class Codes {
     io::Bytes definition;                  ///< Empty until it is built.
     std::array<std::uint32_t, 17> ends{};  ///< For each length, the first 16 bits that begin a longer code.
     std::array<int, 17> offsets{};         ///< For each length, from a code to its place in `definition`.
+    int small = 0;  ///< So many of the first quick symbols have values that fit beside another symbol.
     bool paired = false;
   };
 
   bool build(int number, io::ByteSpan definition);
   void build_pairs(int number);
 
-  std::array<Symbol, (empty_table + 1) << quick_bits> quick_;
-  std::array<Table, single_tables> tables_;  // DC tables have even numbers.
+  std::array<Symbol, (empty_table + 1) * table_step> quick_;  // First, since lanes.cpp addresses it so.
+  std::array<Table, single_tables> tables_;                   // DC tables have even numbers.
   std::array<int, single_tables> chosen_{};
 };
 
@@ -122,9 +133,10 @@ struct McuLayout {
 
   std::array<Block, 8> blocks;
   int count = 0;
+  int in_batch = 0;  ///< How many MCUs a batch has.
 };
 
-/// The 57 or more bits from bit `position` on, at the top of the result.
+/// The `peeked_bits` or more bits from bit `position` on, at the top of the result.
 inline std::uint64_t peek(const std::uint8_t* data, std::size_t position) {
   std::uint64_t word = 0;
   std::memcpy(&word, data + position / 8, sizeof word);

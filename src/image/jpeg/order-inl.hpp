@@ -1,6 +1,8 @@
 // Brings a block's coefficients from the order of the file to the one that idct-inl.hpp wants, and
-// dequantises them. Eight coefficients fill 16 bytes, and a wanted eight lie in five or six of the stored
-// eights, so it takes a shuffle of each of those. This file is included once for each Highway target.
+// dequantises them. Eight coefficients fill 16 bytes, and a wanted eight lie in three to seven of the stored
+// eights. Those whose wanted coefficients lie in different places are first blended into one, and then a
+// shuffle of each of the two or three blends puts them in order. This file is included once for each Highway
+// target.
 
 #if defined(LUMI_PACK_ORDER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LUMI_PACK_ORDER_INL
@@ -19,18 +21,32 @@ namespace lumi_pack::image::HWY_NAMESPACE {
 constexpr int low_vector = 8;
 constexpr int wanted_vectors = 10;
 
+constexpr int max_blends = 3;
+
 struct Order {
   std::uint8_t coefficients[wanted_vectors][8] = {};  ///< Their indexes in the file.
-  /// For each wanted vector and each stored one, the shuffle that takes from one what belongs in the other.
-  alignas(32) std::uint8_t shuffles[wanted_vectors][8][vector_bytes] = {};
-  bool needed[wanted_vectors][8] = {};
-  alignas(32) std::uint8_t high[8][vector_bytes] = {};  ///< Marks what the low vectors leave out.
+  /// For each wanted vector, each of its blends and each stored eight, a bit for every place that is taken.
+  std::uint8_t taken[wanted_vectors][max_blends][8] = {};
+  alignas(32) std::uint8_t shuffles[wanted_vectors][max_blends][vector_bytes] = {};
+  alignas(32) std::int16_t high[32] = {};  ///< Marks what the low vectors leave out of the first 32.
 
-  constexpr void put(int index, int vector, int lane) {
-    coefficients[vector][lane] = index;
-    needed[vector][index / 8] = true;
-    for (int i = 0; i < 2 * vector_blocks; ++i)
-      shuffles[vector][index / 8][i / 2 * 16 + lane * 2 + i % 2] = index % 8 * 2 + i % 2;
+  /// The places of a blend that the eights before `end` fill.
+  [[nodiscard]] constexpr int filled(int vector, int blend, int end = 8) const {
+    int places = 0;
+    for (int eight = 0; eight < end; ++eight) places |= taken[vector][blend][eight];
+    return places;
+  }
+
+  constexpr void plan(int vector, int eight) {
+    int places = 0;
+    for (const int index : coefficients[vector]) places |= index / 8 == eight ? 1 << index % 8 : 0;
+    int blend = 0;
+    while ((filled(vector, blend) & places) != 0) ++blend;
+    taken[vector][blend][eight] = places;
+    for (int byte = 0; byte < vector_bytes; ++byte) {
+      const int index = coefficients[vector][byte / 2 % 8];
+      if (index / 8 == eight) shuffles[vector][blend][byte] = index % 8 * 2 + byte % 2;
+    }
   }
 };
 
@@ -39,20 +55,21 @@ constexpr Order order = [] {
   for (auto& vector : made.shuffles)
     for (auto& shuffle : vector)
       for (std::uint8_t& byte : shuffle) byte = 0x80;
-  // Where each frequency comes among the pairs 0 4, 2 6, 1 3, 5 7, and among 0 2, 1 3.
-  constexpr int whole[] = {0, 4, 2, 5, 1, 6, 3, 7};
+  // Where each frequency comes among the pairs 0 4, 1 3, 2 6, 5 7, and among 0 2, 1 3.
+  constexpr int whole[] = {0, 2, 4, 3, 1, 6, 5, 7};
   constexpr int low[] = {0, 2, 1, 3};
   for (int index = 0; index < 64; ++index) {
     const int y = zigzag[index] / 8;
     const int x = zigzag[index] % 8;
-    made.put(index, whole[x] / 4 * 4 + whole[y] / 2, whole[x] % 4 * 2 + whole[y] % 2);
+    made.coefficients[whole[x] / 4 * 4 + whole[y] / 2][whole[x] % 4 * 2 + whole[y] % 2] = index;
     if (x < 4 && y < 4) {
-      made.put(index, low_vector + low[y] / 2, low[x] * 2 + low[y] % 2);
-    } else {
-      for (int i = 0; i < 2 * vector_blocks; ++i)
-        made.high[index / 8][i / 2 * 16 + index % 8 * 2 + i % 2] = 0xff;
+      made.coefficients[low_vector + low[y] / 2][low[x] * 2 + low[y] % 2] = index;
+    } else if (index < 32) {
+      made.high[index] = -1;
     }
   }
+  for (int vector = 0; vector < wanted_vectors; ++vector)
+    for (int eight = 0; eight < 8; ++eight) made.plan(vector, eight);
   return made;
 }();
 
@@ -66,34 +83,81 @@ struct Steps {
   }
 };
 
-/// The coefficients of one block, and of a second if a vector has room for it.
+HWY_INLINE bool is_zero(I16 words) {
+#if HWY_TARGET == HWY_AVX2
+  return _mm256_testz_si256(words.raw, words.raw) != 0;
+#else
+  return hn::AllTrue(i16, hn::Eq(words, hn::Zero(i16)));
+#endif
+}
+
+/// Whether the low vectors hold all of a block that is not 0.
+HWY_INLINE bool has_only_low(const std::int16_t* block) {
+  I16 high = hn::Zero(i16);
+#pragma GCC unroll 8
+  for (int i = 0; i < 64; i += vector_bytes / 2) {
+    const I16 words = hn::Load(i16, block + i);
+    high = hn::Or(high, i < 32 ? hn::And(words, hn::Load(i16, order.high + i)) : words);
+  }
+  return is_zero(high);
+}
+
+template <int Count>
+HWY_INLINE void clear(std::int16_t* block) {
+#pragma GCC unroll 10
+  for (int i = 0; i < Count; i += vector_bytes / 2) hn::Store(hn::Zero(i16), i16, block + i);
+}
+
+/// In each block, the places of `more` whose bits are set, and the others of `base`.
+template <int Places>
+HWY_INLINE I16 blend_places(I16 base, I16 more) {
+#if HWY_TARGET == HWY_AVX2
+  return I16{_mm256_blend_epi16(base.raw, more.raw, Places)};
+#else
+  static constexpr std::uint8_t bits[8] = {Places};
+  return hn::IfThenElse(hn::LoadMaskBits(i16, bits), more, base);
+#endif
+}
+
+/// The first `Count` coefficients of one block, and of a second if a vector has room for it. They are taken
+/// out, and leave zeros.
+template <int Count>
 class Stored {
  public:
-  HWY_INLINE Stored(const std::int16_t* first, const std::int16_t* second) {
+  HWY_INLINE Stored(std::int16_t* first, std::int16_t* second) {
 #pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i) eights_[i] = hn::BitCast(u8, load_blocks(i16, first + 8 * i, second + 8 * i));
+    for (int i = 0; i < Count / 8; ++i) eights_[i] = load_blocks(i16, first + 8 * i, second + 8 * i);
+    clear<Count>(first);
+    if constexpr (vector_blocks > 1) clear<Count>(second);
   }
 
-  /// Whether the low vectors hold all that is not 0.
-  [[nodiscard]] HWY_INLINE bool is_low() const {
-    U8 high = hn::Or(hn::Or(eights_[4], eights_[5]), hn::Or(eights_[6], eights_[7]));
-#pragma GCC unroll 3
-    for (int i = 1; i < 4; ++i) high = hn::Or(high, hn::And(eights_[i], hn::Load(u8, order.high[i])));
-    return hn::AllTrue(u8, hn::Eq(high, hn::Zero(u8)));
-  }
-
-  [[nodiscard]] HWY_INLINE I16 wanted(int vector, const Steps& steps) const {
-    U8 all = hn::Zero(u8);
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i) {
-      if (order.needed[vector][i])
-        all = hn::Or(all, hn::TableLookupBytesOr0(eights_[i], hn::Load(u8, order.shuffles[vector][i])));
-    }
-    return hn::Mul(hn::BitCast(i16, all), hn::Load(i16, steps.lanes[vector]));
+  template <int Vector>
+  [[nodiscard]] HWY_INLINE I16 wanted(const Steps& steps) const {
+    U8 all = hn::Or(shuffled<Vector, 0>(), shuffled<Vector, 1>());
+    if constexpr (order.filled(Vector, 2) != 0) all = hn::Or(all, shuffled<Vector, 2>());
+    return hn::Mul(hn::BitCast(i16, all), hn::Load(i16, steps.lanes[Vector]));
   }
 
  private:
-  U8 eights_[8];
+  template <int Vector, int Blend>
+  [[nodiscard]] HWY_INLINE U8 shuffled() const {
+    return hn::TableLookupBytesOr0(hn::BitCast(u8, blended<Vector, Blend, Count / 8 - 1>()),
+                                   hn::Load(u8, order.shuffles[Vector][Blend]));
+  }
+
+  template <int Vector, int Blend, int Last>
+  [[nodiscard]] HWY_INLINE I16 blended() const {
+    constexpr int places = order.taken[Vector][Blend][Last];
+    if constexpr (order.filled(Vector, Blend, Last) == 0) {
+      return eights_[Last];
+    } else if constexpr (places == 0) {
+      return blended<Vector, Blend, Last - 1>();
+    } else {
+      return blend_places<places>(blended<Vector, Blend, Last - 1>(), eights_[Last]);
+    }
+  }
+
+  I16 eights_[Count / 8];
 };
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE

@@ -98,35 +98,39 @@ class Walker {
       table.put<std::int16_t>(dc_[component]);
   }
 
+  [[nodiscard]] Symbol quick(int table, std::uint64_t bits) const {
+    return codes_.quick(Codes::start_of(table), bits);
+  }
+
   bool pass_block(int component) {
     const std::uint8_t* data = data_;
     const std::array<int, 128>& steps = steps_[component];
     std::size_t position = position_;
     std::uint64_t bits = peek(data, position);
-    Symbol dc = codes_.quick(codes_.dc_table(component) << Codes::quick_bits, bits);
-    if (dc.length == 0) dc = codes_.search(codes_.dc_table(component), bits);
-    if (dc.length == 0) return false;
+    Symbol dc = quick(codes_.dc_table(component), bits);
+    if (dc.shift == 0) dc = codes_.search(codes_.dc_table(component), bits);
+    if (dc.shift == 0) return false;
     dc_[component] += dc.value(bits);
     std::int64_t energy = square(dc_[component] * std::max(steps[0], 1));
     bits = dc.rest(bits);
-    position += dc.length;
+    position += dc.length();
 
     // The look-up uses bits left from the symbol before, and so need not wait for the new ones to load.
     std::size_t index = 0;
     const auto pass_until = [&](std::size_t end, int table) __attribute__((always_inline)) {
       while (index < end) {
-        Symbol symbol = codes_.quick(table << Codes::quick_bits, bits);
+        Symbol symbol = quick(table, bits);
         bits = peek(data, position);
-        if (symbol.length == 0) [[unlikely]] {
+        if (symbol.shift == 0) [[unlikely]] {
           symbol = codes_.search(table, bits);
-          if (symbol.length == 0) return false;
+          if (symbol.shift == 0) return false;
         }
         // At most one of the leading values is not 0.
         energy += square(symbol.leading[0] * steps[index + 1] + symbol.leading[1] * steps[index + 2]);
-        index = symbol.index_after(index);
+        index += symbol.advance;
         energy += square(symbol.value(bits) * steps[index]);
         bits = symbol.rest(bits);
-        position += symbol.length;
+        position += symbol.length();
       }
       return true;
     };

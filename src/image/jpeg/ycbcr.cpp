@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "image/jpeg/blocks.hpp"
 #include "image/kernels/simd_targets.hpp"
@@ -14,48 +15,36 @@
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
 
-/// For the pixels that `widen_lower` and `widen_upper` take from a vector.
-struct Halves {
-  I16 lower;
-  I16 upper;
-};
+/// For each of eight pixels, its own chroma sample and the neighbour, counted from the sample before the
+/// first. Where there is no smoothing, a sample is its own neighbour.
+alignas(16) constexpr std::uint8_t neighbours[2][16] = {{1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4},
+                                                        {1, 0, 1, 2, 2, 1, 2, 3, 3, 2, 3, 4, 4, 3, 4, 5}};
 
-HWY_INLINE I16 splat(int value) { return hn::Set(i16, static_cast<std::int16_t>(value)); }
-
-/// Three parts of `near` and one of `far`.
-HWY_INLINE I16 blend(I16 near, I16 far) { return hn::Add(hn::Add(near, near), hn::Add(near, far)); }
-
-/// One chroma row as a row of pixels sees it.
-struct ChromaRow {
-  const std::uint8_t* near;
-  const std::uint8_t* far;
-  int side;  ///< How far away the neighbour across is: 1, or 0 for none.
-  int bias;  ///< For rounding, where only the height is doubled.
-
-  template <bool Across, bool Down>
-  [[nodiscard]] HWY_INLINE Halves at(int x) const {
-    if constexpr (Across) {
-      const I16 own = column<Down>(x / 2);
-      const I16 even =
-          hn::ShiftRight<Down ? 4 : 2>(hn::Add(blend(own, column<Down>(x / 2 - side)), splat(Down ? 8 : 1)));
-      const I16 odd =
-          hn::ShiftRight<Down ? 4 : 2>(hn::Add(blend(own, column<Down>(x / 2 + side)), splat(Down ? 7 : 2)));
-      return {hn::InterleaveLower(i16, even, odd), hn::InterleaveUpper(i16, even, odd)};
-    }
-    const U8 own = hn::LoadU(u8, near + x);
-    if constexpr (!Down) return {widen_lower(own), widen_upper(own)};
-    const U8 other = hn::LoadU(u8, far + x);
-    return {hn::ShiftRight<2>(hn::Add(blend(widen_lower(own), widen_lower(other)), splat(bias))),
-            hn::ShiftRight<2>(hn::Add(blend(widen_upper(own), widen_upper(other)), splat(bias)))};
+/// The chroma of a vector of pixels. In each direction that is doubled, it has three parts of the `near`
+/// sample and one of the `far`. `bias` rounds.
+template <bool Across, bool Down>
+HWY_INLINE U8 upsampled(const std::uint8_t* near, const std::uint8_t* far, U8 order, I16 bias) {
+  if constexpr (Across) {
+    const U8 own = load_blocks(u8, near - 1, near + 7);
+    const U8 other = load_blocks(u8, far - 1, far + 7);
+    const auto half = [&](U8 places) HWY_ATTR {
+      if (!Down)
+        return hn::ShiftRight<2>(
+            hn::Add(dot_bytes(hn::TableLookupBytes(own, places), byte_factors(3, 1)), bias));
+      const I16 sum = hn::Add(dot_bytes(hn::TableLookupBytes(own, places), byte_factors(9, 3)),
+                              dot_bytes(hn::TableLookupBytes(other, places), byte_factors(3, 1)));
+      return hn::ShiftRight<4>(hn::Add(sum, bias));
+    };
+    return narrow(half(order), half(hn::Add(order, hn::Set(u8, 4))));
   }
-
-  template <bool Down>
-  [[nodiscard]] HWY_INLINE I16 column(int x) const {
-    const hn::Rebind<std::uint8_t, decltype(i16)> half;
-    const I16 own = hn::PromoteTo(i16, hn::LoadU(half, near + x));
-    return Down ? blend(own, hn::PromoteTo(i16, hn::LoadU(half, far + x))) : own;
-  }
-};
+  const U8 own = hn::LoadU(u8, near);
+  if constexpr (!Down) return own;
+  const U8 other = hn::LoadU(u8, far);
+  const auto half = [&](U8 pairs) HWY_ATTR {
+    return hn::ShiftRight<2>(hn::Add(dot_bytes(pairs, byte_factors(3, 1)), bias));
+  };
+  return narrow(half(hn::InterleaveLower(u8, own, other)), half(hn::InterleaveUpper(u8, own, other)));
+}
 
 struct Rgb {
   I16 red;
@@ -63,37 +52,37 @@ struct Rgb {
   I16 blue;
 };
 
-// red = y + 1.402 cr, green = y - 0.34414 cb - 0.71414 cr, blue = y + 1.772 cb. The factors give up whole
-// multiples until they fit in a lane. Green's have libjpeg's 16 fractional bits. The others have 15, which
-// round in the same way for all 256 values.
-HWY_INLINE Rgb convert(I16 y, I16 cb, I16 cr) {
-  cb = hn::Sub(cb, splat(128));
-  cr = hn::Sub(cr, splat(128));
-  const auto green_share = [](I16 pairs) HWY_ATTR {
-    return hn::ShiftRight<16>(hn::Add(dot_pairs(pairs, factors(-22554, 18734)), hn::Set(i32, 32768)));
-  };
-  return {hn::Add(hn::Add(y, cr), hn::MulFixedPoint15(cr, splat(13173))),
-          hn::Add(hn::Sub(y, cr), narrow(green_share(hn::InterleaveLower(i16, cb, cr)),
-                                         green_share(hn::InterleaveUpper(i16, cb, cr)))),
-          hn::Add(hn::Add(y, hn::Add(cb, cb)), hn::MulFixedPoint15(cb, splat(-7471)))};
+// red = y + 1.402 cr, green = y - 0.34414 cb - 0.71414 cr, blue = y + 1.772 cb. Green's factors are
+// libjpeg's, in 32768ths, each as two bytes. The others have a bit less, but round in the same way for all
+// 256 values. `chroma` has pairs of cb and cr, with their signs.
+HWY_INLINE Rgb convert(I16 y, U8 chroma) {
+  const auto times = [&](int cb, int cr) HWY_ATTR { return dot_bytes(byte_factors(cb, cr), chroma); };
+  const I16 green = hn::Add(times(44, 91), hn::ShiftRight<8>(hn::Sub(times(13, 105), hn::Set(i16, 1))));
+  return {hn::Add(y, hn::MulFixedPoint15(times(0, 2), hn::Set(i16, 22970))),
+          hn::Sub(y, hn::MulFixedPoint15(green, hn::Set(i16, 256))),
+          hn::Add(y, hn::MulFixedPoint15(times(2, 0), hn::Set(i16, 29033)))};
 }
 
 template <bool Across, bool Down>
 void convert_rows(Planes pixels, Planes blue, Planes red, Upsampling across, Upsampling down, Rect part) {
+  const U8 order = hn::LoadDup128(u8, neighbours[across.smooth ? 1 : 0]);
+  const U8 sign = hn::Set(u8, 128);
   for (int y = part.y; y < part.bottom(); ++y) {
     const int near = Down ? y / 2 : y;
     const int far = down.smooth ? std::clamp(near + (y % 2 == 0 ? -1 : 1), 0, down.last) : near;
-    const ChromaRow cb_row{blue.row(0, near), blue.row(0, far), across.smooth ? 1 : 0, 1 + y % 2};
-    const ChromaRow cr_row{red.row(0, near), red.row(0, far), cb_row.side, cb_row.bias};
-    for (int x = part.x / vector_bytes * vector_bytes; x < part.right(); x += vector_bytes) {
-      const U8 luma = hn::Load(u8, pixels.row(0, y) + x);
-      const Halves cb = cb_row.at<Across, Down>(x);
-      const Halves cr = cr_row.at<Across, Down>(x);
-      const Rgb lower = convert(widen_lower(luma), cb.lower, cr.lower);
-      const Rgb upper = convert(widen_upper(luma), cb.upper, cr.upper);
-      hn::Store(narrow(lower.red, upper.red), u8, pixels.row(0, y) + x);
-      hn::Store(narrow(lower.green, upper.green), u8, pixels.row(1, y) + x);
-      hn::Store(narrow(lower.blue, upper.blue), u8, pixels.row(2, y) + x);
+    const I16 bias = !Across ? hn::Set(i16, 1 + y % 2) : Down ? factors(8, 7) : factors(1, 2);
+    const std::array chroma{blue.row(0, near), blue.row(0, far), red.row(0, near), red.row(0, far)};
+    const std::array out{pixels.row(0, y), pixels.row(1, y), pixels.row(2, y)};
+    for (std::ptrdiff_t x = part.x / vector_bytes * vector_bytes; x < part.right(); x += vector_bytes) {
+      const std::ptrdiff_t at = x >> (Across ? 1 : 0);
+      const U8 luma = hn::Load(u8, out[0] + x);
+      const U8 cb = hn::Xor(upsampled<Across, Down>(chroma[0] + at, chroma[1] + at, order, bias), sign);
+      const U8 cr = hn::Xor(upsampled<Across, Down>(chroma[2] + at, chroma[3] + at, order, bias), sign);
+      const Rgb lower = convert(widen_lower(luma), hn::InterleaveLower(u8, cb, cr));
+      const Rgb upper = convert(widen_upper(luma), hn::InterleaveUpper(u8, cb, cr));
+      hn::Store(narrow(lower.red, upper.red), u8, out[0] + x);
+      hn::Store(narrow(lower.green, upper.green), u8, out[1] + x);
+      hn::Store(narrow(lower.blue, upper.blue), u8, out[2] + x);
     }
   }
 }

@@ -69,18 +69,6 @@ void sample_nearest(Planes from, Places places, std::array<int, 3> fill, Planes 
   }
 }
 
-/// a[2i] * b[2i] + a[2i + 1] * b[2i + 1], for factors below 128.
-HWY_INLINE I16 dot_bytes(U8 a, U8 b) {
-#if HWY_TARGET == HWY_AVX2
-  return I16{_mm256_maddubs_epi16(a.raw, b.raw)};
-#else
-  const auto even = [](U8 v) HWY_ATTR { return hn::And(hn::BitCast(i16, v), hn::Set(i16, 255)); };
-  const auto odd = [&](U8 v)
-                       HWY_ATTR { return even(hn::BitCast(u8, hn::ShiftRight<8>(hn::BitCast(i16, v)))); };
-  return hn::Add(hn::Mul(even(a), even(b)), hn::Mul(odd(a), odd(b)));
-#endif
-}
-
 /// In each block, the pixels at two of the offsets and those after them, channel by channel.
 HWY_INLINE U8 load_neighbours(const std::uint32_t* row, const std::int32_t* offsets) {
   const hn::Repartition<std::uint64_t, decltype(u8)> u64;

@@ -8,7 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
@@ -40,11 +42,40 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const T* first, const T* second) {
   }
 }
 
+/// The other way.
+HWY_INLINE void store_blocks(U8 bytes, std::uint8_t* first, [[maybe_unused]] std::uint8_t* second) {
+#if HWY_TARGET == HWY_AVX2
+  const hn::Half<decltype(u8)> half;
+  hn::StoreU(hn::LowerHalf(half, bytes), half, first);
+  hn::StoreU(hn::UpperHalf(half, bytes), half, second);
+#else
+  hn::StoreU(bytes, u8, first);
+#endif
+}
+
 /// a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
 HWY_INLINE I32 dot_pairs(I16 a, I16 b) {
   I32 odd = hn::Zero(i32);
   const I32 even = hn::ReorderWidenMulAccumulate(i32, a, b, hn::Zero(i32), odd);
   return hn::RearrangeToOddPlusEven(even, odd);
+}
+
+/// The same for bytes, of which those of `b` have a sign. The sums must fit.
+HWY_INLINE I16 dot_bytes(U8 a, U8 b) {
+#if HWY_TARGET == HWY_AVX2
+  return I16{_mm256_maddubs_epi16(a.raw, b.raw)};
+#else
+  const I16 plain = hn::BitCast(i16, a);
+  const I16 with_sign = hn::BitCast(i16, b);
+  const I16 byte = hn::Set(i16, 255);
+  return hn::Add(hn::Mul(hn::And(plain, byte), hn::ShiftRight<8>(hn::ShiftLeft<8>(with_sign))),
+                 hn::Mul(hn::And(hn::ShiftRight<8>(plain), byte), hn::ShiftRight<8>(with_sign)));
+#endif
+}
+
+/// Two factors for `dot_bytes`.
+HWY_INLINE U8 byte_factors(int even, int odd) {
+  return hn::BitCast(u8, hn::Set(i16, static_cast<std::int16_t>(odd * 256 + (even & 255))));
 }
 
 /// Two factors for `dot_pairs`.
@@ -99,6 +130,18 @@ HWY_INLINE U8 load_pixels(const std::uint8_t* row, int x, int width, bool mirror
   alignas(16) static constexpr std::uint8_t order[] = {3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12};
   const I32 words = hn::Reverse(i32, hn::BitCast(i32, hn::LoadU(u8, row + width - vector_bytes - x)));
   return hn::TableLookupBytes(hn::BitCast(u8, words), hn::LoadDup128(u8, order));
+}
+
+/// Fills a row with `pixels(x)`. It may be the caller's batch, so the last vector overlaps the one before it.
+/// In a row that is shorter than a vector, `pixels` reads past the end.
+template <class Pixels>
+HWY_INLINE void fill_row(std::uint8_t* out, std::ptrdiff_t width, Pixels pixels) {
+  std::uint8_t spare[vector_bytes];
+  std::uint8_t* to = width < vector_bytes ? spare : out;
+  const std::ptrdiff_t last = std::max<std::ptrdiff_t>(width - vector_bytes, 0);
+  for (std::ptrdiff_t x = 0; x < last; x += vector_bytes) hn::StoreU(pixels(x), u8, to + x);
+  hn::StoreU(pixels(last), u8, to + last);
+  if (width < vector_bytes) std::memcpy(out, spare, width);
 }
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE

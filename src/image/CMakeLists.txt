@@ -10,3 +10,4 @@ endif()
 
 # These have plain loops, for the compiler to turn into vectors.
 set_property(SOURCE kernels/copy_values.cpp kernels/remap.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)
+set_property(SOURCE kernels/taps.cpp APPEND PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math)

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <bit>
 #include <new>
+#include <tuple>
 
 #include "io/messages/text.hpp"
 #include "lumi_pack/error.hpp"
@@ -14,16 +17,22 @@ namespace {
 constexpr std::int64_t max_side = 1'000'000;
 
 // Enough for a crop of a camera's photo. One huge picture must not leave every thread huge.
-constexpr std::size_t max_kept_bytes = std::size_t{48} << 20;
+constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
+// Returns the memory and its size, which leaves room to grow: pages cost nothing until they are touched.
 // malloc would keep a block in its thread's arena after the thread ends, and each epoch's threads get others.
-std::shared_ptr<std::uint8_t[]> allocate(std::size_t bytes) {
+std::pair<std::shared_ptr<std::uint8_t[]>, std::size_t> allocate(std::size_t bytes) {
 #if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
-  return std::make_unique_for_overwrite<std::uint8_t[]>(bytes);  // Overruns are seen only on the heap.
+  return {std::make_unique_for_overwrite<std::uint8_t[]>(bytes),
+          bytes};  // Overruns are seen only on the heap.
 #else
+  constexpr std::size_t least_room = std::size_t{1} << 20;
+  if (bytes <= max_kept_bytes) bytes = std::bit_ceil(std::max(bytes, least_room));
   void* data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<std::uint8_t*>(data), [bytes](std::uint8_t* start) { ::munmap(start, bytes); }};
+  if (bytes > 4 * least_room) ::madvise(data, bytes, MADV_HUGEPAGE);
+  const auto unmap = [bytes](std::uint8_t* start) { ::munmap(start, bytes); };
+  return {std::shared_ptr<std::uint8_t[]>(static_cast<std::uint8_t*>(data), unmap), bytes};
 #endif
 }
 
@@ -58,10 +67,11 @@ void* Scratch::take_bytes(std::size_t bytes) {
   if (used_ == blocks_.size()) blocks_.emplace_back();
   Block& block = blocks_[used_++];
   bytes += 2 * slack + alignment;
-  if (block.bytes < bytes) {
+  if (block.room < bytes) {
     block = {};
-    block = {allocate(bytes), bytes};
+    std::tie(block.memory, block.room) = allocate(bytes);
   }
+  block.bytes = std::max(block.bytes, bytes);
   std::uint8_t* start = block.memory.get() + slack;
   return start + -reinterpret_cast<std::uintptr_t>(start) % alignment;
 }

@@ -79,7 +79,8 @@ class Scratch {
  private:
   struct Block {
     std::shared_ptr<std::uint8_t[]> memory;
-    std::size_t bytes = 0;
+    std::size_t room = 0;
+    std::size_t bytes = 0;  ///< The most that was taken.
   };
 
   static std::vector<Block>& thread_blocks();

@@ -1,176 +1,111 @@
-// Works out which input pixels make up each output pixel in one direction, and with what weights. As in
-// Pillow, a filter is centred on the place in the input where the output pixel lies: a triangle for bilinear,
-// a cubic curve for bicubic, or three lobes of a sinc for Lanczos. When the picture shrinks, the filter is
-// widened by the same factor, so that every input pixel counts and fine patterns do not alias. It is cut off
-// at the edges of the input. The weights become whole numbers that add up to exactly 1 << weight_bits, so
-// that a flat colour stays the same. The filter's reach also tells which part of the input a crop of the
-// output needs, and so how little has to be decoded.
+// Turns a filter's weights into whole numbers that add up to exactly 1 << weight_bits, so that a flat colour
+// stays the same. Each plain loop here runs over output pixels, for the compiler to turn into vectors.
 
 #include "image/kernels/taps.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
-#include <utility>
-#include "image/kernels/remap.hpp"
 
-namespace lumi_pack::image {
-namespace {
+#include "image/kernels/filter.hpp"
+#include "image/kernels/simd_targets.hpp"
 
-constexpr int lanczos_lobes = 3;
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "image/kernels/taps.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-int radius_of(Interpolation interpolation) {
-  if (interpolation == Interpolation::lanczos) return lanczos_lobes;
-  return interpolation == Interpolation::bicubic ? 2 : 1;
-}
+HWY_BEFORE_NAMESPACE();
+namespace lumi_pack::image::HWY_NAMESPACE {
 
-double sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
+constexpr int whole_weight = 1 << weight_bits;
 
-class Filter {
- public:
-  Filter(const Axis& axis, Interpolation interpolation)
-      : axis_(axis),
-        interpolation_(interpolation),
-        scale_(axis.length / axis.output),
-        squeeze_(1 / widening()),
-        radius_(radius_of(interpolation) * widening()) {}
-
-  [[nodiscard]] int max_taps() const { return 2 * static_cast<int>(std::ceil(radius_)) + 1; }
-
-  /// The first input pixel of an output pixel, and one past its last.
-  [[nodiscard]] std::pair<int, int> reach(int output) const {
-    const double middle = centre(output) + 0.5;  // Truncating then rounds, as in Pillow.
-    return {std::max(static_cast<int>(middle - radius_), 0),
-            std::min(static_cast<int>(middle + radius_), axis_.input)};
-  }
-
-  [[nodiscard]] double weight(int output, int input) const {
-    const double x = std::abs((input + 0.5 - centre(output)) * squeeze_);
-    if (interpolation_ == Interpolation::lanczos)
-      return x < lanczos_lobes ? sinc(x) * sinc(x / lanczos_lobes) : 0;
-    if (interpolation_ != Interpolation::bicubic) return std::max(1 - x, 0.0);
-    if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
-    return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
-  }
-
- private:
-  [[nodiscard]] double widening() const { return axis_.as_opencv ? 1 : std::max(scale_, 1.0); }
-  [[nodiscard]] double centre(int output) const { return axis_.start + (output + 0.5) * scale_; }
-
-  Axis axis_;
-  Interpolation interpolation_;
-  double scale_;
-  double squeeze_;
-  double radius_;
-};
-
-/// Goes through the input pixels that are nearest to the output pixels. Pillow adds up the step, and OpenCV
-/// multiplies it. Where a place is on the edge of a pixel, only the same rounding picks the same one.
-class Nearest {
- public:
-  Nearest(const Axis& axis, int first)
-      : last_(axis.input - 1),
-        multiplies_(axis.as_opencv),
-        step_(multiplies_ ? 1 / (axis.output / axis.length) : axis.length / axis.output),
-        place_(step_ / 2) {
-    skip(first);
-  }
-
-  [[nodiscard]] int pixel() const {
-    return std::min(static_cast<int>(multiplies_ ? output_ * step_ : place_), last_);
-  }
-  void skip(int count) {
-    output_ += count;
-    while (count-- > 0) place_ += step_;
-  }
-
- private:
-  int last_;
-  bool multiplies_;
-  double step_;
-  double place_;
-  int output_ = 0;
-};
-
-Taps* nearest_taps(const Axis& axis, int first, int count, Scratch& scratch) {
-  alignas(16) static constexpr std::int16_t whole[8] = {1 << weight_bits};
-  auto* taps = scratch.take<Taps>(count);
-  Nearest nearest(axis, first);
-  const int origin = nearest.pixel();
-  for (int i = 0; i < count; ++i, nearest.skip(1)) taps[i] = {nearest.pixel() - origin, 1, whole};
-  return taps;
-}
-
-Mix resizing_mix(const Axis& axis, Interpolation interpolation, int first, int count) {
-  Mix mix;
-  const Filter filter(axis, interpolation);
-  Nearest nearest(axis, first);
-  const bool blends = interpolation != Interpolation::nearest;
-  const int origin = blends ? filter.reach(first).first : nearest.pixel();
-  for (int i = 0; i < count; ++i, nearest.skip(1)) mix.nearest.push_back(nearest.pixel() - origin);
-  if (!blends) return mix;
-  int taps = 0;
-  for (int i = first; i < first + count; ++i)
-    taps = std::max(taps, filter.reach(i).second - filter.reach(i).first);
-  mix.add_taps(taps);
-  for (int i = 0; i < count; ++i) {
-    const auto [begin, end] = filter.reach(first + i);
-    double total = 0;
-    for (int input = begin; input < end; ++input) total += filter.weight(first + i, input);
-    for (int input = begin; input < end; ++input)
-      mix.set(i, input - begin, input - origin, filter.weight(first + i, input) / total);
-    mix.nearest[i] = std::clamp(mix.nearest[i], begin - origin, end - 1 - origin);
-  }
-  return mix;
-}
-
-}  // namespace
-
-Remap resizing(const Resample& resample, const Rect& part) {
-  return {part.width, part.height, resizing_mix(resample.x, resample.interpolation, part.x, part.width),
-          resizing_mix(resample.y, resample.interpolation, part.y, part.height)};
-}
-
-Rect Resample::needs(const Rect& part) const {
-  if (interpolation == Interpolation::nearest) {
-    const int left = Nearest(x, part.x).pixel();
-    const int top = Nearest(y, part.y).pixel();
-    return {left, top, Nearest(x, part.right() - 1).pixel() - left + 1,
-            Nearest(y, part.bottom() - 1).pixel() - top + 1};
-  }
-  const Filter across(x, interpolation);
-  const Filter down(y, interpolation);
-  const int left = across.reach(part.x).first;
-  const int top = down.reach(part.y).first;
-  return {left, top, across.reach(part.right() - 1).second - left,
-          down.reach(part.bottom() - 1).second - top};
-}
-
-Taps* make_taps(const Axis& axis, Interpolation interpolation, int first, int count, Scratch& scratch) {
-  if (interpolation == Interpolation::nearest) return nearest_taps(axis, first, count, scratch);
-  const Filter filter(axis, interpolation);
-  const std::size_t room = divide_up(filter.max_taps(), 8) * 8;
-  auto* taps = scratch.take<Taps>(count);
-  auto* weights = scratch.take<std::int16_t>(count * room);
-  auto* sums = scratch.take<double>(room);
-  std::fill_n(weights, count * room, 0);
-  const int origin = filter.reach(first).first;
-  for (int i = 0; i < count; ++i, weights += room) {
-    const auto [begin, end] = filter.reach(first + i);
-    double total = 0;
-    for (int input = begin; input < end; ++input)
-      sums[input - begin] = total += filter.weight(first + i, input);
-    // Rounding the running sum keeps the errors of many small weights from adding up.
-    constexpr int one = 1 << weight_bits;
-    const double unit = one / total;
-    int given = 0;
-    for (int tap = 0; tap < end - begin; ++tap) {
-      const int due = static_cast<int>(sums[tap] * unit + (one + 0.5)) - one;
-      weights[tap] = static_cast<std::int16_t>(due - std::exchange(given, due));
+/// Gives `taps_together` output pixels their weights. `sums` has room for all of those.
+template <Interpolation Kind>
+void weigh(Filter filter, const int* HWY_RESTRICT outputs, const int* HWY_RESTRICT firsts, int origin,
+           int pairs, double* HWY_RESTRICT sums, std::int32_t* HWY_RESTRICT weights,
+           std::ptrdiff_t pair_step) {
+  double totals[taps_together] = {};
+  int begins[taps_together];
+  int ends[taps_together];
+  for (int i = 0; i < taps_together; ++i) std::tie(begins[i], ends[i]) = filter.reach(outputs[i]);
+  for (int tap = 0; tap < 2 * pairs; ++tap) {
+    for (int i = 0; i < taps_together; ++i) {
+      const int input = origin + firsts[i] + tap;
+      const double weight = filter.weight_as<Kind>(outputs[i], input);
+      const int is_inside = std::clamp(input, begins[i], ends[i] - 1) == input ? 1 : 0;
+      sums[tap * taps_together + i] = totals[i] += weight * is_inside;
     }
-    taps[i] = {begin - origin, end - begin, weights};
   }
+  // Rounding the running sum keeps the errors of many small weights from adding up.
+  int given[taps_together] = {};
+  for (double& total : totals) total = whole_weight / total;
+  for (int pair = 0; pair < pairs; ++pair, sums += 2 * taps_together, weights += pair_step) {
+    for (int i = 0; i < taps_together; ++i) {
+      const int first = static_cast<int>(sums[i] * totals[i] + (whole_weight + 0.5)) - whole_weight;
+      const int both =
+          static_cast<int>(sums[taps_together + i] * totals[i] + (whole_weight + 0.5)) - whole_weight;
+      weights[i] = (both - first) * 65536 + ((first - given[i]) & 0xffff);
+      given[i] = both;
+    }
+  }
+}
+
+Taps list_taps(const Axis& axis, Interpolation interpolation, Outputs wanted, Scratch& scratch) {
+  const int room = divide_up(wanted.count, taps_together) * taps_together;
+  int* HWY_RESTRICT outputs = scratch.take<int>(3 * std::size_t{1} * room);
+  int* HWY_RESTRICT firsts = outputs + room;
+  int* HWY_RESTRICT counts = firsts + room;
+  for (int i = 0; i < room; ++i) {
+    const int own = std::min(i, wanted.count - 1);
+    outputs[i] = wanted.first + (wanted.reversed ? wanted.count - 1 - own : own);
+  }
+  const Filter filter(axis, interpolation);
+  const bool is_nearest = interpolation == Interpolation::nearest;
+  if (is_nearest) {
+    Nearest nearest(axis, wanted.first);
+    for (int i = 0; i < wanted.count; ++i, nearest.skip(1)) counts[i] = nearest.pixel();
+    for (int i = 0; i < room; ++i) firsts[i] = counts[outputs[i] - wanted.first];
+    std::fill_n(counts, room, 1);
+  } else {
+    for (int i = 0; i < room; ++i) {
+      const auto [begin, end] = filter.reach(outputs[i]);
+      firsts[i] = begin;
+      counts[i] = end - begin;
+    }
+  }
+  const int origin = std::min(firsts[0], firsts[room - 1]);
+  int most = 0;
+  for (int i = 0; i < room; ++i) {
+    const int early = (firsts[i] - origin) & (wanted.even ? 1 : 0);
+    firsts[i] -= origin + early;
+    most = std::max(most, counts[i] += early);
+  }
+  Taps taps{most, is_nearest || interpolation == Interpolation::bilinear, firsts, counts, nullptr, room};
+  taps.weights = scratch.take<std::int32_t>(taps.pair_step * taps.pairs());
+  if (is_nearest) {
+    for (int i = 0; i < room; ++i) taps.weights[i] = counts[i] == 1 ? whole_weight : whole_weight << 16;
+    return taps;
+  }
+  using enum Interpolation;
+  const auto weigh_some = interpolation == bilinear  ? weigh<bilinear>
+                          : interpolation == bicubic ? weigh<bicubic>
+                                                     : weigh<lanczos>;
+  auto* sums = scratch.take<double>(std::size_t{2} * taps.pairs() * taps_together);
+  for (int i = 0; i < room; i += taps_together)
+    weigh_some(filter, outputs + i, firsts + i, origin, taps.pairs(), sums, taps.weights + i, room);
   return taps;
+}
+
+}  // namespace lumi_pack::image::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lumi_pack::image {
+
+HWY_EXPORT(list_taps);
+
+Taps make_taps(const Axis& axis, Interpolation interpolation, const Outputs& outputs, Scratch& scratch) {
+  return HWY_DYNAMIC_DISPATCH(list_taps)(axis, interpolation, outputs, scratch);
 }
 
 }  // namespace lumi_pack::image
+#endif

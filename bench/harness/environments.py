@@ -27,10 +27,7 @@ ENVIRONMENTS = {
     "readers": Packages(
         ["python=3.12", *_TORCH, "tifffile", "imagecodecs", "rasterio", "py-opencv=4.*=headless*"], []
     ),
-    "dali": Packages(["python=3.11", "nvidia-dali-python", "numpy"], []),
-    "dali_bands": Packages(
-        ["python=3.11", "nvidia-dali-python=1.53", "numpy"], ["nvidia-nvimgcodec-cu12==0.7.*"]
-    ),
+    "dali": Packages(["python=3.12", "numpy"], ["nvidia-dali-cuda120>=2"]),
     "ffcv": Packages(["python=3.11", *_TORCH, *_FFCV_NEEDS], ["ffcv"]),
     "spdl": Packages(["python=3.12", "ffmpeg=8", "numpy"], ["spdl"]),
     "streaming": Packages(

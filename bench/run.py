@@ -36,6 +36,7 @@ from harness.cache import say
 
 CASES = {
     "train": speed.train,
+    "camera": speed.camera,
     "eval": speed.evaluate,
     "resized": speed.resized,
     "tiny": speed.tiny,

@@ -20,7 +20,7 @@ def _race(
         for peer in peers
         if peer in _PEERS
     ]
-    others += torchvision_contenders(job, recipe, batch_size) if "torchvision" in peers else []
+    others += torchvision_contenders(photos, recipe, batch_size) if "torchvision" in peers else []
     ours = Contender(OURS, "lumi_pack", data.packed(photos), recipe, batch_size=batch_size)
     return Result(title, "images/s", *race([ours, *others], job.repeats, job.seconds)), [
         each.name for each in others
@@ -41,11 +41,11 @@ def deit(job: Job) -> Result:
 
 def simclr(job: Job) -> Result:
     result, peers = _race(job, "SimCLR, 2 views", "simclr", ["torchvision", "albumentations", "dali"], 32)
-    result.compare(OURS, peers, ">=", 4)
+    result.compare(OURS, peers, ">=", 9)
     return result
 
 
 def dino(job: Job) -> Result:
     result, peers = _race(job, "DINO, 10 views", "dino", ["torchvision", "albumentations", "dali"], 32)
-    result.compare(OURS, [name for name in peers if name.startswith("torchvision")], ">=", 8)
+    result.compare(OURS, peers, ">=", 7)
     return result

@@ -1,5 +1,7 @@
 """Images per second from a warm cache."""
 
+from pathlib import Path
+
 from harness import data
 from harness.results import Result, Target
 from harness.timing import Contender, race
@@ -14,38 +16,39 @@ def _race(job: Job, title: str, contenders: list[Contender]) -> Result:
     return Result(title, "images/s", *race(contenders, job.repeats, job.seconds))
 
 
-def torchvision_contenders(job: Job, recipe: str, batch_size: int = 64) -> list[Contender]:
+def torchvision_contenders(photos: Path, recipe: str, batch_size: int = 64) -> list[Contender]:
     return [
-        Contender(
-            name,
-            "torchvision",
-            data.photos(job.data),
-            recipe,
-            batch_size=batch_size,
-            options={"decoder": decoder},
-        )
+        Contender(name, "torchvision", photos, recipe, batch_size=batch_size, options={"decoder": decoder})
         for name, decoder in TORCHVISION.items()
     ]
 
 
-def _against_all(job: Job, title: str, recipe: str, bound: float) -> Result:
-    photos = data.photos(job.data)
-    peers = [
-        *torchvision_contenders(job, recipe),
-        Contender("WebDataset", "webdataset", data.converted(photos, "webdataset"), recipe),
-        Contender("DALI on the CPU", "dali", photos, recipe),
-        Contender("FFCV, re-encoded", "ffcv", data.converted(photos, "ffcv", mode="jpg"), recipe),
-        Contender("SPDL", "spdl", photos, recipe),
+def _against_all(
+    job: Job, title: str, photos: Path, recipe: str, bound: float, batch_size: int = 64
+) -> Result:
+    others = [
+        ("WebDataset", "webdataset", data.converted(photos, "webdataset")),
+        ("DALI on the CPU", "dali", photos),
+        ("FFCV, re-encoded", "ffcv", data.converted(photos, "ffcv", mode="jpg")),
+        ("SPDL", "spdl", photos),
     ]
-    result = _race(job, title, [Contender(OURS, "lumi_pack", data.packed(photos), recipe), *peers])
+    peers = torchvision_contenders(photos, recipe, batch_size)
+    peers += [Contender(*other, recipe, batch_size=batch_size) for other in others]
+    ours = Contender(OURS, "lumi_pack", data.packed(photos), recipe, batch_size=batch_size)
+    result = _race(job, title, [ours, *peers])
     result.compare(OURS, [peer.name for peer in peers], ">=", bound)
     return result
 
 
 def train(job: Job) -> Result:
-    result = _against_all(job, "ImageNet photos, RandomResizedCrop(224) and flip", "train", 2.5)
-    result.compare(OURS, list(TORCHVISION), ">=", 2)
-    return result
+    return _against_all(
+        job, "ImageNet photos, RandomResizedCrop(224) and flip", data.photos(job.data), "train", 7.5
+    )
+
+
+def camera(job: Job) -> Result:
+    title = "Photos of 8 to 12 megapixels, RandomResizedCrop(224) and flip"
+    return _against_all(job, title, data.camera_photos(job.data), "train", 5, batch_size=8)
 
 
 def builds(job: Job) -> Result:
@@ -74,7 +77,9 @@ def builds(job: Job) -> Result:
 
 
 def evaluate(job: Job) -> Result:
-    return _against_all(job, "ImageNet photos, Resize(256) and CenterCrop(224)", "eval", 1.5)
+    return _against_all(
+        job, "ImageNet photos, Resize(256) and CenterCrop(224)", data.photos(job.data), "eval", 6
+    )
 
 
 def resized(job: Job) -> Result:

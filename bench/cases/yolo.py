@@ -60,7 +60,7 @@ def warm(job: Job) -> Result:
     result = Result(
         "Ultralytics' train_loader on COCO photos", "images/s", *race(contenders, job.repeats, job.seconds)
     )
-    result.compare("detect: lumi-pack", ["detect: a folder"], ">=", 5)
+    result.compare("detect: lumi-pack", ["detect: a folder"], ">=", 7)
     result.compare("detect: lumi-pack", ["detect: the RAM cache"], ">=", 4)
     result.compare("segment: lumi-pack", ["segment: a folder"], ">=", 4)
     return result

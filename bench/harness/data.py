@@ -38,6 +38,24 @@ def photos(data: Path, copies: int = 20) -> Path:
     return made(name, lambda folder: _copy_into_classes(pictures, copies, folder))
 
 
+def camera_photos(data: Path) -> Path:
+    """Copies of the JPEGs of 8 to 12 megapixels. Progressive ones are saved anew, as cameras would."""
+
+    def make(folder: Path) -> None:
+        (folder / "photo").mkdir(parents=True)
+        for source in _find(data, "**/*.jpg"):
+            with Image.open(source) as image:
+                if not 8 <= round(image.width * image.height / 1e6) <= 12:
+                    continue
+                content = io.BytesIO(source.read_bytes())
+                if image.info.get("progressive"):
+                    image.save(content := io.BytesIO(), "jpeg", quality="keep")
+            for copy in range(128):
+                (folder / f"photo/{source.stem}_{copy}.JPEG").write_bytes(content.getvalue())
+
+    return made("data/camera", make)
+
+
 def photos_as(data: Path, kind: str) -> Path:
     """4 copies of each ImageNet photo in class folders, saved by Pillow in another format."""
     formats: dict[str, tuple[str, dict[str, object]]] = {

@@ -27,7 +27,7 @@ _ENVIRONMENT_OF = {
     "compose": None,
     "ultralytics": None,
     "dali": "dali",
-    "dali_bands": "dali_bands",
+    "dali_bands": "dali",
     "readers": "readers",
     "ffcv": "ffcv",
     "spdl": "spdl",

@@ -1,8 +1,6 @@
 """NVIDIA DALI on the CPU, for TIFFs of many 16-bit bands."""
 
-import ctypes
 import itertools
-import sysconfig
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +10,7 @@ from serve import BAND_MEAN, BAND_STD, SCIENCE_SHAPES, Stream, serve
 
 def pictures(path: str, side: int) -> Any:
     files, _ = fn.readers.file(file_root=path, random_shuffle=True)
-    images = fn.experimental.decoders.image(files, output_type=types.ANY_DATA, dtype=types.UINT16)
+    images = fn.decoders.image(files, output_type=types.ANY_DATA, dtype=types.UINT16)
     across, down = (fn.random.uniform(range=[0, 1]) for _ in range(2))
     return fn.crop_mirror_normalize(
         images,
@@ -26,8 +24,6 @@ def pictures(path: str, side: int) -> Any:
 
 
 def load(path: str, recipe: str, workers: int, batch_size: int, reader: str) -> Stream:
-    # The decoder of 16-bit TIFFs comes from PyPI, in a folder where DALI does not look.
-    ctypes.CDLL(f"{sysconfig.get_path('platlib')}/nvidia/nvimgcodec/libnvimgcodec.so.0")
     options = {"batch_size": batch_size, "num_threads": workers, "device_id": None}
     pipeline = pipeline_def(pictures)(path, SCIENCE_SHAPES[recipe][1], **options)
     pipeline.build()

@@ -20,7 +20,7 @@
 namespace lumi_pack::image {
 namespace {
 
-constexpr int symbols_in_word = peeked_bits / Codes::max_quick_length;
+static_assert(3 * Codes::max_quick_length <= peeked_bits);
 
 /// What a lane keeps in registers.
 struct Runner {
@@ -63,8 +63,8 @@ int race(Lanes& all) {
     runner.put(all.lanes[lane], start, symbol);
     return true;
   };
-  static_assert(symbols_in_word == 3);
-  while ((turn(Each) && ...) && (turn(Each) && ...) && (turn(Each) && ...)) {
+  while ((turn(Each) && ...) && (turn(Each) && ...) &&
+         (turn(Each) && ...)) {  // NOLINT(misc-redundant-expression)
     ((all.lanes[Each].bit += std::countr_zero(runners[Each].word)), ...);
     (runners[Each].refill(all.lanes[Each]), ...);
   }

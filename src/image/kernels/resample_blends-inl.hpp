@@ -67,7 +67,7 @@ HWY_INLINE Split<I32> split(const Taps& taps, std::ptrdiff_t first) {
 }
 
 /// The split weights of all output pixels. Each pair of bytes stands twice.
-Split<const std::int32_t*> split_all(const Taps& taps, Scratch& scratch) {
+inline Split<const std::int32_t*> split_all(const Taps& taps, Scratch& scratch) {
   const std::ptrdiff_t step = taps.pair_step;
   auto* all = scratch.take<std::int32_t>(4 * step);
   for (std::ptrdiff_t x = 0; x < step; x += vector_bytes / 4) {
@@ -96,7 +96,7 @@ HWY_INLINE I16 of_eights(const std::int32_t* list) {
 }
 
 /// Whether 16 input pixels hold the first two taps of any eight output pixels.
-bool eights_are_near(const Taps& taps) {
+inline bool eights_are_near(const Taps& taps) {
   for (std::ptrdiff_t x = 0; x < taps.pair_step; x += 8)
     if (std::abs(taps.firsts[x + 7] - taps.firsts[x]) > 14) return false;
   return true;
@@ -111,7 +111,7 @@ struct Eights {
 };
 
 /// Two for each vector of output pixels.
-const Eights* make_eights(const Taps& taps, Scratch& scratch) {
+inline const Eights* make_eights(const Taps& taps, Scratch& scratch) {
   const Split<const std::int32_t*> all = split_all(taps, scratch);
   auto* const first = scratch.take<Eights>(2 * taps.pair_step / vector_bytes);
   Eights* next = first;
@@ -161,7 +161,7 @@ void blend_across(Planes from, const Eights* all, Planes to) {
   }
 }
 
-void blend_down(Planes from, const Taps taps, const Split<const std::int32_t*> all, Planes to) {
+inline void blend_down(Planes from, const Taps taps, const Split<const std::int32_t*> all, Planes to) {
   const std::ptrdiff_t step = from.row_step;
   for (int y = 0; y < to.height; ++y) {
     const std::uint8_t* in = from.row(0, taps.firsts[y]);

@@ -74,14 +74,15 @@ HWY_INLINE void turn_rows(const std::uint8_t* const* rows, std::ptrdiff_t begin,
   }
 }
 
-/// Sums four output pixels for both halves of a band. In each block of `fours`, a row has 32 bits.
+/// Sums four output pixels for both halves of a band. `columns` starts with column `begin`. In each block of
+/// `fours`, a row has 32 bits.
 template <int FixedPairs>
-HWY_INLINE void sum_four(const I16* columns, const Taps& taps, std::ptrdiff_t x, I32* fours) {
+HWY_INLINE void sum_four(const I16* columns, int begin, const Taps& taps, std::ptrdiff_t x, I32* fours) {
   const int pairs = FixedPairs != 0 ? FixedPairs : taps.pairs();
   I32 sums[2][4];
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    const I16* in = columns + taps.firsts[x + i];
+    const I16* in = columns + (taps.firsts[x + i] - begin);
     const std::int32_t* both = taps.weights + x + i;
     sums[0][i] = sums[1][i] = hn::Set(i32, half_weight);
 #pragma GCC unroll 6
@@ -116,7 +117,7 @@ void sum_across(Planes from, const Taps taps, I16* columns, Planes to) {
       turn_rows(rows + band_rows / 2, begin, end, columns + 1);
       for (int x = left; x < right; x += 16) {
         I32 fours[2][4];
-        for (int i = 0; i < 4; ++i) sum_four<FixedPairs>(columns - begin, taps, x + 4 * i, fours[0] + i);
+        for (int i = 0; i < 4; ++i) sum_four<FixedPairs>(columns, begin, taps, x + 4 * i, fours[0] + i);
         std::uint8_t* out = to.row(0, top) + x;
 #pragma GCC unroll 2
         for (auto& half : fours) {
@@ -130,7 +131,7 @@ void sum_across(Planes from, const Taps taps, I16* columns, Planes to) {
   }
 }
 
-void sum_down(Planes from, const Taps taps, Planes to) {
+inline void sum_down(Planes from, const Taps taps, Planes to) {
   const std::ptrdiff_t step = from.row_step;
   for (int y = 0; y < to.height; ++y) {
     const std::uint8_t* const first = from.row(0, taps.firsts[y]);

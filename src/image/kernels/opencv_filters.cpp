@@ -7,6 +7,7 @@
 
 #include "image/codecs/opencv.hpp"
 #include "image/kernels/channels.hpp"
+#include "image/kernels/median.hpp"
 #include "lumi_pack/error.hpp"
 
 namespace lumi_pack::image {
@@ -50,6 +51,8 @@ Planes box_blur(const Planes& from, int size, Scratch& scratch) {
 }
 
 Planes median_blur(const Planes& from, int size, Scratch& scratch) {
+  constexpr int max_sorted = 5;  // OpenCV sorts these with vectors, and is 20 times as slow on the next.
+  if (size > max_sorted && size <= max_counted_median) return counted_median(from, size, scratch);
   return each_plane(from, scratch, [&](cv::Mat plane) { cv::medianBlur(plane, plane, size); });
 }
 

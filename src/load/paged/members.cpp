@@ -19,6 +19,15 @@ constexpr std::uint64_t wanted_ranges = 16;
 constexpr std::uint64_t ids_per_request = 16 * std::uint64_t{dataset::ids_per_page};
 constexpr int most_sweeping_threads = 16;
 
+// Goes on from `first`, which is among `ids`, while the next of them is within a page and below `limit`.
+std::uint64_t end_of_cluster(const NumberSet& ids, std::uint64_t first, std::uint64_t limit) {
+  for (std::uint64_t last = first;;) {
+    const std::uint64_t next = ids.nth(ids.count_below(std::min(last + dataset::ids_per_page, limit)) - 1);
+    if (next == last) return last + 1;
+    last = next;
+  }
+}
+
 // Calls `use` with each id in rising order, or each of `only`, and with what the index knows of it.
 template <class Use>
 void sweep_ids(const Wanted& wanted, const std::optional<NumberSet>& only, const Use& use) {
@@ -34,10 +43,11 @@ void sweep_ids(const Wanted& wanted, const std::optional<NumberSet>& only, const
     std::size_t used = 0;
     for (; used < answers.size() && asked < count; ++used) {
       const std::uint64_t first = only ? only->nth(asked) : asked;
-      const std::uint64_t end = std::min(first + ids_per_request, wanted.known);
+      std::uint64_t end = std::min(first + ids_per_request, wanted.known);
+      if (only) end = end_of_cluster(*only, first, end);
       asked = only ? only->count_below(end) : end;
       answers[used].first = first;
-      answers[used].spots.resize((only ? only->nth(asked - 1) + 1 : end) - first);
+      answers[used].spots.resize(end - first);
     }
     io::parallel_for(used, threads, [&](std::size_t i) {
       wanted.split->samples->find_run(answers[i].first, answers[i].spots);

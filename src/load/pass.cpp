@@ -125,7 +125,8 @@ void Pass::work() {
     if (wakes_worker) for_workers_.notify_one();
     if (wakes_drafter) for_drafter_.notify_one();
     fill(slot, begin, end);
-    if ((slot.filled += end - begin) == count) finish(slot);
+    const std::size_t filled = slot.filled += end - begin;
+    if (filled == count) finish(slot);
   }
 }
 

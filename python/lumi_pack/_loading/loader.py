@@ -86,8 +86,9 @@ class Loader(Fixed):
             and a batch holds pictures of one bucket. A rank's leftovers share batches with the nearest
             buckets.
         pad_to: Pads pictures on the right and at the bottom to the batch's largest, rounded up to this
-            multiple. They get zeros after any `Normalize`, and masks get 255. Instance masks are not padded.
-            It cannot be combined with `ragged`, `collate_fn` or a `sample_transform`.
+            multiple. They get zeros after any `Normalize`, and masks get 255, or -1 if their numbers pass a
+            byte. Instance masks are not padded. It cannot be combined with `ragged`, `collate_fn` or a
+            `sample_transform`.
         sampler: As in a DataLoader. It is asked for the whole epoch when a pass begins, after a call of its
             `set_epoch`. If it has `num_replicas`, it gives this rank's share. Any other must give all ranks
             the same indices, and its batches are dealt out in turn.

@@ -45,6 +45,7 @@ def test_the_loop_runs_through_its_epochs():
 
 @pytest.mark.usefixtures("_packed")
 def test_the_page_on_sampling_runs():
+    lp.pack("photos/val", "other-packed", progress=False)
     names = run_page("docs/reference/sampling.md")
     assert (len(names["loader"].dataset), names["images"].shape[1:]) == (61 + 13, (3, 224, 224))
 

@@ -12,8 +12,9 @@ namespace {
 constexpr int usual_crop = 224;
 constexpr int usual_detection_crop = 640;
 constexpr std::size_t pictures_compared = 9;
-// From this many crops a side, nearly every random crop is decoded at half its size or less.
-constexpr int least_crops_a_side = 6;
+// From this shorter side on, nearly every random crop, and a detector's whole picture, is decoded at half its
+// size or less.
+constexpr int least_advised_side = 6 * usual_crop;
 
 }  // namespace
 
@@ -34,10 +35,10 @@ std::string dct_scaling_advice(const Dataset& data) {
   if (data.size() == 0 || fields.empty() || fields.front().type != FieldType::picture) return {};
   try {
     const auto [id, side, crop] = typical_picture(data);
-    if (side < least_crops_a_side * crop || !image::is_jpeg(data.read(id))) return {};
+    if (side < least_advised_side || !image::is_jpeg(data.read(id))) return {};
     return fmt::format(
-        "These JPEGs are large: if you shrink them to about {} pixels, Loader(dct_scaling=True) decodes them "
-        "much faster, and changes only fine texture.",
+        "These JPEGs are large: if your first steps crop or shrink them to about {} pixels, "
+        "Loader(dct_scaling=True) decodes them much faster, and changes only fine texture.",
         crop);
   } catch (const DataError&) {
     return {};  // Whoever loads that picture is told of its damage.

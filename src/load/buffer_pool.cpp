@@ -42,15 +42,14 @@ struct Mapping {
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() { ::munmap(data, bytes); }
 
-  // The pages that it has move along, so only those that it gains must be zeroed.
-  void resize(std::size_t size) {
-    void* place = map_aligned(size);
-    if (::mremap(data, bytes, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
-      ::munmap(place, size);
-      throw std::bad_alloc();
-    }
-    data = place;
+  // The pages that it has move along, so only those that it gains must be zeroed. It fails if somebody has
+  // locked a part, as a network library may.
+  [[nodiscard]] bool resize(std::size_t size) {
+    void* moved = ::mremap(data, bytes, size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) return false;
+    data = moved;
     bytes = size;
+    return true;
   }
   [[nodiscard]] bool fits(std::size_t size) const { return bytes >= size && bytes <= size + size / 8; }
 
@@ -103,8 +102,8 @@ std::shared_ptr<std::uint8_t> BufferPool::take(std::size_t bytes) const {
   const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 16, ::getpagesize());
   const std::size_t rounded = (bytes + step - 1) / step * step;
   const auto one = std::make_shared<Mappings>(shelf_->take(rounded));
+  if (!one->empty() && !one->front().fits(rounded) && !one->front().resize(rounded)) one->clear();
   if (one->empty()) one->emplace_back(rounded, on_fork_);
-  if (!one->front().fits(rounded)) one->front().resize(rounded);
   return {static_cast<std::uint8_t*>(one->front().data), [one, weak = std::weak_ptr(shelf_)](std::uint8_t*) {
             if (const auto shelf = weak.lock()) shelf->put_back(*one);
             one->clear();

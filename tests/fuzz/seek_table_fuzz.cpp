@@ -1,4 +1,6 @@
 // The input is a JPEG, whose last 16 bytes also choose a crop, a reduction and damage to its seek table.
+#include <hwy/targets.h>
+
 #include <cstdlib>
 
 #include "image/jpeg/seek_table.hpp"
@@ -14,6 +16,7 @@ void try_file(io::ByteSpan file) {
   if (!jpeg.seekable || jpeg.width * jpeg.height > 1 << 18) return;
   io::Random random{io::checksum(file.last(16))};
   const auto below = [&](int bound) { return static_cast<int>(random.below(bound)); };
+  hwy::DisableTargets(below(2) == 0 ? HWY_AVX2 : 0);  // A sanitizer sees only the loop that is no assembly.
   const int reduction = 1 << below(4);
   const int width = divide_up(jpeg.width, reduction);
   const int height = divide_up(jpeg.height, reduction);

@@ -103,7 +103,7 @@ void Codes::build_pairs(int number) {
   Symbol* pairs = &quick_[start_of(single_tables + number / 2)];
   std::memcpy(pairs, singles, sizeof(Symbol) << quick_bits);
   std::uint64_t code = 0;
-  const std::uint8_t* meaning = &table.definition[16];
+  const std::uint8_t* meaning = table.definition.data() + 16;
   for (int length = 1; length < quick_bits - 1; ++length, code *= 2) {
     for (int left = table.definition[length - 1]; left > 0; --left, ++code, ++meaning) {
       const int zeros = *meaning >> 4;

@@ -37,8 +37,8 @@ HWY_INLINE I16 every_other_pair(I16 lower, I16 upper) {
 }
 
 template <int Even, int Odd>
-alignas(32) static constexpr std::int16_t pair_of[] = {Even, Odd, Even, Odd, Even, Odd, Even, Odd,
-                                                       Even, Odd, Even, Odd, Even, Odd, Even, Odd};
+alignas(32) static constexpr std::int16_t pair_of[16] = {Even, Odd, Even, Odd, Even, Odd, Even, Odd,
+                                                         Even, Odd, Even, Odd, Even, Odd, Even, Odd};
 
 /// `dot_pairs` with two factors.
 template <int Even, int Odd>

@@ -77,6 +77,7 @@ int race(Lanes& all) {
 // memory, which takes a third longer. Two things differ. The first look-up after a refill uses the bits that
 // were left, if they are enough, and so need not wait for it. And a value is stored in the next lane's turn:
 // a processor that is set to guard against speculation holds up all loads until it knows a store's address.
+// Lane n stops by a jump to the label 1n with 0 in `field`, from where the increments make that n.
 
 // clang-format off
 #define LUMI_PACK_BITS(n) "shrx %[unused], %[word" #n "], %[place]\n"

@@ -21,6 +21,7 @@ struct Lane {
   std::size_t index = 0;   ///< Of the coefficient that was written last.
 };
 
+/// Linux gives a program no address that is too high for this.
 inline std::uintptr_t bit_address(const std::uint8_t* data, std::size_t position) {
   return 8 * reinterpret_cast<std::uintptr_t>(data) + position;
 }

@@ -159,6 +159,17 @@ TEST_CASE("a wrong seek table gives an error or the same wrong pixels, whatever 
   }
 }
 
+TEST_CASE("a JPEG with an AC table that has no codes gets no seek table, however often it is seen") {
+  const io::Bytes file = make_jpeg(draw({8, 8, 1}, 9), {});
+  Jpeg jpeg = parse_jpeg(file);
+  const io::Bytes no_codes(16);
+  jpeg.components[0].ac_codes = no_codes;
+  for (int time = 0; time < 2; ++time) {
+    Scratch scratch;
+    CHECK(build_seek_table(jpeg, scratch).empty());
+  }
+}
+
 TEST_CASE("a damaged JPEG that gets a seek table has libjpeg's pixels") {
   io::Random random{8};
   const io::Bytes sound = make_jpeg(draw({40, 90, 3}, 8), {.restart_interval = GENERATE(0, 4)});

@@ -62,11 +62,14 @@ def test_pack_bench_and_the_doctor_recommend_dct_scaling_for_large_jpegs(
     assert ("dct_scaling=True" in doctor(tmp_path / "pack")) == advised
 
 
-def test_packing_from_python_recommends_dct_scaling_too(tmp_path, capsys):
+@pytest.mark.parametrize(("has_boxes", "size"), [(False, 224), (True, 640)])
+def test_packing_from_python_recommends_dct_scaling_too(tmp_path, capsys, has_boxes, size):
     (tmp_path / "source/class").mkdir(parents=True)
     Image.new("L", (1500, 1400), 90).save(tmp_path / "source/class/0.jpg")
+    if has_boxes:
+        (tmp_path / "source/class/0.txt").write_text("0 0.5 0.5 0.2 0.2\n")
     lp.pack(tmp_path / "source", tmp_path / "pack")
-    assert "about 224 pixels, Loader(dct_scaling=True)" in capsys.readouterr().err
+    assert f"about {size} pixels, Loader(dct_scaling=True)" in capsys.readouterr().err
 
 
 def plain_layout(targets):

@@ -43,7 +43,7 @@ def camera_photos(data: Path) -> Path:
 
     def make(folder: Path) -> None:
         (folder / "photo").mkdir(parents=True)
-        for source in _find(data, "**/*.jpg"):
+        for source in (each for each in _find(data, "**/*.jpg") if each.stat().st_size > 500_000):
             with Image.open(source) as image:
                 if not 8 <= round(image.width * image.height / 1e6) <= 12:
                     continue

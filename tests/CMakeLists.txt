@@ -34,7 +34,8 @@ add_subdirectory(fuzz)
 
 # tests/python/system/test_native.py builds these against an installed copy. This target tells clang-tidy their flags.
 add_library(native_programs OBJECT EXCLUDE_FROM_ALL native/adapter.cpp ../examples/native/read.cpp
-            ../examples/native/train.cpp releases/0.2.0/program/program.cpp)
+            ../examples/native/train.cpp releases/0.2.0/program/program.cpp
+            releases/0.3.0/program/program.cpp)
 target_link_libraries(native_programs PRIVATE lumi_pack::lumi_pack)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('platlib'), end='')"
                 OUTPUT_VARIABLE site_packages ERROR_QUIET)

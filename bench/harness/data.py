@@ -42,16 +42,17 @@ def camera_photos(data: Path) -> Path:
     """Copies of the JPEGs of 8 to 12 megapixels. Progressive ones are saved anew, as cameras would."""
 
     def make(folder: Path) -> None:
-        (folder / "photo").mkdir(parents=True)
-        for source in (each for each in _find(data, "**/*.jpg") if each.stat().st_size > 500_000):
+        large = [source for source in _find(data, "**/*.jpg") if source.stat().st_size > 500_000]
+        for label, source in enumerate(large):
             with Image.open(source) as image:
                 if not 8 <= round(image.width * image.height / 1e6) <= 12:
                     continue
                 content = io.BytesIO(source.read_bytes())
                 if image.info.get("progressive"):
                     image.save(content := io.BytesIO(), "jpeg", quality="keep")
+            (folder / f"class{label}").mkdir(parents=True)
             for copy in range(128):
-                (folder / f"photo/{source.stem}_{copy}.JPEG").write_bytes(content.getvalue())
+                (folder / f"class{label}/{source.stem}_{copy}.JPEG").write_bytes(content.getvalue())
 
     return made("data/camera", make)
 

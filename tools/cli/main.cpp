@@ -86,8 +86,13 @@ class CommandLine {
                   "The text between the classes in one label cell; none if a cell holds only one");
     to.add_option("--name-encoding", arguments_.pack.name_encoding,
                   "Of the names in a zip that does not say, such as cp850 or cp932");
-    to.add_flag("--strict,!--no-strict", arguments_.pack.strict,
-                "Fail if a picture or label cannot be used (default), or go on without it");
+    to.add_flag_callback(
+          "--strict", [this] { arguments_.pack.strict = true; },
+          "Fail if a picture or label cannot be used (default)")
+        ->trigger_on_parse();
+    to.add_flag_callback(
+          "--no-strict", [this] { arguments_.pack.strict = false; }, "Leave out such a sample, and go on")
+        ->trigger_on_parse();
   }
 
   void add_retry_option(CLI::App& to) {
@@ -163,7 +168,8 @@ class CommandLine {
 
   void add_append() {
     CLI::App& append =
-        reader("append", run_append, "Add more pictures to a pack", {"append packed new-photos"});
+        command("append", run_append, "Add more pictures to a pack", {"append packed new-photos"});
+    append.add_option("DEST", arguments_.dest, "The folder of a pack")->required();
     append.add_option("SOURCE", arguments_.source, "As for pack; what the pack has already is left out")
         ->required();
     add_source_options(append);

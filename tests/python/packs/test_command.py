@@ -113,6 +113,13 @@ def test_a_terminal_gets_a_bar_and_a_log_does_not(source, tmp_path):
     assert "\x1b" not in run("pack", source, tmp_path / "b").stderr
 
 
+def test_help_offers_only_what_can_be_typed():
+    text = run("append", "--help").stdout
+    assert "--no-strict " in text
+    assert "{false}" not in text
+    assert "s3://" not in text
+
+
 def test_no_name_reaches_the_terminal_as_control_codes(source, tmp_path):
     name = "\x1b]0;title\x07$(touch pwned)"
     shutil.copytree(source / "valid/cat", tmp_path / "source" / name)

@@ -1,5 +1,7 @@
 #include "dataset/format/make_indexes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -9,6 +11,7 @@
 #include "dataset/join/parts.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
+#include "io/messages/text.hpp"
 #include "io/storage/storage.hpp"
 
 namespace lumi_pack::dataset {
@@ -125,7 +128,15 @@ Indexes write_indexes(const Manifest& part, const std::filesystem::path& folder,
 }
 
 void write_manifest(const Manifest& manifest, const std::filesystem::path& folder) {
-  io::publish_file(folder / manifest_name, io::as_bytes(to_json(manifest)));
+  const std::string json = to_json(manifest);
+  if (manifest.shards.size() > max_shards || json.size() > max_manifest_bytes) {
+    throw DataError(fmt::format(
+        "{}: would have {} and a manifest of {}, but the limits are {} and {}; use a larger --shard-size, "
+        "fewer classes or several packs",
+        folder.string(), io::count_text(manifest.shards.size(), "shard"), io::size_text(json.size()),
+        io::count_text(max_shards, "shard"), io::size_text(max_manifest_bytes)));
+  }
+  io::publish_file(folder / manifest_name, io::as_bytes(json));
   io::sync_folder(folder);
 }
 

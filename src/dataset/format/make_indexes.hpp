@@ -13,6 +13,8 @@ namespace lumi_pack::dataset {
 constexpr std::string_view index_extension = ".index";
 constexpr std::string_view other_files_stem = "other-files";
 constexpr std::string_view other_files_extension = ".table";
+constexpr std::uint64_t max_manifest_bytes = 256 << 20;
+constexpr std::uint32_t max_shards = 1 << 20;
 
 /// The names of the tables that the part or piece with `header` has.
 [[nodiscard]] std::string index_name(const Header& header, const std::string& split);
@@ -35,7 +37,7 @@ struct Change {
 [[nodiscard]] Indexes write_indexes(const Manifest& part, const std::filesystem::path& folder,
                                     const std::function<void()>& tick, const Change* change = nullptr);
 
-/// It is on disk afterwards.
+/// It is on disk afterwards. Throws DataError, and writes nothing, if it is past one of the limits above.
 void write_manifest(const Manifest& manifest, const std::filesystem::path& folder);
 
 }  // namespace lumi_pack::dataset

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "dataset/format/make_indexes.hpp"
 #include "dataset/format/migration.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "dataset/index/paged_index.hpp"
@@ -19,7 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t max_manifest_bytes = 256 << 20;
 // An index up to this size is read at once, since a request for each page would take longer.
 constexpr std::uint64_t small_index_bytes = 1 << 20;
 
@@ -274,7 +274,14 @@ Info to_info(const Manifest& manifest) {
   const Header& header = manifest.header;
   Info info{header.version, header.options.format, fmt::format("{:016x}", manifest.identity()),
             sample::summary(header.schema)};
-  for (const SplitIndex& split : manifest.indexes.splits) info.splits.push_back(split.info);
+  for (const SplitIndex& split : manifest.indexes.splits) {
+    SplitInfo& shown = info.splits.emplace_back(split.info);
+    if (!header.schema.is_in_stack(header.schema.fields[0])) continue;
+    // The stored count is of each sample's first file, which is only one band.
+    std::uint64_t whole = 0;
+    for (const Part& part : split.parts()) whole += part.pages.value_or(Pages{}).sample_bytes;
+    shown.bytes = std::max(shown.bytes, whole);
+  }
   for (const Shard& shard : manifest.shards) info.bytes += shard.bytes;
   info.other_files = manifest.indexes.other_files;
   info.unstored_files = manifest.indexes.unstored_files;

@@ -43,10 +43,15 @@ std::string label_text(const layout::Sample& sample, const layout::Catalog& cata
 SplitInfo summarise(const layout::Split& split, const layout::Catalog& catalog) {
   SplitInfo info{.name = split.name, .samples = split.samples.size(), .unusable = split.unusable};
   const sample::Kind& kind = sample::kind_of(catalog.schema.fields[catalog.schema.label]);
+  const bool has_band_files = catalog.schema.is_in_stack(catalog.schema.fields[0]);
   for (const layout::Sample& sample : split.samples) {
     const std::string_view value = sample.get(catalog.schema.label);
     const std::optional<std::size_t> objects = kind.count_objects(value);
     info.bytes += catalog.listing.entries[sample.entry].size;
+    if (has_band_files) {
+      for (const auto& companion : layout::companions_of(sample, catalog.schema))
+        info.bytes += catalog.listing.entries[companion.entry].size;
+    }
     info.unlabelled += sample.label < 0 && (value.empty() || objects == 0);
     info.objects += objects.value_or(0);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dataset/format/make_indexes.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/messages/naming.hpp"
 #include "io/remote/locate.hpp"
@@ -12,8 +13,6 @@
 
 namespace lumi_pack::packing {
 namespace {
-
-constexpr std::uint32_t max_shards = 1 << 20;
 
 Problem problem_with(const std::string& name, const Error& error) {
   return {name, io::cause_of(error, name)};
@@ -58,7 +57,7 @@ std::uint32_t number_pieces(const dataset::Header& header, std::vector<dataset::
       description->number =
           description->header.piece == first.piece ? description->number + count : UINT32_MAX;
     count += first.shard_count;
-    if (count > max_shards) throw DataError(descriptions[0]->name + ": claims too many shards");
+    if (count > dataset::max_shards) throw DataError(descriptions[0]->name + ": claims too many shards");
   }
   expect({tasks, 0});
   return count;
@@ -125,7 +124,8 @@ Survey survey(const io::Location& folder, bool keeps_tables) {
   io::parallel_for(names.size(), io::usable_cores(), [&](std::size_t i) {
     try {
       found[i] = dataset::read_contents(*(folder / names[i]).open());
-      if (found[i].description.header.shard_count > max_shards) throw DataError("claims too many shards");
+      if (found[i].description.header.shard_count > dataset::max_shards)
+        throw DataError("claims too many shards");
       if (!keeps_tables) found[i].table = {};
     } catch (const Error& error) {
       found[i] = {};

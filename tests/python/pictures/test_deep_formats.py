@@ -307,6 +307,13 @@ def test_a_fourth_band_that_is_marked_as_alpha_can_be_asked_for(tmp_path, option
         assert same(pictures[0], array[bands])
 
 
+def test_the_size_of_a_split_counts_every_band(tmp_path):
+    band = tiff(values("uint16", 1, 64, 64))
+    pack = packed(tmp_path, {f"a_B{number}.tif": band for number in range(3)}, match="{id}_{band}.tif")
+    info = lp.info(pack)
+    assert 3 * len(band) <= info["splits"][0]["bytes"] < info["bytes"]
+
+
 def test_stacks_of_other_bands_are_not_joined(tmp_path):
     def files(name, bands):
         return {f"{name}_B{band}.tif": tiff(np.full((1, 4, 4), band, np.uint16)) for band in bands}

@@ -9,6 +9,7 @@
 #include "dataset/format/saved_catalog.hpp"
 #include "dataset/format/shard_file.hpp"
 #include "dataset/join/parts.hpp"
+#include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/naming.hpp"
@@ -24,6 +25,7 @@ std::string record_name(int task, std::uint32_t number) {
 constexpr std::string_view finished_prefix = "finished-";
 constexpr std::string_view begun_prefix = "begun-";
 constexpr std::string_view array_prefix = "begun-array-";
+constexpr std::string_view launch_prefix = "launch-";
 
 std::string mark_name(int task) { return fmt::format("{}{}", finished_prefix, task); }
 
@@ -34,8 +36,39 @@ std::string begun_name(int task) {
                           : fmt::format("{}{}", begun_prefix, task);
 }
 
-// Whether the file `name` is from a run before that of the task whose begun_name is `own`.
-bool is_of_earlier_run(const std::string& name, const std::string& own) {
+std::string from_launcher(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+// The same for all ranks that a launcher started together. It is empty unless this task is such a rank, since
+// tasks that are numbered in another way may rightly be separate jobs.
+std::string launch_name(Task task) {
+  const bool has_rank = !from_launcher("RANK").empty();
+  const std::string count = std::to_string(task.count);
+  const std::string step_tasks = from_launcher("SLURM_STEP_NUM_TASKS");
+  if (from_launcher(has_rank ? "RANK" : "SLURM_PROCID") != std::to_string(task.index) ||
+      (has_rank ? from_launcher("WORLD_SIZE") : step_tasks) != count)
+    return "";
+  io::Hasher hasher;
+  hasher.add_string(from_launcher("TORCHELASTIC_RUN_ID"));
+  // Each node has its own torchrun, which counts its own restarts, and may have its own step or job.
+  const std::string torchruns = from_launcher("GROUP_WORLD_SIZE");
+  if (torchruns == "1") hasher.add_string(from_launcher("TORCHELASTIC_RESTART_COUNT"));
+  if (torchruns == "1" || step_tasks == (torchruns.empty() ? count : torchruns)) {
+    for (const char* variable : {"SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID"})
+      hasher.add_string(from_launcher(variable));
+  }
+  return fmt::format("{}{:016x}", launch_prefix, hasher.value());
+}
+
+// Whether the file `name` is from a run before that of `task`.
+bool is_of_earlier_run(const std::string& name, Task task) {
+  if (name.starts_with(launch_prefix)) {
+    const std::string launch = launch_name(task);
+    return !launch.empty() && name != launch;
+  }
+  const std::string own = begun_name(task.index);
   if (own.starts_with(array_prefix)) return name.starts_with(begun_prefix) && name != own;
   return name == own || name.starts_with(array_prefix);
 }
@@ -104,19 +137,18 @@ bool Run::has_written() const {
 }
 
 void Run::mark_begun() const {
-  const std::string own = begun_name(task_.index);
   for (const std::string& name : io::names_in(folder_)) {
-    if (is_of_earlier_run(name, own)) io::remove_tree(folder_ / name);
+    if (is_of_earlier_run(name, task_)) io::remove_tree(folder_ / name);
   }
-  leave_mark(folder_, own);
+  leave_mark(folder_, begun_name(task_.index));
+  if (const std::string launch = launch_name(task_); !launch.empty()) leave_mark(folder_, launch);
 }
 
 bool Run::follows_finished_tasks() const {
   const std::vector<std::string> names = io::names_in(folder_);
-  const std::string own = begun_name(task_.index);
   return std::ranges::any_of(names,
                              [](const std::string& name) { return name.starts_with(finished_prefix); }) &&
-         std::ranges::any_of(names, [&](const std::string& name) { return is_of_earlier_run(name, own); });
+         std::ranges::any_of(names, [&](const std::string& name) { return is_of_earlier_run(name, task_); });
 }
 
 std::optional<std::vector<std::uint32_t>> Run::all_finished() const {

@@ -43,7 +43,7 @@ class Run {
   /// Lets a later run see that it is one.
   void mark_begun() const;
   /// Whether some task has finished, and this one is of a later run: it had begun before, or it belongs to
-  /// another job array.
+  /// another job array or launch.
   [[nodiscard]] bool follows_finished_tasks() const;
   /// If all tasks have finished, how many pieces each has.
   [[nodiscard]] std::optional<std::vector<std::uint32_t>> all_finished() const;

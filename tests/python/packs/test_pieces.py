@@ -212,6 +212,53 @@ def test_a_rerun_never_publishes_what_an_earlier_run_made(is_array, order, overw
     assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 9, 1, 9, 2, 9], [])
 
 
+STEP = {"SLURM_JOB_ID": "71", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}
+TORCHRUN = {"WORLD_SIZE": "2", "GROUP_WORLD_SIZE": "1", "TORCHELASTIC_RUN_ID": "none"}
+
+
+def write_with(variables, *arguments, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        return write(*arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("launch", "changed"),
+    [
+        *((STEP, name) for name in ("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT")),
+        *((TORCHRUN, name) for name in ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "SLURM_JOB_ID")),
+        (STEP | TORCHRUN | {"GROUP_WORLD_SIZE": "2"}, "SLURM_STEP_ID"),
+    ],
+)
+def test_a_rank_that_had_never_begun_knows_a_rerun_by_its_launcher(launch, changed, tmp_path):
+    def rank(number, variables, last, **options):
+        own = {"RANK" if "WORLD_SIZE" in launch else "SLURM_PROCID": str(number)}
+        samples = share(number, last)
+        return write_with(variables | own, tmp_path, samples, distributed=True, overwrite=True, **options)
+
+    rank(0, launch, 7)
+    rerun = launch | {changed: "9"}
+    with pytest.raises(lp.UsageError, match="an earlier run has finished"):
+        rank(1, rerun, 9)
+    assert rank(1, rerun, 9, resume=True).info
+    assert lp.Dataset(tmp_path).targets == [0, 7, 1, 9]
+    for number in range(2):
+        rank(number, rerun, 5)
+    assert (lp.Dataset(tmp_path).targets, hidden_in(tmp_path)) == ([0, 5, 1, 5], [])
+
+
+@pytest.mark.parametrize("has_torchrun", [False, True])
+def test_tasks_may_be_separate_jobs(has_torchrun, tmp_path):
+    for task in range(2):
+        job = STEP | {"SLURM_JOB_ID": f"7{task}", "SLURM_PROCID": "0"}
+        if has_torchrun:
+            job |= TORCHRUN | {"RANK": str(task), "GROUP_WORLD_SIZE": "2", "SLURM_STEP_NUM_TASKS": "1"}
+            job["TORCHELASTIC_RESTART_COUNT"] = str(task)
+        write_with(job, tmp_path, share(task, 9), task=(task, 2))
+    assert lp.Dataset(tmp_path).targets == [0, 9, 1, 9]
+
+
 def test_a_trial_is_not_published_by_the_other_tasks_and_is_not_lost(tmp_path):
     write(tmp_path, share(0, 7), task=(0, 2))
     with pytest.raises(lp.UsageError, match="an earlier run has finished"):

@@ -43,6 +43,7 @@ def load(path: str, recipe: str, workers: int, batch_size: int) -> Stream:
     def make_batch(files: list[tuple[Path, int]]) -> Any:
         return spdl.io.to_numpy(spdl.io.convert_frames([decode(file) for file, _ in files]))
 
+    make_batch(labelled_files(path)[:1])  # Its first call sets up its log, and aborts if two threads make it.
     builder = PipelineBuilder().add_source(shuffled_epochs()).pipe(make_batch, concurrency=workers)
     pipeline = builder.add_sink(2).build(num_threads=workers, max_failures=0)
 

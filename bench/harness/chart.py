@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .results import number
 
-_CASES = ["train", "resnet", "deit", "simclr"]
+_CASES = ["train", "simclr", "yolo", "mask_rcnn", "open_clip"]
 
 
 def draw(folder: Path) -> None:
@@ -20,12 +20,12 @@ def draw(folder: Path) -> None:
         return
     heights = [len(case["rows"]) + 1 for case in cases]
     figure = Figure(figsize=(8, 0.27 * sum(heights) + 0.5), layout="constrained")
-    all_axes = figure.subplots(len(cases), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    all_axes = figure.subplots(len(cases), squeeze=False, height_ratios=heights)[:, 0]
     for axes, case in zip(all_axes, cases, strict=True):
         rows = case["rows"]
         for place, row in enumerate(sorted(rows, key=lambda row: statistics.median(rows[row]))):
             median, low, high = statistics.median(rows[row]), min(rows[row]), max(rows[row])
-            colour = "#1f6fb2" if row.startswith("lumi-pack") else "#b4b9bf"
+            colour = "#1f6fb2" if "lumi-pack" in row else "#b4b9bf"
             axes.barh(row, median, color=colour, xerr=[[median - low], [high - median]], error_kw={"lw": 0.8})
             axes.annotate(number(median), (high, place), (4, 0), textcoords="offset points", va="center")
         axes.set_title(case["title"], loc="left", fontsize=10, fontweight="bold")

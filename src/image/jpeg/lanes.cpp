@@ -63,8 +63,8 @@ int race(Lanes& all) {
     runner.put(all.lanes[lane], start, symbol);
     return true;
   };
-  while ((turn(Each) && ...) && (turn(Each) && ...) &&
-         (turn(Each) && ...)) {  // NOLINT(misc-redundant-expression)
+  // NOLINTNEXTLINE(misc-redundant-expression): a word lasts for three rounds.
+  while ((turn(Each) && ...) && (turn(Each) && ...) && (turn(Each) && ...)) {
     ((all.lanes[Each].bit += std::countr_zero(runners[Each].word)), ...);
     (runners[Each].refill(all.lanes[Each]), ...);
   }

@@ -370,10 +370,11 @@ def test_samples_never_need_room_twice(tmp_path):
     script = """if True:
         import os, sys, threading, lumi_pack as lp
         from pathlib import Path
-        def size(path):
+        def size(path, ending=""):
             try:
-                return path.stat().st_size if os.path.realpath(path).startswith(sys.argv[1]) else 0
-            except OSError:
+                name = os.path.realpath(path)
+                return path.stat().st_size if name.startswith(sys.argv[1]) and name.endswith(ending) else 0
+            except OSError:  # It was closed meanwhile.
                 return 0
         samples = lambda: ((b"P5 512 256 255 " + bytes(1 << 17), 0) for _ in range(400))
         splits, most = {"val": samples(), "train": samples()}, 0
@@ -382,9 +383,8 @@ def test_samples_never_need_room_twice(tmp_path):
         while writing.is_alive():
             # The pack first, since it grows only as the others shrink.
             stored = sum(map(size, Path(sys.argv[1]).iterdir()))
-            files = Path("/proc/self/fd").iterdir()
-            nameless = [path for path in files if "(deleted)" in os.path.realpath(path)]
-            most = max(most, stored + sum(map(size, nameless)))
+            nameless = sum(size(path, "(deleted)") for path in Path("/proc/self/fd").iterdir())
+            most = max(most, stored + nameless)
         print(most)
     """
     most = int(

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 import transformers
 
 from .. import Dataset, Loader, Subset, UsageError
@@ -45,6 +46,9 @@ class Trainer(transformers.Trainer):
         scored = self._for_scoring(test_dataset)
         return super().get_test_dataloader(test_dataset) if scored is None else scored
 
+    # A Loader draws its seed from torch. A run that resumes at an epoch's end skips that epoch's evaluation,
+    # and must still get the same random numbers.
+    @torch.random.fork_rng(devices=[])
     def _for_scoring(self, data: Any) -> PreparedLoader | None:
         """Predictions come in the dataset's order, even if the Loader would shuffle."""
         if isinstance(data, Dataset | Subset):
@@ -54,7 +58,7 @@ class Trainer(transformers.Trainer):
         in_order = {**IN_ORDER, "batch_size": self.args.eval_batch_size} if data.shuffle else {}
         return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size", **in_order)
 
-    def _prepared(self, loader: Loader, batch_size: int, argument: str, **options: Any) -> PreparedLoader:
+    def _prepared(self, loader: Loader, batch_size: int, argument: str, /, **options: Any) -> PreparedLoader:
         """`batch_size` is that of a step, which the Trainer deals out to all GPUs that this process sees."""
         args = self.args
         if loader.batch_size not in (batch_size, getattr(args, argument)):

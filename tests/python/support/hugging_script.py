@@ -16,7 +16,9 @@ class Model(torch.nn.Module):
     def __init__(self):
         super().__init__()
         torch.manual_seed(0)
-        self.layers = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(0.2), torch.nn.Linear(48, 3))
+        # DDP reorders several parameters after a run's first step, and sums of three then round otherwise.
+        last = torch.nn.Linear(48, 3, bias=False)
+        self.layers = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(0.2), last)
 
     def forward(self, pixel_values, labels):
         logits = self.layers(pixel_values)

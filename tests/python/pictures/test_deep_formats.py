@@ -228,7 +228,10 @@ def test_statistics_are_those_of_the_values_that_are_data(tmp_path):
 def by_reference(content):
     """conda-forge's Pillow lacks AVIF. Pillow's own wheels use libavif, as imagecodecs does."""
     if content[4:8] != b"ftyp":
-        return np.asarray(PIL.Image.open(io.BytesIO(content)).convert("RGB"), int)
+        picture = PIL.Image.open(io.BytesIO(content))
+        if picture.mode == "I;16":  # Its own conversion makes nearly all of such a picture white.
+            picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        return np.asarray(picture.convert("RGB"), int)
     pixels = imagecodecs.avif_decode(content)
     return np.asarray(PIL.Image.fromarray(pixels).convert("RGB"), int) if pixels.dtype == np.uint8 else None
 

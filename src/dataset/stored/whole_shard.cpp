@@ -10,7 +10,7 @@ namespace lumi_pack::dataset {
 
 bool stream_shard(const io::File& file, std::uint64_t digest, const io::Sink& sink) {
   const Footer footer = read_footer(file);
-  (void)read_part(file, footer.description);
+  (void)read_description(file, footer);  // The digest does not cover what the footer says of it.
   const std::uint64_t body = file.size() - Footer::bytes;
   const io::Bytes head = file.head(std::min<std::uint64_t>(body, io::OutputFile::head_bytes));
   sink(head);

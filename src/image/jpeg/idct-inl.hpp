@@ -171,11 +171,8 @@ template <int Size, int Pairs>
 HWY_INLINE void second_pass(const I16 (&pairs)[Pairs], Rows<Size>& rows) {
   I16 columns[4];
   idct_pass<Size, true>(pairs, hn::Zero(i32), columns);
-  alignas(16) static constexpr std::uint8_t by_rows[] = {0, 4, 8,  12, 1, 5, 9,  13,
-                                                         2, 6, 10, 14, 3, 7, 11, 15};
-  const U8 shuffle = hn::LoadDup128(u8, by_rows);
-  const I32 left = hn::BitCast(i32, hn::TableLookupBytes(narrow(columns[0], columns[1]), shuffle));
-  const I32 right = hn::BitCast(i32, hn::TableLookupBytes(narrow(columns[2], columns[3]), shuffle));
+  const I32 left = by_rows(narrow(columns[0], columns[1]));
+  const I32 right = by_rows(narrow(columns[2], columns[3]));
   rows.put(hn::InterleaveLower(i32, left, right));
   if (Size > 2) rows.put(hn::InterleaveUpper(i32, left, right));
 }

@@ -75,9 +75,10 @@ HWY_INLINE void turn_rows(const std::uint8_t* const* rows, std::ptrdiff_t begin,
 }
 
 /// Sums four output pixels for both halves of a band. `columns` starts with column `begin`. In each block of
-/// `fours`, a row has 32 bits.
+/// `fours[half][which]`, a row has 32 bits.
 template <int FixedPairs>
-HWY_INLINE void sum_four(const I16* columns, int begin, const Taps& taps, std::ptrdiff_t x, I32* fours) {
+HWY_INLINE void sum_four(const I16* columns, int begin, const Taps& taps, std::ptrdiff_t x,
+                         I32 (&fours)[2][4], int which) {
   const int pairs = FixedPairs != 0 ? FixedPairs : taps.pairs();
   I32 sums[2][4];
 #pragma GCC unroll 4
@@ -92,13 +93,10 @@ HWY_INLINE void sum_four(const I16* columns, int begin, const Taps& taps, std::p
       add_products(sums[1][i], in[1], weights);
     }
   }
-  alignas(16) static constexpr std::uint8_t by_rows[] = {0, 4, 8,  12, 1, 5, 9,  13,
-                                                         2, 6, 10, 14, 3, 7, 11, 15};
 #pragma GCC unroll 2
   for (int half = 0; half < 2; ++half) {
     const auto& [a, b, c, d] = sums[half];
-    fours[4 * half] =
-        hn::BitCast(i32, hn::TableLookupBytes(to_pixels(a, b, c, d), hn::LoadDup128(u8, by_rows)));
+    fours[half][which] = by_rows(to_pixels(a, b, c, d));
   }
 }
 
@@ -117,7 +115,7 @@ void sum_across(Planes from, const Taps taps, I16* columns, Planes to) {
       turn_rows(rows + band_rows / 2, begin, end, columns + 1);
       for (int x = left; x < right; x += 16) {
         I32 fours[2][4];
-        for (int i = 0; i < 4; ++i) sum_four<FixedPairs>(columns, begin, taps, x + 4 * i, fours[0] + i);
+        for (int i = 0; i < 4; ++i) sum_four<FixedPairs>(columns, begin, taps, x + 4 * i, fours, i);
         std::uint8_t* out = to.row(0, top) + x;
 #pragma GCC unroll 2
         for (auto& half : fours) {

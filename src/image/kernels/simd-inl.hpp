@@ -124,6 +124,12 @@ HWY_INLINE U8 narrow(const I32 (&quarters)[4]) {
   return narrow(narrow(quarters[0], quarters[1]), narrow(quarters[2], quarters[3]));
 }
 
+/// Exchanges the rows and columns of the four by four bytes in each block. A row is then one number.
+HWY_INLINE I32 by_rows(U8 columns) {
+  alignas(16) static constexpr std::uint8_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return hn::BitCast(i32, hn::TableLookupBytes(columns, hn::LoadDup128(u8, order)));
+}
+
 /// The pixels from `x` on, of a row or of its mirror image.
 HWY_INLINE U8 load_pixels(const std::uint8_t* row, int x, int width, bool mirror) {
   if (!mirror) return hn::LoadU(u8, row + x);

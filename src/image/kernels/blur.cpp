@@ -38,8 +38,7 @@ HWY_INLINE void store_words(I16 words, std::uint8_t* pixels) {
 }
 
 /// Fills `reach` items before and after a line with its reflection.
-template <class T>
-HWY_INLINE void reflect_ends(T* line, int width, int reach) {
+HWY_INLINE void reflect_ends(std::int16_t* line, int width, int reach) {
   // Going outwards, a short line reflects what has just been added.
   for (int i = 1; i <= reach; ++i) {
     line[-i] = line[width > 1 ? i : 0];
@@ -148,18 +147,14 @@ void gaussian_planes(Planes from, std::span<const std::int16_t> across, std::spa
 
 void mean_planes(Planes from, std::span<const std::array<int, 2>> distances, int reach, Planes to,
                  Scratch& scratch) {
-  const Planes wide = scratch.planes(from.width + 2 * reach, from.height + 2 * reach, 1)
-                          .crop({reach, reach, from.width, from.height});
+  const Planes bordered = scratch.planes(from.width + 2 * reach, from.height + 2 * reach, 1);
+  const Planes wide = bordered.crop({reach, reach, from.width, from.height});
   const int count = static_cast<int>(distances.size());
   auto* offsets = scratch.take<std::ptrdiff_t>(count);
   for (int i = 0; i < count; ++i) offsets[i] = distances[i][1] * wide.row_step + distances[i][0];
   const I16 share = hn::Set(i16, std::min((32768 + count / 2) / count, 32767));
   for (int channel = 0; channel < from.channels; ++channel) {
-    for (int y = -reach; y < from.height + reach; ++y) {
-      std::memcpy(wide.row(0, y), from.row(channel, border_source(y, from.height, PaddingMode::reflect)),
-                  from.width);
-      reflect_ends(wide.row(0, y), from.width, reach);
-    }
+    copy_with_border(from, channel, PaddingMode::reflect, bordered);
     for (int y = 0; y < from.height; ++y) {
       for (int x = 0; x < from.width; x += vector_bytes) {
         I16 lower = hn::Zero(i16), upper = lower;

@@ -4,8 +4,8 @@
 #include "image/kernels/median.hpp"
 
 #include <algorithm>
-#include <cstring>
 
+#include "image/kernels/border.hpp"
 #include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -67,13 +67,7 @@ Planes counted_median(const Planes& from, int size, Scratch& scratch) {
   const Planes to = scratch.planes(from.width, from.height, from.channels);
   const Planes wide = scratch.planes(from.width + 2 * reach, from.height + 2 * reach, 1);
   for (int channel = 0; channel < from.channels; ++channel) {
-    for (int y = 0; y < wide.height; ++y) {
-      const std::uint8_t* in = from.row(channel, std::clamp(y - reach, 0, from.height - 1));
-      std::uint8_t* out = wide.row(0, y) + reach;
-      std::memset(out - reach, in[0], reach);
-      std::memcpy(out, in, from.width);
-      std::memset(out + from.width, in[from.width - 1], reach);
-    }
+    copy_with_border(from, channel, PaddingMode::edge, wide);
     HWY_DYNAMIC_DISPATCH(median_plane)(wide, size, to, channel);
   }
   return to;

@@ -23,12 +23,12 @@ namespace lumi_pack::image::HWY_NAMESPACE {
 
 void resample_planes(const Resample& resample, Planes from, const Rect& part, bool mirror, Planes to,
                      Scratch& scratch) {
-  const auto is_blend = [](const Taps& taps) { return taps.is_blend && taps.most <= most_blended; };
+  const auto is_blend = [](const Taps& taps) { return taps.never_negative && taps.most <= most_blended; };
   const auto taps_across = [&](bool even) {
     return make_taps(resample.x, resample.interpolation, {part.x, part.width, mirror, even}, scratch);
   };
   const Taps down = make_taps(resample.y, resample.interpolation, {part.y, part.height}, scratch);
-  const bool may_blend = down.is_blend && resample.x.length <= 2.0 * resample.x.output;
+  const bool may_blend = down.never_negative && resample.x.length <= 2.0 * resample.x.output;
   Taps across = taps_across(!may_blend);
   const bool blends = may_blend && is_blend(across) && eights_are_near(across);
   if (may_blend && !blends) across = taps_across(true);

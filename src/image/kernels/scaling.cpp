@@ -1,17 +1,15 @@
 #include "image/kernels/scaling.hpp"
 
 #include <cstdlib>
-#include <cstring>
 
 #include "image/kernels/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/scaling.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/kernels/simd-inl.hpp"
+#include "image/kernels/float_rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lumi_pack::image::HWY_NAMESPACE {
@@ -28,49 +26,20 @@ void scale_floats(float* values, std::size_t count, Scaling scaling) {
   for (; i < count; ++i) values[i] = scaling(values[i]);
 }
 
-template <class Level, bool Streams, bool Mirror>
-void scale_rows(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  constexpr int count = vector_bytes / 4;
-  constexpr std::ptrdiff_t x_step = (Mirror ? -1 : 1) * std::ptrdiff_t{sizeof(Level)};
-  const hn::Rebind<Level, decltype(i32)> stored;
-  const hn::Repartition<std::uint8_t, decltype(stored)> bytes;
-  const int width = from.width;
-  for (int y = 0; y < from.height; ++y, to += row_step) {
-    const std::uint8_t* in = from.at(0, y, 0);
-    int x = 0;
-    for (; x + count <= width; x += count) {
-      const std::uint8_t* first = in + (Mirror ? x + count - 1 : x) * x_step;
-      I32 levels = hn::PromoteTo(i32, hn::BitCast(stored, hn::LoadU(bytes, first)));
-      if constexpr (Mirror) levels = hn::Reverse(i32, levels);
-      const F32 values = scaled(hn::ConvertTo(f32, levels), scaling);
-      Streams ? hn::Stream(values, f32, to + x) : hn::StoreU(values, f32, to + x);
-    }
-    for (; x < width; ++x) {
-      Level level;
-      std::memcpy(&level, in + x * x_step, sizeof level);
-      to[x] = scaling(level);
-    }
-  }
-}
-
-template <class Level>
-void scale_plane_of(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  constexpr int least_streamed = 200 * 200;
-  const bool streams = row_step == from.width && from.width * sizeof(float) % vector_bytes == 0 &&
-                       reinterpret_cast<std::uintptr_t>(to) % vector_bytes == 0 &&
-                       row_step * from.height >= least_streamed;
-  const bool mirror = from.x_step < 0;
-  if (!streams)
-    return (mirror ? scale_rows<Level, false, true> : scale_rows<Level, false, false>)(from, scaling, to,
-                                                                                       row_step);
-  (mirror ? scale_rows<Level, true, true> : scale_rows<Level, true, false>)(from, scaling, to, row_step);
-  hwy::FlushStream();
-}
-
 void scale_plane(const Grid& from, Scaling scaling, float* to, std::ptrdiff_t row_step) {
-  if (from.number == Number::uint16) return scale_plane_of<std::uint16_t>(from, scaling, to, row_step);
-  if (from.number == Number::int16) return scale_plane_of<std::int16_t>(from, scaling, to, row_step);
-  scale_plane_of<std::uint8_t>(from, scaling, to, row_step);
+  constexpr int least_streamed = 200 * 200;
+  const bool mirror = from.x_step < 0;
+  const FloatRows rows{from.at(0, 0, 0) + (mirror ? (from.width - 1) * from.x_step : 0),
+                       from.y_step,
+                       from.width,
+                       from.height,
+                       mirror,
+                       to,
+                       row_step};
+  const auto formula = [scaling](F32 levels) HWY_ATTR { return scaled(levels, scaling); };
+  if (from.number == Number::uint16) return write_floats<std::uint16_t>(rows, least_streamed, formula);
+  if (from.number == Number::int16) return write_floats<std::int16_t>(rows, least_streamed, formula);
+  write_floats<std::uint8_t>(rows, least_streamed, formula);
 }
 
 }  // namespace lumi_pack::image::HWY_NAMESPACE

@@ -12,9 +12,9 @@ constexpr int taps_together = 32;
 /// Which input pixels each of some output pixels is made from, and with what weights. The lists go on to a
 /// multiple of `taps_together` with copies of the last.
 struct Taps {
-  int most = 0;           ///< Of the counts.
-  bool is_blend = true;   ///< Whether no weight can be below 0.
-  int* firsts = nullptr;  ///< Counted from the first input pixel that is used at all.
+  int most = 0;                ///< Of the counts.
+  bool never_negative = true;  ///< Of the weights.
+  int* firsts = nullptr;       ///< Counted from the first input pixel that is used at all.
   int* counts = nullptr;
   std::int32_t* weights = nullptr;  ///< For each pair of taps, for each output pixel, two of 16 bits.
   std::ptrdiff_t pair_step = 0;

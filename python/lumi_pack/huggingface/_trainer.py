@@ -55,10 +55,11 @@ class Trainer(transformers.Trainer):
             data = Loader(data, self.args.eval_batch_size, shuffle=False)
         if not isinstance(data, Loader):
             return None
-        in_order = {**IN_ORDER, "batch_size": self.args.eval_batch_size} if data.shuffle else {}
-        return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size", **in_order)
+        return self._prepared(data, self.args.eval_batch_size, "per_device_eval_batch_size", in_order=True)
 
-    def _prepared(self, loader: Loader, batch_size: int, argument: str, /, **options: Any) -> PreparedLoader:
+    def _prepared(
+        self, loader: Loader, batch_size: int, argument: str, in_order: bool = False
+    ) -> PreparedLoader:
         """`batch_size` is that of a step, which the Trainer deals out to all GPUs that this process sees."""
         args = self.args
         if loader.batch_size not in (batch_size, getattr(args, argument)):
@@ -66,7 +67,8 @@ class Trainer(transformers.Trainer):
                 f"the Loader has batches of {loader.batch_size}, but {argument} is "
                 f"{getattr(args, argument)}; make them agree"
             )
-        if loader.batch_size != batch_size:
+        options: dict[str, Any] = dict(IN_ORDER) if in_order and loader.shuffle else {}
+        if options or loader.batch_size != batch_size:
             options["batch_size"] = batch_size
         steps = Steps(loader, **options)
         # The Trainer saves no state of the Loader, so a resumed run must come by the same seed.

@@ -129,6 +129,7 @@ sample::Schema SchemaJoiner::result() const {
       schema.fields[place].pixels = alike.field.pixels;
     }
   }
+  for (Field& field : schema.fields) field.mask.wide &= !field.mask.binary;
   const auto is_class = [](const Field& field) { return field.type == FieldType::class_number; };
   if (!label_ || (has_class_label_ && label_yields_)) {
     schema.label = std::ranges::find_if(schema.fields, is_class) - schema.fields.begin();

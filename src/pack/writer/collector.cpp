@@ -372,6 +372,7 @@ void Collector::check(std::size_t place, std::string& value, Shape& picture) {
                                   mask.shape.height, picture.width, picture.height));
     }
     if (is_wide) return;
+    seen.has_deep_white |= image::has_deep_white(io::as_bytes(value));
     for (const std::uint8_t number : mask.pixels) ++seen.pixels[number];
     for (int number = 0; place == own_ && number < image::no_class; ++number) {
       if (seen.pixels[number] > 0) note_class(seen, number);
@@ -427,6 +428,8 @@ void Collector::settle_masks(bool is_piece) {
     // A piece of black masks must not keep the others from being black and white.
     const bool is_blank = is_piece && pixels[0] > 0 && std::reduce(pixels.begin(), pixels.end()) == pixels[0];
     format.binary = !format.wide && !has_more_classes && (is_blank || is_black_and_white(pixels));
+    // 65535 is white only among black and white masks, which a piece cannot know until it is joined.
+    format.wide |= seen_[place].has_deep_white && (is_piece || !format.binary);
     if (!format.binary || place != own_) continue;
     if (classes.empty()) classes = {"foreground"};
     if (classes.size() == 1) classes.insert(classes.begin(), "background");

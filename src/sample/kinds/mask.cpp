@@ -28,7 +28,7 @@ class MaskKind final : public Kind {
   [[nodiscard]] std::optional<std::string> fitted(const Field& field, const image::Source& value,
                                                   const Shape& before, const Shape& after) const override {
     if (transform::same_size(before, after)) return std::nullopt;
-    const Image from = field.mask.wide ? image::decode_mask(value.bytes, field.mask)
+    const Image from = field.mask.wide ? image::decode_mask(value.bytes, {.wide = true})
                                        : image::mask_values(value.bytes, !field.mask.colours.empty());
     const auto scaled = [&](int Shape::* side) {
       return std::max<int>(1, std::int64_t{from.shape.*side} * after.*side / before.*side);

@@ -93,6 +93,24 @@ VALUES = {
 }
 
 
+@pytest.mark.parametrize("options", [{}, {"resize": 24}], ids=["whole", "resized"])
+@pytest.mark.parametrize("in_pieces", [False, True])
+@pytest.mark.parametrize(("other", "expected"), [(2, [2, 65535]), (255, [1, 1]), (65535, [1, 1])])
+def test_65535_in_a_mask_is_white_only_if_all_masks_are_black_and_white(
+    other, expected, in_pieces, options, tmp_path
+):
+    halves = [np.repeat([[0] * 32 + [number] * 32], 48, 0) for number in (other, 65535)]
+    files = [io.BytesIO(), io.BytesIO()]
+    for half, file in zip(halves, files, strict=True):
+        Image.fromarray(half.astype(np.min_scalar_type(half.max()))).save(file, "png")
+    samples = [{"image": JPEG, "mask": file.getvalue()} for file in files]
+    shares = [samples[:1], samples[1:]] if in_pieces else [samples]
+    for task, share in enumerate(shares):
+        lp.write(tmp_path, {"val": share}, task=(task, len(shares)), progress=False, **options)
+    (batch,) = lp.Loader(tmp_path, 2, split="val")
+    assert [each.unique().tolist() for each in batch.labels] == [[0, number] for number in expected]
+
+
 def samples_of(values):
     return [{"image": picture(i)} | {key: each[i] for key, each in values.items()} for i in range(6)]
 

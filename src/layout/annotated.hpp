@@ -55,10 +55,9 @@ struct Finding {
     doubtful,     ///< Only content speaks for it, so the user must decide even without classes.
   };
 
-  std::string sign;             ///< A file that it read.
-  std::uint64_t labelled = 0;   ///< Pictures that got a label.
-  std::uint64_t pictures = 0;   ///< Those, and the others that should have one.
-  std::uint64_t unmatched = 0;  ///< Labels that found no picture, or cannot be used.
+  std::string sign;            ///< A file that it read.
+  std::uint64_t labelled = 0;  ///< Pictures that got a label.
+  std::uint64_t pictures = 0;  ///< Those, and the others that should have one.
   Weight weight = Weight::rival;
   Tally unexplained;  ///< Pictures that it says nothing of.
 };

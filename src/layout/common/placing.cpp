@@ -40,7 +40,7 @@ class Placer {
         claims_(uses_.size()) {}
 
   Finding run() {
-    Finding finding{.unmatched = catalog_.problems.size() + labelled_.orphans.size()};
+    Finding finding;
     mark_uses();
     finding.labelled = std::ranges::count(uses_, Use::sample);
     const bool annotation_says_train =

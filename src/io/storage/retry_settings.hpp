@@ -29,7 +29,6 @@ class RetryBudget {
 
   /// Ends every wait, now and later, with `cause`. The first cause stays.
   void stop(std::exception_ptr cause);
-  [[nodiscard]] bool stopped() const { return stopped_; }
   void throw_if_stopped() const;
 
   const double seconds;

@@ -28,8 +28,10 @@ class Classifier(lightning.LightningModule):
         if real := len(right) - batch.padding:
             self.log("accuracy", right[:real].float().mean(), batch_size=real, sync_dist=True)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), 1e-3)
+    def configure_optimizers(self) -> dict[str, object]:
+        optimizer = torch.optim.AdamW(self.parameters(), 1e-3)
+        slowing = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda epoch: 1 / (1 + epoch))
+        return {"optimizer": optimizer, "lr_scheduler": slowing}
 
 
 def main() -> None:
@@ -42,8 +44,9 @@ def main() -> None:
 
     lightning.seed_everything(0)
     classes = len(lp.Dataset(args.pack).classes)
-    crop = [T.RandomResizedCrop(args.size, scale=(0.5, 1)), T.RandomHorizontalFlip(), T.ToTensor()]
-    centre = [T.Resize(args.size), T.CenterCrop(args.size), T.ToTensor()]
+    normalize = T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    crop = [T.RandomResizedCrop(args.size, scale=(0.5, 1)), T.RandomHorizontalFlip(), normalize]
+    centre = [T.Resize(args.size), T.CenterCrop(args.size), normalize]
     mix = v2.MixUp(alpha=0.2, num_classes=classes)
     train = lp.Loader(args.pack, 32, transform=crop, batch_transform=mix, drop_last=True)
     val = lp.Loader(args.pack, 32, split="val", transform=centre)

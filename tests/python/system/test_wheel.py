@@ -3,6 +3,7 @@
 LUMI_PACK_WHEELS names a folder of wheels to take instead of building them.
 """
 
+import functools
 import os
 import re
 import shutil
@@ -42,6 +43,7 @@ def run(*command, **options):
     return result.stdout
 
 
+@functools.cache
 def wheel_for(version):
     folder = os.environ.get("LUMI_PACK_WHEELS")
     if not folder:

@@ -1,28 +1,14 @@
 """Parquet files as Hugging Face's `datasets` writes them."""
 
-import io
-import json
-
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from archives import held, parquet
 from sources import JPEG, classes_by_name, encoded, opened, pack_files, pictures, save, sideways
 
 import lumi_pack as lp
 
 CLASSES = {"_type": "ClassLabel", "names": ["zebra", "ant", "bee"]}
-
-
-def parquet(rows, **features):
-    table = pa.Table.from_pylist(rows)
-    table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
-    pq.write_table(table, content := io.BytesIO(), row_group_size=2)
-    return content.getvalue()
-
-
-def held(content, path=None):
-    return {"bytes": content, "path": path}
 
 
 def test_shards_keep_their_pictures_order_splits_and_class_names(tmp_path):

@@ -1,32 +1,11 @@
 import os
-import struct
-import zlib
 
-import inflate64
 import numpy as np
 import pytest
+from archives import windows_zip
 from sources import JPEG
 
 import lumi_pack as lp
-
-
-def windows_zip(files, method=0):
-    """As Explorer writes one: made on DOS, and with names that are not marked as UTF-8."""
-    content, directory = b"", b""
-    for name, data in files.items():
-        deflater = inflate64.Deflater()
-        stored = deflater.deflate(data) + deflater.flush() if method else data
-        common = struct.pack(
-            "<5H3I2H", 21, 0, method, 0, 33, zlib.crc32(data), len(stored), len(data), len(name), 0
-        )
-        directory += b"PK\1\2\x14\0" + common + struct.pack("<3H2I", 0, 0, 0, 0, len(content)) + name
-        content += b"PK\3\4" + common + name + stored
-    return (
-        content
-        + directory
-        + b"PK\5\6"
-        + struct.pack("<4H2IH", 0, 0, len(files), len(files), len(directory), len(content), 0)
-    )
 
 
 # In Shift JIS the second byte of 表 is a backslash.

@@ -128,6 +128,7 @@ def test_whole_numbers_are_their_own_classes_and_each_table_serves_its_split(tmp
     [
         "3\ncat dog\na.jpg  1 -1\nb.jpg  1  1\nc.jpg -1  1",
         "filename, cat, dog\na.jpg, 1, 0\nb.jpg, 1, 1\nc.jpg, 0, 1",
+        *(f"file,cat,dog\na.jpg,1,{gap}\nb.jpg,1,1\nc.jpg,0,1" for gap in ("", "NA", "NaN", "n/a")),
         "image,label\na,['cat']\nb,\"['cat', 'dog']\"\nc,['dog']",
     ],
 )
@@ -139,6 +140,13 @@ def test_several_classes_a_picture_give_a_multi_hot_vector(text, tmp_path):
         [[1, 0], [1, 1], [0, 1]],
         "torch.float32",
     )
+
+
+def test_a_class_with_unsure_marks_is_not_left_out_in_silence(tmp_path):
+    files = IMAGES | {"t.csv": "file,cat,dog,fox\na.jpg,1,0,-1\nb.jpg,1,1,0\nc.jpg,0,1,1"}
+    with pytest.raises(lp.UsageError, match=r"t\.csv: the column fox has -1 as well as 0"):
+        pack_files(tmp_path, files)
+    assert opened(tmp_path, {}, label_field="dog").targets == [0, 1, 1]
 
 
 @pytest.mark.parametrize("separator", ["|", " ", ";"])

@@ -197,33 +197,41 @@ std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sa
 std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalog& catalog) {
   std::vector<std::size_t> columns;
   Names names;
+  std::optional<std::size_t> unsure;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-    const auto is_empty = [&](const Sheet::Record& record) { return record.cells[i] == Cell{}; };
-    // CelebA writes -1 for "no". Beside 0 it would mean "unsure".
-    const auto holds_only = [&](double no) {
+    const auto holds_only = [&](std::initializer_list<double> flags) {
       return std::ranges::all_of(sheet.records, [&](const Sheet::Record& record) {
-        const std::optional<double> value = number_in(record.cells[i], sheet);
-        return is_empty(record) || value == no || value == 1;
+        return is_gap(record.cells[i]) ||
+               std::count(flags.begin(), flags.end(), number_in(record.cells[i], sheet)) > 0;
       });
     };
     const bool is_counter = sheet.columns[i].starts_with("column_") ||
                             is_one_of(squeezed(sheet.columns[i]), {"unnamed0", "index", "id", "fold", "row"});
-    if (sheet.names_pictures[i] || is_counter || std::ranges::all_of(sheet.records, is_empty) ||
-        !(holds_only(0) || holds_only(-1)))
-      continue;
-    columns.push_back(i);
-    names.push_back(sheet.columns[i]);
+    if (sheet.names_pictures[i] || is_counter || holds_only({})) continue;
+    // CelebA writes -1 for "no". Beside 0 it means "unsure", as in CheXpert.
+    if (holds_only({0, 1}) || holds_only({-1, 1})) {
+      columns.push_back(i);
+      names.push_back(sheet.columns[i]);
+    } else if (holds_only({-1, 0, 1})) {
+      unsure = i;
+    }
   }
   if (columns.size() < 2) return "";
+  if (unsure) {
+    throw UsageError(
+        fmt::format("{}: the column {} has -1 as well as 0, and the other classes have only yes or no; "
+                    "replace each -1 by 0 or 1, or choose one column with --label-field NAME",
+                    sheet.files[0].name, sheet.columns[*unsure]));
+  }
   catalog.schema.classes = names;
   const std::size_t field = add_multi_hot(samples.size(), catalog);
   for (std::size_t i = 0; i < samples.size(); ++i) {
     std::vector<float> flags;
     bool any = false;
     for (const std::size_t column : columns) {
-      const std::optional<double> value = number_in(sheet.records[i].cells[column], sheet);
-      flags.push_back(value == 1 ? 1 : 0);
-      any |= value.has_value();
+      const Cell& cell = sheet.records[i].cells[column];
+      flags.push_back(number_in(cell, sheet) == 1 ? 1 : 0);
+      any |= !is_gap(cell);
     }
     if (any) samples[i].set(field, std::string(io::as_text(io::bytes_of(flags))));
   }

@@ -100,11 +100,12 @@ void DeepCanvas::write(const Grid& to) {
 
 void DeepCanvas::put(const Grid& to) {
   if (is_settled()) return image::copy_values(grid_, to);
-  const bool is_planar_float = has_rows_of_floats(to);
-  const Grid spare = is_planar_float ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
+  // The changes need a plane without gaps, which a picture in a padded batch is not.
+  const bool works_in_place = has_rows_of_floats(to) && to.y_step == to.width * to.x_step;
+  const Grid spare = works_in_place ? Grid() : Grid::fresh(Number::float32, plane_shape(), scratch_);
   for (int band = 0; band < to.bands; ++band) {
-    load(band, is_planar_float ? to.band(band) : spare);
-    if (!is_planar_float) image::copy_values(spare, to.band(band));
+    load(band, works_in_place ? to.band(band) : spare);
+    if (!works_in_place) image::copy_values(spare, to.band(band));
   }
   clear_changes();
 }

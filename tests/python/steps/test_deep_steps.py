@@ -1,5 +1,7 @@
 """Native steps on deep pictures, against torchvision's v2, Pillow and NumPy."""
 
+import itertools
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -40,6 +42,20 @@ def test_crops_flips_turns_and_borders_are_exact_and_keep_the_type(picture):
     turns = [np.rot90(array, count, (1, 2)) for count in range(4)]
     seen = [loaded(pack, [T.RandomRotate90()], seed=seed) for seed in range(16)]
     assert {[same(found, turn) for turn in turns].index(True) for found in seen} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize(("dtype", "bands"), [("uint8", 4), ("uint16", 1), ("int16", 3), ("float32", 2)])
+def test_padding_a_batch_changes_no_value(dtype, bands, channels_last, tmp_path):
+    array = values(dtype, bands)
+    pack = packed(tmp_path, {"a.tif": tiff(array, nodata=array[0, -2, 5])})
+    moves = [], [T.RandomHorizontalFlip(1)], [T.RandomVerticalFlip(1)], [T.Resize(30)], [T.Transpose(1)]
+    changes = [], [T.Normalize(3, 7)], [T.Normalize(3, 7)] * 2, [T.PercentileScale()], [T.FillNoData(9)]
+    for move, change in itertools.product(moves, changes):
+        expected = loaded(pack, move + change).numpy()
+        borders = [(0, 0), *((0, -side % 32) for side in expected.shape[1:])]
+        padded = loaded(pack, move + change, pad_to=32, channels_last=channels_last)
+        assert same(padded, np.pad(expected, borders)), move + change
 
 
 def test_conversions_have_the_bits_of_torchvision(picture):

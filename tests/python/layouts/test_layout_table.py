@@ -142,9 +142,10 @@ def test_several_classes_a_picture_give_a_multi_hot_vector(text, tmp_path):
     )
 
 
-def test_a_class_with_unsure_marks_is_not_left_out_in_silence(tmp_path):
-    files = IMAGES | {"t.csv": "file,cat,dog,fox\na.jpg,1,0,-1\nb.jpg,1,1,0\nc.jpg,0,1,1"}
-    with pytest.raises(lp.UsageError, match=r"t\.csv: the column fox has -1 as well as 0"):
+@pytest.mark.parametrize("foxes", [(-1, 0, 1), (-1, "", 1)])
+def test_a_class_with_unsure_marks_is_not_misread_in_silence(foxes, tmp_path):
+    files = IMAGES | {"t.csv": "file,dog,fox\na.jpg,0,{}\nb.jpg,1,{}\nc.jpg,1,{}".format(*foxes)}
+    with pytest.raises(lp.UsageError, match=r"t\.csv: has -1 in 1 column, such as fox"):
         pack_files(tmp_path, files)
     assert opened(tmp_path, {}, label_field="dog").targets == [0, 1, 1]
 

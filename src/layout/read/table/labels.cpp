@@ -149,6 +149,18 @@ std::optional<ColumnClasses> classes_in(const Sheet& sheet, std::size_t column, 
   return found;
 }
 
+// Which of -1, 0 and 1 a column has. None if it has anything else but gaps.
+std::set<int> flags_in(const Sheet& sheet, std::size_t column) {
+  std::set<int> flags;
+  for (const Sheet::Record& record : sheet.records) {
+    if (is_gap(record.cells[column])) continue;
+    const double value = number_in(record.cells[column], sheet).value_or(NAN);
+    if (value != 0 && std::abs(value) != 1) return {};
+    flags.insert(static_cast<int>(value));
+  }
+  return flags;
+}
+
 }  // namespace
 
 bool splits_cells(const Request& request) {
@@ -197,31 +209,25 @@ std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sa
 std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalog& catalog) {
   std::vector<std::size_t> columns;
   Names names;
-  std::optional<std::size_t> unsure;
+  Names with_minus_one;
+  bool has_zero = false;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-    const auto holds_only = [&](std::initializer_list<double> flags) {
-      return std::ranges::all_of(sheet.records, [&](const Sheet::Record& record) {
-        return is_gap(record.cells[i]) ||
-               std::count(flags.begin(), flags.end(), number_in(record.cells[i], sheet)) > 0;
-      });
-    };
     const bool is_counter = sheet.columns[i].starts_with("column_") ||
                             is_one_of(squeezed(sheet.columns[i]), {"unnamed0", "index", "id", "fold", "row"});
-    if (sheet.names_pictures[i] || is_counter || holds_only({})) continue;
-    // CelebA writes -1 for "no". Beside 0 it means "unsure", as in CheXpert.
-    if (holds_only({0, 1}) || holds_only({-1, 1})) {
-      columns.push_back(i);
-      names.push_back(sheet.columns[i]);
-    } else if (holds_only({-1, 0, 1})) {
-      unsure = i;
-    }
+    const std::set<int> flags = sheet.names_pictures[i] || is_counter ? std::set<int>() : flags_in(sheet, i);
+    if (flags.empty()) continue;
+    columns.push_back(i);
+    names.push_back(sheet.columns[i]);
+    has_zero |= flags.contains(0);
+    if (flags.contains(-1)) with_minus_one.push_back(sheet.columns[i]);
   }
   if (columns.size() < 2) return "";
-  if (unsure) {
+  // CelebA writes -1 for "no". Beside 0 it means "unsure", as in CheXpert.
+  if (has_zero && !with_minus_one.empty()) {
     throw UsageError(
-        fmt::format("{}: the column {} has -1 as well as 0, and the other classes have only yes or no; "
+        fmt::format("{}: has -1 in {}, such as {}, and 0 too, so -1 may mean \"unsure\"; "
                     "replace each -1 by 0 or 1, or choose one column with --label-field NAME",
-                    sheet.files[0].name, sheet.columns[*unsure]));
+                    sheet.files[0].name, io::count_text(with_minus_one.size(), "column"), with_minus_one[0]));
   }
   catalog.schema.classes = names;
   const std::size_t field = add_multi_hot(samples.size(), catalog);

@@ -79,7 +79,7 @@ ALSO = {"huggingface": ["timm"], "lightning": ["torch"], "albumentations": ["tor
 def uv(tmp_path_factory):
     """Unlike pip, it unpacks torch only once for all environments."""
     folder = make_venv(tmp_path_factory.mktemp("uv"), "uv")
-    return folder / "bin/uv", "--native-tls", f"--cache-dir={folder}/cache"
+    return folder / "bin/uv", f"--cache-dir={folder}/cache"
 
 
 @pytest.mark.parametrize("extra", EXTRAS)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "image/codecs/decode.hpp"
+#include "image/codecs/mask.hpp"
 #include "io/messages/naming.hpp"
 #include "pack/append/addition.hpp"
 #include "sample/join.hpp"
@@ -32,6 +34,38 @@ std::vector<std::size_t> join_fields(sample::Schema& into, const sample::Schema&
   return places;
 }
 
+bool has_only_black_masks(const layout::Catalog& source, std::size_t field) {
+  const auto is_black = [&](const layout::Sample& sample) {
+    const std::optional<std::uint32_t> mask = sample.file(field);
+    if (!mask) return true;
+    const archive::Entry& entry = source.listing.entries[*mask];
+    const io::Bytes file = source.tree->read(entry, image::max_file_bytes);
+    const Image values = io::naming(entry.name, [&] { return image::mask_values(file, false); });
+    return std::ranges::all_of(values.pixels, std::logical_not());
+  };
+  return std::ranges::all_of(source.splits, [&](const layout::Split& split) {
+    return std::ranges::all_of(split.samples, is_black);
+  });
+}
+
+// Whether masks are black and white was judged from the source alone. Black ones fit either kind.
+void adopt_mask_formats(const sample::Schema& pack, layout::Catalog& source) {
+  for (std::size_t place = 0; place < source.schema.fields.size(); ++place) {
+    Field& field = source.schema.fields[place];
+    const std::optional<std::size_t> found = pack.find(field);
+    if (!found || field.type != FieldType::mask || pack.fields[*found].type != FieldType::mask) continue;
+    const MaskFormat& known = pack.fields[*found].mask;
+    if (field.mask.binary && !known.binary) {
+      throw UsageError(
+          "the pack's masks hold class numbers, and the source's are only black and white; if white means "
+          "no class, append them together with some masks that have other numbers");
+    }
+    if (!known.binary || field.mask.binary || !has_only_black_masks(source, place)) continue;
+    field.mask = known;
+    if (field.own) source.schema.classes = pack.classes;
+  }
+}
+
 void require_fit(const dataset::Manifest& pack, const layout::Catalog& source) {
   const sample::Schema& schema = pack.header.schema;
   for (const std::string& layout : {schema.layout, source.schema.layout}) {
@@ -57,6 +91,7 @@ void require_fit(const dataset::Manifest& pack, const layout::Catalog& source) {
 }  // namespace
 
 void adopt_labels(const dataset::Manifest& pack, layout::Catalog& source) {
+  adopt_mask_formats(pack.header.schema, source);
   require_fit(pack, source);
   sample::Schema schema = pack.header.schema;
   // An older pack does not say whether its pictures are deep, unless storing them anew has made them photos.

@@ -96,6 +96,7 @@ void SchemaJoiner::add_label(const sample::Schema& piece, bool trains) {
 
 void SchemaJoiner::add_classes(const sample::Schema& piece) {
   std::vector<std::string>& classes = whole_->classes;
+  classes_differ_ |= piece.classes.empty() && piece.label_is(FieldType::mask) && piece.own().mask.wide;
   if (piece.classes.empty() || piece.classes == classes) return;
   classes_differ_ |= !classes.empty();
   const bool are_masks = piece.label_is(FieldType::mask);
@@ -138,6 +139,8 @@ sample::Schema SchemaJoiner::result() const {
   std::erase_if(schema.fields, is_class);
   schema.label = schema.find(*label_).value();
   Field& label = schema.fields[schema.label];
+  // Wide masks have classes only if those are listed, and then every piece has the same.
+  if (schema.layout == "written" && label.mask.wide && classes_differ_) schema.classes.clear();
   if (has_class_label_) {
     // Whole numbers that were classes in their piece are numbers among fractions.
     if (!is_plain_number(label) || !are_numbered(schema.classes)) {

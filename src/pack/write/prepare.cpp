@@ -7,6 +7,7 @@
 #include "image/codecs/decode.hpp"
 #include "image/codecs/encode.hpp"
 #include "image/codecs/seekable.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/messages/naming.hpp"
 #include "io/messages/text.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 constexpr std::uint64_t max_held_bytes = 16 << 20;
 
-bool is_jpeg(io::ByteSpan bytes) { return io::as_text(bytes).starts_with("\xff\xd8"); }
-
 // Replaces the content if the options ask for that.
 void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Record& record) {
   const dataset::StoredOptions& options = header.options;
@@ -30,7 +29,7 @@ void encode_anew(const dataset::Header& header, io::Bytes& content, dataset::Rec
   const bool keeps_form = how == "keep" || how == "seekable";
   if (keeps_form && !too_large) return;
   const bool is_deep = header.schema.fields[0].mode == Mode::stored;
-  if (keeps_form) how = is_deep ? "tiff" : !is_file ? "raw" : is_jpeg(content) ? "jpeg" : "png";
+  if (keeps_form) how = is_deep ? "tiff" : !is_file ? "raw" : image::is_jpeg(content) ? "jpeg" : "png";
   const image::Source source{
       content, {}, record.encoding, record.shape, header.schema.upright != record.turned};
   if (is_deep) {

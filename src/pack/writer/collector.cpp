@@ -10,6 +10,7 @@
 #include "dataset/format/field_columns.hpp"
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/bytes/random.hpp"
 #include "io/messages/text.hpp"
@@ -57,13 +58,13 @@ std::int64_t whole_number_in(std::string_view value) {
   return value.size() == 1 ? value[0] : io::ByteReader(io::as_bytes(value)).get<std::int64_t>();
 }
 
-// Exactly, or with blurred edges, which have more shades than there would be classes.
-bool is_black_and_white(std::span<const std::uint64_t, 256> pixels) {
+// Exactly, or with blurred edges, which have more shades than there would be classes unless a JPEG made them.
+bool is_black_and_white(std::span<const std::uint64_t, 256> pixels, bool has_jpeg) {
   constexpr int many_shades = 64;
   const auto sum = [](auto counts) { return std::reduce(counts.begin(), counts.end()); };
   const auto shades = std::ranges::count_if(pixels.subspan(1, 254), [](auto count) { return count > 0; });
   const bool few_are_grey = 10 * sum(pixels.subspan(16, 224)) < sum(pixels);
-  return pixels.back() > 0 && (shades == 0 || (shades > many_shades && few_are_grey));
+  return pixels.back() > 0 && (shades == 0 || ((has_jpeg || shades > many_shades) && few_are_grey));
 }
 
 // What stands for a field in the names of its files.
@@ -372,6 +373,7 @@ void Collector::check(std::size_t place, std::string& value, Shape& picture) {
                                   mask.shape.height, picture.width, picture.height));
     }
     if (is_wide) return;
+    seen.has_jpeg |= image::is_jpeg(io::as_bytes(value));
     seen.has_deep_white |= image::has_deep_white(io::as_bytes(value));
     for (const std::uint8_t number : mask.pixels) ++seen.pixels[number];
     for (int number = 0; place == own_ && number < image::no_class; ++number) {
@@ -426,8 +428,13 @@ void Collector::settle_masks(bool is_piece) {
     const bool has_more_classes = place == own_ && classes.size() > 2;
     const std::span pixels(seen_[place].pixels);
     // A piece of black masks must not keep the others from being black and white.
-    const bool is_blank = is_piece && pixels[0] > 0 && std::reduce(pixels.begin(), pixels.end()) == pixels[0];
-    format.binary = !format.wide && !has_more_classes && (is_blank || is_black_and_white(pixels));
+    const bool is_blank = pixels[0] > 0 && std::reduce(pixels.begin(), pixels.end()) == pixels[0];
+    const bool has_jpeg = seen_[place].has_jpeg;
+    format.binary =
+        !format.wide && !has_more_classes && (is_blank ? is_piece : is_black_and_white(pixels, has_jpeg));
+    if (has_jpeg && !format.binary && !is_blank)
+      throw UsageError(
+          "a mask is a JPEG, which cannot keep class numbers; give the masks as PNG or as arrays");
     // 65535 is white only among black and white masks, which a piece cannot know until it is joined.
     format.wide |= seen_[place].has_deep_white && (is_piece || !format.binary);
     if (!format.binary || place != own_) continue;
@@ -449,7 +456,7 @@ void Collector::settle_classes() {
     });
   }
   if (field.type <= FieldType::picture) own_ = 0;
-  if (own_ == 0 || !schema.classes.empty()) return;
+  if (own_ == 0 || !schema.classes.empty() || field.mask.wide) return;
   for (std::int64_t number = 0; !has_names_ && number <= seen.highest; ++number)
     schema.classes.push_back(std::to_string(number));
   if (!has_names_) return;

@@ -42,6 +42,7 @@ class Collector {
     std::int64_t lowest = 0;  ///< These two are of its class numbers.
     std::int64_t highest = -1;
     bool has_objects = false;                 ///< Whether any value has, and so has settled their format.
+    bool has_jpeg = false;                    ///< Among its masks.
     bool has_deep_white = false;              ///< Whether a mask has 65535, which `pixels` counts as 255.
     std::array<std::uint64_t, 256> pixels{};  ///< How many of its masks' pixels have each number.
   };

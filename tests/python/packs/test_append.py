@@ -5,8 +5,10 @@ import shutil
 import subprocess
 from itertools import islice
 
+import numpy as np
 import pytest
 from drawn import contents, draw_class_folders, draw_yolo, ids_of
+from sources import JPEG, encoded, save
 
 import lumi_pack as lp
 from lumi_pack import transforms as T
@@ -234,3 +236,22 @@ def test_of_two_appends_at_once_none_is_lost_in_silence(dest, tmp_path):
     assert done <= set(data.classes[3:])
     assert len(data) == 61 + 20 * len(data.classes[3:])
     assert lp.verify(dest, progress=False).problems == []
+
+
+def test_black_masks_join_black_and_white_ones_and_other_kinds_do_not(tmp_path):
+    def source(name, number):
+        mask = np.resize(np.uint8([0, number]), (48, 64))
+        save(tmp_path / name, {f"images/{name}.jpg": JPEG, f"masks/{name}.png": encoded(mask)})
+        return tmp_path / name
+
+    lp.pack(source("a", 255), tmp_path / "binary", progress=False)
+    lp.append(tmp_path / "binary", source("b", 0), progress=False)
+    with pytest.raises(lp.UsageError, match="black and white masks"):
+        lp.append(tmp_path / "binary", source("c", 2), progress=False)
+    (batch,) = lp.Loader(tmp_path / "binary", 2, shuffle=False)
+    assert [mask.unique().tolist() for mask in batch.labels] == [[0, 1], [0]]
+    assert lp.Dataset(tmp_path / "binary").classes == ["background", "foreground"]
+
+    lp.pack(tmp_path / "c", tmp_path / "numbers", progress=False)
+    with pytest.raises(lp.UsageError, match="append them together with some masks that have other numbers"):
+        lp.append(tmp_path / "numbers", tmp_path / "a", progress=False)

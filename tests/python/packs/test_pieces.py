@@ -38,7 +38,7 @@ def picture(number):
 
 
 def mask(*numbers):
-    return Image.fromarray(np.resize(np.uint8(numbers), (48, 64)))
+    return Image.fromarray(np.resize(np.array(numbers, np.min_scalar_type(max(numbers))), (48, 64)))
 
 
 def plain(value):
@@ -83,6 +83,7 @@ VALUES = {
     "objects": {"label": [NO_BOX, NO_BOX, *(BOX | {"labels": [name], "iscrowd": [0]} for name in "zbma")]},
     "black masks among white": {"label": [mask(0), mask(0), mask(0, 255), mask(255), mask(0), mask(0)]},
     "masks of classes": {"label": [mask(0, 255), mask(0), mask(0, 1), mask(2), mask(0), mask(4, 255)]},
+    "wide masks": {"label": [mask(0, 255), mask(0), mask(300), mask(1), mask(2), mask(0, 65535)]},
     "fields that widen": {
         "label": [0] * 6,
         "number": [True, False, 2, 3, 0.5, 1],

@@ -342,6 +342,17 @@ def test_a_mask_keeps_its_numbers_unless_it_is_black_and_white(given, expected, 
     assert next(iter(lp.Loader(data))).labels.flatten().tolist() == expected
 
 
+def test_a_mask_may_be_a_jpeg_only_if_it_is_black_and_white(tmp_path):
+    def sample(numbers):
+        Image.fromarray(np.uint8(numbers)).save(file := io.BytesIO(), "jpeg")
+        return {"image": Image.new("L", (64, 48)), "mask": file.getvalue()}
+
+    disc = np.hypot(*np.mgrid[-20:28, -30:34]) < 14
+    with pytest.raises(lp.UsageError, match="is a JPEG, which cannot keep class numbers"):
+        written(tmp_path, [sample(disc * 3)])
+    assert np.array_equal(next(iter(lp.Loader(written(tmp_path, [sample(disc * 255)])))).labels[0], disc)
+
+
 def test_a_picture_of_32_bits_is_not_clipped(tmp_path):
     assert written(tmp_path, [(Image.new("I", (2, 2), 100_000), 0)])[0][0].unique().tolist() == [100_000]
 

@@ -14,6 +14,7 @@
 
 #include "image/codecs/decode.hpp"
 #include "image/codecs/mask.hpp"
+#include "image/jpeg/jpeg.hpp"
 #include "image/picture.hpp"
 #include "io/messages/text.hpp"
 #include "io/threads/parallel.hpp"
@@ -25,7 +26,7 @@ namespace {
 constexpr std::size_t first_masks = 64;
 constexpr std::size_t few_values = 64;
 
-bool is_jpeg(io::ByteSpan file) { return io::as_text(file).starts_with("\xff\xd8"); }
+using image::is_jpeg;
 
 // How many pixels have each value, or each colour as 0xRRGGBB.
 struct Counts {

@@ -119,7 +119,8 @@ Column Maker::make(const Row& row, io::ByteSpan run, std::span<const image::Sour
     return {};
   }
   Column own = read(row, run, sources[0].shape, target);
-  const auto follow = [&](const transform::Geometry& geometry, std::size_t output) {
+  const auto follow = [&](transform::Geometry geometry, std::size_t output) {
+    for (const image::Source& other : sources.subspan(1)) geometry.other_inputs.push_back(other.shape);
     const std::size_t view = view_of(output);
     for (Column& column : target.columns)
       sample::kind_of(column.field).move(column, view * target.count + target.index, geometry);

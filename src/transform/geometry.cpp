@@ -87,15 +87,15 @@ Image Geometry::moved(const Image& picture, int fill) const {
 }
 
 // The pixels' own numbers are moved as a mask.
-PixelMap Geometry::pixel_map() const {
-  const Script script = script_for({input_.height, input_.width, 1});
+PixelMap Geometry::pixel_map(const Shape& size) const {
+  const Script script = script_for({size.height, size.width, 1});
   const std::vector<Rect> parts = needed_parts(script);
   const Rect& held = parts[0];
   const std::size_t mark = scratch_.mark();
   const auto numbers = image::Grid::fresh(image::Number::int32, {held.height, held.width, 1}, scratch_);
   for (int y = 0; y < held.height; ++y) {
     auto* row = reinterpret_cast<std::int32_t*>(numbers.at(0, y, 0));
-    std::iota(row, row + held.width, (held.y + y) * input_.width + held.x);
+    std::iota(row, row + held.width, (held.y + y) * size.width + held.x);
   }
   DeepCanvas canvas(numbers, NAN, scratch_);
   canvas.fixed_fill = -1;

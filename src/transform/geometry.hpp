@@ -39,6 +39,9 @@ class Geometry {
   Geometry(const Script& script, const Shape& input, Scratch& scratch)
       : script_(script), input_(input), scratch_(scratch) {}
 
+  /// The sizes of the sample's other pictures, which move in proportion.
+  std::vector<Shape> other_inputs;
+
   [[nodiscard]] const Shape& input() const { return input_; }
   /// Whether every pixel stays in its place.
   [[nodiscard]] bool is_still() const;
@@ -53,8 +56,8 @@ class Geometry {
   /// A mask or a measured picture of any size, in proportion and by nearest neighbour. It has `fill` where
   /// the picture is filled.
   [[nodiscard]] Image moved(const Image& picture, int fill) const;
-  /// The same for pixels of any type, of the input's size.
-  [[nodiscard]] PixelMap pixel_map() const;
+  /// The same for pixels of any type, of which there are `size`.
+  [[nodiscard]] PixelMap pixel_map(const Shape& size) const;
 
  private:
   /// What moves a mask of this shape.

@@ -128,7 +128,7 @@ TEST_CASE("a mask stays on its pixels, has no new class, and is 255 where the pi
     io::Bytes mask;
     Pipeline::View view{&pipeline, {seed}, pixels.data(), [&](const transform::Geometry& geometry) {
                           mask = geometry.moved(picture, 255).pixels;
-                          const transform::PixelMap map = geometry.pixel_map();
+                          const transform::PixelMap map = geometry.pixel_map(geometry.input());
                           io::Bytes mapped = map.apply(picture.pixels, 1);
                           for (std::size_t i = 0; i < mapped.size(); ++i)
                             mapped[i] |= map.sources[i] < 0 ? 255 : 0;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -88,8 +89,12 @@ class ArrayKind final : public Kind {
   [[nodiscard]] bool moves() const override { return true; }
   void move(Column& column, std::size_t place, const transform::Geometry& geometry) const override {
     if (geometry.is_still()) return;
-    auto moved = moved_array(column.texts[place], geometry.input(), [&] { return geometry.pixel_map(); });
-    if (moved) column.texts[place] = std::move(*moved);
+    const auto follow = [&](const Shape& size) {
+      auto moved = moved_array(column.texts[place], size, [&] { return geometry.pixel_map(size); });
+      if (moved) column.texts[place] = std::move(*moved);
+      return moved.has_value();
+    };
+    if (!follow(geometry.input())) (void)std::ranges::any_of(geometry.other_inputs, follow);
   }
 
   [[nodiscard]] std::string text(const Column& column, const lumi_pack::Schema& /*schema*/) const override {

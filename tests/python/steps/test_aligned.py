@@ -39,6 +39,8 @@ def marked(tmp_path_factory):
         "radar": np.stack([MARKS, -MARKS], -1).astype(np.float32),
         "depth": enlarged(MARKS).astype(np.uint16),
         "mask": enlarged(MARKS) + 2**30,
+        "fine": enlarged(MARKS),
+        "coarse": MARKS,
     }
     dest = tmp_path_factory.mktemp("marked") / "pack"
     kinds = {"radar": "picture", "depth": "picture", "mask": "mask"}
@@ -66,12 +68,14 @@ def exact_steps(chance, unit):
 @pytest.mark.parametrize("first", ["image", "lr"])
 def test_marked_pixels_stay_together_through_random_crops_turns_and_borders(marked, first):
     names = [first, *({"image", "lr", "radar"} - {first})]
-    data = lp.Dataset(marked, image_field=names, label_field=["mask", "depth"])
+    data = lp.Dataset(marked, image_field=names, label_field=["mask", "depth", "fine", "coarse"])
     for seed in range(25):
         steps = exact_steps(random.Random(seed), SCALE if first == "image" else 1)
         [(images, labels)] = batches(data, steps, seed=seed, output="numpy")
         coarse = marks_in(images["lr"])
         assert coarse.shape == (3, 9, 12)
+        assert np.array_equal(labels["coarse"], coarse), steps
+        assert np.array_equal(labels["fine"], enlarged(coarse)), steps
         assert np.array_equal(images["radar"], np.stack([coarse, -coarse], 1)), steps
         assert np.array_equal(marks_in(images["image"]), enlarged(coarse)), steps
         assert labels["depth"].dtype == np.uint16

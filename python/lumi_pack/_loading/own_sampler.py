@@ -109,6 +109,10 @@ class OwnSampler:
         """Whether it gives the list again that the mid-epoch `state` was saved in."""
         if self.is_sharded and any(leg[0] != rank.world_size for leg in state["consumed"]):
             raise _core.UsageError("a sampler with num_replicas resumes in mid-epoch only on as many ranks")
+        if (saved := state.get("sampler_batch_size")) not in (None, self._batching["batch_size"]):
+            raise _core.UsageError(
+                f"a sampler of your own resumes in mid-epoch only with the same batch size, which was {saved}"
+            )
         self._restored, self._last_step = self._epoch(state, rank), None
         self.marks = self._marks(self._restored, rank)
         if self.epoch_set_directly() is not None:  # It counts its own passes, so the pass must ask it again.
@@ -145,7 +149,8 @@ class OwnSampler:
 
     def _marks(self, epoch: _Epoch, rank: Rank) -> dict[str, Any]:
         content = hashlib.blake2b(epoch.indices.tobytes() + epoch.ends.tobytes(), digest_size=8).hexdigest()
-        return {"sampler": content, "sampler_rank": rank.rank} if self.is_sharded else {"sampler": content}
+        marks = {"sampler": content, "sampler_batch_size": self._batching["batch_size"]}
+        return marks | {"sampler_rank": rank.rank} if self.is_sharded else marks
 
     def _epoch(self, state: dict[str, Any], rank: Rank) -> _Epoch:
         key = digest([state["seed"], state["epoch"], state.get("cycle")])

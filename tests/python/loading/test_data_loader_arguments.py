@@ -111,6 +111,14 @@ def test_a_sampler_that_does_not_repeat_says_so_when_a_state_is_loaded(data):
     assert len(list(lenient)) == 5
 
 
+@pytest.mark.parametrize("exact_resume", [True, False])
+def test_a_sampler_does_not_skip_samples_for_another_batch_size(data, exact_resume):
+    first = lp.Loader(data, 4, sampler=range(40))
+    next(iter(first))
+    with pytest.raises(lp.UsageError, match="same batch size, which was 4"):
+        lp.Loader(data, 10, sampler=range(40), exact_resume=exact_resume).load_state_dict(first.state_dict())
+
+
 @pytest.mark.parametrize("kind", [Sharded, torch_data.DistributedSampler])
 def test_set_epoch_acts_on_the_sampler_itself_too(data, kind):
     sampler = kind(data, 2, 0)

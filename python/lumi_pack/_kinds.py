@@ -68,6 +68,11 @@ class Kind:
 
     # The rest is for the kinds that move.
 
+    @property
+    def fill(self) -> int:
+        """What a value has where its picture is padded."""
+        return 0
+
     def follows(self, value: Any, size: Size | None) -> bool:
         """Whether this value moves with a picture of that size."""
         return self.always_moves
@@ -227,6 +232,10 @@ class Masks(Pictures):
     """
 
     noun = "mask"
+
+    @property
+    def fill(self) -> int:
+        return -1 if self.field.wide else 255
 
     def _in_batch(self, interleaved: Any) -> Any:
         return interleaved[..., 0] if interleaved.shape[2] == 1 else interleaved

@@ -40,8 +40,26 @@ class Planes:
         return in_form_of(self._value, np.ascontiguousarray(np.moveaxis(moved.numpy(), (-2, -1), self._axes)))
 
 
-def run(step: Any, kinds: list[Kind], image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
-    """Runs a v2 step on a picture and the values that follow it."""
+def unused_fill(parts: list[Any]) -> int | None:
+    """A level with which none of these steps pads. None if none pads, or one has its own fill for masks."""
+    fills = [getattr(part, "fill", 0) for part in parts if _pads(part)]
+    if not fills or any(isinstance(fill, dict) for fill in fills):
+        return None
+    return min({*range(1, 256)} - {int(level or 0) for fill in fills for level in np.ravel(fill)})
+
+
+def _pads(step: Any) -> bool:
+    return hasattr(step, "fill") or torchvision_name(step) == "CenterCrop"
+
+
+def run(
+    step: Any, kinds: list[Kind], unused: int | None, image: Any, values: list[Any]
+) -> tuple[Any, list[Any]]:
+    """Runs a v2 step on a picture and the values that follow it.
+
+    v2 would pad those with the picture's fill, which may be a class. So beside each goes a plane of the level
+    `unused`, which afterwards shows where the padding is.
+    """
     values = list(values)
     places = [place for place, kind in enumerate(kinds) if kind.follows(values[place], size_of(image))]
     objects = next((place for place in places if isinstance(kinds[place], Objects)), None)
@@ -49,6 +67,8 @@ def run(step: Any, kinds: list[Kind], image: Any, values: list[Any]) -> tuple[An
     moves = torchvision_name(step) != "SanitizeBoundingBoxes"
     planes = {place: Planes(values[place], image) for place in places if place != objects and moves}
     masks = [each.mask for each in planes.values()]
+    if unused is not None:
+        masks += [tv_tensors().Mask(np.full(mask.shape[-2:], unused, np.uint8)) for mask in masks]
     if objects is not None and torchvision_name(step) in FLIPS:
         image, values[objects], masks = _flipped(step, kinds[objects].field, image, values[objects], masks)
     elif objects is not None:
@@ -57,7 +77,10 @@ def run(step: Any, kinds: list[Kind], image: Any, values: list[Any]) -> tuple[An
         )
     else:
         image, *masks = step(image, *masks) if masks else [step(image)]
-    for (place, each), mask in zip(planes.items(), masks, strict=True):
+    for number, (place, each) in enumerate(planes.items()):
+        mask = masks[number]
+        if unused is not None:
+            mask = mask.masked_fill(masks[len(planes) + number] != unused, kinds[place].fill)
         values[place] = each.restored(mask)
     return image, values
 

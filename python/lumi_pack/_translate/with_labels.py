@@ -55,7 +55,7 @@ def stage(step: Any, fields: Fields) -> Stage:
     parts = list(_parts(step))
     if fields.moving and all(is_v2(part) and torchvision_name(part) not in _BLIND for part in parts):
         _check_objects(parts, fields.kinds)
-        return functools.partial(v2_labels.run, step, fields.kinds)
+        return functools.partial(v2_labels.run, step, fields.kinds, v2_labels.unused_fill(parts))
     is_still = all(torchvision_name(part) in _STILL | _CONTAINERS for part in parts)
     moving = [] if is_still else fields.moving
 

@@ -58,6 +58,14 @@ def test_padding_a_batch_changes_no_value(dtype, bands, channels_last, tmp_path)
         assert same(padded, np.pad(expected, borders)), move + change
 
 
+def test_no_data_is_filled_before_a_python_step_or_named_after_it(tmp_path):
+    pack = packed(tmp_path, {"a.tif": tiff(np.int16([[[5, -9999]]]), nodata=-9999)})
+    for steps in [T.FillNoData(0), torch.clone], [torch.clone, T.FillNoData(0, nodata=-9999)]:
+        assert lp.Dataset(pack, transform=steps)[0][0].flatten().tolist() == [5, 0]
+    with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
+        loaded(pack, [torch.clone, T.FillNoData(0)])
+
+
 def test_conversions_have_the_bits_of_torchvision(picture):
     pack, array = picture
     given = torch.from_numpy(array)

@@ -86,6 +86,21 @@ def test_a_mask_is_padded_with_255(steps, tmp_path):
     assert np.array_equal(batch.labels[0, :48, :64], noise(48, 64))
 
 
+@pytest.mark.parametrize(
+    "step", [v2.RandomRotation((30, 30)), v2.Pad(2, fill=1), v2.RandomApply([v2.CenterCrop(20)], 1)]
+)
+def test_a_v2_step_in_python_pads_labels_as_a_native_one(step, tmp_path):
+    labels = {
+        "mask": np.full((16, 16), 3),
+        "wide_mask": Image.new("I", (16, 16), 300),
+        "depth": np.ones((16, 16)),
+    }
+    lp.write(tmp_path, {"train": [{"image": noise(16, 16, 3)} | labels]}, progress=False)
+    steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), step]
+    found = lp.Dataset(tmp_path, transform=steps, label_field=list(labels))[0][1]
+    assert [np.unique(each).tolist() for each in found.values()] == [[3, 255], [-1, 300], [0, 1]]
+
+
 @pytest.mark.parametrize("resize", [None, 40])
 def test_the_true_boxes_score_perfectly_through_letterbox_and_back(resize, source, tmp_path):
     lp.pack(source, tmp_path / "pack", resize=resize, progress=False)

@@ -102,8 +102,9 @@ dataset::StoredOptions settle(const PackOptions& options, const std::filesystem:
                            ((options.encode == "keep" || options.encode == "seekable") && options.resize > 0);
   require(writes_jpeg || options.quality == PackOptions{}.quality,
           "--quality is for JPEGs that are written, so it needs --encode jpeg or --resize");
-  return {std::string(format->name), options.shard_bytes, options.seed, options.resize, options.encode,
-          options.quality,           options.check};
+  return {
+      std::string(format->name), options.shard_bytes, options.seed,        options.resize, options.encode,
+      options.quality,           options.check,       options.label_field, options.tile,   options.overlap};
 }
 
 }  // namespace packing

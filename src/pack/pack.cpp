@@ -154,7 +154,9 @@ layout::LayoutOptions Packer::reading() {
                                   options_.name_encoding, &audience_};
   std::vector<std::string> command{"pack", source_, destination_.folder()};
   if (base_) command = {"append", destination_.folder(), source_};
-  return reading_options(options_, tree, command);
+  layout::LayoutOptions how = reading_options(options_, tree, command);
+  how.label_field = stored_.label_field;
+  return how;
 }
 
 layout::Catalog Packer::list() {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "io/messages/text.hpp"
@@ -24,7 +25,26 @@ void add_class(Schema& into, const Schema& added, std::size_t number) {
   into.classes.push_back(added.classes[number]);
 }
 
+// Folders named 0 and 1 are names like any other, but these layouts hold numbers that stand for names.
+void require_named(const Schema& numbered, const Schema& named) {
+  const bool holds_numbers =
+      numbered.layout == "written" || numbered.layout == "webdataset" || numbered.layout == "table";
+  if (!holds_numbers || numbered.classes.empty() || named.classes.empty() ||
+      !are_numbered(numbered.classes) ||
+      std::ranges::find_first_of(named.classes, numbered.classes) != named.classes.end())
+    return;
+  throw UsageError(
+      fmt::format("the classes of one are bare numbers, and those of the other have names such as \"{}\"; "
+                  "say what the numbers mean with --classes FILE, or classes=, when they are packed",
+                  named.classes[0]));
+}
+
 }  // namespace
+
+bool are_numbered(const std::vector<std::string>& classes) {
+  std::size_t number = 0;
+  return std::ranges::all_of(classes, [&](const auto& name) { return name == std::to_string(number++); });
+}
 
 void require_same_label(const Field& first, const Field& second) {
   if (label_meaning(first) == label_meaning(second)) return;
@@ -38,6 +58,8 @@ bool can_join(const Field& first, const Field& second) {
 }
 
 ClassNumbers join_classes(Schema& into, const Schema& added) {
+  require_named(into, added);
+  require_named(added, into);
   const std::size_t known = into.classes.size();
   std::multimap<std::string, std::int32_t> by_name;
   for (std::size_t number = 0; number < known; ++number)

@@ -12,8 +12,11 @@ void require_same_label(const Field& first, const Field& second);
 /// Whether they are one field with values of one meaning.
 [[nodiscard]] bool can_join(const Field& first, const Field& second);
 
+/// Whether the classes are "0", "1" and so on.
+[[nodiscard]] bool are_numbered(const std::vector<std::string>& classes);
+
 /// Adds the classes of `added` that `into` lacks after its own, matching them by name. Throws if a name is
-/// ambiguous or masks would have to change.
+/// ambiguous, if bare numbers may mean the other's names, or if masks would have to change.
 [[nodiscard]] ClassNumbers join_classes(Schema& into, const Schema& added);
 
 }  // namespace lumi_pack::sample

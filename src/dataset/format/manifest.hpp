@@ -31,6 +31,9 @@ struct StoredOptions {
   std::string encode;
   int quality = 0;
   bool check = true;
+  std::string label_field;
+  int tile = 0;
+  int overlap = 0;
 };
 
 /// A pack as it was before something was appended.

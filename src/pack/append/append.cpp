@@ -38,6 +38,10 @@ PackOptions options_for(const fs::path& dest, const dataset::StoredOptions& stor
   if (options.overwrite || options.task || options.dry_run)
     throw UsageError("append has no overwrite, task or dry run");
   if (options.shard_bytes == 0) options.shard_bytes = stored.shard_bytes;
+  if (options.tile == 0 && stored.tile > 0) {
+    options.tile = stored.tile;
+    adopt("overlap", &PackOptions::overlap, stored.overlap);
+  }
   options.overwrite = true;  // The manifest is replaced.
   return options;
 }
@@ -76,7 +80,14 @@ PackResult Packer::append() {
   const dataset::Manifest& before = base_.emplace(pack.manifest());
   stored_.encode = before.header.options.encode;
 
-  layout::Catalog catalog = list_and_report();
+  layout::Catalog catalog = list();
+  // The field that was chosen as the label stays that, in a source that has it.
+  if (const std::string& chosen = before.header.options.label_field;
+      stored_.label_field.empty() && !chosen.empty()) {
+    stored_.label_field = chosen;
+    if (!source_header_ && catalog.schema.find({chosen})) catalog = list();
+  }
+  if (!catalog.splits.empty()) report(catalog, std::nullopt);
   // A pack may call a split "Training" that a source now calls "train".
   for (layout::Split& split : catalog.splits) {
     const std::vector<std::string>& names = before.header.splits;

@@ -18,6 +18,7 @@
 #include "pack/pieces/schemas.hpp"
 #include "pack/pieces/size.hpp"
 #include "pack/plan/pixels.hpp"
+#include "sample/join.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -51,7 +52,7 @@ void Packer::write_piece(const Run& run, dataset::Piece piece, layout::Catalog c
                          std::shared_ptr<Spool> spool, std::uint64_t end) {
   make_scratch(spool == nullptr);
   settle_pixels(catalog);
-  write_options_.shows_classes = !options_.classes.empty() || are_numbered(catalog.schema.classes);
+  write_options_.shows_classes = !options_.classes.empty() || sample::are_numbered(catalog.schema.classes);
   report(catalog, piece);
   FinishedPiece finished{.end = end,
                          .source = catalog.listing.entries[catalog.splits.at(0).samples.at(0).entry].name,

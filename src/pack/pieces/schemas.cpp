@@ -20,11 +20,6 @@ std::string meaning_of(const Field& field) { return sample::kind_of(field).meani
 
 }  // namespace
 
-bool are_numbered(const std::vector<std::string>& classes) {
-  std::size_t number = 0;
-  return std::ranges::all_of(classes, [&](const auto& name) { return name == std::to_string(number++); });
-}
-
 bool has_labels(const layout::Catalog& catalog) {
   const auto has_class = [](const layout::Sample& sample) { return sample.label >= 0; };
   return !catalog.schema.label_is(FieldType::class_number) ||
@@ -104,7 +99,7 @@ void SchemaJoiner::add_classes(const sample::Schema& piece) {
   const std::optional<std::size_t> own = whole_->find(piece.own());
   if (classes.empty() || (are_masks && own && whole_->fields[*own].mask.binary)) {
     classes = piece.classes;
-  } else if (are_numbered(classes) && are_numbered(piece.classes)) {
+  } else if (sample::are_numbered(classes) && sample::are_numbered(piece.classes)) {
     if (piece.classes.size() > classes.size()) classes = piece.classes;
   } else if (are_masks) {
     throw UsageError("its masks have other classes than those before; list all of them in classes");
@@ -143,7 +138,7 @@ sample::Schema SchemaJoiner::result() const {
   if (schema.layout == "written" && label.mask.wide && classes_differ_) schema.classes.clear();
   if (has_class_label_) {
     // Whole numbers that were classes in their piece are numbers among fractions.
-    if (!is_plain_number(label) || !are_numbered(schema.classes)) {
+    if (!is_plain_number(label) || !sample::are_numbered(schema.classes)) {
       throw UsageError(
           fmt::format("the labels of some pieces are classes, and of others {}, which is {}; "
                       "if all are classes, list them in classes",

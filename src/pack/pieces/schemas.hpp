@@ -11,8 +11,6 @@
 // call for together. They throw UsageError.
 namespace lumi_pack::packing {
 
-/// Whether the classes are "0", "1" and so on.
-[[nodiscard]] bool are_numbered(const std::vector<std::string>& classes);
 /// False if its label is a class that no sample has, which is how a catalog says that it has no label.
 [[nodiscard]] bool has_labels(const layout::Catalog& catalog);
 

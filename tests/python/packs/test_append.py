@@ -255,3 +255,35 @@ def test_black_masks_join_black_and_white_ones_and_other_kinds_do_not(tmp_path):
     lp.pack(tmp_path / "c", tmp_path / "numbers", progress=False)
     with pytest.raises(lp.UsageError, match="append them together with some masks that have other numbers"):
         lp.append(tmp_path / "numbers", tmp_path / "a", progress=False)
+
+
+def test_the_label_stays_the_column_that_was_chosen(tmp_path):
+    for name in "abc":
+        table = f"file,label,grade\n{name}0.jpg,0,1\n{name}1.jpg,1,0"
+        save(tmp_path / name, {f"{name}0.jpg": JPEG, f"{name}1.jpg": JPEG, f"{name}.csv": table})
+    lp.pack(tmp_path / "a", tmp_path / "pack", label_field="grade", progress=False)
+    for name in "bc":
+        lp.append(tmp_path / "pack", tmp_path / name, progress=False)
+    assert lp.Dataset(tmp_path / "pack").targets == [1, 0] * 3
+
+
+def test_new_scenes_are_cut_as_the_others_were(tmp_path):
+    for name in "ab":
+        save(tmp_path / name, {f"all/{name}.png": encoded(np.zeros((56, 56, 3), np.uint8))})
+    lp.pack(tmp_path / "a", tmp_path / "pack", layout="folders", tile=24, overlap=8, progress=False)
+    lp.append(tmp_path / "pack", tmp_path / "b", layout="folders", progress=False)
+    assert lp.Dataset(tmp_path / "pack").sizes.tolist() == [[24, 24]] * 18
+
+
+def test_bare_numbers_do_not_become_new_classes_beside_names(tmp_path):
+    samples = {"train": [(JPEG, 0), (JPEG, 1)]}
+    lp.write(tmp_path / "names", samples, classes=["cat", "dog"], progress=False)
+    lp.write(tmp_path / "numbers", samples, progress=False)
+    with pytest.raises(lp.UsageError, match="bare numbers"):
+        lp.concat([lp.Dataset(tmp_path / "numbers"), lp.Dataset(tmp_path / "names")])
+    save(tmp_path / "more", {"a.jpg": JPEG, "b.jpg": JPEG, "t.csv": "file,label\na.jpg,1\nb.jpg,0"})
+    with pytest.raises(lp.UsageError, match=r"bare numbers.*--classes"):
+        lp.append(tmp_path / "names", tmp_path / "more", progress=False)
+    (tmp_path / "classes.txt").write_text("cat\ndog\n")
+    lp.append(tmp_path / "names", tmp_path / "more", classes=tmp_path / "classes.txt", progress=False)
+    assert lp.Dataset(tmp_path / "names").targets == [0, 1, 1, 0]

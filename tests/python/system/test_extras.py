@@ -34,7 +34,8 @@ def with_ultralytics(shell, folder):
     (folder / "yolo/data.yaml").write_text("train: images/train\nval: images/train\nnc: 2\n")
     shell("lumi-pack", "pack", "yolo", "packed", "--overwrite")
     flags = "--model=yolo11n.yaml", "--epochs=1", "--size=64", "--no-plots"
-    shell("env", f"YOLO_CONFIG_DIR={folder}", *example("train_yolo.py", *flags))
+    # Under pytest, Ultralytics would save into its own installation.
+    shell("env", "-u", "PYTEST_CURRENT_TEST", f"YOLO_CONFIG_DIR={folder}", *example("train_yolo.py", *flags))
     assert list(folder.rglob("best.pt"))
 
 

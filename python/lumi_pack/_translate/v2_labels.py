@@ -45,7 +45,7 @@ def unused_fill(parts: list[Any]) -> int | None:
     fills = [getattr(part, "fill", 0) for part in parts if _pads(part)]
     if not fills or any(isinstance(fill, dict) for fill in fills):
         return None
-    return min({*range(1, 256)} - {int(level or 0) for fill in fills for level in np.ravel(fill)})
+    return min({*range(1, 256)} - {level for fill in fills for level in np.ravel(fill)})
 
 
 def _pads(step: Any) -> bool:
@@ -67,8 +67,10 @@ def run(
     moves = torchvision_name(step) != "SanitizeBoundingBoxes"
     planes = {place: Planes(values[place], image) for place in places if place != objects and moves}
     masks = [each.mask for each in planes.values()]
+    has_instances = objects is not None and "masks" in values[objects]
     if unused is not None:
-        masks += [tv_tensors().Mask(np.full(mask.shape[-2:], unused, np.uint8)) for mask in masks]
+        sizes = [mask.shape[-2:] for mask in masks] + [canvas(image)] * has_instances
+        masks += [tv_tensors().Mask(np.full(size, unused, np.float32)) for size in sizes]
     if objects is not None and torchvision_name(step) in FLIPS:
         image, values[objects], masks = _flipped(step, kinds[objects].field, image, values[objects], masks)
     elif objects is not None:
@@ -77,12 +79,21 @@ def run(
         )
     else:
         image, *masks = step(image, *masks) if masks else [step(image)]
+    padded = [(each != each.new_tensor(unused)).numpy() for each in masks[len(planes) :]]
     for number, (place, each) in enumerate(planes.items()):
-        mask = masks[number]
-        if unused is not None:
-            mask = mask.masked_fill(masks[len(planes) + number] != unused, kinds[place].fill)
+        mask = _filled(masks[number], padded[number], kinds[place].fill) if padded else masks[number]
         values[place] = each.restored(mask)
+    if objects is not None and has_instances and padded:
+        values[objects]["masks"] = _filled(values[objects]["masks"], padded[-1], 0)
     return image, values
+
+
+def _filled(planes: Any, where: Any, fill: int) -> Any:
+    """Through NumPy, since torch cannot fill uint16. A type that cannot hold `fill` gets 0."""
+    planes = planes.clone()
+    array = planes.numpy()
+    array[..., where] = fill if np.can_cast(np.min_scalar_type(fill), array.dtype) else 0
+    return planes
 
 
 @contextlib.contextmanager

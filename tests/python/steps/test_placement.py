@@ -93,12 +93,29 @@ def test_a_v2_step_in_python_pads_labels_as_a_native_one(step, tmp_path):
     labels = {
         "mask": np.full((16, 16), 3),
         "wide_mask": Image.new("I", (16, 16), 300),
-        "depth": np.ones((16, 16)),
+        "depth": np.ones((16, 16), np.uint16),
     }
     lp.write(tmp_path, {"train": [{"image": noise(16, 16, 3)} | labels]}, progress=False)
     steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), step]
     found = lp.Dataset(tmp_path, transform=steps, label_field=list(labels))[0][1]
     assert [np.unique(each).tolist() for each in found.values()] == [[3, 255], [-1, 300], [0, 1]]
+
+
+@pytest.mark.parametrize("fill", [1.0, -9999, float("nan")])
+def test_no_fill_of_a_v2_step_in_python_reaches_a_depth_map(fill, tmp_path):
+    sample = {"image": noise(4, 4, 3), "label": np.full((4, 4), 2, np.float32)}
+    lp.write(tmp_path, {"train": [sample]}, progress=False)
+    steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Pad(1, fill=fill)]
+    assert np.array_equal(lp.Dataset(tmp_path, transform=steps)[0][1], np.pad(sample["label"], 1))
+
+
+def test_the_padding_of_a_v2_step_in_python_belongs_to_no_object(tmp_path):
+    objects = {"boxes": [[0, 0, 4, 4]], "labels": [0], "masks": np.ones((1, 4, 4), np.uint8)}
+    lp.write(tmp_path, {"train": [(noise(4, 4, 3), objects)]}, progress=False)
+    steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Pad(1, fill=1.0)]
+    assert np.array_equal(
+        lp.Dataset(tmp_path, transform=steps)[0][1]["masks"][0], np.pad(objects["masks"][0], 1)
+    )
 
 
 @pytest.mark.parametrize("resize", [None, 40])

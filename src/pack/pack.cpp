@@ -175,7 +175,9 @@ layout::Catalog Packer::list() {
     listed.schema.layout = *layout_name;
     return listed;
   });
-  if (options_.tile > 0) catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, how);
+  const bool appends_tiles = base_ && source_header_ && catalog.schema.find({"scene"});
+  if (options_.tile > 0 && !appends_tiles)
+    catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, how);
   settle_pixels(catalog);
   if (made_dest_) audience_.close(scratch_);
   if (options_.progress)
@@ -209,8 +211,15 @@ void Packer::report(const layout::Catalog& catalog, const std::optional<dataset:
 
 Sharding Packer::sharding_for(layout::Catalog catalog) const {
   require_kept_pixels(catalog.schema, stored_);
+  // A pack that is packed anew, or has grown, still says how what is appended must be read.
+  dataset::StoredOptions stored = stored_;
+  if (const dataset::Header* earlier = base_ ? &base_->header : source_header_ ? &*source_header_ : nullptr) {
+    const dataset::StoredOptions& before = earlier->options;
+    if (stored.label_field.empty()) stored.label_field = before.label_field;
+    if (stored.tile == 0) std::tie(stored.tile, stored.overlap) = std::tie(before.tile, before.overlap);
+  }
   return plan_shards(std::move(catalog),
-                     {.stored = stored_,
+                     {.stored = stored,
                       .one_file = one_file_,
                       .originals = options_.tile == 0 && (!source_header_ || source_header_->originals),
                       .before = base_ ? &base_->header : nullptr,

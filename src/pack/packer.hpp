@@ -44,6 +44,7 @@ class Packer {
   /// layout.
   layout::Catalog list();
   layout::Catalog list_and_report();
+  layout::Catalog list_addition();
   void report(const layout::Catalog& catalog, const std::optional<dataset::Piece>& piece);
   [[nodiscard]] Sharding sharding_for(layout::Catalog catalog) const;
   void write_own_shards(const Sharding& sharding, Task share);

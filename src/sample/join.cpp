@@ -60,6 +60,15 @@ bool can_join(const Field& first, const Field& second) {
 ClassNumbers join_classes(Schema& into, const Schema& added) {
   require_named(into, added);
   require_named(added, into);
+  const Field& label = into.fields[into.label];
+  const bool is_multi_hot = !label.own && label.length > 0 && label.length == std::ssize(into.classes);
+  if (is_multi_hot && !added.classes.empty() &&
+      !std::ranges::equal(into.classes, added.classes, {}, io::composed, io::composed)) {
+    throw UsageError(
+        fmt::format("each number of {} stands for a class, so both need the same classes in the same order; "
+                    "give the tables the same columns, or list the classes with --classes",
+                    label.name));
+  }
   const std::size_t known = into.classes.size();
   std::multimap<std::string, std::int32_t> by_name;
   for (std::size_t number = 0; number < known; ++number)

@@ -16,7 +16,8 @@ void require_same_label(const Field& first, const Field& second);
 [[nodiscard]] bool are_numbered(const std::vector<std::string>& classes);
 
 /// Adds the classes of `added` that `into` lacks after its own, matching them by name. Throws if a name is
-/// ambiguous, if bare numbers may mean the other's names, or if masks would have to change.
+/// ambiguous, if bare numbers may mean the other's names, or if masks or multi-hot vectors would have to
+/// change.
 [[nodiscard]] ClassNumbers join_classes(Schema& into, const Schema& added);
 
 }  // namespace lumi_pack::sample

@@ -71,6 +71,21 @@ void tell_of_changes(const dataset::Header& before, const dataset::Header& after
 
 }  // namespace
 
+// The field that was chosen as the label stays that. Only a source of another layout may do without it.
+layout::Catalog Packer::list_addition() {
+  const std::string& chosen = base_->header.options.label_field;
+  if (chosen.empty() || !stored_.label_field.empty() || source_header_) return list();
+  try {
+    stored_.label_field = chosen;
+    return list();
+  } catch (const UsageError&) {
+    stored_.label_field.clear();
+    layout::Catalog catalog = list();
+    if (catalog.schema.layout == base_->header.schema.layout || catalog.schema.find({chosen})) throw;
+    return catalog;
+  }
+}
+
 PackResult Packer::append() {
   const fs::path& dest = destination_.folder();
   require_outside_source();
@@ -80,13 +95,7 @@ PackResult Packer::append() {
   const dataset::Manifest& before = base_.emplace(pack.manifest());
   stored_.encode = before.header.options.encode;
 
-  layout::Catalog catalog = list();
-  // The field that was chosen as the label stays that, in a source that has it.
-  if (const std::string& chosen = before.header.options.label_field;
-      stored_.label_field.empty() && !chosen.empty()) {
-    stored_.label_field = chosen;
-    if (!source_header_ && catalog.schema.find({chosen})) catalog = list();
-  }
+  layout::Catalog catalog = list_addition();
   if (!catalog.splits.empty()) report(catalog, std::nullopt);
   // A pack may call a split "Training" that a source now calls "train".
   for (layout::Split& split : catalog.splits) {

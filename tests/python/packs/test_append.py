@@ -258,21 +258,44 @@ def test_black_masks_join_black_and_white_ones_and_other_kinds_do_not(tmp_path):
 
 
 def test_the_label_stays_the_column_that_was_chosen(tmp_path):
-    for name in "abc":
-        table = f"file,label,grade\n{name}0.jpg,0,1\n{name}1.jpg,1,0"
+    for name, column in zip("abcd", ["Grade", "Grade", "Grade", "other"], strict=True):
+        table = f"file,label,{column}\n{name}0.jpg,0,1\n{name}1.jpg,1,0"
         save(tmp_path / name, {f"{name}0.jpg": JPEG, f"{name}1.jpg": JPEG, f"{name}.csv": table})
-    lp.pack(tmp_path / "a", tmp_path / "pack", label_field="grade", progress=False)
-    for name in "bc":
+    save(tmp_path / "folders", {"0/e.jpg": JPEG, "1/f.jpg": JPEG})
+    lp.pack(tmp_path / "a", tmp_path / "first", label_field="grade", progress=False)
+    lp.append(tmp_path / "first", tmp_path / "b", progress=False)
+    lp.pack(tmp_path / "first", tmp_path / "pack", progress=False)
+    for name in "folders", "c":
         lp.append(tmp_path / "pack", tmp_path / name, progress=False)
-    assert lp.Dataset(tmp_path / "pack").targets == [1, 0] * 3
+    assert lp.Dataset(tmp_path / "pack").targets == [1, 0, 1, 0, 0, 1, 1, 0]
+    with pytest.raises(lp.UsageError, match="grade"):
+        lp.append(tmp_path / "pack", tmp_path / "d", progress=False)
 
 
 def test_new_scenes_are_cut_as_the_others_were(tmp_path):
-    for name in "ab":
+    for name in "abc":
         save(tmp_path / name, {f"all/{name}.png": encoded(np.zeros((56, 56, 3), np.uint8))})
-    lp.pack(tmp_path / "a", tmp_path / "pack", layout="folders", tile=24, overlap=8, progress=False)
-    lp.append(tmp_path / "pack", tmp_path / "b", layout="folders", progress=False)
-    assert lp.Dataset(tmp_path / "pack").sizes.tolist() == [[24, 24]] * 18
+    for name in "ab":
+        lp.pack(
+            tmp_path / name, tmp_path / f"{name}-tiles", layout="folders", tile=24, overlap=8, progress=False
+        )
+    lp.pack(tmp_path / "a-tiles", tmp_path / "pack", progress=False)
+    lp.append(tmp_path / "pack", tmp_path / "b-tiles", progress=False)
+    lp.append(tmp_path / "pack", tmp_path / "c", layout="folders", progress=False)
+    assert lp.Dataset(tmp_path / "pack").sizes.tolist() == [[24, 24]] * 27
+
+
+def test_multi_hot_vectors_are_joined_only_if_they_mean_the_same_classes(tmp_path):
+    for name, columns in {"a": "cat,dog", "b": "dog,cat", "c": "cat,dog"}.items():
+        table = f"file,{columns}\n{name}0.jpg,0,1\n{name}1.jpg,1,1"
+        save(tmp_path / name, {f"{name}0.jpg": JPEG, f"{name}1.jpg": JPEG, f"{name}.csv": table})
+        lp.pack(tmp_path / name, tmp_path / f"{name}-pack", progress=False)
+    with pytest.raises(lp.UsageError, match="same classes in the same order"):
+        lp.concat([lp.Dataset(tmp_path / f"{name}-pack") for name in "ab"])
+    with pytest.raises(lp.UsageError, match="same classes in the same order"):
+        lp.append(tmp_path / "a-pack", tmp_path / "b", progress=False)
+    lp.append(tmp_path / "a-pack", tmp_path / "c", progress=False)
+    assert lp.Dataset(tmp_path / "a-pack").column("multi_hot").tolist() == [[0, 1], [1, 1]] * 2
 
 
 def test_bare_numbers_do_not_become_new_classes_beside_names(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import random
 import time
@@ -32,10 +33,16 @@ def _write_coco(source: Path, folder: Path) -> None:
     while sum(lengths) / len(lengths) < 480:
         notes.append(notes[-1])
         lengths.append(lengths[-1])
-    images = [real["images"][0] | {"id": id, "file_name": f"{id:012}.jpg"} for id in range(_PICTURES)]
+    kinds = len(real["images"])
+    images = [
+        real["images"][id % kinds] | {"id": id, "file_name": f"{id:012}.jpg"} for id in range(_PICTURES)
+    ]
+    # An object goes to a copy of its own picture, since run lengths must have that size.
+    copies = {image["id"]: range(first, _PICTURES, kinds) for first, image in enumerate(real["images"])}
     chance = random.Random(0)
     annotations = [
-        notes[id % len(notes)] | {"id": id, "image_id": chance.randrange(_PICTURES)} for id in range(_OBJECTS)
+        note | {"id": id, "image_id": chance.choice(copies[note["image_id"]])}
+        for id, note in zip(range(_OBJECTS), itertools.cycle(notes))
     ]
     for part in ("annotations", "train2017"):
         (folder / part).mkdir(parents=True)
@@ -63,7 +70,7 @@ def _read(folder: Path, ours: bool) -> tuple[float, float]:
 
 
 def coco(job: Job) -> Result:
-    folder = made("data/coco", lambda target: _write_coco(job.data / "annotated/coco2017", target))
+    folder = made("data/coco", lambda target: _write_coco(job.data / "annotated/coco2017", target), "2")
     result = Result(
         f"Reading {(folder / _INSTANCES).stat().st_size / 1e6:.0f} MB of COCO annotations", "", {}
     )

@@ -45,7 +45,8 @@ def unused_fill(parts: list[Any]) -> int | None:
     fills = [getattr(part, "fill", 0) for part in parts if _pads(part)]
     if not fills or any(isinstance(fill, dict) for fill in fills):
         return None
-    return min({*range(1, 256)} - {level for fill in fills for level in np.ravel(fill)})
+    used = {level for fill in fills for level in np.ravel(fill)}
+    return next(level for level in range(1, 256) if level not in used)
 
 
 def _pads(step: Any) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .. import _arrays
 from .._core import UsageError
 from .._fields import Fields
-from .._kinds import Masks, Objects, height_axis
+from .._kinds import Objects, height_axis
 
 
 def sizes_of(pictures: Any, interleaved: bool) -> Any:
@@ -38,8 +38,7 @@ def pad_labels(batches: list[Any], fields: Fields, sizes: NDArray[Any], multiple
         kind = fields.kinds[place]
         if isinstance(kind, Objects) or not isinstance(batches[place], list):
             continue
-        fill = (-1 if kind.field.wide else 255) if isinstance(kind, Masks) else 0
-        batches[place] = _padded(batches[place], sizes[:, :2], multiple, fill)
+        batches[place] = _padded(batches[place], sizes[:, :2], multiple, kind.fill)
 
 
 def clear_padding(stack: Any, sizes: NDArray[Any]) -> None:

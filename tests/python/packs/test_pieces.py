@@ -387,22 +387,24 @@ def test_batches_are_mixed_though_each_task_writes_class_after_class(is_dealt, t
 def test_samples_never_need_room_twice(tmp_path):
     """Another thread adds up the files without a name, and those of the pack."""
     script = """if True:
-        import os, sys, threading, lumi_pack as lp
+        import contextlib, os, sys, threading, lumi_pack as lp
         from pathlib import Path
-        def size(path, ending=""):
-            try:
-                name = os.path.realpath(path)
-                return path.stat().st_size if name.startswith(sys.argv[1]) and name.endswith(ending) else 0
-            except OSError:  # It was closed meanwhile.
-                return 0
+        def size(paths, ending=""):
+            sizes = {}  # By inode, since the pack has two names while it is published.
+            for path in paths:
+                with contextlib.suppress(OSError):  # It was closed meanwhile.
+                    status, name = path.stat(), os.path.realpath(path)
+                    if name.startswith(sys.argv[1]) and name.endswith(ending):
+                        sizes[status.st_ino] = status.st_size
+            return sum(sizes.values())
         samples = lambda: ((b"P5 512 256 255 " + bytes(1 << 17), 0) for _ in range(400))
         splits, most = {"val": samples(), "train": samples()}, 0
         writing = threading.Thread(target=lp.write, args=(sys.argv[1] + "/pack.zip", splits))
         writing.start()
         while writing.is_alive():
             # The pack first, since it grows only as the others shrink.
-            stored = sum(map(size, Path(sys.argv[1]).iterdir()))
-            nameless = sum(size(path, "(deleted)") for path in Path("/proc/self/fd").iterdir())
+            stored = size(Path(sys.argv[1]).iterdir())
+            nameless = size(Path("/proc/self/fd").iterdir(), "(deleted)")
             most = max(most, stored + nameless)
         print(most)
     """

@@ -385,6 +385,11 @@ struct Albumentations {
   std::vector<Transform> transforms;  ///< Those that it chooses from.
 };
 
+/// Throws a UsageError with this message for a deep picture whose file names a no-data value.
+struct RefuseNoData {
+  std::string message;
+};
+
 }  // namespace detail
 
 /// Any one of the steps above.
@@ -398,7 +403,7 @@ struct Step
                    RandomIoUCrop, RandomZoomOut, RandomPhotometricDistort, RGB, SanitizeBoundingBoxes,
                    ConvertBoundingBoxFormat, RandomApply, RandomChoice, Mosaic, RandomWarp, RandomHSV,
                    detail::AlbumentationsFilter, detail::ExifRotation, RandomRotate90, Transpose,
-                   PercentileScale, FillNoData, On, detail::Albumentations, Custom> {
+                   PercentileScale, FillNoData, On, detail::Albumentations, detail::RefuseNoData, Custom> {
   using variant::variant;
 
   // These are in the library, because each file that had its own would take seconds longer to compile.

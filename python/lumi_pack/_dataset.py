@@ -15,7 +15,7 @@ from ._fields import Fields, as_targets, checked_bands, checked_names, native_na
 from ._fixed import Fixed, Targets
 from ._kinds import Kind, height_axis, kind_of, size_of
 from ._log import printable
-from ._translate import division, with_labels
+from ._translate import division, no_data, with_labels
 from ._translate.chain import Chain, Use, holds_albumentations
 from ._translate.form import first_form, from_memory
 from ._translate.parts import opened
@@ -403,6 +403,7 @@ class Dataset(Fixed):
         # Translating Albumentations anew for each sample would cost more than it gains.
         steps = opened(steps, fields, translating=False, batches_labels=False)
         branch = division.split(steps, first_form(fields), translating)
+        branch.native[:0] = no_data.guard([branch.plan])
         rest = Chain(branch.rest, Use(fields, use_torch, translating, batched=False))
         seed = _step.draw_seed(use_torch) if branch.native else 0
         results, natives = self._native.sample(id, _step.native(branch.native), seed)

@@ -10,7 +10,7 @@ from .._fields import Fields
 from ..transforms import _step
 from ..transforms._containers import flatten, is_views
 from ..transforms._step import Conversion, Step, describe
-from . import from_torchvision, with_labels
+from . import from_torchvision, no_data, with_labels
 from .form import Form, first_form
 from .parts import Part, opened
 from .plan import Planned, plan
@@ -63,8 +63,6 @@ def split(steps: list[Any], form: Form, translating: bool = True) -> Branch:
     lead = list(itertools.takewhile(lambda planned: planned.native is not None, whole))
     rest = whole[len(lead) :]
     _require_corners(steps, len(lead))
-    if form.deep:
-        _require_known_no_data(whole)
     form = rest[0].before if rest else lead[-1].after if lead else form
     return Branch(whole, [step for planned in lead for step in planned.native or []], form, rest)
 
@@ -82,21 +80,6 @@ def _require_corners(steps: list[Any], first_in_python: int) -> None:
             )
         if isinstance(step, transforms.ConvertBoundingBoxFormat):
             is_converted = not step._gives_corners
-
-
-def _require_known_no_data(whole: list[Planned]) -> None:
-    """A Python step forgets which value a file names as no data, and Albumentations blends it with others."""
-    forgetting = None
-    for planned in whole:
-        if isinstance(planned.step, transforms.FillNoData):
-            if forgetting is not None and planned.step.nodata is None:
-                raise _core.UsageError(
-                    f"FillNoData cannot know which pixels have no data after {describe(forgetting)}; "
-                    "put it before that step, or give it nodata="
-                )
-            return
-        if forgetting is None and (planned.native is None or isinstance(planned.step, Part)):
-            forgetting = planned.step
 
 
 def divide(
@@ -117,6 +100,8 @@ def divide(
         result = Division(head, [branch_of(view, head.form) for view in views.transforms], arguments)
     else:
         result = Division(None, [head], arguments)
+    chains = [head.plan + branch.plan for branch in result.branches] if result.views else [head.plan]
+    head.native[:0] = no_data.guard(chains)
     if on_device and not (result.views and head.form.floating):
         for branch in result.branches:
             _defer(branch)

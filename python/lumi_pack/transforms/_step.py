@@ -6,6 +6,7 @@ import random
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
@@ -56,6 +57,17 @@ class Step(ABC):
 
 class Conversion(Step):
     """A step that changes each value on its own, and so can also run on a whole batch on a device."""
+
+
+@dataclass
+class Internal(Step):
+    """A step in the library's namespace `detail`."""
+
+    name: str
+    fields: tuple[Any, ...] = ()
+
+    def _native(self) -> _core.Step:
+        return _core.step(self.name, *self.fields)
 
 
 def is_ours(step: Any) -> bool:

@@ -56,9 +56,9 @@ class Normalize(Conversion):
 class PercentileScale(Step):
     """float32, in which these percentiles of each band become 0 and 1.
 
-    No-data values do not count, and become 0 unless they are NaN. After a step that runs in Python, only NaN
-    is known as no data. A transform with this step or `FillNoData` treats photos as deep too, so use `On` to
-    keep it from fields that get colour steps.
+    No-data values do not count, and become 0 unless they are NaN. If your files name such a value, put this
+    step or `FillNoData` before any step that runs in Python. A transform with either treats photos as deep
+    too, so use `On` to keep it from fields that get colour steps.
     """
 
     low: float = 1

@@ -13,9 +13,10 @@ from ultralytics.data import dataset as stock
 from ultralytics.utils import DEFAULT_CFG
 
 from .. import Dataset, _core
+from ..transforms._step import Internal
 from ._comparison import check_agreement
 from ._packs import Stored, label_kind, read_bgr, read_mask, share, stored
-from ._recipe import Internal, NotNativeError, Recipe, attributes_of, for_classes, for_objects, tell
+from ._recipe import NotNativeError, Recipe, attributes_of, for_classes, for_objects, tell
 from ._targets import LEFT_OUT
 
 # The labels that can serve each task of a YOLODataset.

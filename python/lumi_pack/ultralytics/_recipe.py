@@ -17,7 +17,7 @@ from .. import _core, transforms
 from .._log import notice
 from .._translate import division
 from .._translate.advice import why_python
-from ..transforms._step import Step
+from ..transforms._step import Internal, Step
 
 _OLDEST = (8, 4, 25)  # There is no newest: _comparison.py judges those that are still to come.
 
@@ -47,17 +47,6 @@ def tell(text: str) -> None:
     if RANK <= 0 and text not in _told:
         _told.add(text)
         notice(text)
-
-
-@dataclass
-class Internal(Step):
-    """A step of lumi_pack/detail/ultralytics.hpp."""
-
-    name: str
-    fields: tuple[Any, ...] = ()
-
-    def _native(self) -> _core.Step:
-        return _core.step(self.name, *self.fields)
 
 
 @dataclass

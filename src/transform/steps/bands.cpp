@@ -1,8 +1,9 @@
-// Steps for measured values. A transform that has one treats every picture as a deep one.
+// Steps for measured values, and for pixels that have no data.
 
 #include <algorithm>
 #include <cmath>
 
+#include "lumi_pack/error.hpp"
 #include "transform/deep_canvas.hpp"
 #include "transform/steps/list.hpp"
 #include "transform/values.hpp"
@@ -120,9 +121,34 @@ struct FillNoDataStep final : DefinedInPlace<FillNoData> {
   }
 };
 
+struct RefusingNoData final : Recolouring {
+  explicit RefusingNoData(std::string_view message) : message(message) {}
+
+  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
+  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
+  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override {
+    if (canvas.has_no_data_value()) throw UsageError(std::string(message));
+  }
+
+  std::string_view message;
+};
+
+struct RefuseNoDataStep final : DefinedInPlace<detail::RefuseNoData> {
+  using DefinedInPlace::DefinedInPlace;
+
+  [[nodiscard]] Traits traits() const override {
+    return {"RefuseNoData", false, Effect::colours, Takes::anything};
+  }
+  void check(Checker& /*checker*/) const override {}
+  void draw(Script& script, io::Random& /*random*/) const override {
+    if (script.deep) script.add<RefusingNoData>(script.shape, step.message);
+  }
+};
+
 }  // namespace
 
 DefinitionPtr define(const PercentileScale& step) { return std::make_shared<PercentileScaleStep>(step); }
 DefinitionPtr define(const FillNoData& step) { return std::make_shared<FillNoDataStep>(step); }
+DefinitionPtr define(const detail::RefuseNoData& step) { return std::make_shared<RefuseNoDataStep>(step); }
 
 }  // namespace lumi_pack::transform

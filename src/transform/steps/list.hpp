@@ -57,6 +57,7 @@ DefinitionPtr define(const RandomRotate90& step);
 DefinitionPtr define(const Transpose& step);
 DefinitionPtr define(const PercentileScale& step);
 DefinitionPtr define(const FillNoData& step);
+DefinitionPtr define(const detail::RefuseNoData& step);
 DefinitionPtr define(const On& step);
 DefinitionPtr define(const detail::Albumentations& step);
 DefinitionPtr define(const Custom& step);

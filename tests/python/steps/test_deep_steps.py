@@ -62,8 +62,21 @@ def test_no_data_is_filled_before_a_python_step_or_named_after_it(tmp_path):
     pack = packed(tmp_path, {"a.tif": tiff(np.int16([[[5, -9999]]]), nodata=-9999)})
     for steps in [T.FillNoData(0), torch.clone], [torch.clone, T.FillNoData(0, nodata=-9999)]:
         assert lp.Dataset(pack, transform=steps)[0][0].flatten().tolist() == [5, 0]
-    with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
-        loaded(pack, [torch.clone, T.FillNoData(0)])
+
+
+@pytest.mark.parametrize("step", [T.FillNoData(0), T.PercentileScale(0, 100)])
+def test_after_a_python_step_only_a_file_that_names_no_data_is_refused(tmp_path, step):
+    named = packed(tmp_path / "named", {"a.tif": tiff(np.float32([[[5, 7, -9999]]]), nodata=-9999)})
+    plain = packed(tmp_path / "plain", {"a.tif": tiff(np.float32([[[5, 7, np.nan]]]))})
+    expected = [5, 7, 0] if isinstance(step, T.FillNoData) else [0, 1, np.nan]
+    assert np.array_equal(loaded(plain, [torch.clone, step]).flatten(), expected, equal_nan=True)
+    assert loaded(named, [step, torch.clone]).flatten().tolist() == np.nan_to_num(expected).tolist()
+    for later in step, T.RandomApply([step], 1), T.On("image", [step]), T.Views([step], [step]):
+        with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
+            lp.Dataset(named, transform=[torch.clone, later])[0]
+    for steps in [torch.clone, step], T.Views([step], [torch.clone, step]):
+        with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
+            loaded(named, steps)
 
 
 def test_conversions_have_the_bits_of_torchvision(picture):

@@ -306,8 +306,8 @@ def never_ends(image):
 
 
 def test_a_batch_that_is_late_ends_the_pass_and_a_slow_consumer_does_not(packed):
-    with pytest.raises(RuntimeError, match=r"timed out after 0\.2 seconds.*in Python") as raised:
-        next(iter(lp.Loader(packed, 4, transform=[never_ends], num_workers=1, timeout=0.2)))
+    with pytest.raises(RuntimeError, match=r"timed out after 2 seconds.*in Python") as raised:
+        next(iter(lp.Loader(packed, 4, transform=[never_ends], num_workers=1, timeout=2)))
     assert isinstance(raised.value, lp.Error)
     with pytest.raises(lp.UsageError, match="timeout must be"):
         lp.Loader(packed, timeout=-1)

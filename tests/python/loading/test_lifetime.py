@@ -70,7 +70,8 @@ def test_ctrl_c_interrupts_a_loader_that_waits_for_its_workers(packed):
         list(make(stuck))
     """
     with start(script, packed) as process:
-        process.stdout.readline()
+        for _ in range(2):
+            process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=30)  # The pipes close only when the workers are gone too.
     assert errors.count("KeyboardInterrupt") == 1
@@ -82,8 +83,8 @@ def test_ctrl_c_interrupts_a_loader_that_waits_for_its_threads(packed):
         data = lp.Subset(lp.Dataset(sys.argv[1]), [0] * 100_000)
         slow = [T.Resize((2000, 2000)), T.Resize((2, 2))]
         batches = iter(lp.Loader(data, len(data), transform=slow, output="numpy", threads=1))
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
             next(batches)
         except KeyboardInterrupt:
             print("interrupted")

@@ -136,8 +136,7 @@ def test_signal_handlers_and_ctrl_c_act_while_storage_is_in_trouble(
         archive = lp.Dataset(sys.argv[2])
         signal.signal(signal.SIGALRM, lambda *_: (print("handled"), os.kill(os.getpid(), signal.SIGINT)))
         begin({error}, ending={".index" if call == "opening" else ".zip"!r})
-        signal.setitimer(signal.ITIMER_REAL, 0.2)
-        print(raised(lambda: {CALLS[call]}))
+        print(raised(lambda: (signal.setitimer(signal.ITIMER_REAL, 0.2), {CALLS[call]})))
     """
     archive = shutil.make_archive(tmp_path / "own", "zip", folder)
     assert run(script, packed, archive).stdout == "handled\nKeyboardInterrupt: \n"
@@ -178,13 +177,16 @@ def test_packing_waits_for_a_source_that_is_away_or_fails(run, packed, folder, t
         source = sys.argv[2]
 
         def leave():
+            while not os.path.exists(source + "-pack"):
+                time.sleep(0.02)
+            time.sleep(0.3)
             os.rename(source, source + "-away")
             end()
             time.sleep(0.3)
             os.rename(source + "-away", source)
 
         begin(EIO, ending="g")
-        threading.Timer(0.3, leave).start()
+        threading.Thread(target=leave).start()
         print(lp.pack(source, source + "-pack", shard_size="64K", strict=False, progress=False).problems)
     """
     assert run(script, packed, tmp_path / "source").stdout == "[]\n"

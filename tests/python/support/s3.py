@@ -77,7 +77,11 @@ class Exchange(http.server.BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle_any(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        self.body = self.rfile.read(length)
+        if len(self.body) < length:  # The sender was killed.
+            self.close_connection = True
+            return
         self.seen = Seen(self.command, self.path, dict(self.headers), self.client_address[1])
         self.server.log.append(self.seen)
         if not self.server.fault(self):

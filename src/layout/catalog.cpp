@@ -10,6 +10,7 @@
 #include "layout/common/inner_archives.hpp"
 #include "layout/common/numbered_parts.hpp"
 #include "layout/common/raw_samples.hpp"
+#include "layout/common/rotation.hpp"
 #include "layout/common/text_file.hpp"
 #include "layout/layouts.hpp"
 #include "layout/read/idx/idx.hpp"
@@ -90,6 +91,9 @@ Catalog read_listed(const std::filesystem::path& source, const LayoutOptions& op
   choose_and_read(request, catalog);
   complete(catalog);
   if (catalog.splits.empty()) refuse_empty(request, catalog);
+  // These may be read in pieces, which must not each decide for themselves.
+  const std::string& found = catalog.schema.layout;
+  if (found != table_layout.name && found != webdataset_layout.name) settle_rotation(catalog);
   return catalog;
 }
 

@@ -8,7 +8,7 @@ from PIL import Image
 from places import SUPPORT
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from sources import coco, opened, pack_files, pictures, save, sideways, zipped
+from sources import coco, encoded, opened, pack_files, pictures, save, sideways, zipped
 from torchvision.transforms import v2
 
 import lumi_pack as lp
@@ -159,9 +159,32 @@ def test_exif_rotation_is_applied_only_where_the_stated_size_shows_that_it_was(t
     notes["images"][0] |= {"width": 640, "height": 480}
     files = {f"images/{name}.jpg": sideways() for name in "abc"} | {"notes.json": notes}
     [problem] = pack_files(tmp_path, files).problems
-    assert problem == ("images/c.jpg", "is 64 x 48, but its annotation is for 640 x 480")
+    assert problem == ("images/c.jpg", "is 48 x 64, but its annotation is for 640 x 480")
     data = lp.Dataset(tmp_path / "pack")
     assert [data[0][0].size, data[1][0].size] == [(64, 48), (48, 64)]
+
+
+@pytest.mark.parametrize("labels", ["coco", "masks"])
+@pytest.mark.parametrize("applied", [False, True])
+def test_an_upside_down_picture_is_turned_if_the_labels_of_sideways_ones_are_upright(
+    applied, labels, tmp_path
+):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    stored = Image.linear_gradient("L").resize((64, 48)).convert("RGB")
+    files = {"images/a.jpg": encoded(stored, "JPEG", exif=exif), "images/b.jpg": sideways()}
+    sizes = [(64, 48), (48, 64) if applied else (64, 48)]
+    notes = coco(["a.jpg", "b.jpg"])
+    notes["annotations"] = notes["annotations"][::3]
+    for image in notes["images"]:
+        name = image["file_name"][0]
+        image["width"], image["height"] = size = sizes["ab".index(name)]
+        if labels == "masks":
+            files[f"masks/{name}.png"] = encoded(Image.new("L", size, 1), "PNG")
+    assert not pack_files(tmp_path, files | ({"notes.json": notes} if labels == "coco" else {})).problems
+    data = lp.Dataset(tmp_path / "pack")
+    picture = next(data[i][0] for i in range(2) if data.name(i) == "images/a.jpg")
+    assert (picture.getpixel((0, 0))[0] > 200) == applied
 
 
 @pytest.mark.parametrize(

@@ -385,7 +385,7 @@ struct Albumentations {
   std::vector<Transform> transforms;  ///< Those that it chooses from.
 };
 
-/// Throws a UsageError with this message for a deep picture whose file names a no-data value.
+/// Throws a UsageError with this message for a picture whose file names a no-data value.
 struct RefuseNoData {
   std::string message;
 };

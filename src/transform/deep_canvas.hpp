@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <functional>
 #include <optional>
 #include <span>
@@ -30,7 +29,6 @@ class DeepCanvas {
 
   [[nodiscard]] Scratch& scratch() const { return scratch_; }
   [[nodiscard]] int bands() const { return grid_.bands; }
-  [[nodiscard]] bool has_no_data_value() const { return !std::isnan(nodata_[0]); }
 
   /// Changes a band's values, row by row, and the value that stands for no data among them.
   using Change = std::function<void(std::span<float> values, int band, float& nodata)>;

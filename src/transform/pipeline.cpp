@@ -154,6 +154,8 @@ void Pipeline::run(const image::Source& source, std::span<View> views) {
     const Impl& pipeline = *view.pipeline->impl_;
     const io::Random random = view.random;
     Script script = pipeline.draw(picture.shape(), view.random, view.alignment, view.setting, view.samples);
+    if (!script.no_data_refusal.empty() && !std::isnan(picture.header().nodata))
+      throw UsageError(std::string(script.no_data_refusal));
     // The room was measured before a mask could tell how coarse it is.
     const Alignment& alignment = view.alignment;
     if (alignment.grain > 1 &&

@@ -81,6 +81,7 @@ struct Script {
   bool deep = false;           ///< Whether it is for a DeepCanvas, on which conversions are operations too.
   DType dtype = DType::uint8;  ///< Of a deep picture, after the operations so far.
   int grain = 1;               ///< As in Alignment.
+  std::string_view no_data_refusal;  ///< If not empty, the error for a file that names a no-data value.
 
   /// The number of pixels on whose multiples a crop or border must fall here.
   [[nodiscard]] int grain_now() const {

@@ -4,6 +4,7 @@ A step in Python forgets which value a file names as no data, and Albumentations
 later step that needs to know it would be wrong, though only for the files that name one.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,14 +22,15 @@ def guard(chains: list[list[Planned]]) -> list[Step]:
 
 
 def _refusal(chain: list[Planned]) -> str | None:
-    if not chain or not chain[0].before.deep:
-        return None
     forgetting = None
     for planned in chain:
         if forgetting is None and (planned.native is None or isinstance(planned.step, Part)):
             forgetting = planned.step
-        for step in _needing_no_data([planned.step]):
-            if forgetting is None or getattr(step, "nodata", None) is not None:
+        if forgetting is None:
+            if isinstance(planned.step, FillNoData) and math.isnan(planned.step.value):
+                return None
+        elif step := next(_needing_no_data([planned.step]), None):
+            if getattr(step, "nodata", None) is not None:
                 return None
             return (
                 f"a picture names a no-data value, which {describe(step)} cannot know after "

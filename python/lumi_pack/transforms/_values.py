@@ -57,7 +57,7 @@ class PercentileScale(Step):
     """float32, in which these percentiles of each band become 0 and 1.
 
     No-data values do not count, and become 0 unless they are NaN. If your files name such a value, put this
-    step or `FillNoData` before any step that runs in Python. A transform with either treats photos as deep
+    step before any step that runs in Python. A transform with this step or `FillNoData` treats photos as deep
     too, so use `On` to keep it from fields that get colour steps.
     """
 

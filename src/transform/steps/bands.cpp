@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lumi_pack/error.hpp"
 #include "transform/deep_canvas.hpp"
 #include "transform/steps/list.hpp"
 #include "transform/values.hpp"
@@ -121,18 +120,6 @@ struct FillNoDataStep final : DefinedInPlace<FillNoData> {
   }
 };
 
-struct RefusingNoData final : Recolouring {
-  explicit RefusingNoData(std::string_view message) : message(message) {}
-
-  [[nodiscard]] Rect needs(const Rect& part) const override { return part; }
-  void run(Canvas& /*canvas*/, const Rect& /*part*/) const override {}
-  void run_deep(DeepCanvas& canvas, const Rect& /*part*/) const override {
-    if (canvas.has_no_data_value()) throw UsageError(std::string(message));
-  }
-
-  std::string_view message;
-};
-
 struct RefuseNoDataStep final : DefinedInPlace<detail::RefuseNoData> {
   using DefinedInPlace::DefinedInPlace;
 
@@ -140,9 +127,7 @@ struct RefuseNoDataStep final : DefinedInPlace<detail::RefuseNoData> {
     return {"RefuseNoData", false, Effect::colours, Takes::anything};
   }
   void check(Checker& /*checker*/) const override {}
-  void draw(Script& script, io::Random& /*random*/) const override {
-    if (script.deep) script.add<RefusingNoData>(script.shape, step.message);
-  }
+  void draw(Script& script, io::Random& /*random*/) const override { script.no_data_refusal = step.message; }
 };
 
 }  // namespace

@@ -74,7 +74,13 @@ def test_after_a_python_step_only_a_file_that_names_no_data_is_refused(tmp_path,
     for later in step, T.RandomApply([step], 1), T.On("image", [step]), T.Views([step], [step]):
         with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
             lp.Dataset(named, transform=[torch.clone, later])[0]
-    for steps in [torch.clone, step], T.Views([step], [torch.clone, step]):
+    photo = packed(tmp_path / "photo", {"a.tif": tiff(np.uint8([[[5, 7, 255]]]), nodata=255)})
+    with pytest.raises(lp.UsageError, match="after <lambda>; put it before that step"):
+        loaded(photo, [lambda image: image, step])
+    kept = loaded(named, [T.FillNoData(np.nan), torch.clone, step])
+    assert np.array_equal(kept.flatten(), expected, equal_nan=True)
+    again = [T.FillNoData(1), torch.clone, step]
+    for steps in [torch.clone, step], again, T.Views([step], [torch.clone, step]):
         with pytest.raises(lp.UsageError, match="after clone; put it before that step"):
             loaded(named, steps)
 

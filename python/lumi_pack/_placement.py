@@ -26,6 +26,9 @@ class Placement(NamedTuple):
     use_torch: bool
     moved_by: str | None  # A Python step that may have moved the pictures.
 
+    def unknown_after(self, step: str) -> "Placement":
+        return self._replace(places=[place._replace(sizes=None) for place in self.places], moved_by=step)
+
 
 class Placed:
     """What a batch says of its first picture field. Its tensors stay in host memory.
@@ -46,7 +49,8 @@ class Placed:
         sizes = [place.sizes for place in self._places() if place.sizes is not None]
         if len(sizes) < len(self._places()):
             raise UsageError(
-                "the batch has no sizes, since its transform gives something else than a picture"
+                "the batch has no sizes, since its transform gives something else than a picture, or its "
+                "batch_transform resizes them"
             )
         return self._for_views([each[:, :2].astype(np.int64) for each in sizes])
 
@@ -60,7 +64,7 @@ class Placed:
         """(N, 3, 3): the matrices that take (x, y, 1) from the source's pixels to the batch's.
 
         It raises after `Mosaic`, and after a Python step that may move the picture. It does not know what a
-        `sample_transform` does.
+        `sample_transform` does, nor a `batch_transform` that keeps the size.
         """
         return self._for_views([geometry.copy() for geometry in self._geometries()])
 

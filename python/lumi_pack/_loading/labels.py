@@ -9,8 +9,6 @@ from .. import _arrays, _core
 from .._dataset import Dataset
 from .._kinds import Masks, Objects, collated
 from .._native_batches import HostBatch
-from .._workers.seeding import seeded
-from .seeds import digest
 
 
 class Batched:
@@ -36,11 +34,10 @@ class Batched:
             kind.widens(host.values[0].get(place)) and (change is None or place >= len(fields.labels))
             for place, kind in enumerate(fields.kinds)
         ]
-        if change is None:
-            self.views = [self._batches(*view) for view in views[: None if self._per_view else 1]]
-            return
-        with seeded(digest(host.taken.seeds.tolist())):
-            self.views = [self._changed(*view, change) for view in views[: None if self._per_view else 1]]
+        self.views = [
+            self._batches(*view) if change is None else self._changed(*view, change)
+            for view in views[: None if self._per_view else 1]
+        ]
 
     def finished(self, pictures: list[list[Any]], has_views: bool) -> tuple[Any, Any]:
         """The batch's images and labels, from each view's pictures."""

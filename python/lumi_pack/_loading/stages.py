@@ -16,13 +16,14 @@ from typing import Any
 from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
+from .._kinds import height_axis
 from .._native_batches import HostBatch, native_batches
 from .._placement import Place, Placement
 from .._translate.division import Division, conversions_for, divide
 from .._translate.form import in_form
 from .._workers.crew import Crew
 from .._workers.python_steps import PythonSteps
-from .._workers.seeding import seeded
+from .._workers.seeding import Generators
 from ..transforms._step import convert
 from . import gpu, labels, padding
 from .agreement import Agreement
@@ -73,6 +74,11 @@ class Pass:
     def _batched(self) -> bool:
         """Whether no function of the user's gets the pictures one by one."""
         return self.sample_transform is None and self.delivery.collate_fn is None
+
+    @functools.cached_property
+    def label_generators(self) -> Generators:
+        """Of the functions that make a batch's labels in this process."""
+        return Generators([self.target_transform, self.delivery.collate_fn])
 
     @functools.cached_property
     def pin(self) -> bool:
@@ -212,7 +218,7 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
     attributes = {"ids": ids, "padding": taken.padding, "_placement": placement}
     sends = work.pin or delivery.device is not None
     if delivery.collate_fn is not None:
-        with seeded(digest(taken.seeds.tolist())):
+        with work.label_generators.for_batch(digest(taken.seeds.tolist())):
             result = delivery.collate_fn(_samples(work, host))
         return with_attributes(
             gpu.sent(result, work.pin, delivery.device) if sends else result, **attributes
@@ -221,7 +227,10 @@ def _finish(work: Pass, host: HostBatch) -> Placed:
         [[samples]] = gpu.sent(host.images, work.pin, delivery.device) if sends else host.images
         return as_batch(samples, delivery.ragged, **attributes), taken.position
     ragged = delivery.ragged or delivery.pad_to > 0
-    others = labels.Batched(work.dataset, host, work.target_transform, ragged, delivery.use_torch)
+    with contextlib.ExitStack() as seeding:
+        if work.target_transform is not None:
+            seeding.enter_context(work.label_generators.for_batch(digest(taken.seeds.tolist())))
+        others = labels.Batched(work.dataset, host, work.target_transform, ragged, delivery.use_torch)
     for batches, first in zip(others.views, firsts if delivery.pad_to else [], strict=False):
         padding.pad_labels(batches, work.dataset._fields, first.sizes, delivery.pad_to)
     outputs = [picture for view in pictures for picture in view]
@@ -275,18 +284,27 @@ def _sent_ahead(
         yield batch, position
 
 
+def _is_resized(before: Any, after: Any) -> bool:
+    """Whether a batch of pictures has become one of another height or width."""
+    old, new = (tuple(getattr(images, "shape", ())) for images in (before, after))
+    return len(old) == len(new) == 4 and height_axis(new, (old[2], old[3])) is None
+
+
 def _handed_over(placed: Iterator[Placed], work: Pass, native: _core.Loader) -> Iterator[Any]:
     transform = work.delivery.batch_transform
+    generators = Generators([transform])
     for batch, position in placed:
         result = batch
         if transform is not None:
             if not isinstance(batch, Batch):
                 raise _core.UsageError("a batch_transform needs a sample_transform that returns a pair")
             key = key_of_position(json.loads(native.state_dict()), work.rank.rank)
-            with seeded(key, work.delivery.device):
+            with generators.for_batch(key, work.delivery.device):
                 result = transform(batch.images, batch.labels)
             if type(result) in (tuple, Batch) and len(result) == 2:
                 result = make_batch(*result, **vars(batch))
+                if _is_resized(batch.images, result.images):
+                    result._placement = batch._placement.unknown_after("the batch_transform")
         native.confirm(position)
         yield result
     native.confirm_end()

@@ -5,10 +5,11 @@ worker, epoch and rank.
 """
 
 import contextlib
+import functools
 import hashlib
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Generators:
     def __init__(self, steps: list[Any]) -> None:
         self._steps = steps
         self._own: list[Any] = []
+        self._has_run = False
         self.search()
 
     def search(self) -> bool:
@@ -37,13 +39,29 @@ class Generators:
             passed = set(map(id, skipped + self._own + seeded_here(step)))
             for value in reachable(step):
                 found = value.bit_generator if isinstance(value, np.random.Generator) else value
-                if issubclass(type(found), kinds) and id(found) not in passed:
+                has_state = issubclass(type(found), kinds) and not isinstance(found, random.SystemRandom)
+                if has_state and id(found) not in passed:
                     self._own.append(found)
                     passed.add(id(found))
         return len(self._own) > known
 
     def seed(self, seed: int) -> None:
         seed_globals(seed)
+        self._seed_own(seed)
+
+    @contextlib.contextmanager
+    def for_batch(self, key: bytes, device: Any = None) -> Iterator[None]:
+        """As `seeded`, and with the steps' own generators."""
+        with contextlib.ExitStack() as restore, seeded(key, device):
+            for generator in self._own:
+                restore.callback(_restorer(generator))
+            self._seed_own(int.from_bytes(key, "little"))
+            yield
+        if not self._has_run:
+            self._has_run = True
+            self.search()
+
+    def _seed_own(self, seed: int) -> None:
         for number, generator in enumerate(self._own):
             own = int.from_bytes(hashlib.blake2b(b"%d %d" % (seed, number), digest_size=8).digest(), "little")
             if isinstance(generator, np.random.BitGenerator):
@@ -55,6 +73,14 @@ class Generators:
                 generator.seed(own)
             else:
                 generator.manual_seed(own)
+
+
+def _restorer(generator: Any) -> Callable[[], Any]:
+    if isinstance(generator, np.random.BitGenerator):
+        return functools.partial(setattr, generator, "state", generator.state)
+    if isinstance(generator, random.Random):
+        return functools.partial(generator.setstate, generator.getstate())
+    return functools.partial(generator.set_state, generator.get_state())
 
 
 def seed_globals(seed: int) -> None:

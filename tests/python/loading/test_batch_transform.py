@@ -70,3 +70,39 @@ def test_a_batch_whose_transform_fails_is_not_counted(packed):
     assert loader.state_dict() == make(packed, None).state_dict()
     with pytest.raises(lp.UsageError, match="batch_transform must be a function"):
         make(packed, [v2.MixUp(num_classes=3)])
+
+
+@pytest.mark.parametrize("option", ["batch_transform", "collate_fn", "target_transform"])
+def test_a_functions_own_generators_are_seeded_for_each_batch_and_left_as_they_were(packed, option):
+    def drawing(rank):
+        own = np.random.default_rng(0), np.random.RandomState(0), random.Random(0), torch.Generator()
+
+        def draw(*_):
+            numbers = [each.random() for each in own[:3]] + [torch.rand((), generator=own[3]).item()]
+            return torch.tensor(numbers, dtype=torch.float64)
+
+        data = lp.Dataset(packed, target_transform=draw if option == "target_transform" else None)
+        options = {"batch_transform": None} | ({} if option == "target_transform" else {option: draw})
+        return make(data, **options, rank=rank, world_size=2), own[0]
+
+    def numbers(batches):
+        return [x for batch in batches for x in getattr(batch, "labels", batch).flatten().tolist()]
+
+    (loader, generator), (resumed, _), (other, _) = drawing(0), drawing(0), drawing(1)
+    batches = iter(loader)
+    first = numbers([next(batches)])
+    resumed.load_state_dict(loader.state_dict())
+    rest = numbers(batches)
+    assert numbers(resumed) == rest
+    every = first + rest + numbers(other)
+    assert len(set(every)) == len(every)
+    assert generator.random() == np.random.default_rng(0).random()
+
+
+def test_sizes_and_geometry_are_not_given_after_a_batch_transform_that_resizes(packed):
+    resized = next(iter(make(packed, lambda images, labels: (images[..., ::2, ::2], labels))))
+    for name in "sizes", "geometry":
+        with pytest.raises(lp.UsageError, match="batch_transform"):
+            getattr(resized, name)
+    permuted = next(iter(make(packed, lambda images, labels: (images.permute(0, 2, 3, 1), labels))))
+    assert permuted.sizes.tolist() == [[16, 16]] * 10

@@ -455,7 +455,9 @@ def check_class_numbers(datasets: Sequence[Dataset]) -> None:
     """Refuses a sum in which one number would stand for two classes, unless the user maps the labels."""
     names: dict[tuple[int, int], str] = {}
     for data in datasets:
-        if not any(kind.field and kind.field.own for kind in data._fields.labels):
+        fields = [kind.field for kind in data._fields.labels if kind.field]
+        # A multi-hot vector has a number for each class.
+        if not any(field.own or 0 < field.length == len(data.classes) for field in fields):
             continue
         for number, name in enumerate(data.classes, data.label_offset):
             if (other := names.setdefault((id(data.target_transform), number), name)) != name:

@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "image/picture.hpp"
 #include "lumi_pack/array.hpp"
+#include "lumi_pack/detail/outlines.hpp"
 #include "sample/kind.hpp"
 
 namespace lumi_pack::python {
@@ -141,6 +142,9 @@ py::list values_of(std::vector<Column> columns) {
 }
 
 void bind_fields(py::module_& module) {
+  module.def("cut_outlines", [](const Field& field, const py::dict& label, int height, int width) {
+    return to_dict(detail::cut_outlines(from_dict(label, {}), {height, width}), field.objects);
+  });
   py::class_<Field>(module, "Field")
       .def_property_readonly("name", [](const Field& field) { return file_name(field.name); })
       .def_property_readonly("type", [](const Field& field) { return sample::type_name(field.type); })

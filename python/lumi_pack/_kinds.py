@@ -19,6 +19,10 @@ from . import _arrays, _core
 Size = tuple[int, int]  # Height and width.
 
 
+POLYGON_KEYS = ("polygons", "polygon_parts")
+_MOVED_KEYS = ("boxes", "area", "keypoints", *POLYGON_KEYS)
+
+
 class Kind:
     """Numbers and vectors, and the user's own targets. The other kinds say how they differ."""
 
@@ -108,6 +112,10 @@ class Texts(Kind):
         return values if is_json else super().collate(values, ragged, use_torch)
 
 
+class LeftBehind(list[Any]):
+    """Polygons whose boxes a user's step has moved without them. No box may be worked out from these."""
+
+
 class Objects(Kind):
     moves = always_moves = True
     noun = "boxes"
@@ -148,12 +156,37 @@ class Objects(Kind):
 
     def to_native(self, value: Any, step: Any) -> Any:
         self.require_corners(value, step)
-        lists = {key: value[key] for key in (*self._keys, "image_id") if key in value}
+        value = self.in_step(value)
+        lists = {key: value[key] for key in _MOVED_KEYS if key in value}
         masks = {"masks": np.asarray(value["masks"]).astype(np.uint8)} if "masks" in value else {}
-        return _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), lists) | masks
+        # Numbers in place of the labels tell afterwards which objects were kept.
+        places = {"labels": list(range(len(value["labels"])))}
+        return _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), lists) | masks | places
 
     def from_native(self, old: Any, item: Any, use_torch: bool) -> Any:
-        return {key: _arrays.to_output(item[key], use_torch) if key in item else old[key] for key in old}
+        old = self.in_step(old)
+        moved = {key: item[key] for key in (*_MOVED_KEYS, "masks") if key in old and key in item}
+        others = {key: value for key, value in old.items() if key not in moved}
+        label = self.only(others, item["labels"].tolist(), len(old["labels"]))
+        label |= _arrays.to_output(moved, use_torch)
+        return {key: label[key] for key in old}
+
+    @staticmethod
+    def in_step(label: dict[str, Any]) -> dict[str, Any]:
+        """Without polygons that were left behind."""
+        lost = POLYGON_KEYS if isinstance(label.get("polygons"), LeftBehind) else ()
+        return {key: value for key, value in label.items() if key not in lost}
+
+    @staticmethod
+    def only(label: dict[str, Any], kept: list[int], count: int) -> dict[str, Any]:
+        """With the objects at these places, in whatever has an item for each of all `count`."""
+        result = dict(label)
+        for key, value in label.items():
+            if isinstance(value, list) and len(value) == count:
+                result[key] = type(value)(value[index] for index in kept)
+            elif getattr(value, "shape", ())[:1] == (count,) and key != "image_id":
+                result[key] = value[kept]
+        return result
 
 
 class Arrays(Kind):

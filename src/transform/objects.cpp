@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "lumi_pack/detail/outlines.hpp"
+
 namespace lumi_pack::transform {
 namespace {
 
@@ -20,6 +22,13 @@ double extent_of(const Objects& objects, std::size_t i) {
   double sum = 0;
   for (const std::span<const Point> part : parts_of(objects, i)) sum += enclosed_by(part);
   return sum > 0 ? sum : area_of(objects.boxes[i]);
+}
+
+/// Some tools write one point several times for an object that has only a box.
+bool has_outline(const Objects& objects, std::size_t i) {
+  if (objects.polygons.empty()) return false;
+  const Polygon& polygon = objects.polygons[i];
+  return std::ranges::adjacent_find(polygon, std::ranges::not_equal_to()) != polygon.end();
 }
 
 /// The part of a polygon where `side * (coordinate - limit)` is not negative (Sutherland and Hodgman).
@@ -174,7 +183,7 @@ void convert_boxes(Objects& objects, BoxFormat format) {
   }
 }
 
-Places clip(Objects& objects, const Shape& shape) {
+Places clip(Objects& objects, const Shape& shape, Refit refit) {
   const Point size{static_cast<float>(shape.width), static_cast<float>(shape.height)};
   Places kept;
   for (std::size_t i = 0; i < objects.boxes.size(); ++i) {
@@ -182,10 +191,12 @@ Places clip(Objects& objects, const Shape& shape) {
     const bool sticks_out = box[0] < 0 || box[1] < 0 || box[2] > size[0] || box[3] > size[1];
     const double whole = sticks_out && !objects.areas.empty() ? extent_of(objects, i) : 0;
     for (int side = 0; side < 4; ++side) box[side] = std::clamp(box[side], 0.0F, size[side % 2]);
-    if (!objects.polygons.empty() && !objects.polygons[i].empty()) {
+    if (has_outline(objects, i)) {
       Polygon& polygon = objects.polygons[i];
-      box = objects.polygon_parts.empty() ? bounds(polygon = cut_to(std::move(polygon), size), size)
-                                          : cut_parts(polygon, objects.polygon_parts[i], size);
+      const Box around = objects.polygon_parts.empty()
+                             ? bounds(polygon = cut_to(std::move(polygon), size), size)
+                             : cut_parts(polygon, objects.polygon_parts[i], size);
+      if (sticks_out || refit == Refit::all) box = around;
     }
     if (whole > 0) objects.areas[i] *= static_cast<float>(std::min(extent_of(objects, i) / whole, 1.0));
     if (box[0] < box[2] && box[1] < box[3]) kept.push_back(i);
@@ -206,3 +217,11 @@ void swap_sides(Objects& objects, const std::vector<int>& flip_idx) {
 }
 
 }  // namespace lumi_pack::transform
+
+lumi_pack::Objects lumi_pack::detail::cut_outlines(Objects objects, const Shape& shape) {
+  constexpr float speck = 1e-6F;  // A box of this size is never cut, so no object is dropped.
+  objects.boxes.assign(objects.polygons.size(), {0, 0, speck, speck});
+  transform::clip(objects, shape, transform::Refit::cut);
+  transform::measure(objects);
+  return objects;
+}

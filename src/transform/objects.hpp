@@ -66,9 +66,12 @@ void drop_flat(Objects& objects);
 /// The boxes are corners until then.
 void convert_boxes(Objects& objects, BoxFormat format);
 
+/// Which boxes become the box around what is left of their outline.
+enum class Refit { all, cut };
+
 /// Cuts everything to a picture of `shape`, and drops the objects that lie outside it. Returns the former
 /// places of those that are left.
-Places clip(Objects& objects, const Shape& shape);
+Places clip(Objects& objects, const Shape& shape, Refit refit = Refit::all);
 
 /// Gives each keypoint its mirror's number.
 void swap_sides(Objects& objects, const std::vector<int>& flip_idx);

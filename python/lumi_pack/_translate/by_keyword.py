@@ -11,9 +11,20 @@ import PIL.Image
 from .. import _arrays
 from .._core import UsageError
 from .._fields import Fields
-from .._kinds import Kind, Masks, Objects, Pictures, Size, height_axis, in_form_of, is_deep, size_of
+from .._kinds import (
+    POLYGON_KEYS,
+    Kind,
+    Masks,
+    Objects,
+    Pictures,
+    Size,
+    height_axis,
+    in_form_of,
+    is_deep,
+    size_of,
+)
 from ..transforms._step import draw_seed
-from . import parts
+from . import areas, parts
 from .parts import Part, theirs
 
 _LEAST_SIDE = 0.01  # In pixels. Albumentations raises for a box without area.
@@ -203,7 +214,8 @@ def _objects_in(label: dict[str, Any], size: Size) -> dict[str, Any]:
         rows = np.column_stack([places, np.arange(len(points))])
         data["keypoints"] = rows[(points[:, 2] > 0) & _inside(points, size)].tolist()
     if len(label.get("masks", ())):
-        data["masks"] = list(np.asarray(label["masks"]))
+        # The last one is empty, so whatever it holds afterwards is a fill.
+        data["masks"] = [*np.asarray(label["masks"]), np.zeros(size, np.uint8)]
     return data
 
 
@@ -212,9 +224,7 @@ def _objects_out(label: dict[str, Any], data: dict[str, Any], size: Size, moved:
     before, count = np.asarray(label["boxes"]), len(label["boxes"])
     rows = np.array(data["bboxes"], np.float32).reshape(-1, 6)
     kept = rows[:, 5].round().astype(np.int64)
-    result = {
-        key: value for key, value in label.items() if not (moved and key in ("polygons", "polygon_parts"))
-    }
+    result = {key: value for key, value in label.items() if not (moved and key in POLYGON_KEYS)}
     if "keypoints" in label:
         old = np.asarray(label["keypoints"])
         points = np.array(data["keypoints"], np.float32).reshape(-1, 3)
@@ -228,15 +238,15 @@ def _objects_out(label: dict[str, Any], data: dict[str, Any], size: Size, moved:
     if "masks" in label:
         _require_no_copies(kept, "masks")
         planes = list(map(np.asarray, data.get("masks", [])))
-        result["masks"] = np.stack(planes) if planes else np.zeros((0, *size), np.uint8)
-    for key, value in result.items():
-        if isinstance(value, list) and len(value) == count:
-            result[key] = [value[index] for index in kept]
-        elif getattr(value, "shape", ())[:1] == (count,) and key != "image_id":
-            result[key] = np.asarray(value)[kept]
+        is_real = planes.pop() == 0 if planes else None
+        result["masks"] = np.stack(planes) * is_real if planes else np.zeros((0, *size), np.uint8)
+    result = Objects.only(result, kept.tolist(), count)
     result["boxes"] = np.ascontiguousarray(rows[:, :4])
     if "area" in result:
-        result["area"] = result["area"] * (_areas(result["boxes"]) / _areas(before[kept]))
+        shares = _areas(result["boxes"]) / _areas(before[kept])
+        if "masks" in label:
+            shares = areas.by_masks(np.asarray(label["masks"])[kept], result["masks"], shares)
+        result["area"] = np.asarray(result["area"]) * shares
     return result
 
 

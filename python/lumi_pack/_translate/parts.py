@@ -65,7 +65,13 @@ def leaves_places(step: Any, trusting: bool = False) -> bool:
 
 
 def mirrors_in(step: Any) -> list[Any]:
-    return [each for each in steps_in(step) if _MIRRORS & {kind.__name__ for kind in type(each).__mro__}]
+    return list(filter(_may_mirror, steps_in(step)))
+
+
+def _may_mirror(step: Any) -> bool:
+    if isinstance(step, theirs("Affine")):
+        return any(min(factors) < 0 for factors in step.scale.values())
+    return not _MIRRORS.isdisjoint(kind.__name__ for kind in type(step).__mro__)
 
 
 def transposes_masks(step: Any) -> bool:

@@ -1,7 +1,6 @@
 """Hands a sample's labels to torchvision's v2 steps, which know masks and boxes only by their types."""
 
 import contextlib
-import itertools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +13,7 @@ from .._arrays import tv_tensors
 from .._core import UsageError
 from .._kinds import Kind, Objects, height_axis, in_form_of, size_of
 from ..transforms._step import describe, torchvision_name
+from . import areas
 from .from_torchvision import is_v2
 
 Label = dict[str, Any]
@@ -137,6 +137,7 @@ def _with_objects(
     import torch
 
     types = tv_tensors()
+    label, size = Objects.in_step(label), canvas(image)
     given = _arrays.to_output(label, use_torch=True)
     if not isinstance(given["boxes"], types.BoundingBoxes):
         given["boxes"] = types.BoundingBoxes(given["boxes"], format="XYXY", canvas_size=canvas(image))
@@ -188,9 +189,21 @@ def _with_objects(
     if "masks" in moved:
         moved["masks"] = _unfilled(moved["masks"].as_subclass(torch.Tensor), label["masks"])
     after = _box_areas(moved["boxes"])
+    shares = (after / before[kept]).numpy()
+    if not (drops or torch.equal(after, before)):
+        if len(moved.get("masks", ())) == len(labels) > 0:
+            shares = areas.by_masks(label["masks"], moved["masks"], shares)
+        if len(moved.get("polygons", ())) == len(moved.get("polygon_parts", labels)) == len(labels) > 0:
+            cut = areas.outlines_within(field, moved, canvas(image))
+            shares = areas.grown(areas.outlines_within(field, label, size)["area"], cut.pop("area"), shares)
+            moved |= _arrays.to_output(cut, use_torch=True)
     if "area" in moved:
-        moved["area"] = moved["area"] * (after / before[kept])
-    return image, moved if (after > 0).all() else _only(moved, after > 0), masks
+        moved["area"] = moved["area"] * torch.from_numpy(shares)
+    if not (after > 0).all():
+        boxes = moved["boxes"]
+        moved = Objects.only(moved, after.nonzero()[:, 0].tolist(), len(after))
+        moved["boxes"] = types.wrap(moved["boxes"], like=boxes)
+    return image, moved, masks
 
 
 def _unfilled(masks: Any, before: Any) -> Any:
@@ -204,18 +217,6 @@ def _box_areas(boxes: Any) -> Any:
     plain = boxes.as_subclass(torch.Tensor)
     sides = plain[:, 2:] - plain[:, :2] if boxes.format.name == "XYXY" else plain[:, 2:]
     return sides.clamp(min=0).prod(dim=1)
-
-
-def _only(label: Label, wanted: Any) -> Label:
-    """With those objects that are true in `wanted`."""
-    result = dict(label)
-    for key, values in label.items():
-        if isinstance(values, list) and len(values) == len(wanted):
-            result[key] = list(itertools.compress(values, wanted.tolist()))
-        elif _arrays.is_tensor(values) and values.shape[:1] == wanted.shape and key != "image_id":
-            result[key] = values[wanted]
-    result["boxes"] = tv_tensors().wrap(result["boxes"], like=label["boxes"])
-    return result
 
 
 def _flipped(step: Any, field: Any, image: Any, label: Label, masks: list[Any]) -> tuple[Any, Label, Any]:

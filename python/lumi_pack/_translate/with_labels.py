@@ -6,11 +6,13 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from .._arrays import tv_tensors
 from .._core import UsageError
 from .._fields import Fields
-from .._kinds import Kind, Objects, size_of
-from ..transforms._containers import Choice
+from .._kinds import Kind, LeftBehind, Objects, size_of
+from ..transforms._containers import Choice, is_views
 from ..transforms._step import Step, describe, is_native, torchvision_name
 from . import v2_labels
 from .from_torchvision import is_v2
@@ -60,6 +62,11 @@ def stage(step: Any, fields: Fields) -> Stage:
     moving = [] if is_still else fields.moving
 
     def refuse(kind: Kind) -> UsageError:
+        if is_views(step):
+            return UsageError(
+                f"Views moves the {kind.noun} only in a Loader, after steps that are native and not random; "
+                "put the others into each view"
+            )
         return UsageError(
             f"{describe(step)} may move the picture and not its {kind.noun}. Use a step from "
             f"lumi_pack.transforms or torchvision.transforms.v2 that moves the {kind.noun}, or a function "
@@ -141,6 +148,7 @@ def _check_objects(parts: list[Any], kinds: list[Kind]) -> None:
 
 def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
     planes: dict[int, Planes] = {}  # Of the values that the step has handed to v2.
+    outlined: dict[int, tuple[set[bytes], set[bytes]]] = {}  # The boxes and polygons before it.
 
     def as_mask(place: int, picture: Any) -> Any:
         planes[place] = Planes(values[place], picture)
@@ -159,9 +167,12 @@ def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tupl
     with contextlib.ExitStack() as marks:
         for place in moving:
             if isinstance(fields.kinds[place], Objects):
-                marks.enter_context(
-                    v2_labels.marked(values[place]["boxes"], functools.partial(as_boxes, place))
-                )
+                label = values[place]
+                outlined[place] = _contents(label["boxes"]), _contents(label.get("polygons", []))
+                marks.enter_context(v2_labels.marked(label["boxes"], functools.partial(as_boxes, place)))
+                if "masks" in label:
+                    as_masks = functools.partial(lambda masks, _: tv_tensors().Mask(masks), label["masks"])
+                    marks.enter_context(v2_labels.marked(label["masks"], as_masks))
             else:
                 marks.enter_context(v2_labels.marked(values[place], functools.partial(as_mask, place)))
         result = step(image, fields.label(values))
@@ -179,4 +190,15 @@ def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tupl
         )
     for place, each in planes.items():
         changed[place] = each.restored(changed[place])
+    for place, (boxes, polygons) in outlined.items():
+        label = changed[place]
+        moves_boxes = polygons and not _contents(label.get("boxes", [])) <= boxes
+        if moves_boxes and "polygons" in label and _contents(label["polygons"]) <= polygons:
+            changed[place] = label | {"polygons": LeftBehind(label["polygons"])}
     return result[0], changed
+
+
+def _contents(rows: Any) -> set[bytes]:
+    return {
+        np.asarray(row, np.float32).tobytes() for row in (rows.tolist() if hasattr(rows, "tolist") else rows)
+    }

@@ -101,7 +101,7 @@ class Views:
     """Gives a list of pictures, one for each of `transforms`, from one read.
 
     Steps after it apply to each view. Steps before it are shared. If one of those is random or runs in
-    Python, the views are made in worker processes.
+    Python, the views are made in worker processes, which cannot move boxes or masks with them.
     """
 
     def __init__(self, *transforms: Callable[..., Any] | Sequence[Callable[..., Any]]) -> None:

@@ -31,7 +31,7 @@ struct Cropping final : Operation {
   void move(Objects& objects, const std::vector<int>& /*flip_idx*/) const override {
     map_axis(objects, 0, 1, -rect.x);
     map_axis(objects, 1, 1, -rect.y);
-    if (cut == Cut::now) clip(objects, output);
+    if (cut == Cut::now) clip(objects, output, Refit::cut);
   }
   [[nodiscard]] image::Homography map() const override {
     return {{1, 0, -1.0 * rect.x, 0, 1, -1.0 * rect.y, 0, 0, 1}};

@@ -11,6 +11,7 @@
 #include "io/messages/log.hpp"
 #include "io/remote/locate.hpp"
 #include "io/threads/parallel.hpp"
+#include "layout/common/inner_archives.hpp"
 #include "pack/options.hpp"
 #include "pack/packer.hpp"
 #include "pack/plan/dry_run.hpp"
@@ -175,6 +176,7 @@ layout::Catalog Packer::list() {
     listed.schema.layout = *layout_name;
     return listed;
   });
+  if (base_ && !source_header_) archive_folders_ = layout::folders_of_archives(catalog.listing);
   const bool appends_tiles = base_ && source_header_ && catalog.schema.find({"scene"});
   if (options_.tile > 0 && !appends_tiles)
     catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, how);

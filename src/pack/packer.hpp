@@ -86,8 +86,9 @@ class Packer {
   std::optional<layout::Catalog> given_;   ///< These two are from `write`.
   std::shared_ptr<Spool> spool_;
   std::optional<Archives> archives_;
-  std::set<std::string> warnings_;  ///< That were given.
-  io::Audience audience_;           ///< Of the source, as far as this process has seen it.
+  std::set<std::string> archive_folders_;  ///< Of a source that is appended. Tiles no longer show them.
+  std::set<std::string> warnings_;         ///< That were given.
+  io::Audience audience_;                  ///< Of the source, as far as this process has seen it.
   bool made_dest_ = false;
   std::size_t kept_shards_ = 0;
 };

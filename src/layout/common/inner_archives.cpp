@@ -1,6 +1,7 @@
 #include "layout/common/inner_archives.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "archive/parquet.hpp"
 #include "layout/layouts.hpp"
@@ -98,6 +99,21 @@ void open_inner_archives(const archive::TreeOptions& options, Catalog& catalog) 
     if (is_archive(entry)) shut.add(entry.name);
   }
   shut.warn("stored unopened beside the dataset", "archive", catalog);
+}
+
+std::set<std::string> folders_of_archives(const archive::Listing& listing) {
+  std::set<std::string> folders;
+  for (const archive::Entry& entry : listing.entries) {
+    // The address of a file in an inner archive has the length of that archive's stem.
+    const std::string_view address = entry.address;
+    const std::size_t mark = address.rfind('@');
+    if (mark == std::string_view::npos) continue;
+    std::size_t length = 0;
+    std::from_chars(address.data() + mark + 1, address.data() + address.size(), length);
+    const std::string_view name = entry.name;
+    if (length < name.size() && name[length] == '/') folders.emplace(name.substr(0, length + 1));
+  }
+  return folders;
 }
 
 bool has_opened_parquet(const std::filesystem::path& source, const archive::Listing& listing) {

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 
+#include "archive/parquet.hpp"
 #include "dataset/join/parts.hpp"
 #include "io/local/paths.hpp"
 #include "io/messages/log.hpp"
 #include "io/messages/text.hpp"
 #include "io/remote/locate.hpp"
+#include "layout/annotated.hpp"
+#include "layout/read/webdataset/webdataset.hpp"
 #include "pack/append/addition.hpp"
 #include "pack/packer.hpp"
 #include "pack/plan/training_warnings.hpp"
@@ -57,6 +60,13 @@ bool began_with_unturned_metadata(const dataset::StoredPack& pack) {
   return false;
 }
 
+// In any other archive, as in a folder, a name stands for one content.
+bool is_shard_file(const std::string& name, const sample::Schema& schema) {
+  const bool is_unlabelled = schema.label_is(FieldType::class_number) && schema.classes.empty();
+  return archive::is_parquet(name) ||
+         (layout::is_tar(name) && (schema.layout == layout::webdataset_layout.name || is_unlabelled));
+}
+
 void tell_of_changes(const dataset::Header& before, const dataset::Header& after) {
   const std::vector<std::string>& classes = after.schema.classes;
   if (const std::size_t known = before.schema.classes.size(); classes.size() > known) {
@@ -97,6 +107,11 @@ PackResult Packer::append() {
 
   layout::Catalog catalog = list_addition();
   if (!catalog.splits.empty()) report(catalog, std::nullopt);
+  SourceArchives archives{.folders = archive_folders_};
+  if (const std::string name = source_.filename(); !source_header_ && !io::is_folder(source_)) {
+    archives.lone_stem = archive::archive_stem(name);
+    archives.is_lone_shard = is_shard_file(name, catalog.schema) && !name.starts_with('.');
+  }
   // A pack may call a split "Training" that a source now calls "train".
   for (layout::Split& split : catalog.splits) {
     const std::vector<std::string>& names = before.header.splits;
@@ -113,7 +128,8 @@ PackResult Packer::append() {
     throw UsageError(
         fmt::format("{}: cannot be appended to {}: {}", source_.string(), dest.string(), error.what()));
   }
-  if (const std::uint64_t known = drop_known_files(pack, catalog, write_options_.threads, options_.progress))
+  if (const std::uint64_t known =
+          drop_known_files(pack, catalog, archives, write_options_.threads, options_.progress))
     io::notice(fmt::format("the pack already has {} of the source", io::count_text(known, "file")));
   if (catalog.splits.empty()) {
     if (catalog.listing.entries.empty())

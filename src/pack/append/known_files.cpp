@@ -3,29 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <list>
-#include <map>
 
 #include "dataset/format/field_columns.hpp"
 #include "io/threads/parallel.hpp"
-#include "pack/append/addition.hpp"
+#include "pack/append/known_archives.hpp"
 #include "pack/progress/meter.hpp"
 #include "pack/write/prepare.hpp"
 
 namespace lumi_pack::packing {
 namespace {
 
-// A row of the pack with the name of one of the source's entries.
-struct Stored {
-  const dataset::FileTable* table;
-  std::size_t row;
-  std::string_view split;  // Empty for a file that is no sample.
-};
-using Known = std::map<std::uint32_t, std::vector<Stored>>;
-
 [[noreturn]] void refuse_to_append(const std::string& name, std::string_view cause) {
   throw DataError(
-      fmt::format("{}: {}; nothing was appended. Give the new file another name, or pack anew", name, cause));
+      fmt::format("{}: {}; nothing was appended. Give the new file another name, leave it out, or pack anew",
+                  name, cause));
 }
 
 void look_up(const dataset::FileTable& table, std::string_view split, const archive::Listing& listing,
@@ -49,13 +40,14 @@ void look_up(const dataset::FileTable& table, std::string_view split, const arch
 }
 
 // A field that the source leaves out is no difference, unless it is the pack's own label. Nor is a
-// table's row number, which changes as the table grows.
+// table's row number, which changes as the table grows, or a tile's scene, which its name tells.
 bool has_label(const Stored& stored, const layout::Sample& sample, const sample::Schema& schema) {
   if ((*stored.table)[stored.row].label != sample.label) return false;
   for (std::size_t i = 1; i < schema.fields.size(); ++i) {
     const Field& field = schema.fields[i];
     const std::string_view given = sample.get(i);
     if ((given.empty() && !field.own) || field.name == "row" || field.name == "row_") continue;
+    if (field.name == "scene" && schema.find({"origin"})) continue;
     const std::string_view value = stored.table->named.get(dataset::column_of(field), stored.row);
     if (value.empty() != given.empty()) return false;
     if (!field.beside && !sample::kind_of(field).stands_for(value, given)) return false;
@@ -126,21 +118,27 @@ void drop(const Known& known, layout::Catalog& source) {
 
 }  // namespace
 
-std::uint64_t drop_known_files(const dataset::StoredPack& pack, layout::Catalog& source, int threads,
-                               const ProgressHandler& progress) {
+std::uint64_t drop_known_files(const dataset::StoredPack& pack, layout::Catalog& source,
+                               const SourceArchives& archives, int threads, const ProgressHandler& progress) {
   const dataset::Manifest& manifest = pack.manifest();
-  std::list<dataset::FileTable> tables;
-  Known known;
+  std::list<StoredTable> tables;
   for (const dataset::SplitIndex& split : manifest.indexes.splits) {
     for (const dataset::Part& part : split.parts())
-      look_up(tables.emplace_back(pack.read_table(part)), split.info.name, source.listing, known);
+      tables.push_back({pack.read_table(part), split.info.name});
   }
-  for (const dataset::Part& part : manifest.indexes.other_parts())
-    look_up(tables.emplace_back(pack.read_table(part)), "", source.listing, known);
-  if (known.empty()) return 0;
+  for (const dataset::Part& part : manifest.indexes.other_parts()) tables.push_back({pack.read_table(part)});
 
   Sharding whole = plan_shards(std::move(source),
                                {.stored = manifest.header.options, .originals = manifest.header.originals});
+  Known known = find_known_archives(tables, archives, whole, threads, progress);
+  Known by_name;
+  for (const auto& [files, split] : tables) look_up(files, split, whole.catalog.listing, by_name);
+  known.merge(by_name);
+  if (known.empty()) {
+    source = std::move(whole.catalog);
+    return 0;
+  }
+
   std::vector<std::uint32_t> entries;
   std::vector<bool> is_companion(whole.catalog.listing.entries.size());
   for (const auto& [entry, rows] : known) {

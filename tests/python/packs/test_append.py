@@ -1,12 +1,15 @@
+import io
 import json
 import pickle
 import re
 import shutil
 import subprocess
+import tarfile
 from itertools import islice
 
 import numpy as np
 import pytest
+from archives import held, parquet
 from drawn import contents, draw_class_folders, draw_yolo, ids_of
 from sources import JPEG, encoded, save
 
@@ -186,6 +189,45 @@ def test_a_folder_that_has_grown_adds_only_its_new_files(folder, more, tmp_path,
     with pytest.raises(lp.DataError, match=r"train/ant/0\.jpg: is in the pack already, with other content"):
         lp.append(dest, source, progress=False)
     assert tree(dest) == files
+
+
+def shard(ending, *shades):
+    """Its samples' names restart in each. A picture's shade is its class."""
+    pictures = [encoded(np.full((8, 8, 3), shade, np.uint8)) for shade in shades]
+    if ending == "parquet":
+        return parquet([{"image": held(a), "label": b} for a, b in zip(pictures, shades, strict=True)])
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as tar:
+        for key, shade in enumerate(shades):
+            for name, file in (f"{key}.png", pictures[key]), (f"{key}.cls", b"%d" % shade):
+                (member := tarfile.TarInfo(name)).size = len(file)
+                tar.addfile(member, io.BytesIO(file))
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("ending", "options"), [("parquet", {}), ("tar", {"encode": "zstd"}), ("tar", {"tile": 8})], ids=str
+)
+@pytest.mark.parametrize("order", ["A B B A . data", "A . B", ". B A data"])
+def test_a_shard_is_added_once_whether_it_is_given_alone_or_in_a_folder(ending, options, order, tmp_path):
+    names = {"A": f"data/train-00000.{ending}", "B": f"data/train-00001.{ending}"}
+    source = save(tmp_path / "source", {names["A"]: shard(ending, 0, 1), names["B"]: shard(ending, 2, 3, 4)})
+    first, *others = [source / names.get(word, word) for word in order.split()]
+    lp.pack(first, tmp_path / "pack", progress=False, **options)
+    for other in others:
+        lp.append(tmp_path / "pack", other, progress=False)
+    samples = [(np.array(picture).max(), label) for picture, label in lp.Dataset(tmp_path / "pack")]
+    assert samples == [(shade, shade) for shade in range(5)]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "tar"])
+def test_a_shard_that_has_changed_is_not_taken_for_a_new_one(ending, tmp_path):
+    lone = tmp_path / f"source/day.{ending}"
+    save(lone.parent, {lone.name: shard(ending, 0, 1, 2)})
+    lp.pack(lone, tmp_path / "pack", progress=False)
+    lone.write_bytes(shard(ending, 0, 1, 3))
+    for source in lone, lone.parent:
+        with pytest.raises(lp.DataError, match="is in the pack already"):
+            lp.append(tmp_path / "pack", source, progress=False)
 
 
 def test_objects_get_the_packs_class_numbers_and_old_labels_cannot_change(tmp_path):

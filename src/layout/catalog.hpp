@@ -80,6 +80,8 @@ struct Catalog {
   bool turned = false;  ///< Whether its pictures are exceptions to `schema.upright`, which is a pack's.
   /// What only the values showed of how they are meant, in words. Parts that are read apart must agree in it.
   std::string guess;
+  /// "xyxy" or "xywh", if the boxes come from a table's `bbox`, whose name does not say which.
+  std::string bbox_form;
 };
 
 /// Lists `source` and reads its layout and labels. It logs nothing, and depends on neither the working

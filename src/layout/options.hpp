@@ -21,7 +21,8 @@ struct LayoutOptions {
   archive::TreeOptions tree;  ///< It has the name encoding.
   /// The archives of the source that are read apart from these. Their names may bear on the splits.
   std::vector<std::string> other_archives;
-  bool quick = false;  ///< Whether a few masks may stand for all.
+  bool quick = false;     ///< Whether a few masks may stand for all.
+  std::string bbox_form;  ///< As in Catalog, for boxes that do not show theirs.
   /// The command that is running, less these options, for a question to repeat.
   std::vector<std::string> command;
 

@@ -157,6 +157,7 @@ layout::LayoutOptions Packer::reading() {
   if (base_) command = {"append", destination_.folder(), source_};
   layout::LayoutOptions how = reading_options(options_, tree, command);
   how.label_field = stored_.label_field;
+  if (base_) how.bbox_form = base_->header.options.bbox_form;
   return how;
 }
 
@@ -219,7 +220,9 @@ Sharding Packer::sharding_for(layout::Catalog catalog) const {
     const dataset::StoredOptions& before = earlier->options;
     if (stored.label_field.empty()) stored.label_field = before.label_field;
     if (stored.tile == 0) std::tie(stored.tile, stored.overlap) = std::tie(before.tile, before.overlap);
+    stored.bbox_form = before.bbox_form;
   }
+  if (stored.bbox_form.empty()) stored.bbox_form = catalog.bbox_form;
   return plan_shards(std::move(catalog),
                      {.stored = stored,
                       .one_file = one_file_,

@@ -49,7 +49,7 @@ void fields(Part& value, auto&& visit) {
 }
 void fields(StoredOptions& value, auto&& visit) {
   FIELD(format), FIELD(shard_bytes), FIELD(seed), FIELD(resize), FIELD(encode), FIELD(quality), FIELD(check);
-  FIELD_IF_SET(label_field), FIELD_IF_SET(tile), FIELD_IF_SET(overlap);
+  FIELD_IF_SET(label_field), FIELD_IF_SET(tile), FIELD_IF_SET(overlap), FIELD_IF_SET(bbox_form);
 }
 void fields(ObjectsFormat& value, auto&& visit) {
   FIELD(polygons), FIELD(polygon_parts), FIELD(keypoint_count), FIELD(keypoint_dims), FIELD(flip_idx);

@@ -34,6 +34,7 @@ struct StoredOptions {
   std::string label_field;
   int tile = 0;
   int overlap = 0;
+  std::string bbox_form;  ///< As in layout::Catalog.
 };
 
 /// A pack as it was before something was appended.

@@ -74,7 +74,9 @@ void walk(auto& catalog, auto& io) {
 }  // namespace
 
 void write_catalog(const layout::Catalog& catalog, ColumnWriter& out) {
-  out(to_json(Header{.schema = catalog.schema, .empty_folders = catalog.listing.empty_folders}));
+  out(to_json(Header{.options = {.bbox_form = catalog.bbox_form},
+                     .schema = catalog.schema,
+                     .empty_folders = catalog.listing.empty_folders}));
   Saver saver;
   walk(catalog, saver);
   out(saver.out.bytes());
@@ -85,7 +87,8 @@ layout::Catalog read_saved_catalog(ColumnReader& in) {
   in(json);
   Header header = parse_header(json);
   layout::Catalog catalog{.listing = {.empty_folders = std::move(header.empty_folders)},
-                          .schema = header.schema};
+                          .schema = header.schema,
+                          .bbox_form = header.options.bbox_form};
   io::Bytes fields;
   in(fields);
   Restorer restorer{io::ByteReader(fields), header};

@@ -67,6 +67,17 @@ bool is_shard_file(const std::string& name, const sample::Schema& schema) {
          (layout::is_tar(name) && (schema.layout == layout::webdataset_layout.name || is_unlabelled));
 }
 
+void require_same_bbox_form(const std::string& pack, const std::string& source) {
+  if (pack.empty() || source.empty() || pack == source) return;
+  const auto words = [](const std::string& form) {
+    return form == "xyxy" ? "corners" : "x, y, width and height";
+  };
+  throw UsageError(fmt::format(
+      "the pack's bbox was read as {}, but the source's boxes look like {}. If both are right, write the new "
+      "ones as corners under the name \"boxes\". If not, pack all tables together",
+      words(pack), words(source)));
+}
+
 void tell_of_changes(const dataset::Header& before, const dataset::Header& after) {
   const std::vector<std::string>& classes = after.schema.classes;
   if (const std::size_t known = before.schema.classes.size(); classes.size() > known) {
@@ -123,6 +134,7 @@ PackResult Packer::append() {
     io::notice("the pack ignores EXIF rotation, and so it is ignored for the new pictures too");
   }
   try {
+    if (!source_header_) require_same_bbox_form(before.header.options.bbox_form, catalog.bbox_form);
     adopt_labels(before, catalog);
   } catch (const UsageError& error) {
     throw UsageError(

@@ -59,8 +59,10 @@ void Packer::write_piece(const Run& run, dataset::Piece piece, layout::Catalog c
                          .guess = catalog.guess};
   piece.is_labelled = has_labels(catalog);
   require_kept_pixels(catalog.schema, stored_);
+  dataset::StoredOptions stored = stored_;
+  stored.bbox_form = catalog.bbox_form;
   Sharding sharding =
-      plan_shards(std::move(catalog), {.stored = stored_, .piece = piece, .spool = std::move(spool)});
+      plan_shards(std::move(catalog), {.stored = stored, .piece = piece, .spool = std::move(spool)});
   sharding.header.piece.value().plan = std::exchange(sharding.header.plan, run.work().plan);
   sharding.work = run.work();
 

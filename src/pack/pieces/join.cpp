@@ -101,11 +101,13 @@ dataset::Header joined_header(std::size_t count,
   SchemaJoiner schemas;
   std::map<std::string, bool> is_shuffled;
   std::set<std::string> empty_folders;
+  std::string bbox_form;  // A piece without boxes has none.
   for (std::size_t i = 0; i < count; ++i) {
     const dataset::Manifest piece = piece_at(i);
     const dataset::Header& header = piece.header;
     whole = {
         .plan = header.plan, .options = header.options, .originals = whole.originals && header.originals};
+    if (bbox_form.empty()) bbox_form = header.options.bbox_form;
     schemas.add(header.schema, header.piece.value().is_labelled,
                 std::ranges::any_of(header.splits, layout::is_training_split), piece.shards.at(0).name);
     for (const std::string& split : header.splits)
@@ -113,6 +115,7 @@ dataset::Header joined_header(std::size_t count,
     empty_folders.insert(header.empty_folders.begin(), header.empty_folders.end());
     meter.add(0, 0);
   }
+  whole.options.bbox_form = bbox_form;
   whole.schema = schemas.result();
   whole.empty_folders.assign(empty_folders.begin(), empty_folders.end());
   for (const auto& [split, shuffled] : is_shuffled) {

@@ -17,6 +17,7 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
   const auto tree = std::make_shared<dataset::PackTree>(std::make_shared<dataset::StoredPack>(source));
   const dataset::Manifest& manifest = tree->pack().manifest();
   layout::Catalog catalog{tree, tree->list_with_cut_samples(), manifest.header.schema};
+  catalog.bbox_form = manifest.header.options.bbox_form;
   catalog.description = "a pack of " + manifest.header.options.format + " shards";
   if (source.is_folder()) {
     const std::vector<std::string> own = manifest.file_names();

@@ -314,6 +314,33 @@ def test_the_label_stays_the_column_that_was_chosen(tmp_path):
         lp.append(tmp_path / "pack", tmp_path / "d", progress=False)
 
 
+def table_of_boxes(number, *boxes):
+    row = {"image": held(JPEG + bytes([number])), "objects": {"bbox": boxes, "label": [0] * len(boxes)}}
+    return {f"train-0000{number}.parquet": parquet([row])}
+
+
+CORNERS, SIZES, EITHER = [40, 30, 60, 45], [40, 30, 9, 9], [2, 2, 9, 9]
+
+
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_a_bbox_is_read_in_the_packs_form(tasks, tmp_path):
+    source = save(tmp_path / "source", table_of_boxes(0, CORNERS) | table_of_boxes(1))
+    for task in range(tasks):
+        lp.pack(source, tmp_path / "first", task=(task, tasks), progress=False)
+    lp.append(tmp_path / "first", save(tmp_path / "a", table_of_boxes(2, EITHER)), progress=False)
+    lp.pack(tmp_path / "first", tmp_path / "pack", progress=False)
+    lp.append(tmp_path / "pack", save(tmp_path / "b", table_of_boxes(3, EITHER)), progress=False)
+    boxes = [label["boxes"].tolist() for _, label in lp.Dataset(tmp_path / "pack")]
+    assert boxes == [[CORNERS], [], [EITHER], [EITHER]]
+
+
+@pytest.mark.parametrize(("old", "new"), [(CORNERS, SIZES), (EITHER, CORNERS)], ids=str)
+def test_a_bbox_that_shows_another_form_than_the_packs_is_refused(old, new, tmp_path):
+    lp.pack(save(tmp_path / "old", table_of_boxes(0, old)), tmp_path / "pack", progress=False)
+    with pytest.raises(lp.UsageError, match='under the name "boxes"'):
+        lp.append(tmp_path / "pack", save(tmp_path / "new", table_of_boxes(1, new)), progress=False)
+
+
 def test_new_scenes_are_cut_as_the_others_were(tmp_path):
     for name in "abc":
         save(tmp_path / name, {f"all/{name}.png": encoded(np.zeros((56, 56, 3), np.uint8))})

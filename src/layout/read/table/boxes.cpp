@@ -145,9 +145,10 @@ bool all_boxes(const std::vector<Drawing>& all, Test test) {
   });
 }
 
+bool may_be_corners(const Corners& box) { return box[2] >= box[0] && box[3] >= box[1]; }
+
 // Many sets have corners under COCO's name. They show as boxes that fit their pictures only when read so.
 bool are_corners_after_all(const std::vector<Drawing>& all, const Sheet& sheet, const Catalog& catalog) {
-  if (!all_boxes(all, [](const Corners& box) { return box[2] >= box[0] && box[3] >= box[1]; })) return false;
   std::size_t boxes = 0;
   std::size_t too_large = 0;
   for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / measured_pictures) {
@@ -241,10 +242,13 @@ std::string label_by_boxes(Sheet& sheet, BoxColumns boxes, std::span<Sample> sam
     if (boxes.columns.size() > 1) throw DataError(doubt);
     throw Question(doubt + ", or keep them as JSON", {as_they_are});
   }
-  if (boxes.form == corner_and_size && boxes.columns.size() == 1 &&
-      are_corners_after_all(drawings.all, sheet, catalog))
-    boxes.form = corners;
   const bool has_boxes = !all_boxes(drawings.all, [](const Corners& /*box*/) { return false; });
+  if (has_boxes && boxes.form == corner_and_size && boxes.columns.size() == 1) {
+    if (all_boxes(drawings.all, may_be_corners) &&
+        (request.options.bbox_form == "xyxy" || are_corners_after_all(drawings.all, sheet, catalog)))
+      boxes.form = corners;
+    catalog.bbox_form = boxes.form == corners ? "xyxy" : "xywh";
+  }
   if (has_boxes) catalog.guess = words_for(boxes.form) + (are_shares ? ", from 0 to 1" : ", in pixels");
 
   const std::array sides{sheet.find({"imagewidth", "width"}), sheet.find({"imageheight", "height"})};

@@ -78,6 +78,19 @@ void require_same_bbox_form(const std::string& pack, const std::string& source) 
       words(pack), words(source)));
 }
 
+// A pack from 0.2.0 does not say how it was cut.
+void require_same_tiles(const dataset::Header& pack, const dataset::Header& source) {
+  const bool is_unknown = pack.options.tile == 0 && pack.schema.find({"scene"});
+  const auto words = [](const dataset::StoredOptions& options) {
+    return options.tile == 0 ? "no --tile"
+                             : fmt::format("--tile {} --overlap {}", options.tile, options.overlap);
+  };
+  // Whole scenes are cut as they are appended.
+  if (source.options.tile == 0 || is_unknown || words(pack.options) == words(source.options)) return;
+  throw UsageError(fmt::format("it was packed with {}, and the pack with {}; append its scenes instead",
+                               words(source.options), words(pack.options)));
+}
+
 void tell_of_changes(const dataset::Header& before, const dataset::Header& after) {
   const std::vector<std::string>& classes = after.schema.classes;
   if (const std::size_t known = before.schema.classes.size(); classes.size() > known) {
@@ -134,6 +147,7 @@ PackResult Packer::append() {
     io::notice("the pack ignores EXIF rotation, and so it is ignored for the new pictures too");
   }
   try {
+    if (source_header_) require_same_tiles(before.header, *source_header_);
     if (!source_header_) require_same_bbox_form(before.header.options.bbox_form, catalog.bbox_form);
     adopt_labels(before, catalog);
   } catch (const UsageError& error) {

@@ -354,6 +354,15 @@ def test_new_scenes_are_cut_as_the_others_were(tmp_path):
     assert lp.Dataset(tmp_path / "pack").sizes.tolist() == [[24, 24]] * 27
 
 
+@pytest.mark.parametrize("options", [{"tile": 32}, {"tile": 24, "overlap": 8}, {}], ids=str)
+def test_a_pack_of_other_tiles_is_refused(options, tmp_path):
+    for name, own in {"a": options, "b": {"tile": 24}}.items():
+        source = save(tmp_path / name, {f"all/{name}.jpg": JPEG})
+        lp.pack(source, tmp_path / f"{name}-pack", layout="folders", progress=False, **own)
+    with pytest.raises(lp.UsageError, match=r"packed with --tile 24 --overlap 0.*append its scenes"):
+        lp.append(tmp_path / "a-pack", tmp_path / "b-pack", progress=False)
+
+
 def test_multi_hot_vectors_are_joined_only_if_they_mean_the_same_classes(tmp_path):
     for name, columns in {"a": "cat,dog", "b": "dog,cat", "c": "cat,dog"}.items():
         table = f"file,{columns}\n{name}0.jpg,0,1\n{name}1.jpg,1,1"

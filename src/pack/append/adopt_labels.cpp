@@ -26,8 +26,13 @@ std::vector<std::size_t> join_fields(sample::Schema& into, const sample::Schema&
     Field& known = into.fields[places.back()];
     const sample::Kind& kind = sample::kind_of(known);
     if (!sample::can_join(known, field)) {
-      throw UsageError(fmt::format("the field {} is {} in the pack, and {} in the source", field.name,
-                                   kind.meaning(known), sample::kind_of(field).meaning(field)));
+      const bool may_be_gaps =
+          known.type != field.type && sample::is_numeric(known.type) && sample::is_numeric(field.type);
+      throw UsageError(
+          fmt::format("the field {} is {} in the pack, and {} in the source{}. Give it the same type "
+                      "or another name, or pack the old and the new files together",
+                      field.name, kind.meaning(known), sample::kind_of(field).meaning(field),
+                      may_be_gaps ? " (one empty cell can turn a column into floats)" : ""));
     }
     kind.join(known, field);
   }

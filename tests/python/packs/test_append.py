@@ -378,6 +378,15 @@ def test_multi_hot_vectors_are_joined_only_if_they_mean_the_same_classes(tmp_pat
     assert lp.Dataset(tmp_path / "a-pack").column("multi_hot").tolist() == [[0, 1], [1, 1]] * 2
 
 
+def test_a_column_that_a_gap_makes_floats_is_refused_with_advice(tmp_path):
+    for name, cell in {"a": "2", "b": ""}.items():
+        table = f"file,label,count\n{name}0.jpg,x,1\n{name}1.jpg,y,{cell}"
+        save(tmp_path / name, {f"{name}0.jpg": JPEG, f"{name}1.jpg": JPEG, f"{name}.csv": table})
+    lp.pack(tmp_path / "a", tmp_path / "pack", progress=False)
+    with pytest.raises(lp.UsageError, match=r"field count .* empty cell .* pack the old and the new"):
+        lp.append(tmp_path / "pack", tmp_path / "b", progress=False)
+
+
 def test_bare_numbers_do_not_become_new_classes_beside_names(tmp_path):
     samples = {"train": [(JPEG, 0), (JPEG, 1)]}
     lp.write(tmp_path / "names", samples, classes=["cat", "dog"], progress=False)

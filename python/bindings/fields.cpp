@@ -142,8 +142,9 @@ py::list values_of(std::vector<Column> columns) {
 }
 
 void bind_fields(py::module_& module) {
-  module.def("cut_outlines", [](const Field& field, const py::dict& label, int height, int width) {
-    return to_dict(detail::cut_outlines(from_dict(label, {}), {height, width}), field.objects);
+  module.def("cut_outlines", [](const py::dict& label, int height, int width) {
+    return to_dict(detail::cut_outlines(from_dict(label, {}), {height, width}),
+                   {.polygons = true, .polygon_parts = true});
   });
   py::class_<Field>(module, "Field")
       .def_property_readonly("name", [](const Field& field) { return file_name(field.name); })

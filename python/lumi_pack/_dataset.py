@@ -454,10 +454,17 @@ class Dataset(Fixed):
 def check_class_numbers(datasets: Sequence[Dataset]) -> None:
     """Refuses a sum in which one number would stand for two classes, unless the user maps the labels."""
     names: dict[tuple[int, int], str] = {}
+    vectors: dict[int, list[str]] = {}
     for data in datasets:
         fields = [kind.field for kind in data._fields.labels if kind.field]
-        # A multi-hot vector has a number for each class.
-        if not any(field.own or 0 < field.length == len(data.classes) for field in fields):
+        # A multi-hot vector has a number for each class, and no offset moves those.
+        is_multi_hot = any(not field.own and 0 < field.length == len(data.classes) for field in fields)
+        if is_multi_hot and vectors.setdefault(id(data.target_transform), data.classes) != data.classes:
+            raise _core.UsageError(
+                "the multi-hot labels of these datasets need the same classes in the same order; pack them "
+                "with the same --classes, or give each its own target_transform"
+            )
+        if not any(field.own for field in fields):
             continue
         for number, name in enumerate(data.classes, data.label_offset):
             if (other := names.setdefault((id(data.target_transform), number), name)) != name:

@@ -7,6 +7,7 @@ a user gets for one sample. A *batch* is what a Loader gives for several.
 import functools
 import io
 import json
+import re
 from collections.abc import Callable, Sequence
 from numbers import Number
 from typing import Any
@@ -20,6 +21,8 @@ Size = tuple[int, int]  # Height and width.
 
 
 POLYGON_KEYS = ("polygons", "polygon_parts")
+# Such as DETR's orig_size, which has an item for each object whenever there are two.
+_OF_THE_PICTURE = re.compile("image_id|(.*_)?(size|shape)")
 _MOVED_KEYS = ("boxes", "area", "keypoints", *POLYGON_KEYS)
 
 
@@ -182,9 +185,11 @@ class Objects(Kind):
         """With the objects at these places, in whatever has an item for each of all `count`."""
         result = dict(label)
         for key, value in label.items():
+            if _OF_THE_PICTURE.fullmatch(str(key)):
+                continue
             if isinstance(value, list) and len(value) == count:
                 result[key] = type(value)(value[index] for index in kept)
-            elif getattr(value, "shape", ())[:1] == (count,) and key != "image_id":
+            elif getattr(value, "shape", ())[:1] == (count,):
                 result[key] = value[kept]
         return result
 

@@ -16,7 +16,6 @@ from typing import Any
 from .. import _arrays, _core
 from .._batch import Batch, make_batch
 from .._dataset import Dataset, require_no_target_transform
-from .._kinds import height_axis
 from .._native_batches import HostBatch, native_batches
 from .._placement import Place, Placement
 from .._translate.division import Division, conversions_for, divide
@@ -285,9 +284,11 @@ def _sent_ahead(
 
 
 def _is_resized(before: Any, after: Any) -> bool:
-    """Whether a batch of pictures has become one of another height or width."""
-    old, new = (tuple(getattr(images, "shape", ())) for images in (before, after))
-    return len(old) == len(new) == 4 and height_axis(new, (old[2], old[3])) is None
+    """Whether there are pictures of another size. Their sides are the longer two of the last three axes."""
+    old, new = ([getattr(leaf, "shape", ()) for leaf in _arrays.leaves_of(each)] for each in (before, after))
+    axes = max([3, *map(len, old)])
+    known = {tuple(sorted(shape[-3:])[1:]) for shape in old}
+    return any(len(shape) >= axes and tuple(sorted(shape[-3:])[1:]) not in known for shape in new)
 
 
 def _handed_over(placed: Iterator[Placed], work: Pass, native: _core.Loader) -> Iterator[Any]:

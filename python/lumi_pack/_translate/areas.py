@@ -12,7 +12,8 @@ _LEAST_AREA = 1e-6
 
 def by_masks(before: Any, after: Any, otherwise: Any) -> Any:
     """By how much each object has grown. `otherwise` stands where its masks do not tell."""
-    return grown(*(np.count_nonzero(np.asarray(each), axis=(1, 2)) for each in (before, after)), otherwise)
+    counts = (np.array(list(map(np.count_nonzero, np.asarray(masks)))) for masks in (before, after))
+    return grown(next(counts), next(counts), otherwise)
 
 
 def grown(before: Any, after: Any, otherwise: Any) -> Any:
@@ -20,9 +21,9 @@ def grown(before: Any, after: Any, otherwise: Any) -> Any:
     return np.divide(after, before, out=np.array(otherwise, np.float32), where=is_known)
 
 
-def outlines_within(field: _core.Field, label: dict[str, Any], size: Size) -> dict[str, Any]:
+def outlines_within(label: dict[str, Any], size: Size) -> dict[str, Any]:
     """The label's polygons as a picture of this size cuts them, and their "area"."""
     given = {key: label[key] for key in POLYGON_KEYS if key in label}
     lists = _arrays.map_leaves(lambda leaf: np.asarray(leaf).tolist(), given)
-    cut = _core.cut_outlines(field, lists, *size)
+    cut = _core.cut_outlines(lists, *size)
     return {key: cut[key] for key in (*given, "area")}

@@ -244,7 +244,7 @@ def _objects_out(label: dict[str, Any], data: dict[str, Any], size: Size, moved:
     result["boxes"] = np.ascontiguousarray(rows[:, :4])
     if "area" in result:
         shares = _areas(result["boxes"]) / _areas(before[kept])
-        if "masks" in label:
+        if moved and "masks" in label:
             shares = areas.by_masks(np.asarray(label["masks"])[kept], result["masks"], shares)
         result["area"] = np.asarray(result["area"]) * shares
     return result

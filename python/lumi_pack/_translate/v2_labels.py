@@ -19,6 +19,11 @@ from .from_torchvision import is_v2
 Label = dict[str, Any]
 
 FLIPS = {"RandomHorizontalFlip", "RandomVerticalFlip"}
+# These neither cut nor turn an object.
+_KEEP_SHAPES = {
+    *("Pad", "RandomResize", "RandomShortestSize", "RandomZoomOut", "Resize"),
+    *("SanitizeBoundingBoxes", "ScaleJitter"),
+}
 # These keys of a label, and its field's `object_keys`, are kept from the steps.
 _NUMBERS = ("polygon_parts", "image_id", "area")
 
@@ -187,16 +192,16 @@ def _with_objects(
     if keypoints is not None:
         moved["keypoints"] = of_kept(_placed(keypoints, points[-1], canvas(image)))
     if "masks" in moved:
-        moved["masks"] = _unfilled(moved["masks"].as_subclass(torch.Tensor), label["masks"])
+        moved["masks"] = unfilled(moved["masks"].as_subclass(torch.Tensor), label["masks"])
     after = _box_areas(moved["boxes"])
     shares = (after / before[kept]).numpy()
-    if not (drops or torch.equal(after, before)):
-        if len(moved.get("masks", ())) == len(labels) > 0:
-            shares = areas.by_masks(label["masks"], moved["masks"], shares)
+    if not (torchvision_name(step) in _KEEP_SHAPES or torch.equal(after, before)):
         if len(moved.get("polygons", ())) == len(moved.get("polygon_parts", labels)) == len(labels) > 0:
-            cut = areas.outlines_within(field, moved, canvas(image))
-            shares = areas.grown(areas.outlines_within(field, label, size)["area"], cut.pop("area"), shares)
+            cut = areas.outlines_within(moved, canvas(image))
+            shares = areas.grown(areas.outlines_within(label, size)["area"], cut.pop("area"), shares)
             moved |= _arrays.to_output(cut, use_torch=True)
+        elif len(moved.get("masks", ())) == len(labels) > 0:
+            shares = areas.by_masks(label["masks"], moved["masks"], shares)
     if "area" in moved:
         moved["area"] = moved["area"] * torch.from_numpy(shares)
     if not (after > 0).all():
@@ -206,7 +211,7 @@ def _with_objects(
     return image, moved, masks
 
 
-def _unfilled(masks: Any, before: Any) -> Any:
+def unfilled(masks: Any, before: Any) -> Any:
     """v2 gives instance masks the picture's fill, which would count as a part of every object."""
     return masks.masked_fill(masks > max(before.max().item(), 1), 0) if len(before) else masks
 

@@ -6,16 +6,15 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from .._arrays import tv_tensors
 from .._core import UsageError
 from .._fields import Fields
-from .._kinds import Kind, LeftBehind, Objects, size_of
+from .._kinds import Kind, Objects, size_of
 from ..transforms._containers import Choice, is_views
 from ..transforms._step import Step, describe, is_native, torchvision_name
 from . import v2_labels
 from .from_torchvision import is_v2
+from .own_step import OwnStep
 from .parts import Part, is_albumentations, leaves_places
 from .v2_labels import Planes
 
@@ -148,7 +147,7 @@ def _check_objects(parts: list[Any], kinds: list[Kind]) -> None:
 
 def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tuple[Any, list[Any]]:
     planes: dict[int, Planes] = {}  # Of the values that the step has handed to v2.
-    outlined: dict[int, tuple[set[bytes], set[bytes]]] = {}  # The boxes and polygons before it.
+    objects: dict[int, OwnStep] = {}
 
     def as_mask(place: int, picture: Any) -> Any:
         planes[place] = Planes(values[place], picture)
@@ -168,11 +167,10 @@ def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tupl
         for place in moving:
             if isinstance(fields.kinds[place], Objects):
                 label = values[place]
-                outlined[place] = _contents(label["boxes"]), _contents(label.get("polygons", []))
+                objects[place] = OwnStep(label, size_of(image))
                 marks.enter_context(v2_labels.marked(label["boxes"], functools.partial(as_boxes, place)))
                 if "masks" in label:
-                    as_masks = functools.partial(lambda masks, _: tv_tensors().Mask(masks), label["masks"])
-                    marks.enter_context(v2_labels.marked(label["masks"], as_masks))
+                    marks.enter_context(v2_labels.marked(label["masks"], objects[place].as_masks))
             else:
                 marks.enter_context(v2_labels.marked(values[place], functools.partial(as_mask, place)))
         result = step(image, fields.label(values))
@@ -190,15 +188,6 @@ def _run_joint(step: Any, fields: Fields, image: Any, values: list[Any]) -> tupl
         )
     for place, each in planes.items():
         changed[place] = each.restored(changed[place])
-    for place, (boxes, polygons) in outlined.items():
-        label = changed[place]
-        moves_boxes = polygons and not _contents(label.get("boxes", [])) <= boxes
-        if moves_boxes and "polygons" in label and _contents(label["polygons"]) <= polygons:
-            changed[place] = label | {"polygons": LeftBehind(label["polygons"])}
+    for place, before in objects.items():
+        changed[place] = before.checked(changed[place])
     return result[0], changed
-
-
-def _contents(rows: Any) -> set[bytes]:
-    return {
-        np.asarray(row, np.float32).tobytes() for row in (rows.tolist() if hasattr(rows, "tolist") else rows)
-    }

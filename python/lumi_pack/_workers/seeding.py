@@ -38,7 +38,7 @@ class Generators:
         for step in self._steps:
             passed = set(map(id, skipped + self._own + seeded_here(step)))
             for value in reachable(step):
-                found = value.bit_generator if isinstance(value, np.random.Generator) else value
+                found = value.bit_generator if issubclass(type(value), np.random.Generator) else value
                 has_state = issubclass(type(found), kinds) and not isinstance(found, random.SystemRandom)
                 if has_state and id(found) not in passed:
                     self._own.append(found)

@@ -104,5 +104,9 @@ def test_sizes_and_geometry_are_not_given_after_a_batch_transform_that_resizes(p
     for name in "sizes", "geometry":
         with pytest.raises(lp.UsageError, match="batch_transform"):
             getattr(resized, name)
-    permuted = next(iter(make(packed, lambda images, labels: (images.permute(0, 2, 3, 1), labels))))
-    assert permuted.sizes.tolist() == [[16, 16]] * 10
+    ragged = make(packed, lambda images, labels: ([image[:, ::2] for image in images], labels), ragged=True)
+    with pytest.raises(lp.UsageError, match="batch_transform"):
+        _ = next(iter(ragged)).sizes
+    for options in {}, {"output": "numpy", "channels_last": True}:
+        permuted = make(packed, lambda images, labels: (images.swapaxes(1, 3), labels), **options)
+        assert next(iter(permuted)).sizes.tolist() == [[16, 16]] * 10

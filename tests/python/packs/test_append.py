@@ -372,7 +372,7 @@ def test_multi_hot_vectors_are_joined_only_if_they_mean_the_same_classes(tmp_pat
         lp.concat([lp.Dataset(tmp_path / f"{name}-pack") for name in "ab"])
     with pytest.raises(lp.UsageError, match="same classes in the same order"):
         lp.append(tmp_path / "a-pack", tmp_path / "b", progress=False)
-    with pytest.raises(lp.UsageError, match='means both "cat" and "dog"'):
+    with pytest.raises(lp.UsageError, match="same classes in the same order"):
         lp.Dataset(tmp_path / "a-pack") + lp.Dataset(tmp_path / "b-pack")
     lp.append(tmp_path / "a-pack", tmp_path / "c", progress=False)
     assert lp.Dataset(tmp_path / "a-pack").column("multi_hot").tolist() == [[0, 1], [1, 1]] * 2

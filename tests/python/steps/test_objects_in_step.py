@@ -43,7 +43,13 @@ def mirrored(image, label):
     return image.transpose(Image.FLIP_LEFT_RIGHT), label | {"boxes": boxes}
 
 
-@pytest.mark.parametrize("crop", [[v2.CenterCrop(48)], [T.CenterCrop(48)], [*FLOATS, v2.CenterCrop(48)]])
+def copied(image, label):
+    return image, label | {"polygons": list(label["polygons"])}
+
+
+@pytest.mark.parametrize(
+    "crop", [[v2.CenterCrop(48)], [copied, T.CenterCrop(48)], [*FLOATS, v2.CenterCrop(48)]]
+)
 def test_a_box_that_a_users_step_has_moved_is_not_put_back_on_its_polygon(label, crop):
     found = label([square(4, 10, 20)], [mirrored, *crop])
     assert found["boxes"].tolist() == [[32, 10, 48, 30]]
@@ -51,12 +57,20 @@ def test_a_box_that_a_users_step_has_moved_is_not_put_back_on_its_polygon(label,
 
 
 def test_a_users_step_that_leaves_the_boxes_keeps_the_polygons(label):
-    found = label([square(4, 10, 20)], [lambda image, label: (image, label), T.CenterCrop(48)])
-    assert found["polygons"][0].amax(0).tolist() == [16, 30]
+    def clamped(image, label):
+        return image, label | {"boxes": label["boxes"].clamp(min=0)}
+
+    found = label([square(4, -1, 20)], [clamped, T.CenterCrop(48)])
+    assert found["polygons"][0].amax(0).tolist() == [16, 19]
+
+
+def test_a_resize_in_python_keeps_the_corners_that_lie_outside(label):
+    turned = square(0, 10, 20) | {"segmentation": [[-1, 20, 10, 10, 20, 20, 10, 30]]}
+    assert label([turned], [*FLOATS, v2.Resize(96)])["polygons"][0][:, 0].tolist() == [-2, 20, 40, 20]
 
 
 def test_instance_masks_follow_v2_within_a_users_step(label):
-    flip = v2.RandomHorizontalFlip(1)
+    flip = v2.Compose([v2.RandomHorizontalFlip(1), v2.Pad([0, 0, 3, 3], fill=114)])
     steps = [
         lambda image, label: (image, {key: label[key] for key in ("boxes", "labels", "masks")}),
         lambda image, label: flip(image, label),
@@ -104,9 +118,11 @@ def test_a_crop_cuts_polygons(label, first):
 
 
 def test_a_users_own_key_loses_the_items_of_dropped_objects(label):
-    steps = [lambda image, label: (image, label | {"weight": torch.tensor([1, 2])}), T.CenterCrop(20)]
+    own = {"weight": torch.tensor([1, 2]), "orig_size": torch.tensor([48, 64])}
+    steps = [lambda image, label: (image, label | own), T.CenterCrop(20)]
     found = label([square(0, 0, 9), square(28, 20, 8)], steps)
     assert (found["weight"].tolist(), found["annotation_ids"].tolist()) == ([2], [1])
+    assert found["orig_size"].tolist() == [48, 64]
 
 
 def test_a_negative_scale_is_refused_as_a_mirror_of_keypoints(label):

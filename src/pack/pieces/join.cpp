@@ -13,6 +13,7 @@
 #include "layout/common/folder_view.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/layouts.hpp"
+#include "layout/read/table/labels.hpp"
 #include "layout/training_split.hpp"
 #include "pack/pieces/schemas.hpp"
 
@@ -24,6 +25,34 @@ std::size_t row_field(const sample::Schema& schema) {
   std::size_t found = 0;
   for (std::string name = "row"; const auto place = schema.find({name}); name += '_') found = *place;
   return schema.layout == layout::table_layout.name ? found : 0;
+}
+
+// The field in which a piece has marked its empty lists of classes, or 0.
+std::size_t empty_list_field(const sample::Schema& schema) {
+  return schema.find({std::string(layout::empty_list_field)}).value_or(0);
+}
+
+bool is_multi_hot(const sample::Schema& schema) {
+  const Field& label = schema.fields[schema.label];
+  return !label.own && label.length > 0 && label.length == std::ssize(schema.classes);
+}
+
+// Adds the splits in which a sample of the piece has a multi-hot label.
+void add_labelled_splits(const dataset::Manifest& piece, const std::filesystem::path& folder,
+                         std::set<std::string>& labelled) {
+  const dataset::Header& header = piece.header;
+  if (!is_multi_hot(header.schema)) return;
+  const auto is_known = [&](const std::string& split) { return labelled.contains(split); };
+  for (const dataset::Shard& shard : piece.shards) {
+    if (std::ranges::all_of(header.splits, is_known)) return;
+    const auto file = io::Location(folder / shard.name).open();
+    const dataset::ShardTable table = dataset::read_contents(*file, header).table;
+    for (std::size_t row = 0; row < table.files.size(); ++row) {
+      if (table.splits[row] == dataset::ShardTable::no_split) continue;
+      if (!dataset::stored_value(table.files, row, header.schema.fields[header.schema.label]).empty())
+        labelled.insert(header.splits[table.splits[row]]);
+    }
+  }
 }
 
 // Rows are numbered through the files of one split. A column may put a training file's row in another split.
@@ -41,9 +70,10 @@ class TableChanger {
  public:
   using RowCounts = std::map<std::string, std::int64_t>;
 
-  /// It adds the piece's rows to `rows`.
-  TableChanger(const dataset::Header& piece, const sample::Schema& joined, RowCounts& rows)
-      : piece_(piece), joined_(joined), convert_(piece.schema, joined), rows_(rows), rows_before_(rows) {}
+  /// It adds the piece's rows to `rows`. In the `labelled` splits, an empty list of classes gives zeros.
+  TableChanger(const dataset::Header& piece, const sample::Schema& joined,
+               const std::set<std::string>& labelled, RowCounts& rows)
+      : piece_(piece), joined_(joined), labelled_(labelled), convert_(piece.schema, joined), rows_(rows), rows_before_(rows) {}
 
   [[nodiscard]] bool is_idle() const { return convert_.is_idle() && row_field_ == 0; }
 
@@ -76,11 +106,15 @@ class TableChanger {
       sample.set(row_field_, sample::number_value(number));
       rows_[split] = std::max(rows_[split], number + 1);
     }
+    const bool has_empty_list = empty_list_field_ != 0 && !sample.get(empty_list_field_).empty();
+    if (has_empty_list) sample.set(empty_list_field_, "");
     sample = convert_(sample, [&](std::uint32_t number) {
       const dataset::Beside& file = files[number];
       const dataset::Part part{table.files.name(row), record.offset + file.offset, file.size, file.checksum};
       return std::string(io::as_text(dataset::read_part(shard, part)));
     });
+    if (has_empty_list && labelled_.contains(piece_.splits[table.splits[row]]))
+      sample.set(joined_.label, std::string(joined_.classes.size() * sizeof(float), '\0'));
     record.label = sample.label;
     changed.add(table.files.name(row), record);
     dataset::set_values(changed, sample, joined_, [&](std::uint32_t number) { return files[number]; });
@@ -88,7 +122,9 @@ class TableChanger {
 
   const dataset::Header& piece_;
   const sample::Schema& joined_;
+  const std::set<std::string>& labelled_;
   Conversion convert_;
+  std::size_t empty_list_field_ = empty_list_field(piece_.schema);
   std::size_t row_field_ = row_field(piece_.schema);
   RowCounts& rows_;
   RowCounts rows_before_;
@@ -130,11 +166,16 @@ dataset::Manifest join_pieces(std::size_t count,
                               const std::function<dataset::Manifest(std::size_t)>& piece_at,
                               const std::filesystem::path& folder, Meter& meter) {
   dataset::Header header = joined_header(count, piece_at, meter);
+  std::set<std::string> labelled;
+  for (std::size_t i = 0; i < count && is_multi_hot(header.schema); ++i) {
+    add_labelled_splits(piece_at(i), folder, labelled);
+    meter.add(0, 0);
+  }
   dataset::Manifest whole;
   TableChanger::RowCounts rows;
   for (std::size_t i = 0; i < count; ++i) {
     dataset::Manifest piece = piece_at(i);
-    TableChanger changer(piece.header, header.schema, rows);
+    TableChanger changer(piece.header, header.schema, labelled, rows);
     const dataset::Change change{header.schema, std::ref(changer)};
     if (!changer.is_idle() || piece.indexes.splits.empty()) {
       piece.indexes = dataset::write_indexes(

@@ -8,6 +8,7 @@
 
 #include "io/messages/text.hpp"
 #include "layout/common/name_words.hpp"
+#include "layout/read/table/labels.hpp"
 #include "pack/writer/given.hpp"
 #include "sample/join.hpp"
 
@@ -126,6 +127,7 @@ sample::Schema SchemaJoiner::result() const {
     }
   }
   for (Field& field : schema.fields) field.mask.wide &= !field.mask.binary;
+  std::erase_if(schema.fields, [](const Field& field) { return field.name == layout::empty_list_field; });
   const auto is_class = [](const Field& field) { return field.type == FieldType::class_number; };
   if (!label_ || (has_class_label_ && label_yields_)) {
     schema.label = std::ranges::find_if(schema.fields, is_class) - schema.fields.begin();

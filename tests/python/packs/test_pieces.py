@@ -17,9 +17,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from archives import held, parquet
 from launch import private_host, run
 from PIL import Image
-from sources import JPEG
+from sources import JPEG, save
 
 import lumi_pack as lp
 
@@ -590,6 +591,39 @@ def test_long_class_names_of_a_held_out_file_are_not_dropped_as_captions(tmp_pat
     lp.pack(tmp_path / "source", tmp_path / "pack", task=(0, 2), progress=False)
     with pytest.raises(lp.UsageError, match="some pieces are classes, and of others label"):
         lp.pack(tmp_path / "source", tmp_path / "pack", task=(1, 2), progress=False)
+
+
+def parquet_files(folder, column, cells_by_file, features=None):
+    files = {
+        f"{name}.parquet": parquet(
+            [{"image": held(JPEG), column: cell} for cell in cells], **(features or {})
+        )
+        for name, cells in cells_by_file.items()
+    }
+    return save(folder / "source", files)
+
+
+def pack_by_tasks(source, count, **options):
+    dest = source.parent / f"by-{count}"
+    for task in range(count):
+        lp.pack(source, dest, task=(task, count), progress=False, **options)
+    return dest
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_file_of_empty_lists_gives_zeros_unless_its_split_is_unlabelled(is_declared, tasks, tmp_path):
+    names = {"_type": "Sequence", "feature": {"_type": "ClassLabel", "names": ["z", "a", "m"]}}
+    cells = {"val-00000-of-00002": [[]], "val-00001-of-00002": [[0, 2], []], "test-00000-of-00001": [[]]}
+    pack = pack_by_tasks(parquet_files(tmp_path, "labels", cells, is_declared and {"labels": names}), tasks)
+    data = lp.Dataset(pack, "val")
+    assert data.column("multi_hot").tolist() == [[0, 0, 0], [1, 0, 1], [0, 0, 0]]
+    assert set(data.fields) == {"file_name", "labels", "row", "multi_hot"}
+    assert np.isnan(lp.Dataset(pack, "test").column("multi_hot")).all()
+    manifest = (pack / "manifest.json").read_text()
+    (pack / "manifest.json").unlink()
+    subprocess.run(["lumi-pack", "index", pack], check=True, capture_output=True)
+    assert (pack / "manifest.json").read_text() == manifest
 
 
 @pytest.mark.slow

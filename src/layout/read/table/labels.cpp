@@ -180,7 +180,7 @@ bool could_be_label(const Sheet& sheet, std::size_t column) {
 }
 
 std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
-                            const Request& request, Catalog& catalog) {
+                            const Request& request, EmptyLists& empty, Catalog& catalog) {
   const std::string& name = sheet.columns[column];
   const std::optional<std::size_t> field = catalog.schema.find({name});
   if (!field) return "";
@@ -198,12 +198,41 @@ std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sa
   const auto named = sheet.class_names.find(name);
   const DeclaredClasses declared =
       named == sheet.class_names.end() ? DeclaredClasses() : DeclaredClasses{named->second, true};
-  if (telling_files.empty() && !declared.by_number) return "";
+  std::set<std::uint32_t> pictures;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (!telling_files.contains(sheet.records[i].file)) classes->names[i].reset();
+    const Sheet::Record& record = sheet.records[i];
+    if (telling_files.contains(record.file)) continue;
+    classes->names[i].reset();
+    if (classes->several && !is_gap(record.cells[column])) pictures.insert(record.picture);
+  }
+  if (telling_files.empty() && !declared.by_number) {
+    empty.pictures.merge(pictures);
+    return "";
   }
   label_by_names(classes->names, classes->several, declared, samples, request, catalog);
+  empty = {std::move(pictures), catalog.schema.label};
   return (classes->several ? "several classes a picture in the column " : "classes in the column ") + name;
+}
+
+void label_empty_lists(const EmptyLists& empty, const Request& request, Catalog& catalog) {
+  Schema& schema = catalog.schema;
+  if (empty.pictures.empty() || schema.label != empty.label) return;
+  const auto fill = [&](Split& split, std::size_t field, const std::string& value) {
+    for (Sample& sample : split.samples) {
+      if (empty.pictures.contains(sample.entry) && sample.get(field).empty()) sample.set(field, value);
+    }
+  };
+  if (!request.options.other_archives.empty()) {
+    const std::size_t mark = add_unique_field({std::string(empty_list_field), FieldType::boolean}, catalog);
+    for (Split& split : catalog.splits) fill(split, mark, number_value(true));
+    return;
+  }
+  if (empty.label == 0) return;
+  const std::string zeros(schema.classes.size() * sizeof(float), '\0');
+  const auto is_labelled = [&](const Sample& sample) { return !sample.get(empty.label).empty(); };
+  for (Split& split : catalog.splits) {
+    if (std::ranges::any_of(split.samples, is_labelled)) fill(split, empty.label, zeros);
+  }
 }
 
 std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalog& catalog) {

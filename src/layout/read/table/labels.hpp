@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "layout/read/table/sheet.hpp"
@@ -14,9 +15,22 @@ namespace lumi_pack::layout {
 /// Whether a column holds texts that recur as classes do, or sentences.
 [[nodiscard]] bool could_be_label(const Sheet& sheet, std::size_t column);
 
+/// The pictures with an empty list of classes in a file that names no class at all. That means "none of the
+/// classes" if their split is labelled, and else "unknown".
+struct EmptyLists {
+  std::set<std::uint32_t> pictures;
+  std::size_t label = 0;  ///< The place of the multi-hot field that they belong to, or 0 if none was made.
+};
+
+/// A piece sees only a part of a split. So it marks such pictures in this field, and joining labels them.
+inline constexpr std::string_view empty_list_field = ".empty_list";
+
 /// Classes, several classes for each picture, or else the field as it is.
 [[nodiscard]] std::string label_by_column(const Sheet& sheet, std::size_t column, std::span<Sample> samples,
-                                          const Request& request, Catalog& catalog);
+                                          const Request& request, EmptyLists& empty, Catalog& catalog);
+
+/// Gives them zeros in the splits that are labelled. The catalog's samples must be in their splits.
+void label_empty_lists(const EmptyLists& empty, const Request& request, Catalog& catalog);
 
 /// Several columns of 0 and 1, as one vector.
 [[nodiscard]] std::string label_by_flags(const Sheet& sheet, std::span<Sample> samples, Catalog& catalog);

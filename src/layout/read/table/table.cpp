@@ -63,6 +63,7 @@ class TableReader {
     const std::uint64_t unlisted = labelled.items.size() - rows;
     add_class_folders(labelled, sheet_.files[0].name, clues_, catalog_);
     Finding finding = place_samples(std::move(labelled), clues_, catalog_);
+    label_empty_lists(empty_lists_, request_, catalog_);
     finding.labelled -= std::min(finding.labelled, unlisted);
     finding.sign = sheet_.files[0].name;
     finding.weight = weigh(has_label, finding);
@@ -239,10 +240,10 @@ class TableReader {
       const auto column = std::ranges::find(sheet_.columns, name);
       if (column == sheet_.columns.end())
         throw UsageError(io::unknown_choice("field", chosen, sheet_.columns));
-      return label_by_column(sheet_, column - sheet_.columns.begin(), samples_, request_, catalog_);
+      return label_by_column(sheet_, column - sheet_.columns.begin(), samples_, request_, empty_lists_, catalog_);
     }
     const auto by = [&](std::optional<std::size_t> column) {
-      return column ? label_by_column(sheet_, *column, samples_, request_, catalog_) : "";
+      return column ? label_by_column(sheet_, *column, samples_, request_, empty_lists_, catalog_) : "";
     };
     if (boxes_ && boxes_->are_sure) return label_by_boxes(sheet_, *boxes_, samples_, request_, catalog_);
     std::string found = by(class_column());
@@ -318,6 +319,7 @@ class TableReader {
   Catalog& catalog_;
   std::vector<Sample> samples_;  // One for each record.
   std::optional<BoxColumns> boxes_;
+  EmptyLists empty_lists_;
   bool has_masks_ = false;
 };
 

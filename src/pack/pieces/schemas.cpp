@@ -19,6 +19,17 @@ bool is_plain_number(const Field& field) { return sample::is_numeric(field.type)
 
 std::string meaning_of(const Field& field) { return sample::kind_of(field).meaning(field); }
 
+// A piece with only 3 and 10 has the classes 0 to 10. It no longer says which of them occur, or how they
+// were spelt, as it would have to among names. Only a Writer takes a string of digits for a name.
+void refuse_numbers_beside(const std::vector<std::string>& names, const std::string& layout_name) {
+  const auto word = std::ranges::find_if_not(names, layout::is_digits);
+  if (word == names.end() && layout_name == "written") return;
+  throw UsageError(
+      fmt::format("the classes of some pieces are bare numbers, and others have names such as \"{}\"; "
+                  "list all classes with --classes FILE, or classes=",
+                  word == names.end() ? names.back() : *word));
+}
+
 }  // namespace
 
 bool has_labels(const layout::Catalog& catalog) {
@@ -105,6 +116,8 @@ void SchemaJoiner::add_classes(const sample::Schema& piece) {
   } else if (are_masks) {
     throw UsageError("its masks have other classes than those before; list all of them in classes");
   } else {
+    if (sample::are_numbered(classes)) refuse_numbers_beside(piece.classes, piece.layout);
+    if (sample::are_numbered(piece.classes)) refuse_numbers_beside(classes, piece.layout);
     std::set<std::string> known;
     for (const std::string& name : classes) known.insert(io::composed(name));
     for (const std::string& name : piece.classes) {

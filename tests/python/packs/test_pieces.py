@@ -78,6 +78,7 @@ def hidden_in(pack):
 VALUES = {
     "numbered classes": {"label": [0, 1, None, 7, -1, 2]},
     "named classes": {"label": ["m", "z", "b", "m", None, "a"]},
+    "digits as names": {"label": ["0", "1", "10", "2", "0", "2"]},
     "a task without labels": {"label": [None, None, "b", "a", None, None]},
     "classes, then fractions": {"label": [0, 3, 0.5, 1, 2, 2]},
     "classes, then large numbers": {"label": [0, 3, 10**9, 1, 2, 2]},
@@ -593,6 +594,9 @@ def test_long_class_names_of_a_held_out_file_are_not_dropped_as_captions(tmp_pat
         lp.pack(tmp_path / "source", tmp_path / "pack", task=(1, 2), progress=False)
 
 
+TWO_FILES = ["train-00000-of-00002", "train-00001-of-00002"]
+
+
 def parquet_files(folder, column, cells_by_file, features=None):
     files = {
         f"{name}.parquet": parquet(
@@ -624,6 +628,16 @@ def test_a_file_of_empty_lists_gives_zeros_unless_its_split_is_unlabelled(is_dec
     (pack / "manifest.json").unlink()
     subprocess.run(["lumi-pack", "index", pack], check=True, capture_output=True)
     assert (pack / "manifest.json").read_text() == manifest
+
+
+@pytest.mark.parametrize("labels", [(["3", "10"], ["x", "3"]), (["x", "3"], ["3", "10"])], ids=str)
+def test_a_piece_of_numbers_never_adds_classes_to_the_names_of_others(labels, tmp_path):
+    source = parquet_files(tmp_path, "label", dict(zip(TWO_FILES, labels, strict=True)))
+    with pytest.raises(lp.UsageError, match='bare numbers.*"x".*--classes'):
+        pack_by_tasks(source, 2)
+    (tmp_path / "classes.txt").write_text("10\n3\nx\n")
+    data = lp.Dataset(pack_by_tasks(source, 2, classes=tmp_path / "classes.txt"))
+    assert [data.classes[label] for label in data.targets] == [*labels[0], *labels[1]]
 
 
 @pytest.mark.slow

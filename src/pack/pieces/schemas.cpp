@@ -7,6 +7,7 @@
 #include <set>
 
 #include "io/messages/text.hpp"
+#include "layout/annotated.hpp"
 #include "layout/common/name_words.hpp"
 #include "layout/read/table/labels.hpp"
 #include "pack/writer/given.hpp"
@@ -74,6 +75,12 @@ void SchemaJoiner::add_field(const Field& field) {
   // A piece without any object has the plainest format. Conversion refuses one that has objects.
   if (known.objects == ObjectsFormat{}) known.objects = added.objects;
   if (added.objects == ObjectsFormat{}) added.objects = known.objects;
+  // In a table, a column is text as soon as one cell is, such as a number with too many digits.
+  const auto is_whole = [](const Field& one) { return one.type == FieldType::int64 && one.length == 0; };
+  if (whole_->layout == layout::table_layout.name) {
+    if (is_whole(known) && added.type == FieldType::text) known.type = FieldType::text;
+    if (is_whole(added) && known.type == FieldType::text) added.type = FieldType::text;
+  }
   const bool stays_beside = known.beside && added.beside && known.type == added.type;
   known = widest(known, added);
   known.beside = stays_beside;

@@ -9,6 +9,7 @@
 
 #include "image/codecs/encode.hpp"
 #include "lumi_pack/array.hpp"
+#include "sample/kinds/numbers.hpp"
 #include "sample/kinds/objects.hpp"
 #include "sample/kinds/run_lengths.hpp"
 
@@ -162,6 +163,13 @@ std::string converted(std::string_view value, const Field& from, const Field& to
     if (std::ranges::any_of(column.reals, [](double number) { return std::isinf(number); }))
       throw UsageError("must be JSON, which has no infinity; give its values as arrays");
     return json_of(value, from);
+  }
+  if (to.type == FieldType::text) return json_of(value, from);
+  const auto rounded = std::ranges::find_if_not(column.integers, sample::fits_float64);
+  if (rounded != column.integers.end()) {
+    throw UsageError(fmt::format(
+        "has {}, which would be rounded among the floats of {}; give all its values as integers or as text",
+        *rounded, to.name));
   }
   std::string result;
   const auto append = [&](auto number) {

@@ -23,7 +23,7 @@ struct Given {
 /// lengths make JSON.
 [[nodiscard]] Field widest(const Field& known, const Field& given);
 
-/// A value of the field `from` as one of `to`, which is wider.
+/// A value of the field `from` as one of `to`, which is wider. It never rounds a whole number.
 [[nodiscard]] std::string converted(std::string_view value, const Field& from, const Field& to);
 
 /// Objects that note their picture's size, and so follow it if it is shrunk. Throws DataError unless they

@@ -388,3 +388,9 @@ def test_classes_that_are_one_number_stay_two_once_they_are_listed(cells, held_o
 def test_a_slip_in_a_class_name_is_no_further_class(slip, tmp_path):
     with pytest.raises(lp.UsageError, match="differ only in"):
         pack_files(tmp_path, IMAGES | {"t.csv": f"file,label\na.jpg,cat\nb.jpg,dog\nc.jpg,{slip}"})
+
+
+def test_long_ids_with_a_gap_keep_their_digits_as_classes(tmp_path):
+    first, second = str(2**60 + 1), str(2**60 + 2)
+    data = opened(tmp_path, IMAGES | {"t.csv": f"image,label\na.jpg,{first}\nb.jpg,NA\nc.jpg,{second}"})
+    assert (data.classes, data.targets) == ([first, second], [0, -1, 1])

@@ -640,6 +640,23 @@ def test_a_piece_of_numbers_never_adds_classes_to_the_names_of_others(labels, tm
     assert [data.classes[label] for label in data.targets] == [*labels[0], *labels[1]]
 
 
+ID = 1445078208190291973
+
+
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_ids_that_a_float_would_round_keep_their_digits(tasks, tmp_path):
+    source = parquet_files(tmp_path, "post", dict(zip(TWO_FILES, [[7, ID], [ID + 1, None]], strict=True)))
+    assert lp.Dataset(pack_by_tasks(source, tasks)).column("post") == ["7", str(ID), str(ID + 1), ""]
+
+
+def test_ids_are_never_rounded_to_join_floats(tmp_path):
+    with pytest.raises(lp.UsageError, match=f"{ID}, which would be rounded"):
+        write(tmp_path / "written", [{"image": JPEG, "label": 0, "post": post} for post in (ID, 0.5)])
+    source = parquet_files(tmp_path, "post", dict(zip(TWO_FILES, [[ID], [7, None]], strict=True)))
+    with pytest.raises(lp.UsageError, match=f"{ID}, which would be rounded"):
+        pack_by_tasks(source, 2)
+
+
 @pytest.mark.slow
 def test_ranks_that_run_at_once_write_one_pack(need_tool, tmp_path):
     script = tmp_path / "write.py"

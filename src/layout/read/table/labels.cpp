@@ -124,9 +124,17 @@ ColumnClasses split_cells(const Sheet& sheet, std::size_t column, const std::str
   return found;
 }
 
+bool has_only_numbers(const Sheet& sheet, std::size_t column) {
+  return std::ranges::all_of(sheet.records, [&](const Sheet::Record& record) {
+    return is_gap(record.cells[column]) || number_in(record.cells[column], sheet);
+  });
+}
+
 // Nothing if the column holds something else.
-std::optional<ColumnClasses> classes_in(const Sheet& sheet, std::size_t column, const Field& field,
+std::optional<ColumnClasses> classes_in(const Sheet& sheet, std::size_t column, Field field,
                                         const Request& request) {
+  // Numbers that are text only to keep their digits still have gaps, and no class "NA".
+  if (field.type == FieldType::text && has_only_numbers(sheet, column)) field.type = FieldType::int64;
   const std::string& separator = request.options.separator;
   if (field.beside) return std::nullopt;
   if (splits_cells(request)) return split_cells(sheet, column, separator);

@@ -12,6 +12,7 @@
 #include "layout/common/name_words.hpp"
 #include "layout/common/values.hpp"
 #include "layout/read/table/json_cells.hpp"
+#include "sample/kinds/numbers.hpp"
 
 namespace lumi_pack::layout {
 namespace {
@@ -58,22 +59,25 @@ struct Guess {
   bool integers = true;
   bool numbers = true;
   bool floats = true;  // Whether 32 bits lose nothing.
+  bool doubles = true;  // Whether 64 bits keep every whole number.
 
   void add(const Cell& cell, const Sheet& sheet) {
     if (is_gap(cell)) return void(gaps = true);
     any = true;
     booleans = booleans && boolean_in(cell);
-    integers = integers && integer_in(cell);
+    const std::optional<std::int64_t> integer = integer_in(cell);
+    integers = integers && integer;
+    doubles = doubles && (!integer || sample::fits_float64(*integer));
     // Digits too many for an integer are a name.
-    const std::optional<double> value =
-        !numbers || (is_digits(cell.text) && !integer_in(cell)) ? std::nullopt : number_in(cell, sheet);
+    const bool is_name = !integer && is_digits(std::string_view(cell.text).substr(cell.text.starts_with('-')));
+    const std::optional<double> value = !numbers || is_name ? std::nullopt : number_in(cell, sheet);
     numbers = value.has_value();
     floats = floats && value && std::abs(*value) < 1e38 && static_cast<float>(*value) == *value;
   }
 
   [[nodiscard]] std::optional<FieldType> type() const {
     if (!any || !(booleans || numbers)) return std::nullopt;
-    if (gaps || !(booleans || integers)) return FieldType::float64;
+    if (gaps || !(booleans || integers)) return doubles ? std::optional(FieldType::float64) : std::nullopt;
     return booleans ? FieldType::boolean : FieldType::int64;
   }
 };

@@ -27,6 +27,17 @@ std::size_t row_field(const sample::Schema& schema) {
   return schema.layout == layout::table_layout.name ? found : 0;
 }
 
+// Calls `work`, and adds to its refusal what helps if the pieces are runs of archives.
+template <class Work>
+auto advising(const std::string& layout_name, Work work) try {
+  return work();
+} catch (const UsageError& error) {
+  if (layout_name == "written") throw;
+  throw UsageError(std::string(error.what()) +
+                   ". Each piece is read by itself; to read all files as one, pack with one task and, if "
+                   "they are many, a larger LUMI_PACK_PIECE_MEMORY");
+}
+
 // The field in which a piece has marked its empty lists of classes, or 0.
 std::size_t empty_list_field(const sample::Schema& schema) {
   return schema.find({std::string(layout::empty_list_field)}).value_or(0);
@@ -83,7 +94,7 @@ class TableChanger {
       if (table.splits[row] == dataset::ShardTable::no_split) {
         changed.add_from(table.files, row);
       } else {
-        add_sample(table, row, shard, changed);
+        advising(joined_.layout, [&] { add_sample(table, row, shard, changed); });
       }
     }
     return changed;
@@ -135,6 +146,7 @@ dataset::Header joined_header(std::size_t count,
                               const std::function<dataset::Manifest(std::size_t)>& piece_at, Meter& meter) {
   dataset::Header whole;
   SchemaJoiner schemas;
+  std::string layout_name;
   std::map<std::string, bool> is_shuffled;
   std::set<std::string> empty_folders;
   std::string bbox_form;  // A piece without boxes has none.
@@ -144,15 +156,18 @@ dataset::Header joined_header(std::size_t count,
     whole = {
         .plan = header.plan, .options = header.options, .originals = whole.originals && header.originals};
     if (bbox_form.empty()) bbox_form = header.options.bbox_form;
-    schemas.add(header.schema, header.piece.value().is_labelled,
-                std::ranges::any_of(header.splits, layout::is_training_split), piece.shards.at(0).name);
+    layout_name = header.schema.layout;
+    advising(layout_name, [&] {
+      schemas.add(header.schema, header.piece.value().is_labelled,
+                  std::ranges::any_of(header.splits, layout::is_training_split), piece.shards.at(0).name);
+    });
     for (const std::string& split : header.splits)
       is_shuffled.try_emplace(split, true).first->second &= header.is_stored_shuffled(split);
     empty_folders.insert(header.empty_folders.begin(), header.empty_folders.end());
     meter.add(0, 0);
   }
   whole.options.bbox_form = bbox_form;
-  whole.schema = schemas.result();
+  whole.schema = advising(layout_name, [&] { return schemas.result(); });
   whole.empty_folders.assign(empty_folders.begin(), empty_folders.end());
   for (const auto& [split, shuffled] : is_shuffled) {
     if (shuffled) whole.shuffled_splits.push_back(split);

@@ -99,6 +99,9 @@ void SchemaJoiner::add_label(const sample::Schema& piece, bool trains) {
     has_class_label_ = true;
     return;
   }
+  // In a table, lists of whole numbers are a vector only while all have one length, and else classes.
+  const auto is_whole_vector = [](const Field& one) { return one.type == FieldType::int64 && one.length > 0; };
+  has_whole_vectors_ |= piece.layout == layout::table_layout.name && is_whole_vector(label);
   if (label_ && !sample::is_same_field(*label_, label))
     throw UsageError(fmt::format("its label is {}, and that of those before {}", label.name, label_->name));
   label_ = label;
@@ -156,6 +159,8 @@ sample::Schema SchemaJoiner::result() const {
   std::erase_if(schema.fields, is_class);
   schema.label = schema.find(*label_).value();
   Field& label = schema.fields[schema.label];
+  if (has_whole_vectors_ && label.type == FieldType::json)
+    throw UsageError(fmt::format("the lists in {} have one length only within a piece", label.name));
   // Wide masks have classes only if those are listed, and then every piece has the same.
   if (schema.layout == "written" && label.mask.wide && classes_differ_) schema.classes.clear();
   if (has_class_label_) {

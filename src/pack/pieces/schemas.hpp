@@ -37,6 +37,7 @@ class SchemaJoiner {
   std::optional<Field> label_;                            ///< Of the pieces whose label is no class.
   bool label_yields_ = true;  ///< Whether those took it only because they have no classes.
   bool has_class_label_ = false;
+  bool has_whole_vectors_ = false;
   bool classes_differ_ = false;
 };
 

@@ -657,6 +657,15 @@ def test_ids_are_never_rounded_to_join_floats(tmp_path):
         pack_by_tasks(source, 2)
 
 
+@pytest.mark.parametrize("second", [[[0], [1, 2]], [[0], [1]], [[]]], ids=str)
+def test_lists_of_one_length_in_a_piece_stop_tasks_with_advice_that_works(second, tmp_path):
+    source = parquet_files(tmp_path, "labels", dict(zip(TWO_FILES, [[[0, 2]], second], strict=True)))
+    with pytest.raises(lp.UsageError, match="pack with one task"):
+        pack_by_tasks(source, 2)
+    lp.pack(source, tmp_path / "by-2", progress=False)
+    assert lp.Dataset(tmp_path / "by-2").column("multi_hot")[0].tolist() == [1, 0, 1]
+
+
 @pytest.mark.slow
 def test_ranks_that_run_at_once_write_one_pack(need_tool, tmp_path):
     script = tmp_path / "write.py"

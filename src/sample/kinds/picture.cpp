@@ -52,14 +52,14 @@ class PictureKind final : public Kind {
 
   void make_room(Column& column, std::size_t count) const override { column.images.resize(count); }
   void read(Column& column, std::size_t place, const image::Source& value,
-            const Reading& reading) const override {
+            const Reading& /*reading*/) const override {
     const Field& field = column.field;
-    const Shape shape{reading.picture.height, reading.picture.width,
-                      image::channels_of(field.mode, field.pixels)};
-    const DType dtype = image::dtype_of(field.mode, field.pixels);
-    column.images[place] = value.bytes.empty()
-                               ? Image{shape, io::Bytes(shape.elements() * element_bytes(dtype)), dtype}
-                               : image::decode(value, field.mode, field.pixels);
+    // Unlike a mask, a picture has no value that says "unknown".
+    if (value.bytes.empty()) {
+      throw DataError("has no " + field.name +
+                      "; leave such samples out, with a Subset or in the source, or choose another label_field");
+    }
+    column.images[place] = image::decode(value, field.mode, field.pixels);
   }
 
   [[nodiscard]] bool moves() const override { return true; }

@@ -105,3 +105,13 @@ def test_a_real_file_gives_the_pictures_that_pyarrow_reads(real_data, tmp_path):
     assert [data.read(i) for i in range(len(data))] == [
         row["bytes"] for row in pq.read_table(file)["image"].to_pylist()
     ]
+
+
+def test_a_missing_second_picture_is_never_made_up(tmp_path):
+    rows = [{"image": held(JPEG), "edited": edited, "text": "a"} for edited in (held(JPEG), None)]
+    pack_files(tmp_path, {"train.parquet": parquet(rows)})
+    data = lp.Dataset(tmp_path / "pack", label_field="edited")
+    assert data[0][1].size == (64, 48)
+    for read in lambda: data[1], lambda: list(lp.Loader(data, 2)):
+        with pytest.raises(lp.DataError, match=r"0000001\.jpg.* has no edited; leave such samples out"):
+            read()

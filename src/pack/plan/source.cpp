@@ -1,5 +1,7 @@
 #include "pack/plan/source.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -56,14 +58,26 @@ layout::Catalog catalog_of_pack(const io::Location& source) {
   return catalog;
 }
 
+void refuse_unscaled_objects(const layout::Catalog& catalog) {
+  if (catalog.schema.own().type != FieldType::objects) return;
+  for (const archive::Entry& entry : catalog.listing.entries) {
+    if (!entry.name.ends_with(resized_sign_name)) continue;
+    throw UsageError(
+        fmt::format("{}: says that the pictures were shrunk, but not the coordinates in their label files; "
+                    "pack the original source or the pack itself, or delete this file once the labels fit",
+                    entry.name));
+  }
+}
+
 }  // namespace
 
 layout::Catalog read_source(const std::filesystem::path& source, const layout::LayoutOptions& options,
                             const std::function<layout::Catalog(layout::Catalog)>& read) {
   const bool is_pack = is_pack_source(source);
   if (is_pack && !options.flags().empty()) {
-    throw UsageError(source.string() + ": is a pack, whose labels are kept; unpack it to use" +
-                     options.flags());
+    const bool has_originals = dataset::read_manifest(source).header.originals;
+    throw UsageError(fmt::format("{}: is a pack, whose labels are kept; {} to use{}", source.string(),
+                                 has_originals ? "unpack it" : "pack its source again", options.flags()));
   }
   if (is_pack) return catalog_of_pack(source);
   layout::Catalog catalog = layout::list_source(source, options);
@@ -71,6 +85,7 @@ layout::Catalog read_source(const std::filesystem::path& source, const layout::L
   if (!is_told && io::present(source / sign_name) && has_parts(catalog.listing))
     return read_parts(catalog.tree, std::move(catalog.listing));
   catalog = read ? read(std::move(catalog)) : layout::read_listed(source, options, std::move(catalog));
+  refuse_unscaled_objects(catalog);
   return !is_told && has_parts(catalog.listing) ? read_parts(catalog.tree, std::move(catalog.listing))
                                                 : std::move(catalog);
 }

@@ -8,6 +8,10 @@
 // SOURCE may be an earlier pack, which the layouts do not know.
 namespace lumi_pack::packing {
 
+/// `unpack` leaves this file beside shrunk pictures whose label files still count the pixels of the
+/// originals. `read_source` refuses the objects of a source that has it.
+constexpr std::string_view resized_sign_name = "lumi-pack-resized.txt";
+
 /// As `layout::read_catalog`. A pack keeps its splits, ids and labels. `read` may stand in for
 /// `layout::read_listed`.
 [[nodiscard]] layout::Catalog read_source(const std::filesystem::path& source,

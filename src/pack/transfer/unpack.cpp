@@ -2,6 +2,7 @@
 #include <mutex>
 #include <set>
 
+#include "dataset/format/migration.hpp"
 #include "dataset/stored/pack_tree.hpp"
 #include "io/bytes/checksum.hpp"
 #include "io/local/output_file.hpp"
@@ -12,6 +13,7 @@
 #include "io/remote/locate.hpp"
 #include "io/threads/parallel.hpp"
 #include "lumi_pack/pack.hpp"
+#include "pack/plan/source.hpp"
 #include "pack/progress/meter.hpp"
 #include "pack/progress/retried_work.hpp"
 #include "pack/repair/inventory.hpp"
@@ -77,6 +79,32 @@ std::uint64_t restore(const dataset::PackTree& tree, const archive::Entry& entry
   return bytes;
 }
 
+// Label files are stored as they were. YOLO's hold shares of the picture, and a Writer's note its size.
+bool has_unscaled_objects(const packing::Inventory& inventory) {
+  const dataset::Header& header = inventory.pack->manifest().header;
+  const sample::Schema& schema = header.schema;
+  if (schema.own().type != FieldType::objects || schema.layout == "yolo" || schema.layout == "written")
+    return false;
+  for (std::size_t file = 0; file < inventory.files.size(); ++file) {
+    const dataset::Record record = inventory.files[file];
+    const auto [height, width] = dataset::migrate_source_size(record, header.options.resize);
+    if (height < 0 || std::max(height, width) > std::max(record.shape.height, record.shape.width)) return true;
+  }
+  return false;
+}
+
+void sign_as_resized(const fs::path& folder, const io::Audience& audience) {
+  const std::string text =
+      "the pictures were shrunk by --resize, but the coordinates in the label files are still those of the "
+      "originals; only the pack scales them, so do not train on these files or pack them again";
+  io::warn(text);
+  const fs::path path = folder / packing::resized_sign_name;
+  if (io::present(path)) return;
+  io::OutputFile out(path, audience.file_mode(folder));
+  out.append(io::as_bytes(text + '\n'));
+  out.publish_unsynced();
+}
+
 Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHandler& progress) {
   io::require_local(folder, "the unpacked tree");
   const packing::Inventory inventory = packing::take_inventory(path);
@@ -90,6 +118,7 @@ Report unpack_all(const fs::path& path, const fs::path& folder, const ProgressHa
   for (const std::string& name : inventory.pack->manifest().header.empty_folders) {
     if (stays_inside(name)) audience.make_folder(folder / name);
   }
+  if (has_unscaled_objects(inventory)) sign_as_resized(folder, audience);
   std::vector<std::uint32_t> files;
   for (const auto& group : inventory.files_by_shard) files.insert(files.end(), group.begin(), group.end());
 

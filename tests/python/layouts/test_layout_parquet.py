@@ -1,5 +1,7 @@
 """Parquet files as Hugging Face's `datasets` writes them."""
 
+import contextlib
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -115,3 +117,16 @@ def test_a_missing_second_picture_is_never_made_up(tmp_path):
     for read in lambda: data[1], lambda: list(lp.Loader(data, 2)):
         with pytest.raises(lp.DataError, match=r"0000001\.jpg.* has no edited; leave such samples out"):
             read()
+
+
+@pytest.mark.parametrize("resize", [24, 100], ids=["shrunk", "small enough"])
+def test_unpacked_boxes_are_never_packed_onto_shrunk_pictures(resize, tmp_path, capfd):
+    objects = {"bbox": [[4.0, 2, 6, 4]], "category": [0]}
+    pack_files(tmp_path, {"train.parquet": parquet([{"image": held(JPEG), "objects": objects}])}, resize=resize)
+    lp.pack(tmp_path / "pack", tmp_path / "copy", progress=False)
+    with pytest.raises(lp.UsageError, match="pack its source again"):
+        lp.pack(tmp_path / "copy", tmp_path / "other", label_field="objects", progress=False)
+    lp.unpack(tmp_path / "copy", tmp_path / "files", progress=False)
+    assert ("coordinates" in capfd.readouterr().err) == (resize == 24)
+    with pytest.raises(lp.UsageError, match="were shrunk") if resize == 24 else contextlib.nullcontext():
+        lp.pack(tmp_path / "files", tmp_path / "again", progress=False)

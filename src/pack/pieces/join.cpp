@@ -84,7 +84,12 @@ class TableChanger {
   /// It adds the piece's rows to `rows`. In the `labelled` splits, an empty list of classes gives zeros.
   TableChanger(const dataset::Header& piece, const sample::Schema& joined,
                const std::set<std::string>& labelled, RowCounts& rows)
-      : piece_(piece), joined_(joined), labelled_(labelled), convert_(piece.schema, joined), rows_(rows), rows_before_(rows) {}
+      : piece_(piece),
+        joined_(joined),
+        labelled_(labelled),
+        convert_(piece.schema, joined),
+        rows_(rows),
+        rows_before_(rows) {}
 
   [[nodiscard]] bool is_idle() const { return convert_.is_idle() && row_field_ == 0; }
 

@@ -28,7 +28,7 @@ void refuse_numbers_beside(const std::vector<std::string>& names, const std::str
   throw UsageError(
       fmt::format("the classes of some pieces are bare numbers, and others have names such as \"{}\"; "
                   "list all classes with --classes FILE, or classes=",
-                  word == names.end() ? names.back() : *word));
+                  word == names.end() ? std::ranges::max(names, {}, &std::string::size) : *word));
 }
 
 }  // namespace
@@ -100,7 +100,9 @@ void SchemaJoiner::add_label(const sample::Schema& piece, bool trains) {
     return;
   }
   // In a table, lists of whole numbers are a vector only while all have one length, and else classes.
-  const auto is_whole_vector = [](const Field& one) { return one.type == FieldType::int64 && one.length > 0; };
+  const auto is_whole_vector = [](const Field& one) {
+    return one.type == FieldType::int64 && one.length > 0;
+  };
   has_whole_vectors_ |= piece.layout == layout::table_layout.name && is_whole_vector(label);
   if (label_ && !sample::is_same_field(*label_, label))
     throw UsageError(fmt::format("its label is {}, and that of those before {}", label.name, label_->name));

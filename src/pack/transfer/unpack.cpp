@@ -88,7 +88,8 @@ bool has_unscaled_objects(const packing::Inventory& inventory) {
   for (std::size_t file = 0; file < inventory.files.size(); ++file) {
     const dataset::Record record = inventory.files[file];
     const auto [height, width] = dataset::migrate_source_size(record, header.options.resize);
-    if (height < 0 || std::max(height, width) > std::max(record.shape.height, record.shape.width)) return true;
+    if (height < 0 || std::max(height, width) > std::max(record.shape.height, record.shape.width))
+      return true;
   }
   return false;
 }

@@ -56,8 +56,9 @@ class PictureKind final : public Kind {
     const Field& field = column.field;
     // Unlike a mask, a picture has no value that says "unknown".
     if (value.bytes.empty()) {
-      throw DataError("has no " + field.name +
-                      "; leave such samples out, with a Subset or in the source, or choose another label_field");
+      throw DataError(
+          "has no " + field.name +
+          "; leave such samples out, with a Subset or in the source, or choose another label_field");
     }
     column.images[place] = image::decode(value, field.mode, field.pixels);
   }

@@ -122,7 +122,9 @@ def test_a_missing_second_picture_is_never_made_up(tmp_path):
 @pytest.mark.parametrize("resize", [24, 100], ids=["shrunk", "small enough"])
 def test_unpacked_boxes_are_never_packed_onto_shrunk_pictures(resize, tmp_path, capfd):
     objects = {"bbox": [[4.0, 2, 6, 4]], "category": [0]}
-    pack_files(tmp_path, {"train.parquet": parquet([{"image": held(JPEG), "objects": objects}])}, resize=resize)
+    pack_files(
+        tmp_path, {"train.parquet": parquet([{"image": held(JPEG), "objects": objects}])}, resize=resize
+    )
     lp.pack(tmp_path / "pack", tmp_path / "copy", progress=False)
     with pytest.raises(lp.UsageError, match="pack its source again"):
         lp.pack(tmp_path / "copy", tmp_path / "other", label_field="objects", progress=False)

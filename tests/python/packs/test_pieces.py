@@ -649,6 +649,14 @@ def test_ids_that_a_float_would_round_keep_their_digits(tasks, tmp_path):
     assert lp.Dataset(pack_by_tasks(source, tasks)).column("post") == ["7", str(ID), str(ID + 1), ""]
 
 
+def test_tasks_join_a_column_that_only_one_file_takes_past_int64(tmp_path):
+    (tmp_path / "source").mkdir()
+    for name, number in zip(TWO_FILES, [2**63 + 5, 7], strict=True):
+        table = pa.table({"image": [held(JPEG)], "hash": pa.array([number], pa.uint64())})
+        pq.write_table(table, tmp_path / f"source/{name}.parquet")
+    assert lp.Dataset(pack_by_tasks(tmp_path / "source", 2)).column("hash") == [str(2**63 + 5), "7"]
+
+
 def test_ids_are_never_rounded_to_join_floats(tmp_path):
     with pytest.raises(lp.UsageError, match=f"{ID}, which would be rounded"):
         write(tmp_path / "written", [{"image": JPEG, "label": 0, "post": post} for post in (ID, 0.5)])

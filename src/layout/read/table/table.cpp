@@ -240,7 +240,8 @@ class TableReader {
       const auto column = std::ranges::find(sheet_.columns, name);
       if (column == sheet_.columns.end())
         throw UsageError(io::unknown_choice("field", chosen, sheet_.columns));
-      return label_by_column(sheet_, column - sheet_.columns.begin(), samples_, request_, empty_lists_, catalog_);
+      return label_by_column(sheet_, column - sheet_.columns.begin(), samples_, request_, empty_lists_,
+                             catalog_);
     }
     const auto by = [&](std::optional<std::size_t> column) {
       return column ? label_by_column(sheet_, *column, samples_, request_, empty_lists_, catalog_) : "";

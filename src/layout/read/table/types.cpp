@@ -58,7 +58,7 @@ struct Guess {
   bool booleans = true;
   bool integers = true;
   bool numbers = true;
-  bool floats = true;  // Whether 32 bits lose nothing.
+  bool floats = true;   // Whether 32 bits lose nothing.
   bool doubles = true;  // Whether 64 bits keep every whole number.
 
   void add(const Cell& cell, const Sheet& sheet) {
@@ -69,7 +69,8 @@ struct Guess {
     integers = integers && integer;
     doubles = doubles && (!integer || sample::fits_float64(*integer));
     // Digits too many for an integer are a name.
-    const bool is_name = !integer && is_digits(std::string_view(cell.text).substr(cell.text.starts_with('-')));
+    const bool is_name =
+        !integer && is_digits(std::string_view(cell.text).substr(cell.text.starts_with('-')));
     const std::optional<double> value = !numbers || is_name ? std::nullopt : number_in(cell, sheet);
     numbers = value.has_value();
     floats = floats && value && std::abs(*value) < 1e38 && static_cast<float>(*value) == *value;

@@ -13,7 +13,8 @@ namespace lumi_pack::layout {
 [[nodiscard]] bool is_gap(const Cell& cell);
 
 /// The narrowest type that holds all of a column. Whole numbers with gaps among them are float64, so that a
-/// gap can be NaN, or text if that would round one. Lists of equally many numbers are vectors. Nothing if the column is empty.
+/// gap can be NaN, or text if that would round one. Lists of equally many numbers are vectors. Nothing if the
+/// column is empty.
 [[nodiscard]] std::optional<Field> field_of(const Sheet& sheet, std::size_t column);
 
 /// A cell of such a column, as common/values.hpp encodes it.

@@ -633,7 +633,7 @@ def test_a_file_of_empty_lists_gives_zeros_unless_its_split_is_unlabelled(is_dec
 @pytest.mark.parametrize("labels", [(["3", "10"], ["x", "3"]), (["x", "3"], ["3", "10"])], ids=str)
 def test_a_piece_of_numbers_never_adds_classes_to_the_names_of_others(labels, tmp_path):
     source = parquet_files(tmp_path, "label", dict(zip(TWO_FILES, labels, strict=True)))
-    with pytest.raises(lp.UsageError, match='bare numbers.*"x".*--classes'):
+    with pytest.raises(lp.UsageError, match=r'bare numbers.*"x".*--classes'):
         pack_by_tasks(source, 2)
     (tmp_path / "classes.txt").write_text("10\n3\nx\n")
     data = lp.Dataset(pack_by_tasks(source, 2, classes=tmp_path / "classes.txt"))

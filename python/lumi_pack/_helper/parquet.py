@@ -5,6 +5,7 @@ before the name of a member: {".classes": {"label": ["cat"], "objects.category":
 """
 
 import base64
+import decimal
 import json
 import math
 import tarfile
@@ -174,6 +175,8 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, str | int | float | None):
         return value
+    if isinstance(value, decimal.Decimal) and value.as_tuple().exponent == 0:
+        return int(value)  # Databases keep ids in this type.
     return float(value) if hasattr(value, "__float__") else str(value)
 
 

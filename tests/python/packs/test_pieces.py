@@ -649,6 +649,13 @@ def test_ids_that_a_float_would_round_keep_their_digits(tasks, tmp_path):
     assert lp.Dataset(pack_by_tasks(source, tasks)).column("post") == ["7", str(ID), str(ID + 1), ""]
 
 
+def test_ids_of_a_decimal_type_keep_their_digits(tmp_path):
+    table = pa.table({"image": [held(JPEG)], "post": pa.array([ID], pa.decimal128(38))})
+    pq.write_table(table, tmp_path / "train.parquet")
+    lp.pack(tmp_path / "train.parquet", tmp_path / "pack", progress=False)
+    assert lp.Dataset(tmp_path / "pack").column("post").tolist() == [ID]
+
+
 def test_tasks_join_a_column_that_only_one_file_takes_past_int64(tmp_path):
     (tmp_path / "source").mkdir()
     for name, number in zip(TWO_FILES, [2**63 + 5, 7], strict=True):

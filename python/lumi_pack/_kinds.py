@@ -22,7 +22,7 @@ Size = tuple[int, int]  # Height and width.
 
 POLYGON_KEYS = ("polygons", "polygon_parts")
 # Such as DETR's orig_size, which has an item for each object whenever there are two.
-_OF_THE_PICTURE = re.compile("image_id|(.*_)?(size|shape)")
+_OF_THE_PICTURE = re.compile("image_id|.*(size|shape)")
 _MOVED_KEYS = ("boxes", "area", "keypoints", *POLYGON_KEYS)
 
 
@@ -170,7 +170,7 @@ class Objects(Kind):
         old = self.in_step(old)
         moved = {key: item[key] for key in (*_MOVED_KEYS, "masks") if key in old and key in item}
         others = {key: value for key, value in old.items() if key not in moved}
-        label = self.only(others, item["labels"].tolist(), len(old["labels"]))
+        label = self.only(self.field, others, item["labels"].tolist(), len(old["labels"]))
         label |= _arrays.to_output(moved, use_torch)
         return {key: label[key] for key in old}
 
@@ -181,11 +181,11 @@ class Objects(Kind):
         return {key: value for key, value in label.items() if key not in lost}
 
     @staticmethod
-    def only(label: dict[str, Any], kept: list[int], count: int) -> dict[str, Any]:
+    def only(field: _core.Field, label: dict[str, Any], kept: list[int], count: int) -> dict[str, Any]:
         """With the objects at these places, in whatever has an item for each of all `count`."""
         result = dict(label)
         for key, value in label.items():
-            if _OF_THE_PICTURE.fullmatch(str(key)):
+            if _OF_THE_PICTURE.fullmatch(str(key)) and key not in field.object_keys:
                 continue
             if isinstance(value, list) and len(value) == count:
                 result[key] = type(value)(value[index] for index in kept)

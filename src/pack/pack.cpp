@@ -178,7 +178,7 @@ layout::Catalog Packer::list() {
     return listed;
   });
   if (base_ && !source_header_) archive_folders_ = layout::folders_of_archives(catalog.listing);
-  const bool appends_tiles = base_ && source_header_ && catalog.schema.find({"scene"});
+  const bool appends_tiles = base_ && source_header_ && scene_field(catalog.schema);
   if (options_.tile > 0 && !appends_tiles)
     catalog = cut_scenes(catalog, {options_.tile, options_.overlap}, source_, how);
   settle_pixels(catalog);

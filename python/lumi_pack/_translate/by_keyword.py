@@ -95,7 +95,7 @@ class ByKeyword:
             is_image = self._targets.get(key) == "image"
             values[place] = each.restored(data[key], size, is_image, self._part.keeps_masks, self._use_torch)
         if self._objects is not None:
-            label = _objects_out(values[self._objects], data, size, self._moves)
+            label = _objects_out(kinds[self._objects].field, values[self._objects], data, size, self._moves)
             if swapped and "keypoints" in label:
                 label["keypoints"] = label["keypoints"][:, kinds[self._objects].field.flip_idx]
             values[self._objects] = _arrays.to_output(label, self._use_torch)
@@ -219,7 +219,9 @@ def _objects_in(label: dict[str, Any], size: Size) -> dict[str, Any]:
     return data
 
 
-def _objects_out(label: dict[str, Any], data: dict[str, Any], size: Size, moved: bool) -> dict[str, Any]:
+def _objects_out(
+    field: Any, label: dict[str, Any], data: dict[str, Any], size: Size, moved: bool
+) -> dict[str, Any]:
     """Albumentations cannot move polygons, so they are left out if the picture has moved."""
     before, count = np.asarray(label["boxes"]), len(label["boxes"])
     rows = np.array(data["bboxes"], np.float32).reshape(-1, 6)
@@ -240,7 +242,7 @@ def _objects_out(label: dict[str, Any], data: dict[str, Any], size: Size, moved:
         planes = list(map(np.asarray, data.get("masks", [])))
         is_real = planes.pop() == 0 if planes else None
         result["masks"] = np.stack(planes) * is_real if planes else np.zeros((0, *size), np.uint8)
-    result = Objects.only(result, kept.tolist(), count)
+    result = Objects.only(field, result, kept.tolist(), count)
     result["boxes"] = np.ascontiguousarray(rows[:, :4])
     if "area" in result:
         shares = _areas(result["boxes"]) / _areas(before[kept])

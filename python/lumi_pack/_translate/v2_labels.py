@@ -206,7 +206,7 @@ def _with_objects(
         moved["area"] = moved["area"] * torch.from_numpy(shares)
     if not (after > 0).all():
         boxes = moved["boxes"]
-        moved = Objects.only(moved, after.nonzero()[:, 0].tolist(), len(after))
+        moved = Objects.only(field, moved, after.nonzero()[:, 0].tolist(), len(after))
         moved["boxes"] = types.wrap(moved["boxes"], like=boxes)
     return image, moved, masks
 

@@ -41,8 +41,8 @@ PackOptions options_for(const fs::path& dest, const dataset::StoredOptions& stor
   if (options.overwrite || options.task || options.dry_run)
     throw UsageError("append has no overwrite, task or dry run");
   if (options.shard_bytes == 0) options.shard_bytes = stored.shard_bytes;
-  if (options.tile == 0 && stored.tile > 0) {
-    options.tile = stored.tile;
+  if (stored.tile > 0) {
+    adopt("tile", &PackOptions::tile, stored.tile);
     adopt("overlap", &PackOptions::overlap, stored.overlap);
   }
   options.overwrite = true;  // The manifest is replaced.
@@ -78,15 +78,13 @@ void require_same_bbox_form(const std::string& pack, const std::string& source) 
       words(pack), words(source)));
 }
 
-// A pack from 0.2.0 does not say how it was cut.
 void require_same_tiles(const dataset::Header& pack, const dataset::Header& source) {
-  const bool is_unknown = pack.options.tile == 0 && pack.schema.find({"scene"});
   const auto words = [](const dataset::StoredOptions& options) {
     return options.tile == 0 ? "no --tile"
                              : fmt::format("--tile {} --overlap {}", options.tile, options.overlap);
   };
   // Whole scenes are cut as they are appended.
-  if (source.options.tile == 0 || is_unknown || words(pack.options) == words(source.options)) return;
+  if (source.options.tile == 0 || words(pack.options) == words(source.options)) return;
   throw UsageError(fmt::format("it was packed with {}, and the pack with {}; append its scenes instead",
                                words(source.options), words(pack.options)));
 }

@@ -1,7 +1,7 @@
 // The names of an archive's members depend on how it was given. Alone, "data/day1.tar" has "0.png". Through
-// a folder it has "day1/0.png" or "data/day1/0.png". So the pack may have an archive at its top, or in any
-// folder with the archive's name: these are its *places*. Names cannot tell whether it is there, since the
-// shards of a dataset often use the same. A few pictures are compared instead.
+// a folder it has "day1/0.png" or "data/day1/0.png". So the pack may have an archive at its top, or in a
+// folder whose path has more or fewer leading parts: these are its *places*. Names cannot tell whether it is
+// there, since the shards of a dataset often use the same. A few pictures are compared instead.
 #include "pack/append/known_archives.hpp"
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 
 #include "io/threads/parallel.hpp"
 #include "layout/common/folder_view.hpp"
+#include "pack/plan/scenes.hpp"
 #include "pack/progress/meter.hpp"
 #include "pack/write/prepare.hpp"
 
@@ -35,6 +36,12 @@ std::string_view name_of_folder(std::string_view folder) {
   return layout::file_name(folder.substr(0, folder.size() - 1));
 }
 
+bool differ_in_leading_parts(std::string_view one, std::string_view other) {
+  if (one.size() < other.size()) std::swap(one, other);
+  const std::size_t extra = one.size() - other.size();
+  return one.ends_with(other) && (extra == 0 || one[extra - 1] == '/');
+}
+
 // Sorted by path and stem.
 std::vector<ArchiveMember> members_in(const SourceArchives& archives, const archive::Listing& listing) {
   std::vector<ArchiveMember> members;
@@ -55,8 +62,10 @@ Places find_places(const std::list<StoredTable>& pack, const std::vector<Archive
     auto found = std::ranges::equal_range(members, path, {}, &ArchiveMember::path);
     if (!folder.empty())
       found = std::ranges::equal_range(found, name_of_folder(folder), {}, &ArchiveMember::stem);
-    for (const ArchiveMember& member : found)
-      places[{member.folder, std::string(folder)}].namesakes[member.entry].push_back(stored);
+    for (const ArchiveMember& member : found) {
+      if (differ_in_leading_parts(member.folder, folder))
+        places[{member.folder, std::string(folder)}].namesakes[member.entry].push_back(stored);
+    }
   };
   for (const auto& [files, split] : pack) {
     for (std::size_t row = 0; row < files.size(); ++row) {
@@ -115,8 +124,8 @@ void move_into_folder(const std::string& folder, layout::Catalog& source) {
   const auto tree = std::make_shared<TreeInFolder>(source.tree, folder);
   tree->put_in(source.listing);
   source.tree = tree;
-  const std::optional<std::size_t> scene = source.schema.find({"scene"});
-  if (!scene || !source.schema.find({"origin"})) return;
+  const std::optional<std::size_t> scene = scene_field(source.schema);
+  if (!scene) return;
   for (layout::Split& split : source.splits) {
     for (layout::Sample& tile : split.samples) {
       if (!tile.get(*scene).empty()) tile.set(*scene, folder + std::string(tile.get(*scene)));

@@ -250,4 +250,11 @@ layout::Catalog cut_scenes(const layout::Catalog& whole, const TileOptions& opti
   return cut;
 }
 
+std::optional<std::size_t> scene_field(const sample::Schema& schema) {
+  const std::optional<std::size_t> origin = schema.find({"origin"});
+  const bool has_origin =
+      origin && schema.fields[*origin].type == FieldType::int64 && schema.fields[*origin].length == 2;
+  return has_origin ? schema.find({"scene"}) : std::nullopt;
+}
+
 }  // namespace lumi_pack::packing

@@ -16,4 +16,7 @@ struct TileOptions {
                                          const std::filesystem::path& source,
                                          const layout::LayoutOptions& reading);
 
+/// The place of the field "scene", if the samples are such tiles. A table may have a column of that name.
+[[nodiscard]] std::optional<std::size_t> scene_field(const sample::Schema& schema);
+
 }  // namespace lumi_pack::packing

@@ -219,6 +219,26 @@ def test_a_shard_is_added_once_whether_it_is_given_alone_or_in_a_folder(ending, 
     assert samples == [(shade, shade) for shade in range(5)]
 
 
+def test_archives_of_one_name_in_different_folders_are_different_archives(tmp_path):
+    source = save(tmp_path / "source", {"monday/data.tar": shard("tar", 0, 1, 2)})
+    lp.pack(source, tmp_path / "pack", layout="webdataset", progress=False)
+    save(source, {"tuesday/data.tar": shard("tar", 0, 1, 3)})
+    lp.append(tmp_path / "pack", source, layout="webdataset", progress=False)
+    assert lp.Dataset(tmp_path / "pack").targets == [0, 1, 2, 0, 1, 3]
+
+
+def test_scenes_are_cut_only_as_the_packs_were(tmp_path):
+    lp.pack(
+        save(tmp_path / "a", {"cat/a.jpg": JPEG}),
+        tmp_path / "pack",
+        layout="folders",
+        tile=24,
+        progress=False,
+    )
+    with pytest.raises(lp.UsageError, match="was packed with tile 24"):
+        lp.append(tmp_path / "pack", save(tmp_path / "b", {"cat/b.jpg": JPEG}), layout="folders", tile=32)
+
+
 @pytest.mark.parametrize("ending", ["parquet", "tar"])
 def test_a_shard_that_has_changed_is_not_taken_for_a_new_one(ending, tmp_path):
     lone = tmp_path / f"source/day.{ending}"

@@ -125,6 +125,14 @@ def test_a_users_own_key_loses_the_items_of_dropped_objects(label):
     assert found["orig_size"].tolist() == [48, 64]
 
 
+@pytest.mark.parametrize("crop", [[T.CenterCrop(20)], [*FLOATS, v2.CenterCrop(20)], [A.CenterCrop(20, 20)]])
+def test_a_packs_own_key_named_size_belongs_to_the_objects(crop, tmp_path):
+    objects = {"boxes": [[0, 0, 9, 9], [28, 20, 36, 28]], "labels": [0, 1], "size": [7, 8]}
+    lp.write(tmp_path / "pack", {"train": [(JPEG, objects)]}, progress=False)
+    data = lp.Dataset(tmp_path / "pack", transform=[lambda image, label: (image, label), *crop])
+    assert data[0][1]["size"].tolist() == [8]
+
+
 def test_a_negative_scale_is_refused_as_a_mirror_of_keypoints(label):
     mirror = A.Affine(scale={"x": (-1, -1), "y": (1, 1)}, p=1)
     with pytest.raises(lp.UsageError, match="Affine would mirror"):

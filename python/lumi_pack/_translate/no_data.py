@@ -18,7 +18,8 @@ from .plan import Planned
 
 def guard(chains: list[list[Planned]]) -> list[Step]:
     """The step that refuses such files, if one of these chains needs it. It goes before all others."""
-    return [Internal("RefuseNoData", (message,)) for message in filter(None, map(_refusal, chains))][:1]
+    message = next(filter(None, map(_refusal, chains)), None)
+    return [Internal("RefuseNoData", (message,))] if message else []
 
 
 def _refusal(chain: list[Planned]) -> str | None:

@@ -139,7 +139,7 @@ class Objects(Kind):
     @property
     def _keys(self) -> set[str]:
         """Those with an item for each object."""
-        return {"boxes", "labels", "area", "polygons", "polygon_parts", "keypoints", *self.field.object_keys}
+        return {"labels", *_MOVED_KEYS, *self.field.object_keys}
 
     @staticmethod
     def has_corners(value: Any) -> bool:

@@ -57,17 +57,20 @@ bool can_join(const Field& first, const Field& second) {
          kind_of(first).meaning(first) == kind_of(second).meaning(second);
 }
 
+bool is_multi_hot(const Schema& schema) {
+  const Field& label = schema.fields[schema.label];
+  return !label.own && label.length > 0 && label.length == std::ssize(schema.classes);
+}
+
 ClassNumbers join_classes(Schema& into, const Schema& added) {
   require_named(into, added);
   require_named(added, into);
-  const Field& label = into.fields[into.label];
-  const bool is_multi_hot = !label.own && label.length > 0 && label.length == std::ssize(into.classes);
-  if (is_multi_hot && !added.classes.empty() &&
+  if (is_multi_hot(into) && !added.classes.empty() &&
       !std::ranges::equal(into.classes, added.classes, {}, io::composed, io::composed)) {
     throw UsageError(
         fmt::format("each number of {} stands for a class, so both need the same classes in the same order; "
                     "give the tables the same columns, or list the classes with --classes",
-                    label.name));
+                    into.fields[into.label].name));
   }
   const std::size_t known = into.classes.size();
   std::multimap<std::string, std::int32_t> by_name;

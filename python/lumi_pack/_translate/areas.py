@@ -12,8 +12,11 @@ _LEAST_AREA = 1e-6
 
 def by_masks(before: Any, after: Any, otherwise: Any) -> Any:
     """By how much each object has grown. `otherwise` stands where its masks do not tell."""
-    counts = (np.array(list(map(np.count_nonzero, np.asarray(masks)))) for masks in (before, after))
-    return grown(next(counts), next(counts), otherwise)
+    return grown(_pixel_counts(before), _pixel_counts(after), otherwise)
+
+
+def _pixel_counts(masks: Any) -> Any:
+    return np.array([np.count_nonzero(plane) for plane in np.asarray(masks)])  # Quicker than with `axis`.
 
 
 def grown(before: Any, after: Any, otherwise: Any) -> Any:

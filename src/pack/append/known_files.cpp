@@ -48,7 +48,7 @@ bool has_label(const Stored& stored, const layout::Sample& sample, const sample:
     const Field& field = schema.fields[i];
     const std::string_view given = sample.get(i);
     if ((given.empty() && !field.own) || field.name == "row" || field.name == "row_") continue;
-    if (i == scene_field(schema)) continue;
+    if (field.name == "scene" && i == scene_field(schema)) continue;
     const std::string_view value = stored.table->named.get(dataset::column_of(field), stored.row);
     if (value.empty() != given.empty()) return false;
     if (!field.beside && !sample::kind_of(field).stands_for(value, given)) return false;

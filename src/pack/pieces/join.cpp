@@ -16,6 +16,7 @@
 #include "layout/read/table/labels.hpp"
 #include "layout/training_split.hpp"
 #include "pack/pieces/schemas.hpp"
+#include "sample/join.hpp"
 
 namespace lumi_pack::packing {
 namespace {
@@ -43,16 +44,11 @@ std::size_t empty_list_field(const sample::Schema& schema) {
   return schema.find({std::string(layout::empty_list_field)}).value_or(0);
 }
 
-bool is_multi_hot(const sample::Schema& schema) {
-  const Field& label = schema.fields[schema.label];
-  return !label.own && label.length > 0 && label.length == std::ssize(schema.classes);
-}
-
 // Adds the splits in which a sample of the piece has a multi-hot label.
 void add_labelled_splits(const dataset::Manifest& piece, const std::filesystem::path& folder,
                          std::set<std::string>& labelled) {
   const dataset::Header& header = piece.header;
-  if (!is_multi_hot(header.schema)) return;
+  if (!sample::is_multi_hot(header.schema)) return;
   const auto is_known = [&](const std::string& split) { return labelled.contains(split); };
   for (const dataset::Shard& shard : piece.shards) {
     if (std::ranges::all_of(header.splits, is_known)) return;
@@ -187,7 +183,7 @@ dataset::Manifest join_pieces(std::size_t count,
                               const std::filesystem::path& folder, Meter& meter) {
   dataset::Header header = joined_header(count, piece_at, meter);
   std::set<std::string> labelled;
-  for (std::size_t i = 0; i < count && is_multi_hot(header.schema); ++i) {
+  for (std::size_t i = 0; i < count && sample::is_multi_hot(header.schema); ++i) {
     add_labelled_splits(piece_at(i), folder, labelled);
     meter.add(0, 0);
   }
